@@ -1,0 +1,1 @@
+"""A drop-in for `claude -p` that drives the real interactive Claude Code."""

@@ -1,0 +1,3 @@
+from pty_claude._cli import main
+
+main()

@@ -1,0 +1,93 @@
+"""What a caller asks of one Claude Code process, checked as `claude -p` checks it."""
+
+from __future__ import annotations
+
+import json
+import re
+
+from pty_claude._claude.arguments import Arguments, invalid
+from pty_claude._errors import UsageError, WordedError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from pty_claude._codec import Json
+
+
+def is_uuid(text: str) -> bool:
+    return re.fullmatch(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}", text) is not None
+
+
+class Call:
+    def __init__(self, arguments: Arguments) -> None:
+        arguments.refuse_unsupported()
+        self.arguments = arguments
+        self.output_format = arguments.last("--output-format") or "text"
+        self.live = arguments.last("--input-format") == "stream-json"  # more prompts and orders may follow
+        self.deltas = arguments.has("--include-partial-messages")
+        self.subagent_text = arguments.has("--forward-subagent-text")
+        self.max_turns = _number(arguments, "--max-turns", "must be a number", positive=False)
+        self.budget = _number(arguments, "--max-budget-usd", "--max-budget-usd must be a number greater than 0")
+        self.timeout_ms = _number(arguments, "--timeout", "It must be a number of milliseconds above 0.")
+        self.silence_ms = _number(arguments, "--no-output-timeout", "It must be a number of milliseconds above 0.")
+        self.schema = _schema(arguments.last("--json-schema"))
+        nobody = arguments.last("--permission-prompts") == "none"
+        self.prompt_tool = None if nobody else arguments.last("--permission-prompt-tool")
+        # What only the control protocol can ask for.
+        self.hooks: dict[str, list[Json]] = {}
+        self.skills: list[str] | None = None
+        # What only a lasting session asks for.
+        self.attended = False  # somebody answers the permission dialogs
+        self.skip_startup_dialogs = True
+        self._check_combinations()
+
+    def _check_combinations(self) -> None:
+        has, streams = self.arguments.has, self.output_format == "stream-json"
+        resumes = has("--resume") or has("--continue")
+        session_id = self.arguments.last("--session-id")
+        rules = {
+            "--input-format=stream-json requires output-format=stream-json.": self.live and not streams,
+            "--include-partial-messages requires --print and --output-format=stream-json.": self.deltas and not streams,
+            "--forward-subagent-text requires --print and --output-format=stream-json.": self.subagent_text
+            and not streams,
+            "--replay-user-messages requires both --input-format=stream-json and --output-format=stream-json.": has(
+                "--replay-user-messages"
+            )
+            and not self.live,
+            "--session-id with --continue or --resume also needs --fork-session.": session_id
+            and resumes
+            and not has("--fork-session"),
+            "Invalid session ID. Must be a valid UUID.": session_id and not is_uuid(session_id),
+            "--resume-session-at requires --resume": has("--resume-session-at") and not has("--resume"),
+        }
+        for message, broken in rules.items():
+            if broken:
+                raise WordedError(f"Error: {message}")
+        if self.prompt_tool == "stdio" and not self.live:
+            raise UsageError("--permission-prompt-tool stdio requires --input-format=stream-json")
+        if has("--prompt-suggestions") and self.arguments.last("--prompt-suggestions") not in ("false", "0", "no", "off"):
+            raise UsageError("--prompt-suggestions is not supported: interactive Claude Code does not record them")
+
+
+def _number(arguments: Arguments, name: str, why: str, positive: bool = True) -> float | None:
+    text = arguments.last(name)
+    if text is None:
+        return None
+    try:
+        number = float(text)
+    except ValueError:
+        raise invalid(name, text, why) from None
+    if not abs(number) < 1e12 or (positive and number <= 0):  # written so that NaN fails too
+        raise invalid(name, text, why)
+    return number or None
+
+
+def _schema(text: str | None) -> Json | None:
+    if not text:
+        return None
+    try:
+        schema = json.loads(text)
+    except ValueError as error:
+        raise WordedError(f"Error: --json-schema is not valid JSON: {error}") from None
+    if not isinstance(schema, dict):
+        raise WordedError("Error: --json-schema must be a JSON object")
+    return schema

@@ -1,0 +1,45 @@
+"""Which of Claude Code's own slash commands are safe without a person at the screen."""
+
+from __future__ import annotations
+
+from pty_claude._codec import Json
+
+# They prompt the model, or print something that the transcript records.
+_RUN = frozenset(
+    "batch claude-api clear code-review compact context dataviz debug deep-research doctor fewer-permission-prompts "
+    "goal init insights loop new plugin-authoring reload-skills rename reset review run run-skill-generator "
+    "security-review simplify team-onboarding update-config verify workflow-authoring".split()
+)
+# Print mode has a version of these. The interactive one opens a dialog or saves to the user's settings.
+_DIFFERENT = frozenset(
+    "advisor agents auto-mode-setup autocompact color config cost effort fast focus heapdump list-agents mcp model "
+    "output-style recap reload-plugins settings stats usage".split()
+)
+# Print mode declines these too.
+_INTERACTIVE = frozenset(
+    "add-dir allowed-tools android app background bashes bg branch btw bug buddy cd checkpoint chrome continue copy "
+    "desktop diff exit export extra-usage feedback fork help hooks ide install-github-app install-slack-app ios "
+    "keybindings login logout marketplace memory mobile passes permissions plan plugin plugins powerup "
+    "privacy-settings quit radio rc release-notes remote-control remote-env resume rewind sandbox scroll-speed "
+    "setup-bedrock setup-vertex skills status statusline stickers subtask tasks teleport terminal-setup theme tui "
+    "ultraplan ultrareview undo upgrade vim voice workflows".split()
+)
+
+
+def verdict(name: str, known: list[Json] | None) -> str:
+    """One of run, literal (no command has the name), declined (as by print mode) and refused (by us).
+
+    `known` is Claude Code's own list, where it gives one. A built-in that is new to us is refused.
+    """
+    source = next((command.get("source") for command in known or () if command["name"] == name), None)
+    if name in _RUN or source not in (None, "builtin"):
+        return "run"
+    if name in _INTERACTIVE:
+        return "declined"
+    if name in _DIFFERENT or source:
+        return "refused"
+    return "run" if known is None else "literal"
+
+
+def usable(known: list[Json]) -> list[Json]:
+    return [command for command in known if verdict(command["name"], known) == "run"]

@@ -1,0 +1,114 @@
+"""Find the transcripts of earlier sessions."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+
+from pty_claude._claude.call import is_uuid
+from pty_claude._errors import WordedError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from pty_claude._claude.arguments import Arguments
+    from pty_claude._codec import Json
+
+_LONGEST_FOLDER_NAME = 200
+_RESUME_USAGE = (
+    "Error: --resume requires a valid session ID or session title when used with --print. "
+    "Usage: claude -p --resume <session-id|title>"
+)
+
+
+def _entries(folder: str) -> list[str]:
+    try:
+        return [os.path.join(folder, name) for name in os.listdir(folder)]
+    except OSError:
+        return []
+
+
+def project_folder(config_dir: str, cwd: str) -> str:
+    """Where the transcripts of `cwd` go. A name that is too long goes on with a hash, which this leaves out."""
+    name = re.sub(r"[^a-zA-Z0-9]", lambda found: "--" if found[0] > "\uffff" else "-", cwd)
+    return os.path.join(config_dir, "projects", name[:_LONGEST_FOLDER_NAME])
+
+
+def find(config_dir: str, session_id: str, cwd: str = "") -> str | None:
+    """A session's transcript, whichever project holds it."""
+    name = f"{session_id}.jsonl"
+    likely = os.path.join(project_folder(config_dir, cwd), name)
+    if os.path.isfile(likely):
+        return likely
+    paths = (os.path.join(folder, name) for folder in _entries(os.path.join(config_dir, "projects")))
+    return next(filter(os.path.isfile, paths), None)
+
+
+def session_id_of(path: str) -> str:
+    return os.path.basename(path).removesuffix(".jsonl")
+
+
+def records_with(path: str, mark: bytes) -> Iterator[Json]:
+    """The records whose line holds `mark`. No other line is parsed."""
+    with open(path, "rb") as file:
+        for line in file:
+            if mark in line and line.endswith(b"\n"):
+                yield json.loads(line)
+
+
+def _newest_first(config_dir: str, cwd: str) -> list[str]:
+    folder = project_folder(config_dir, cwd)
+    folders = [folder]
+    if len(os.path.basename(folder)) == _LONGEST_FOLDER_NAME:
+        folders = [other for other in _entries(os.path.dirname(folder)) if other.startswith(folder)]
+    paths = [path for each in folders for path in _entries(each) if path.endswith(".jsonl") and is_uuid(session_id_of(path))]
+    if folders != [folder]:  # several projects can share the uncut part of the name
+        paths = [path for path in paths if next(records_with(path, b'"cwd":'), {}).get("cwd") == cwd]
+    return sorted(paths, key=os.path.getmtime, reverse=True)
+
+
+def to_resume(arguments: Arguments, config_dir: str, cwd: str) -> str | None:
+    """The transcript that the call continues. Interactive mode would open a picker, or miss what `-p` began."""
+    if arguments.has("--continue"):
+        spoken = (path for path in _newest_first(config_dir, cwd) if any(records_with(path, b'"type":"user"')))
+        return next(spoken, None)
+    if not arguments.has("--resume"):
+        return None
+    wanted = arguments.last("--resume")
+    if not wanted:
+        raise WordedError(_RESUME_USAGE)
+    if is_uuid(wanted):
+        if path := find(config_dir, wanted, cwd):
+            return path
+        raise WordedError(f"No conversation found with session ID: {wanted}")
+    if wanted.endswith(".jsonl") and os.path.isfile(wanted):
+        return os.path.abspath(wanted)
+    titled = [path for path in _newest_first(config_dir, cwd) if _title(path) == wanted.strip().lower()]
+    if len(titled) == 1:
+        return titled[0]
+    problem = f"matches {len(titled)} sessions" if titled else "is not a UUID and does not match any session title"
+    raise WordedError(f'{_RESUME_USAGE}. Provided value "{wanted}" {problem}.')
+
+
+def _title(path: str) -> str | None:
+    titles = [str(record.get("customTitle")) for record in records_with(path, b'"type":"custom-title"')]
+    return titles[-1].strip().lower() if titles else None
+
+
+def length_through(path: str, message_id: str) -> int:
+    """How many bytes of the transcript there are up to the end of that message."""
+    length = 0
+    with open(path, "rb") as file:
+        for line in file:
+            length += len(line)
+            if message_id.encode() in line and json.loads(line).get("uuid") == message_id:
+                return length
+    raise WordedError(f"No message found with message.uuid of: {message_id}")
+
+
+def leaf_record(path: str, message_id: str) -> bytes:
+    """The line that makes a message the end of the conversation, as a rewind does. Nothing is removed."""
+    record = {"type": "last-prompt", "leafUuid": message_id, "explicit": True, "sessionId": session_id_of(path)}
+    return json.dumps(record, separators=(",", ":")).encode() + b"\n"

@@ -1,0 +1,166 @@
+"""Recognise what Claude Code's screen shows. Every function takes its rows and the cursor."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from pty_claude._events import Dialog, Option
+
+Rows = Sequence[str]
+
+_POINTER = "❯"
+_NUMBERED = re.compile(r"(\d+)\.\s+(.*)")
+_BUSY = re.compile(r"esc to interrupt|^[·✢✳✶✻✽*] \S+…")
+_MODES = {
+    "accept edits on": "acceptEdits",
+    "plan mode on": "plan",
+    "bypass permissions on": "bypassPermissions",
+    "auto mode on": "auto",
+    "don't ask on": "dontAsk",
+}
+
+
+def _is_rule(row: str) -> bool:
+    return row.startswith("──")
+
+
+def box(rows: Rows, y: int) -> tuple[int, int] | None:
+    """The first row of the input box and the rule under it, if the cursor is inside the box.
+
+    Sent prompts and some menus start with the same pointer. Only the box has a rule on both sides.
+    """
+    top = y
+    while top > 0 and not rows[top][:1].strip():
+        top -= 1
+    bottom = next((n for n in range(y + 1, len(rows)) if rows[n][:1].strip()), y)
+    opened = rows[top].startswith(_POINTER) and top > 0 and _is_rule(rows[top - 1])
+    taller_than_screen = top == 0 and bottom == y + 1 and not rows[0][:1].strip()
+    return (top, bottom) if (opened or taller_than_screen) and bottom > y and _is_rule(rows[bottom]) else None
+
+
+def box_is_empty(rows: Rows, x: int, y: int) -> bool:
+    """An empty box may show a hint, so the cursor's place tells and the row's text does not."""
+    return x <= 2 and box(rows, y) == (y, y + 1)
+
+
+def image_markers(rows: Rows, y: int) -> list[str]:
+    found = box(rows, y)
+    return re.findall(r"\[Image #\d+\]", " ".join(" ".join(rows[found[0] : found[1]]).split())) if found else []
+
+
+def permission_mode(rows: Rows, y: int) -> str | None:
+    found = box(rows, y)
+    if not found:
+        return None
+    footer = " ".join(rows[found[1] :])
+    return next((mode for words, mode in _MODES.items() if words in footer), "default")
+
+
+def looks_busy(rows: Rows) -> bool:
+    """For releases whose status file does not say."""
+    return any(_BUSY.search(row) for row in [row for row in rows if row][-9:])
+
+
+def wants_second_enter(rows: Rows, y: int) -> bool:
+    found = box(rows, y)
+    near = [*rows[max(0, found[0] - 3) : found[0]], *rows[found[1] :]] if found else []
+    return any(re.search(r"Removed \d+ invisible character", row) for row in near)
+
+
+def dialog(rows: Rows, y: int) -> Dialog | None:
+    """The menu that has the cursor."""
+    if not rows[y].lstrip().startswith(_POINTER) or box(rows, y):
+        return None
+    column = rows[y].index(_POINTER)
+    bare = [row[:column] + " " + row[column + 1 :] if n == y else row for n, row in enumerate(rows)]
+    options = _numbered(bare, y, column) or _listed(bare, y, column)
+    if len(options) < 2 or y not in options:
+        return None
+    first, last = min(options), max(options)
+    top = next((n + 1 for n in range(first - 1, -1, -1) if _is_rule(rows[n])), 0)
+    text = "\n".join(row.strip() for row in rows[top:first] if row.strip(" ╌"))
+    return Dialog(text, tuple(options.values()), list(options).index(y), " ".join(rows[last + 1 :]).strip())
+
+
+def _indent(row: str) -> int:
+    return len(row) - len(row.lstrip())
+
+
+def _numbered(rows: Rows, y: int, column: int) -> dict[int, Option]:
+    """Options by row. Numbers must count up from 1, so that a list in the dialog's text is not taken for them."""
+
+    def entry(n: int) -> re.Match[str] | None:
+        return _NUMBERED.fullmatch(rows[n].strip()) if _indent(rows[n]) == column + 2 else None
+
+    if not (entry(y) or rows[y].strip() in ("Next", "Submit")):
+        return {}
+    start = next((n for n in range(y, -1, -1) if (found := entry(n)) and found[1] == "1"), len(rows))
+    options: dict[int, Option] = {}
+    buttons: dict[int, str] = {}  # a question with tick boxes has an unnumbered row that moves on
+    for n in range(start, len(rows)):
+        found, text = entry(n), rows[n].strip()
+        if found and int(found[1]) == len(options) + 1:
+            options[n] = Option(int(found[1]), found[2])
+        elif text in ("Next", "Submit") and options[start].label.startswith("["):
+            buttons[n] = text
+        elif text and not _is_rule(text) and rows[n - 1].strip() and _indent(rows[n]) > column:
+            last = options[max(options)]
+            options[max(options)] = Option(last.number, last.label, f"{last.description} {text}".strip())
+    options.update({n: Option(len(options) + 1, label) for n, label in buttons.items()})
+    return dict(sorted(options.items()))
+
+
+def _listed(rows: Rows, y: int, column: int) -> dict[int, Option]:
+    first = last = y
+    while first > 0 and _indent(rows[first - 1]) >= column + 2:
+        first -= 1
+    while last + 1 < len(rows) and _indent(rows[last + 1]) >= column + 2:
+        last += 1
+    # A sent prompt has its pointer in column 0 and its further lines indented, just like a menu.
+    return {n: Option(n - first + 1, rows[n].strip()) for n in range(first, last + 1)} if column else {}
+
+
+def option_starting(menu: Dialog, *starts: str) -> Option | None:
+    return next((option for option in menu.options if option.label.startswith(starts)), None)
+
+
+def is_permission(menu: Dialog) -> bool:
+    asks = re.search(r"^(Do you want to|Would you like to) .*\?$", menu.text, re.MULTILINE)
+    return bool(asks and option_starting(menu, "Yes") and not is_startup_consent(menu))
+
+
+def is_settings_complaint(menu: Dialog) -> bool:
+    return menu.text.startswith(("Settings Error", "Settings Warning")) and bool(option_starting(menu, "Continue"))
+
+
+def is_import_question(menu: Dialog) -> bool:
+    return menu.text.startswith("Allow external CLAUDE.md")
+
+
+def is_startup_consent(menu: Dialog) -> bool:
+    return "custom API key" in menu.text
+
+
+def takes_amendment(menu: Dialog) -> bool:
+    """Whether Tab opens a text field on the selected option."""
+    return "tab to amend" in menu.footer.lower()
+
+
+def takes_text(menu: Dialog) -> bool:
+    """Whether the selected option is a text field, or can become one."""
+    label = menu.options[menu.selected].label
+    return takes_amendment(menu) or bool(re.search(r"Type something|Type here|[Tt]ell Claude|keep planning", label))
+
+
+def needs_text(option: Option) -> bool:
+    return "Type something" in option.label
+
+
+def still_parts(text: str) -> str:
+    """A screen less its digits and symbols, so that a spinner or a clock does not make it look new."""
+    return re.sub(r"[^A-Za-z]", "", text)
+
+
+def plain(output: str) -> str:
+    return re.sub(r"\x1b\[[0-?]*[ -/]*[@-~]|\r", "", output).strip()

@@ -1,0 +1,108 @@
+"""The `pty-claude` command: choose a front end, and import only that one."""
+
+from __future__ import annotations
+
+import gc
+import os
+import sys
+
+from pty_claude._claude import flags
+from pty_claude._claude.arguments import Arguments, parse
+from pty_claude._engine import locate
+from pty_claude._errors import PtyClaudeError, WordedError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import NoReturn
+
+# A verb counts only as the first argument of `pty-claude`, and only without -p.
+_VERBS = {
+    **dict.fromkeys(("prompt", "send", "watch", "interrupt", "status", "last", "attach", "sessions"), "commands.main"),
+    "serve": "http.main",
+    "acp": "acp.main",
+    "doctor": "doctor",
+}
+
+
+def main() -> NoReturn:
+    gc.disable()  # a collection during the imports finds nothing; the engine switches it on again
+    try:
+        code = _dispatch(sys.argv[1:], as_claude=os.path.basename(sys.argv[0]) == "claude")
+    except (PtyClaudeError, OSError) as error:
+        print(error if isinstance(error, WordedError) else f"pty-claude: {error}", file=sys.stderr)
+        code = 1
+    except KeyboardInterrupt:
+        code = 130
+    try:
+        sys.stdout.flush()
+    finally:
+        os._exit(code)  # taking the interpreter down would cost as much as starting it
+
+
+def _dispatch(argv: list[str], as_claude: bool) -> int:
+    options = argv[: argv.index("--")] if "--" in argv else argv
+    prints = "-p" in options or "--print" in options
+    if not prints and not as_claude and argv and argv[0] in _VERBS:
+        import importlib
+
+        gc.enable()
+        return int(importlib.import_module(f"pty_claude._frontends.{_VERBS[argv[0]]}").main(argv))
+    if not prints and argv and argv[0] in flags.SUBCOMMANDS:
+        _hand_over(argv, None)
+    try:
+        arguments = parse(argv, _installed_flags)
+    except WordedError:
+        if prints or any(word[:1] == "-" and word[:2] != "--" and "p" in word for word in options):
+            raise
+        if (as_claude and os.isatty(1)) or flags.SUBCOMMANDS.intersection(options):
+            _hand_over(argv, None)  # a subcommand's own flag, or a mistake that claude will explain
+        raise
+    if arguments.has("--version"):
+        return _version(arguments)
+    if not arguments.has("--print") and _is_claudes_own(arguments, options, as_claude):
+        _hand_over(argv, arguments)
+    if arguments.has("--help"):
+        from pty_claude._frontends import usage
+
+        print(usage.text())
+        return 0
+    from pty_claude._frontends.print_mode import start
+
+    return start.run(arguments)
+
+
+def _binary(arguments: Arguments | None) -> str:
+    return locate.real_claude(arguments.last("--claude-bin") if arguments else None)
+
+
+def _installed_flags(arguments: Arguments) -> dict[str, flags.Flag]:
+    # --claude-bin may come after the flag that is in question.
+    named = [after for word, after in zip(sys.argv, sys.argv[1:], strict=False) if word == "--claude-bin"]
+    named += [word.partition("=")[2] for word in sys.argv if word.startswith("--claude-bin=")]
+    return flags.from_help(locate.ask(locate.real_claude(named[-1] if named else None), "--help"))
+
+
+def _is_claudes_own(arguments: Arguments, options: list[str], as_claude: bool) -> bool:
+    """Interactive use, or a subcommand. With its output not on a terminal, claude would run in print mode."""
+    if as_claude and (arguments.has("--help") or (os.isatty(1) and not arguments.has("--sdk-url"))):
+        return True
+    word = arguments.operands[0] if arguments.operands else ""
+    if word not in options or not (word.replace("-", "").isalpha() and word.islower()):
+        return False
+    return word in flags.SUBCOMMANDS or (as_claude and word in flags.subcommands_from_help(locate.ask(_binary(arguments), "--help")))
+
+
+def _hand_over(argv: list[str], arguments: Arguments | None) -> NoReturn:
+    import signal
+
+    binary = _binary(arguments)
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    os.execv(binary, [binary, *argv])
+
+
+def _version(arguments: Arguments) -> int:
+    """Callers read the first x.y.z as Claude Code's, so that goes first."""
+    from pty_claude._version import VERSION
+
+    print(f"{locate.ask(_binary(arguments), '--version').strip()} via pty-claude {VERSION}")
+    return 0

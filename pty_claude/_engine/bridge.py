@@ -1,0 +1,63 @@
+"""The socket on which our plugin reaches us. It lies in a folder that only the user can enter.
+
+The hooks module can only speak HTTP. The relay sends a line that names its channel, and then its stdin.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import socket
+from collections.abc import Awaitable, Callable
+
+from pty_claude._codec import Json, dumps, loads
+
+Handler = Callable[[str, Json], Awaitable[Json]]
+ServerHandler = Callable[[str, Json], Awaitable[Json | None]]
+
+_LONGEST_REQUEST_S = 300
+_LONGEST_LINE = 1 << 28
+
+
+class Bridge:
+    def __init__(self, on_hook: Handler, on_server: ServerHandler, on_error: Callable[[Exception], None]) -> None:
+        self._on_hook, self._on_server, self._on_error = on_hook, on_server, on_error
+        self._working: dict[str, asyncio.Future[Json]] = {}
+
+    async def serve(self, listener: int) -> None:
+        self._server = await asyncio.start_unix_server(self._accept, sock=socket.socket(fileno=listener), limit=_LONGEST_LINE)
+
+    async def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        try:
+            while line := await reader.readline():
+                kind, _, name = line.decode().rstrip("\r\n").partition(" ")
+                if kind == "POST":
+                    await self._http(name.split()[0], reader, writer)
+                elif kind == "hook":
+                    writer.write(dumps(await self._on_hook(name, loads(await reader.read()))))
+                elif kind == "mcp":
+                    await self._mcp(name, reader, writer)
+                await writer.drain()
+        except (ConnectionError, asyncio.IncompleteReadError, asyncio.CancelledError):
+            pass  # Claude Code gave up on the call, or is exiting
+        except Exception as error:
+            self._on_error(error)
+        finally:
+            writer.close()
+
+    async def _http(self, path: str, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        head = (await reader.readuntil(b"\r\n\r\n")).lower()
+        payload = loads(await reader.readexactly(int(head.partition(b"content-length:")[2].split()[0])))
+        if path not in self._working:
+            self._working[path] = asyncio.ensure_future(self._on_hook(path.split("/")[1], payload))
+        done, _ = await asyncio.wait([self._working[path]], timeout=_LONGEST_REQUEST_S)
+        body = dumps(self._working.pop(path).result()) if done else b""
+        writer.write(b"HTTP/1.1 %d OK\r\ncontent-length: %d\r\n\r\n%b" % (200 if done else 202, len(body), body))
+
+    async def _mcp(self, server: str, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        async def answer(message: Json) -> None:
+            if reply := await self._on_server(server, message):
+                writer.write(dumps(reply) + b"\n")
+
+        async with asyncio.TaskGroup() as calls:
+            while line := await reader.readline():
+                calls.create_task(answer(loads(line)))

@@ -1,0 +1,55 @@
+"""--max-turns and --max-budget-usd, counted as print mode counts them."""
+
+from __future__ import annotations
+
+from pty_claude._claude.print_output import TOKENS
+from pty_claude._codec import Json
+from pty_claude._events import Stop
+
+
+def _plain(number: float) -> str:
+    return f"{number:.12f}".rstrip("0").rstrip(".")
+
+
+class Limits:
+    def __init__(self, max_turns: float | None, budget: float | None) -> None:
+        self._max_turns, self._budget = max_turns, budget
+        self._rounds = 1
+        self._cost: float | None = None
+        self._cost_before: float | None = None  # a resumed session brings its cost along, and that is not budgeted
+        self._tokens: dict[str, Json] = {}
+
+    def new_turn(self) -> None:
+        self._rounds = 1
+
+    def another_round(self) -> Stop | None:
+        self._rounds += 1
+        if self._max_turns and self._rounds > self._max_turns:
+            return Stop("max_turns", f"Reached maximum number of turns ({_plain(self._max_turns)})")
+        return None
+
+    def paid(self, cost: float | None, usage: Json | None = None) -> None:
+        if cost is not None:
+            self._cost = cost
+            self._cost_before = cost if self._cost_before is None else self._cost_before
+        if usage:
+            tokens = self._tokens.setdefault(usage["model"], dict.fromkeys(TOKENS.values(), 0))
+            for ours, theirs in TOKENS.items():
+                tokens[theirs] += usage.get(ours) or 0
+
+    @property
+    def _spent(self) -> float:
+        return (self._cost or 0) - (self._cost_before or 0)
+
+    def over_budget(self) -> Stop | None:
+        if self._budget and self._spent >= self._budget:
+            return Stop("max_budget", f"Reached maximum budget (${_plain(self._budget)})")
+        return None
+
+    def running_cost(self) -> Json:
+        """The cost so far, in the keys of the record that Claude Code writes only when it exits."""
+        if self._cost is None:
+            return {}
+        share = self._spent if len(self._tokens) == 1 else None  # only the total is reported
+        models = {model: {**tokens, "costUSD": share} for model, tokens in self._tokens.items()}
+        return {"totalCostUSD": self._cost, "modelUsage": models}

@@ -1,0 +1,49 @@
+"""Find the real claude, and ask it about itself."""
+
+from __future__ import annotations
+
+import os
+import shutil
+
+from pty_claude._errors import ClaudeError
+
+_ASKING_S = 30
+
+
+def _is_us(path: str) -> bool:
+    """A link to our command, a copy of it, or a script that runs it."""
+    try:
+        with open(path, "rb") as file:
+            start = file.read(2048)
+    except OSError:
+        return False
+    return start.startswith(b"#!") and (b"pty_claude" in start or any(
+        word.strip(b"\"'").rpartition(b"/")[2] == b"pty-claude" for word in start.split()
+    ))
+
+
+def real_claude(chosen: str | None = None) -> str:
+    chosen = chosen or os.environ.get("PTY_CLAUDE_REAL_BIN")
+    if chosen:
+        path = shutil.which(os.path.expanduser(chosen))
+        if not path:
+            raise ClaudeError(f"claude not found: {chosen} is not an executable file")
+        if _is_us(path):
+            raise ClaudeError(f"{chosen} is pty-claude itself; name the real claude")
+        return os.path.abspath(path)
+    for folder in os.get_exec_path():
+        path = os.path.join(folder, "claude")
+        if os.path.isfile(path) and os.access(path, os.X_OK) and not _is_us(path):
+            return os.path.abspath(path)
+    raise ClaudeError("claude not found on PATH: install Claude Code, or name it with --claude-bin or PTY_CLAUDE_REAL_BIN")
+
+
+def ask(binary: str, flag: str) -> str:
+    """The output of `claude --help` or `claude --version`."""
+    import subprocess
+
+    try:
+        done = subprocess.run([binary, flag], stdin=subprocess.DEVNULL, capture_output=True, timeout=_ASKING_S, check=False)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise ClaudeError(f"cannot run {binary} {flag}: {error}") from None
+    return (done.stdout or done.stderr).decode(errors="replace")

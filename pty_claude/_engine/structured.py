@@ -1,0 +1,74 @@
+"""--json-schema: a small MCP server whose one tool takes the answer and checks it."""
+
+from __future__ import annotations
+
+import jsonschema
+import referencing
+
+from pty_claude._codec import Json
+from pty_claude._errors import WordedError
+from pty_claude._events import Stop
+
+_DESCRIPTION = "Hand over your final answer in the required structure. Call this once, as the last thing you do."
+_REMINDER = "This request is not complete until you call the StructuredOutput tool. Call it now."
+
+
+class StructuredOutput:
+    def __init__(self, schema: Json, attempts: int) -> None:
+        validator = jsonschema.validators.validator_for(schema, jsonschema.Draft7Validator)
+        try:
+            validator.check_schema(schema)
+        except jsonschema.SchemaError as error:
+            raise WordedError(f"Error: --json-schema is not a valid JSON Schema: {error.message}") from None
+        self._schema = schema
+        self._validator = validator(schema, registry=referencing.Registry())  # an empty one fetches no remote $ref
+        self._attempts = attempts
+        self.new_turn()
+
+    def new_turn(self) -> None:
+        self.value: Json | None = None
+        self._errors: list[str] = []
+        self._reminded = False
+
+    @property
+    def stop(self) -> Stop | None:
+        if self.value is not None:
+            return Stop("structured")
+        if len(self._errors) >= self._attempts:
+            tried = f"Failed to provide valid structured output after {self._attempts} attempts"
+            return Stop("schema_retries", f"{tried} — last StructuredOutput error: {self._errors[-1]}")
+        return None
+
+    def on_stop_hook(self) -> Json:
+        """Like print mode, remind the model once."""
+        if self.stop or self._reminded:
+            return {}
+        self._reminded = True
+        return {"decision": "block", "reason": _REMINDER}
+
+    def answer(self, message: Json) -> Json | None:
+        if "id" not in message:
+            return None
+        reply: Json = {"jsonrpc": "2.0", "id": message["id"]}
+        params = message.get("params") or {}
+        match message.get("method"):
+            case "initialize":
+                about = {"name": "pty-claude", "version": "1"}
+                reply["result"] = {"protocolVersion": params["protocolVersion"], "capabilities": {"tools": {}}, "serverInfo": about}
+            case "tools/list":
+                tool = {"name": "StructuredOutput", "description": _DESCRIPTION, "inputSchema": {"type": "object", **self._schema}}
+                reply["result"] = {"tools": [{**tool, "_meta": {"anthropic/alwaysLoad": True}}]}
+            case "tools/call":
+                reply["result"] = self._take(params.get("arguments") or {})
+            case _:
+                reply["error"] = {"code": -32601, "message": "Method not found"}
+        return reply
+
+    def _take(self, value: Json) -> Json:
+        problems = [f"/{'/'.join(map(str, error.absolute_path))}: {error.message}" for error in self._validator.iter_errors(value)]
+        if problems:
+            self._errors.append(f"Output does not match required schema: {', '.join(problems)}")
+        else:
+            self.value = value
+        text = self._errors[-1] if problems else "Structured output provided successfully"
+        return {"content": [{"type": "text", "text": text}], "isError": bool(problems)}

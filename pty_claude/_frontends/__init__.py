@@ -1,0 +1,1 @@
+"""The ways in. None imports another."""

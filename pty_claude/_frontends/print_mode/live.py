@@ -1,0 +1,202 @@
+"""--input-format stream-json: many turns on one Claude Code, and the control protocol of the Agent SDKs."""
+
+from __future__ import annotations
+
+import asyncio
+import threading
+import uuid
+from collections.abc import Iterator
+
+from pty_claude._claude import commands, print_output
+from pty_claude._claude.prompt import Image, Prompt
+from pty_claude._codec import Json, dumps
+from pty_claude._engine.hooks import decision_from
+from pty_claude._engine.launch import Launch
+from pty_claude._engine.partner import deny
+from pty_claude._errors import PtyClaudeError, UsageError
+from pty_claude._events import Ask, Turn
+from pty_claude._frontends.print_mode.run import Run
+from pty_claude._system.lines import write_all
+
+
+def _response(frame: Json, **fields: object) -> Json:
+    return {"type": "control_response", "response": {"request_id": frame.get("request_id"), **fields}}
+
+
+def refuse_before_launch(frame: Json, error: Exception) -> None:
+    write_all(1, dumps(_response(frame, subtype="error", error=str(error))) + b"\n")
+
+
+class CallerGoneError(PtyClaudeError):
+    """The caller closed stdin, or answered with an error."""
+
+
+class LiveRun(Run):
+    def __init__(self, launch: Launch, opening: Json, frames: Iterator[Json], images: list[Image]) -> None:
+        super().__init__(launch)
+        self._opening, self._frames, self._images = opening, frames, images
+        self._ended = False  # stdin
+        self._bad_input: Exception | None = None
+        self._asked: dict[str, asyncio.Future[Json]] = {}
+        self._answering: set[asyncio.Task[None]] = set()
+        self._changing = 0  # requests that a later prompt must not overtake
+        self._unsent: list[Prompt] = []
+
+    async def work(self) -> None:
+        self._on_frame(self._opening)
+        threading.Thread(target=self._read, args=(asyncio.get_running_loop(),), daemon=True).start()
+        await self.session.until(lambda: self._bad_input or (self._ended and not self._answering and self.finished))
+        if self._bad_input:
+            raise self._bad_input
+
+    def _read(self, loop: asyncio.AbstractEventLoop) -> None:
+        """A thread, because the event loop cannot wait on a regular file."""
+        error = None
+        try:
+            for frame in self._frames:
+                loop.call_soon_threadsafe(self._on_frame, frame)
+        except UsageError as caught:
+            error = caught
+        loop.call_soon_threadsafe(self._on_end, error)
+
+    def _on_end(self, error: Exception | None) -> None:
+        self._ended, self._bad_input = True, error
+        for answer in self._asked.values():
+            if not answer.done():
+                answer.set_result({"error": "the caller closed its input"})
+        self.session.look()
+
+    def _on_frame(self, frame: Json) -> None:
+        if frame["type"] == "user":
+            frame["prompt"].images += self._images
+            self._images = []
+            self._unsent.append(frame["prompt"])
+            self._send_prompts()
+        elif frame["type"] == "control_request":
+            self._changing += frame["request"].get("subtype") in ("set_model", "set_permission_mode")
+            self._answering.add(asyncio.create_task(self._answer(frame)))
+        elif isinstance(response := frame.get("response"), dict):
+            answer = self._asked.get(str(response.get("request_id")))
+            if answer and not answer.done():
+                answer.set_result(response)
+
+    def _send_prompts(self) -> None:
+        while self._unsent and not self._changing:
+            self.session.submit(self._unsent.pop(0))
+
+    @property
+    def awaits_caller(self) -> bool:
+        return bool(self._asked) or self.session.at_rest
+
+    def may_be_last(self, turn: Turn) -> bool:
+        return self._ended and not self.session.waiting and super().may_be_last(turn)
+
+    def take(self, waiting: list[Prompt]) -> Prompt:
+        """Like print mode, make one turn of the messages that waited together. A command has a turn to itself."""
+        taken = [waiting.pop(0)]
+        # Print mode starts on the very first message before it has read a second.
+        while waiting and self.session.turns.last and not (taken[0].command or waiting[0].command):
+            taken.append(waiting.pop(0))
+        if len(taken) == 1:
+            return taken[0]
+        tickets = [ticket for prompt in taken if isinstance(prompt.ticket, list) for ticket in prompt.ticket]
+        return Prompt("\n".join(prompt.text for prompt in taken), [image for prompt in taken for image in prompt.images], tickets)
+
+    def announce(self, turn: Turn) -> None:
+        super().announce(turn)
+        if self.call.arguments.has("--replay-user-messages") and isinstance(turn.ticket, list):
+            for sent in turn.ticket:
+                self.printer.event(print_output.envelope(self.facts, type="user", parent_tool_use_id=None, isReplay=True, **sent))
+
+    # The caller's requests
+
+    async def _answer(self, frame: Json) -> None:
+        subtype = frame["request"].get("subtype")
+        try:
+            await self.session.until(lambda: self.session.ready)
+            self.printer.event(_response(frame, subtype="success", response=await self._serve(frame)))
+        except PtyClaudeError as error:
+            self.printer.event(_response(frame, subtype="error", error=str(error)))
+        finally:
+            self._changing -= subtype in ("set_model", "set_permission_mode")
+            self._send_prompts()
+            self._answering.discard(asyncio.current_task())
+            self.session.look()
+
+    async def _serve(self, frame: Json) -> Json:
+        session, request = self.session, frame["request"]
+        match request:
+            case {"subtype": "initialize"} if frame is self._opening:
+                usable = commands.usable(session.facts.commands or [])
+                listed = [{"name": each["name"], "description": each["description"], "argumentHint": ""} for each in usable]
+                return {"commands": listed, "agents": [], "models": [], "account": {}, "hooks_applied": True, "plugins_applied": True,
+                        "settings_applied": True, "mcp_servers_applied": True, "claude_code_version": session.facts.version}
+            case {"subtype": "initialize"}:
+                raise UsageError("initialize must be the first line, because it decides how Claude Code is started")
+            case {"subtype": "interrupt"}:
+                await session.interrupt()
+                return {}
+            case {"subtype": "set_model"} if isinstance(request.get("model"), str | None):
+                session.set_model(request.get("model"))
+                return {}
+            case {"subtype": "set_permission_mode", "mode": str(mode)}:
+                await session.set_mode(mode)
+                return {"mode": mode}
+            case {"subtype": "mcp_status"}:
+                if session.hooks.loaded:
+                    session.hooks.learn(await session.hooks.order("describe"))
+                return {"mcpServers": [{**each, "tools": self._tools_of(each["name"])} for each in print_output.servers(session.facts)]}
+            case {"subtype": "get_context_usage"}:
+                return dict(await session.hooks.order("context"))
+        raise UsageError(f"Unsupported or malformed control request: {request.get('subtype')}")
+
+    def _tools_of(self, server: str) -> list[Json]:
+        prefix = print_output.tool_prefix(server)
+        return [{"name": name.removeprefix(prefix)} for name in sorted(self.session.facts.tools) if name.startswith(prefix)]
+
+    # Our requests
+
+    async def _ask(self, **request: object) -> Json:
+        if self._ended:
+            raise CallerGoneError("the caller closed its input")
+        request_id = str(uuid.uuid4())
+        answer = self._asked[request_id] = asyncio.get_running_loop().create_future()
+        self.printer.event({"type": "control_request", "request_id": request_id, "request": request})
+        try:
+            response = await answer
+        except asyncio.CancelledError:
+            self.printer.event({"type": "control_cancel_request", "request_id": request_id})
+            raise
+        finally:
+            del self._asked[request_id]
+        if response.get("subtype") != "success" or not isinstance(response.get("response") or {}, dict):
+            raise CallerGoneError(str(response.get("error")))
+        return response.get("response") or {}
+
+    async def decide(self, ask: Ask) -> Json | None:
+        if self.call.prompt_tool != "stdio":
+            return await super().decide(ask)
+        known = {"tool_use_id": ask.tool_use_id, "agent_id": ask.agent_id, "decision_reason": ask.reason}
+        details = {"permission_suggestions": ask.suggestions, **{key: value for key, value in known.items() if value}}
+        try:
+            return decision_from(await self._ask(subtype="can_use_tool", tool_name=ask.tool, input=ask.input, **details))
+        except CallerGoneError as error:
+            return deny(f"Tool permission request failed: {error}")
+
+    async def call_hook(self, callback_id: str, payload: Json) -> Json:
+        if "tool_name" in payload:
+            payload["tool_name"] = print_output.tool_name(payload["tool_name"])
+        try:
+            return await self._ask(subtype="hook_callback", callback_id=callback_id, input=payload, tool_use_id=payload.get("tool_use_id"))
+        except CallerGoneError as error:
+            if payload.get("hook_event_name") != "PreToolUse" or not self._ended:
+                return {}
+            verdict = {"permissionDecision": "deny", "permissionDecisionReason": f"A hook could not be asked: {error}"}
+            return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **verdict}}
+
+    async def call_server(self, server: str, message: Json) -> Json | None:
+        try:
+            reply = (await self._ask(subtype="mcp_message", server_name=server, message=message)).get("mcp_response")
+        except CallerGoneError as error:
+            reply = {"jsonrpc": "2.0", "id": message.get("id"), "error": {"code": -32603, "message": str(error)}}
+        return reply if "id" in message and "method" in message else None

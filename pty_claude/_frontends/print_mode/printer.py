@@ -1,0 +1,83 @@
+"""Write a run's events in the format that the caller chose, and work out its exit code."""
+
+from __future__ import annotations
+
+import contextlib
+import signal
+import sys
+import time
+from collections.abc import Callable
+
+from pty_claude._claude import print_output
+from pty_claude._claude.call import Call
+from pty_claude._codec import Json, dumps, utf8
+from pty_claude._errors import PtyClaudeError, WordedError
+from pty_claude._events import Facts, Stop, Turn
+from pty_claude._system.lines import write_all
+
+TIMED_OUT = 124
+
+
+class SilenceError(PtyClaudeError):
+    """--no-output-timeout ran out."""
+
+
+Cause = int | Exception | None  # why a run ended: a signal, an error, or that its work was done
+
+
+def warn(text: str) -> None:
+    with contextlib.suppress(OSError):
+        print(text, file=sys.stderr, flush=True)
+
+
+class Printer:
+    def __init__(self, call: Call, began: float, facts: Facts | None = None) -> None:
+        self._call, self._began = call, began
+        self.facts = facts or Facts()
+        self.write: Callable[[bytes], object] = lambda data: write_all(1, data)
+        self.streams = call.output_format == "stream-json"
+        self._keeps_all = call.output_format == "json" and call.arguments.has("--verbose")
+        self.wants_events = self.streams or self._keeps_all
+        self._kept: list[Json] = []
+        self._results: list[Json] = []
+
+    def event(self, event: Json) -> None:
+        if self.streams:
+            self.write(dumps(event) + b"\n")
+        elif self._keeps_all:
+            self._kept.append(event)
+
+    def result(self, turn: Turn, cost: Json) -> None:
+        result = print_output.result(turn, self.facts, cost)
+        self._results = [*self._results, result] if self._call.output_format == "text" else [result]
+        self.event(result)
+
+    def stop_for(self, cause: Cause) -> Stop | None:
+        if cause is None:
+            return None
+        if cause == signal.SIGINT:
+            return Stop("interrupted", "Interrupted by SIGINT")
+        if cause == signal.SIGALRM:
+            return Stop("failed", f"timed out after {self._call.timeout_ms:.0f} ms (--timeout)")
+        return Stop("failed", signal.Signals(cause).name if isinstance(cause, int) else str(cause))
+
+    def conclude(self, cause: Cause, unfinished: bool, cost: Json | None = None) -> int:
+        """Write what is still owed. `unfinished` says that the cause has no result yet."""
+        if isinstance(cause, int) and cause in (signal.SIGTERM, signal.SIGHUP):
+            return 128 + cause
+        stop = self.stop_for(cause)
+        if stop and stop.kind == "failed":
+            warn(stop.message if isinstance(cause, WordedError) else f"pty-claude: {stop.message}")
+        if isinstance(cause, WordedError):
+            return 1
+        if stop and unfinished:
+            self.result(Turn(self._began, ended=time.monotonic(), stop=stop), cost or {})
+        if self._results and self._call.output_format == "json":
+            self.write(dumps(self._kept if self._keeps_all else self._results[-1]) + b"\n")
+        elif self._results and self._call.output_format == "text" and not (stop and stop.kind == "failed"):
+            self.write(utf8(print_output.text(self._results)))
+        if cause == signal.SIGALRM or isinstance(cause, SilenceError):
+            return TIMED_OUT
+        if cause is not None:
+            return int(cause != signal.SIGINT)
+        return int(bool(self._results) and self._results[-1]["is_error"])

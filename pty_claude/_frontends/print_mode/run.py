@@ -1,0 +1,166 @@
+"""One run of print mode, from the spawn to the exit code."""
+
+from __future__ import annotations
+
+import asyncio
+import dataclasses
+import signal
+import time
+
+from pty_claude._claude import history, print_output
+from pty_claude._claude.deltas import WholeBlocks
+from pty_claude._codec import Json
+from pty_claude._engine.launch import Launch
+from pty_claude._engine.partner import Partner
+from pty_claude._engine.session import Session
+from pty_claude._errors import ClaudeError, PtyClaudeError
+from pty_claude._events import Delta, Event, Facts, Message, ModelAsked, Turn, TurnEnded, TurnStarted
+from pty_claude._frontends.print_mode import printer
+from pty_claude._frontends.print_mode.start import SIGNALS, Signalled, raise_on_signals
+from pty_claude._system.spool import Spool
+
+
+class Run(Partner):
+    session: Session
+
+    def __init__(self, launch: Launch) -> None:
+        self.launch, self.call = launch, launch.call
+        self.printer = printer.Printer(launch.call, time.monotonic())
+        self._held: list[Turn] = []  # ended, with their results not yet printed
+        self._unannounced: Turn | None = None
+        self._blocks = WholeBlocks()
+        self._stirred_at = time.monotonic()
+        self._waits_for_agents = False
+
+    def to_the_end(self) -> int:
+        spool = Spool(1, self.launch.folder.path) if self.printer.streams else None
+        if spool:
+            self.printer.write = spool.write
+        loop = asyncio.new_event_loop()  # never closed: the process ends with the run
+        cause, unfinished = loop.run_until_complete(self._run())
+        raise_on_signals()  # a reader that never reads must not make us deaf
+        try:
+            code = self.printer.conclude(cause, unfinished, self.session.cost)
+            if spool and code < 128:
+                spool.flush()
+        except Signalled as late:
+            return printer.TIMED_OUT if late.number == signal.SIGALRM else 128 + late.number
+        return code
+
+    async def _run(self) -> tuple[printer.Cause, bool]:
+        loop = asyncio.get_running_loop()
+        self.session = session = Session(self.launch, self)
+        work = asyncio.create_task(self._work())
+        causes: list[printer.Cause] = []
+
+        def end_with(cause: printer.Cause) -> None:
+            causes.append(cause)
+            loop.call_soon(work.cancel)
+
+        for number in SIGNALS:
+            if signal.getsignal(number) != signal.SIG_IGN:
+                loop.add_signal_handler(number, end_with, number)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, SIGNALS)
+        if self.call.silence_ms:
+            watching = asyncio.create_task(self._silence(self.call.silence_ms))
+            watching.add_done_callback(lambda task: end_with(task.result()))
+        await asyncio.wait([work])
+        error = None if work.cancelled() else work.exception()
+        cause = causes[0] if work.cancelled() else error if isinstance(error, Exception) else None
+        before = session.turns.last
+        await session.close(self.printer.stop_for(cause))
+        if error and not isinstance(error, PtyClaudeError | OSError):
+            raise error
+        if cause is None and session.turns.expected:
+            cause = ClaudeError("Claude Code went idle, but the prompt never appeared in its transcript")
+        last = session.turns.last
+        if cause not in (signal.SIGTERM, signal.SIGHUP):
+            self.release_results()
+        told = last is not before and last and last.stop
+        return cause, not told and (cause != signal.SIGINT or not self.call.live or session.working)
+
+    async def _work(self) -> None:
+        await self.session.start()
+        await self.work()
+
+    async def work(self) -> None:
+        session = self.session
+        await session.until(lambda: self.finished or session.only_a_flush_is_missing)
+
+    @property
+    def finished(self) -> bool:
+        last = self.session.turns.last
+        over_a_limit = last and last.stop and last.stop.kind in ("max_budget", "max_turns") and not self.session.working
+        return bool(self.session.at_rest or over_a_limit)
+
+    @property
+    def awaits_caller(self) -> bool:
+        return False
+
+    async def _silence(self, limit_ms: float) -> Exception:
+        while (left := self._stirred_at + limit_ms / 1000 - time.monotonic()) > 0:
+            await asyncio.sleep(min(left, 0.1))
+            if self.awaits_caller:
+                self._stirred_at = time.monotonic()
+        return printer.SilenceError(f"no output for {limit_ms:.0f} ms (--no-output-timeout)")
+
+    def warn(self, text: str) -> None:
+        printer.warn(text)
+
+    @property
+    def facts(self) -> Facts:
+        facts, resumed = self.session.facts, self.launch.resumed
+        if resumed and not self.launch.persists and not self.call.arguments.has("--fork-session"):
+            # We fork so as to leave the transcript alone, and the fork is deleted. The caller's id stays the valid one.
+            facts = dataclasses.replace(facts, session_id=history.session_id_of(resumed))
+        self.printer.facts = facts
+        return facts
+
+    def on_event(self, event: Event) -> None:
+        self._stirred_at = time.monotonic()
+        turns = self.session.turns
+        if isinstance(event, TurnStarted):
+            if not self._waits_for_agents:
+                self.release_results()
+            self._unannounced = event.turn
+            return
+        if self.printer.wants_events:
+            self._print(event)
+        if isinstance(event, TurnEnded):
+            self._held.append(event.turn)
+            # Like print mode, keep results back while agents run. The last one waits for the cost, written at exit.
+            self._waits_for_agents = any(turns.background.values())
+            if not self._waits_for_agents and not self.may_be_last(event.turn):
+                self.release_results()
+
+    def may_be_last(self, turn: Turn) -> bool:
+        return not self.session.turns.background
+
+    def release_results(self) -> None:
+        _ = self.facts
+        for turn in self._held:
+            self.printer.result(turn, self.session.cost)
+        self._held.clear()
+
+    def announce(self, turn: Turn) -> None:
+        self.printer.event(print_output.init(self.facts))
+
+    def _print(self, event: Event) -> None:
+        if self._unannounced and isinstance(event, ModelAsked | Message | Delta | TurnEnded):
+            turn, self._unannounced = self._unannounced, None
+            self.announce(turn)
+        whole_blocks = self.call.deltas and not self.session.hooks.loaded
+        if isinstance(event, Delta):
+            self._stream([event.event])
+        elif isinstance(event, Message):
+            self._stream(self._blocks.feed(event.record) if whole_blocks and not event.parent else [])
+            if message := print_output.message(event, self.facts, self.call.subagent_text):
+                self.printer.event(message)
+        elif isinstance(event, TurnEnded):
+            self._stream(self._blocks.close())
+            if event.turn.command and event.turn.text and not event.turn.requested:
+                self.printer.event(print_output.command_reply(event.turn, self.facts))
+
+    def _stream(self, events: list[Json]) -> None:
+        for event in events:
+            self.printer.event(print_output.envelope(self.facts, type="stream_event", event=event, parent_tool_use_id=None))

@@ -1,0 +1,134 @@
+"""From the command line to a running Claude Code. The rest of print mode is imported after the spawn."""
+
+from __future__ import annotations
+
+import os
+import select
+import signal
+import sys
+import time
+
+from pty_claude._claude.call import Call
+from pty_claude._claude.prompt import Image, Prompt
+from pty_claude._engine.launch import Launch
+from pty_claude._engine.locate import real_claude
+from pty_claude._errors import ClaudeError, PtyClaudeError, UsageError, WordedError
+from pty_claude._system.lines import pieces
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from pty_claude._claude.arguments import Arguments
+    from pty_claude._codec import Json
+
+SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGALRM)
+_STDIN_PATIENCE_S = 3
+_LONGEST_STDIN = 10 << 20
+_HINT = "through stdin or as a prompt argument when using --print"
+
+
+class Signalled(BaseException):
+    """A signal came while no event loop was running."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+
+
+def raise_on_signals() -> None:
+    def handle(number: int, _: object) -> None:
+        raise Signalled(number)
+
+    for number in SIGNALS:
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # respect nohup
+            signal.signal(number, handle)
+
+
+def run(arguments: Arguments) -> int:
+    began = time.monotonic()
+    call = Call(arguments)
+    raise_on_signals()
+    if call.timeout_ms:
+        signal.setitimer(signal.ITIMER_REAL, call.timeout_ms / 1000)
+    try:
+        binary = real_claude(arguments.last("--claude-bin"))
+        images = [Image.read(path) for path in arguments.values("--image")]
+        if report := arguments.last("--debug-report"):
+            arguments.add("--debug-report", os.path.abspath(report))
+        _enter(arguments.last("--cwd"))
+        return _live(call, binary, images) if call.live else _single(call, binary, images)
+    except (Signalled, ClaudeError) as ending:
+        from pty_claude._frontends.print_mode.printer import Printer
+
+        cause = ending.number if isinstance(ending, Signalled) else ending
+        return Printer(call, began).conclude(cause, unfinished=True)
+
+
+def _enter(folder: str | None) -> None:
+    if folder is not None:
+        try:
+            os.chdir(folder)
+        except OSError as error:
+            raise UsageError(f"--cwd {folder}: {error.strerror}") from None
+        os.environ["PWD"] = os.getcwd()
+
+
+def _launch(call: Call, binary: str, first: Prompt | None) -> Launch:
+    """From here on there is something to clean up, so signals wait until the event loop can take them."""
+    signal.pthread_sigmask(signal.SIG_BLOCK, SIGNALS)
+    return Launch(call, binary, first)
+
+
+def _single(call: Call, binary: str, images: list[Image]) -> int:
+    launch = _launch(call, binary, Prompt(_prompt_text(call.arguments), images))
+    from pty_claude._frontends.print_mode.run import Run
+
+    return Run(launch).to_the_end()
+
+
+def _prompt_text(arguments: Arguments) -> str:
+    argument = os.fsencode(arguments.operands[0]) if arguments.operands else b""
+    text = b"\n".join(filter(None, (argument, _piped()))).decode(errors="replace")
+    if not text:
+        raise WordedError(f"Error: Input must be provided either {_HINT}")
+    if not text.strip():
+        raise WordedError(f"Error: Input contained only whitespace. Provide a prompt with text {_HINT}")
+    return text
+
+
+def _piped() -> bytes:
+    if sys.stdin is None or os.isatty(0):
+        return b""
+    if not select.select([0], [], [], _STDIN_PATIENCE_S)[0]:
+        advice = "If piping from a slow command, redirect stdin explicitly: < /dev/null to skip, or wait longer."
+        print(f"Warning: no stdin data received in {_STDIN_PATIENCE_S}s, proceeding without it. {advice}", file=sys.stderr)
+        return b""
+    data = bytearray()
+    for piece in pieces(0):
+        data += piece
+        if len(data) > _LONGEST_STDIN:
+            raise WordedError("Error: piped stdin input exceeds 10MB. Pass large content as a file path in your prompt instead.")
+    return bytes(data)
+
+
+def _live(call: Call, binary: str, images: list[Image]) -> int:
+    """`initialize` decides how Claude Code is started, so the first frame is read before the launch."""
+    from pty_claude._claude import control
+
+    frames: Iterator[Json] = control.frames(pieces(0))
+    opening = next(frames, None)
+    if opening is None:
+        return 0
+    initializes = opening["type"] == "control_request" and opening["request"].get("subtype") == "initialize"
+    try:
+        call = control.initialized(call, opening["request"]) if initializes else call
+        launch = _launch(call, binary, None)
+    except PtyClaudeError as error:
+        if initializes:
+            from pty_claude._frontends.print_mode.live import refuse_before_launch
+
+            refuse_before_launch(opening, error)
+        raise
+    from pty_claude._frontends.print_mode.live import LiveRun
+
+    return LiveRun(launch, opening, frames, images).to_the_end()

@@ -1,0 +1,176 @@
+// Runs inside Claude Code. It reports to pty-claude and does as it is told; the decisions are in _engine/hooks.py.
+import { options } from "./options.js";
+
+const STILL_WORKING = 202;
+const SERVER_PATIENCE_MS = 5000;
+const load = Math.random().toString(36).slice(2);
+const servers = new Map(options.servers.map((name) => [name, "pending"]));
+const asks = new Map();
+let calls = 0;
+let turnId;
+let promptLength = 0;
+let goesOn = false; // the next step follows tool calls or a blocked stop, which is what print mode counts as a turn
+
+// A request may last ten minutes at most. The bridge answers 202 before that, and we ask again under the same id.
+async function ask($, name, payload) {
+  const url = `http://pty-claude/${name}/${load}-${calls++}`;
+  const init = { method: "POST", socketPath: options.socket, timeoutMs: 600000, body: JSON.stringify(payload) };
+  for (;;) {
+    const response = await $.http.fetch(url, init);
+    if (response.status !== STILL_WORKING) return JSON.parse(response.text);
+  }
+}
+
+async function cost($) {
+  return (await $.session.usage()).cost?.usd ?? null;
+}
+
+async function settle($, name) {
+  const found = await $.mcp.connect(name).catch(() => ({ reason: "failed" }));
+  const words = { auth: "needs-auth", disabled: "disabled" };
+  if (found.reason === "unlisted") servers.delete(name);
+  else servers.set(name, found.isConnected ? "connected" : (words[found.reason] ?? "failed"));
+}
+
+// Like print mode: wait to the end for the servers on the command line, and briefly for all others.
+async function waitForServers($) {
+  if (servers.size === 0) return;
+  const waits = new Map([...servers.keys()].map((name) => [name, settle($, name)]));
+  const patience = new Promise((resolve) => $.clock.after(SERVER_PATIENCE_MS, resolve));
+  await Promise.all(options.namedServers.map((name) => waits.get(name)));
+  await Promise.race([Promise.all(waits.values()), patience]);
+}
+
+async function describe($) {
+  const [tools, commands, model] = await Promise.all([$.tool.list(), $.command.list(), $.session.model()]);
+  return { tools: tools.map((tool) => tool.name), commands, model, servers: Object.fromEntries(servers) };
+}
+
+async function obey($, order) {
+  if (order.name === "abort") return $.turn.abort({ turnId });
+  if (order.name === "describe") return describe($);
+  if (order.name === "context") return (await $.session.usage({ breakdown: "full" })).context.breakdown;
+  if (order.name === "call") return $.mcp.call(order.server, order.tool, order.arguments);
+  throw new Error(`unknown order ${order.name}`);
+}
+
+async function takeOrders($) {
+  for (;;) {
+    const order = await ask($, "order", {});
+    obey($, order).then(
+      (value) => ask($, "obeyed", { id: order.id, value }),
+      (error) => ask($, "obeyed", { id: order.id, error: String(error) }),
+    );
+  }
+}
+
+// Claude Code replaces a prompt that overflows the context window by an excerpt, where print mode fails.
+async function promptWasCut($) {
+  const length = promptLength;
+  promptLength = 0;
+  if (!length) return false;
+  const last = (await $.session.messages()).filter((message) => message.role === "user").slice(-3);
+  return last.every((message) => message.text.length < length / 2);
+}
+
+export function register(on) {
+  on("mcp.connect", ($, e, next) => {
+    if (!servers.has(e.server)) {
+      servers.set(e.server, "pending");
+      $.clock.after(0, () => settle($, e.server));
+    }
+    return next(e);
+  });
+
+  on("session.start", async ($, e, next) => {
+    await ask($, "loaded", {});
+    await waitForServers($);
+    await ask($, "hello", { ...(await describe($)), cost: await cost($) });
+    $.clock.after(0, () => takeOrders($));
+    return next(e);
+  });
+
+  on("prompt.submit", async ($, e, next) => {
+    if (e.command || e.origin.kind !== "composer") return next(e);
+    const { text = e.text, mayBeCut } = await ask($, "prompt", {});
+    promptLength = mayBeCut ? text.length : 0;
+    return next(text === e.text ? e : { ...e, text });
+  });
+
+  on("turn.step", async function* ($, e, next) {
+    const main = e.agentId === undefined;
+    if (main) turnId = e.turnId;
+    const step = { main, index: e.index, model: e.model, goesOn: main && e.index > 0 && goesOn };
+    const verdict = await ask($, "step", { ...step, cut: main && (await promptWasCut($)), cost: await cost($) });
+    if (verdict.stop) {
+      await $.turn.abort({ turnId }).catch(() => {}); // a background agent's step may come when no turn runs
+      return { turnId: e.turnId, index: e.index, answer: "", toolUses: [], stopReason: null, usage: null };
+    }
+    // Chunks go out in order, in batches, and the reply never waits for them.
+    const unsent = [];
+    let sending = Promise.resolve();
+    const stream = next(verdict.model ? { ...e, model: verdict.model } : e);
+    let result;
+    try {
+      for await (const chunk of stream) {
+        if (options.deltas && main && chunk.kind !== "engine" && unsent.push(chunk) === 1) {
+          sending = sending.then(() => ask($, "chunks", { chunks: unsent.splice(0) }));
+        }
+        yield chunk;
+      }
+      result = await stream.result;
+      if (main) goesOn = result.toolUses.length > 0;
+      return result;
+    } finally {
+      await sending;
+      await ask($, "stepped", { main, usage: result?.usage, calls: result?.toolUses.length, cost: await cost($) });
+    }
+  });
+
+  on("classic.Stop", async ($, e, next) => {
+    const result = await next(e);
+    if (result.block !== undefined) goesOn = true;
+    return result;
+  });
+
+  on("tool.check", async ($, e, next) => {
+    if (options.guardsTools && e.tool_use_id) {
+      const { stop } = await ask($, "check", { main: e.agentId === undefined });
+      if (stop) {
+        await $.turn.abort({ turnId }).catch(() => {});
+        return { decision: "deny", reason: stop };
+      }
+    }
+    const verdict = await next(e);
+    if (verdict.decision === "ask" && e.tool_use_id) {
+      asks.set(e.tool_use_id, { key: JSON.stringify([e.tool, e.input]), tool: e.tool, reason: verdict.reason });
+    }
+    return verdict;
+  });
+
+  // The user's own hooks go first, and we decide only where they do not.
+  on("classic.PermissionRequest", async ($, e, next) => {
+    const key = JSON.stringify([e.tool_name, e.tool_input]);
+    const [id, asked] = [...asks].findLast(([, each]) => each.key === key) ?? [];
+    asks.delete(id);
+    await ask($, "asking", {});
+    try {
+      const theirs = await next(e);
+      if (theirs.decision) return theirs;
+      const { decision } = await ask($, "permission", { ...e, tool_use_id: id, reason: asked?.reason });
+      return decision ? { ...theirs, decision } : theirs;
+    } finally {
+      await ask($, "asked", {});
+    }
+  });
+
+  on("tool.run", { tool: "mcp__pty-claude__StructuredOutput" }, async ($, e, next) => {
+    const result = await next(e);
+    return result.isError || result.deny ? result : { result: result.result, isEnd: true };
+  });
+
+  on("turn.complete", async ($, e, next) => {
+    if (e.agentId === undefined) await ask($, "complete", { cost: await cost($) });
+    return next(e);
+  });
+}

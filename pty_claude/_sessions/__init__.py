@@ -1,0 +1,1 @@
+"""Lasting sessions: the host process, its client and the registry."""

@@ -1,0 +1,1 @@
+"""Processes, terminals, files and pipes. Nothing here knows of Claude Code."""

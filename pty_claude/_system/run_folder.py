@@ -1,0 +1,84 @@
+"""A private temporary folder that a later run clears away if its owner was killed."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import shutil
+
+_PREFIX = "pty-claude-run-"
+_DISCARD = "discard"
+_LONGEST_PARENT = 60  # a socket's whole path has about 100 bytes
+
+
+def _parent() -> str:
+    """The path ends up in a socket address and in $VISUAL, which is split at spaces."""
+    chosen = os.path.abspath(os.environ.get("TMPDIR") or "/tmp")
+    plain = chosen.isascii() and all(c.isalnum() or c in "/._-+" for c in chosen)
+    return chosen if plain and len(chosen) <= _LONGEST_PARENT and os.access(chosen, os.W_OK) else "/tmp"
+
+
+def try_lock(path: str, flags: int = os.O_RDONLY) -> int | None:
+    """A descriptor that holds the path's lock, or None if another process has it."""
+    descriptor = os.open(path, flags, 0o600)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(descriptor)
+        return None
+    return descriptor
+
+
+class RunFolder:
+    def __init__(self) -> None:
+        self.path = os.path.join(_parent(), f"{_PREFIX}{os.getpid()}-{os.urandom(4).hex()}")
+        os.mkdir(self.path, 0o700)
+        self._lock = try_lock(self.path)
+
+    def write(self, name: str, data: bytes) -> str:
+        path = os.path.join(self.path, name)
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        with open(path, "wb") as file:
+            file.write(data)
+        return path
+
+    def discard_too(self, *paths: str) -> None:
+        """Have these removed with the folder, by whichever run does that."""
+        with open(os.path.join(self.path, _DISCARD), "ab") as file:
+            file.write(b"".join(os.fsencode(path) + b"\0" for path in paths))
+
+    def remove(self) -> None:
+        _remove(self.path)
+
+    def sweep(self) -> None:
+        """Remove the folders of runs that are gone. The pid covers the moment before a new run takes its lock."""
+        for entry in os.scandir(os.path.dirname(self.path)):
+            if not entry.name.startswith(_PREFIX):
+                continue
+            try:
+                ours = entry.is_dir(follow_symlinks=False) and entry.stat().st_uid == os.getuid()
+                if ours and not _exists(int(entry.name.split("-")[-2])) and (lock := try_lock(entry.path)) is not None:
+                    _remove(entry.path)
+                    os.close(lock)
+            except (OSError, ValueError):
+                continue  # another run swept it first, or the name is not one of ours
+
+
+def _exists(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)
+    except OSError:
+        return False
+    return True
+
+
+def _remove(folder: str) -> None:
+    listing = os.path.join(folder, _DISCARD)
+    if os.path.exists(listing):
+        with open(listing, "rb") as file:
+            for path in map(os.fsdecode, file.read().split(b"\0")[:-1]):
+                if os.path.isfile(path):
+                    os.unlink(path)
+                else:
+                    shutil.rmtree(path, ignore_errors=True)
+    shutil.rmtree(folder, ignore_errors=True)

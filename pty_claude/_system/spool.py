@@ -1,0 +1,42 @@
+"""Output that never blocks its writer. What a slow reader has not taken yet waits on disk."""
+
+import os
+import threading
+
+from pty_claude._system.lines import write_all
+
+
+class Spool:
+    def __init__(self, descriptor: int, folder: str) -> None:
+        self._descriptor = descriptor
+        path = os.path.join(folder, "spool")
+        self._file = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
+        os.unlink(path)
+        self._written = self._sent = 0
+        self._changed = threading.Condition()
+        threading.Thread(target=self._send, daemon=True).start()
+
+    def write(self, data: bytes) -> None:
+        with self._changed:
+            if self._sent == self._written:
+                self._sent = self._written = 0
+            view = memoryview(data)
+            while view:
+                count = os.pwrite(self._file, view, self._written)
+                self._written += count
+                view = view[count:]
+            self._changed.notify_all()
+
+    def flush(self) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: self._sent == self._written)
+
+    def _send(self) -> None:
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._sent < self._written)
+                data = os.pread(self._file, min(1 << 18, self._written - self._sent), self._sent)
+            write_all(self._descriptor, data)  # with no reader left, the work goes on silently
+            with self._changed:
+                self._sent += len(data)
+                self._changed.notify_all()

@@ -1,0 +1,64 @@
+"""A child's terminal on the event loop: always drained, and written without blocking."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import time
+from collections.abc import Callable
+
+from pty_claude._system.child import COLUMNS, ROWS, Child
+from pty_claude._system.display import Display
+
+
+class Terminal:
+    def __init__(self, child: Child, on_output: Callable[[bytes], None]) -> None:
+        self.child = child
+        self.display = Display(ROWS, COLUMNS)
+        self.painted_at = time.monotonic()
+        self._on_output = on_output
+        self._unsent = b""
+        self._loop = asyncio.get_running_loop()
+        self._loop.add_reader(child.terminal, self.drain)
+
+    def drain(self) -> None:
+        if self.child.terminal < 0:
+            return
+        try:
+            data = os.read(self.child.terminal, 1 << 16)
+        except BlockingIOError:
+            return
+        except OSError:  # Linux's end of file on a terminal
+            data = b""
+        if data:
+            self.display.feed(data)
+            self.painted_at = time.monotonic()
+        else:
+            self._loop.remove_reader(self.child.terminal)
+        self._on_output(data)
+
+    def press(self, keys: bytes = b"") -> None:
+        if self.child.terminal < 0:
+            return
+        self._unsent += keys
+        try:
+            self._unsent = self._unsent[os.write(self.child.terminal, self._unsent) :]
+        except BlockingIOError:
+            pass
+        except OSError:
+            self._unsent = b""  # the child is gone, which its exit will report
+        if self._unsent:
+            self._loop.add_writer(self.child.terminal, self.press)
+        else:
+            self._loop.remove_writer(self.child.terminal)
+
+    def resize(self, rows: int, columns: int) -> None:
+        if self.child.terminal >= 0:
+            self.display.resize(rows, columns)
+            self.child.resize(rows, columns)
+
+    def close(self) -> None:
+        if self.child.terminal >= 0:
+            self._loop.remove_reader(self.child.terminal)
+            self._loop.remove_writer(self.child.terminal)
+            self.child.hang_up()
