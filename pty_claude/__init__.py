@@ -1,1 +1,52 @@
-"""A drop-in for `claude -p` that drives the real interactive Claude Code."""
+"""A drop-in for `claude -p` that drives the real interactive Claude Code.
+
+The names in `__all__` are the whole Python API. Every module that starts with an underscore is private.
+"""
+
+from pty_claude._errors import ClaudeError, ConflictError, PtyClaudeError, SessionNotFoundError, UsageError
+from pty_claude._version import VERSION as __version__
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from pty_claude._frontends.api import (
+        Answer,
+        AsyncSession,
+        Event,
+        Option,
+        PendingInput,
+        Reply,
+        Session,
+        Status,
+        ask,
+        ask_async,
+        list_sessions,
+    )
+else:
+
+    def __getattr__(name: str) -> object:  # the command imports this package too, and must not pay for the API
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from pty_claude._frontends import api
+
+        return getattr(api, name)
+
+
+__all__ = [
+    "Answer",
+    "AsyncSession",
+    "ClaudeError",
+    "ConflictError",
+    "Event",
+    "Option",
+    "PendingInput",
+    "PtyClaudeError",
+    "Reply",
+    "Session",
+    "SessionNotFoundError",
+    "Status",
+    "UsageError",
+    "__version__",
+    "ask",
+    "ask_async",
+    "list_sessions",
+]

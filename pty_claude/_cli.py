@@ -89,7 +89,9 @@ def _is_claudes_own(arguments: Arguments, options: list[str], as_claude: bool) -
     word = arguments.operands[0] if arguments.operands else ""
     if word not in options or not (word.replace("-", "").isalpha() and word.islower()):
         return False
-    return word in flags.SUBCOMMANDS or (as_claude and word in flags.subcommands_from_help(locate.ask(_binary(arguments), "--help")))
+    return word in flags.SUBCOMMANDS or (
+        as_claude and word in flags.subcommands_from_help(locate.ask(_binary(arguments), "--help"))
+    )
 
 
 def _hand_over(argv: list[str], arguments: Arguments | None) -> NoReturn:

@@ -7,7 +7,9 @@ from typing import Any, Literal
 
 from pty_claude._codec import Json
 
-StopKind = Literal["interrupted", "max_turns", "max_budget", "schema_retries", "structured", "too_long", "refused", "failed"]
+StopKind = Literal[
+    "interrupted", "max_turns", "max_budget", "schema_retries", "structured", "too_long", "refused", "failed"
+]
 
 
 @dataclass(frozen=True)

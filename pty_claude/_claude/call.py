@@ -64,7 +64,12 @@ class Call:
                 raise WordedError(f"Error: {message}")
         if self.prompt_tool == "stdio" and not self.live:
             raise UsageError("--permission-prompt-tool stdio requires --input-format=stream-json")
-        if has("--prompt-suggestions") and self.arguments.last("--prompt-suggestions") not in ("false", "0", "no", "off"):
+        if has("--prompt-suggestions") and self.arguments.last("--prompt-suggestions") not in (
+            "false",
+            "0",
+            "no",
+            "off",
+        ):
             raise UsageError("--prompt-suggestions is not supported: interactive Claude Code does not record them")
 
 

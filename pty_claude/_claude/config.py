@@ -23,7 +23,7 @@ def truthy(value: object) -> bool:
 
 
 def config_dir(env: Mapping[str, str]) -> str:
-    return env.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
+    return env.get("CLAUDE_CONFIG_DIR") or os.path.join(env.get("HOME") or os.path.expanduser("~"), ".claude")
 
 
 def read_object(path: str) -> Json:
@@ -116,7 +116,11 @@ class Config:
         """Whether a hook of the user's could decide a permission request. Any plugin could bring one."""
         plugins = any(any(as_object(layer.get("enabledPlugins")).values()) for _, layer in self._layers)
         flagged = any(map(self._arguments.has, ("--plugin-dir", "--plugin-dir-no-mcp", "--plugin-url", "--agent")))
-        return plugins or flagged or bool(self.setting("hooks", "PermissionRequest") or self.env.get("CLAUDE_CODE_PLUGIN_DIRS"))
+        return (
+            plugins
+            or flagged
+            or bool(self.setting("hooks", "PermissionRequest") or self.env.get("CLAUDE_CODE_PLUGIN_DIRS"))
+        )
 
     def configured_servers(self) -> set[str]:
         """The MCP servers that Claude Code will start without being told to on the command line."""
@@ -130,7 +134,9 @@ class Config:
             holders.append(read_object(os.path.join(folder, ".mcp.json")))
             folder, below = os.path.dirname(folder), folder
         off = [*(project.get("disabledMcpServers") or ())]
-        off += [name for _, layer in [*self._layers, ("", project)] for name in layer.get("disabledMcpjsonServers") or ()]
+        off += [
+            name for _, layer in [*self._layers, ("", project)] for name in layer.get("disabledMcpjsonServers") or ()
+        ]
         return {name for holder in holders for name in as_object(holder.get("mcpServers")) if name not in off}
 
 
@@ -167,7 +173,11 @@ def _anchored(settings: Json, folder: str) -> Json:
 
     sections = (
         (as_object(settings.get("permissions")), ("allow", "ask", "deny"), rule),
-        (as_object(as_object(settings.get("sandbox")).get("filesystem")), ("allowRead", "denyRead", "allowWrite", "denyWrite"), path),
+        (
+            as_object(as_object(settings.get("sandbox")).get("filesystem")),
+            ("allowRead", "denyRead", "allowWrite", "denyWrite"),
+            path,
+        ),
     )
     for section, keys, change in sections:
         section.update({key: list(map(change, section[key])) for key in keys if isinstance(section.get(key), list)})

@@ -19,10 +19,18 @@ LONGEST_LINE = 64 << 20
 DEEPEST_LINE = 200
 
 # Fields of `initialize` that are a flag by another name: first those whose value is JSON, then lists and strings.
-_JSON_FLAGS = {"agents": "--agents", "jsonSchema": "--json-schema", "settings": "--settings", "managedSettings": "--managed-settings"}
+_JSON_FLAGS = {
+    "agents": "--agents",
+    "jsonSchema": "--json-schema",
+    "settings": "--settings",
+    "managedSettings": "--managed-settings",
+}
 _LIST_FLAGS = {"disallowedTools": "--disallowedTools", "additionalDirectories": "--add-dir"}
 _TEXT_FLAGS = {"appendSystemPrompt": "--append-system-prompt", "title": "--name"}
-_SWITCHES = {"forwardSubagentText": "--forward-subagent-text", "excludeDynamicSections": "--exclude-dynamic-system-prompt-sections"}
+_SWITCHES = {
+    "forwardSubagentText": "--forward-subagent-text",
+    "excludeDynamicSections": "--exclude-dynamic-system-prompt-sections",
+}
 # They change what the model may do or is told, and interactive mode has no way to say so.
 _UNSUPPORTED = ("planModeInstructions", "toolAliases", "appendSubagentSystemPrompt", "promptSuggestions")
 
@@ -74,7 +82,9 @@ def frames(pieces: Iterable[bytes]) -> Iterator[Json]:
             if frame := _frame(line, number):
                 yield frame
         if splitter.held > LONGEST_LINE:
-            raise WordedError(f"Error parsing streaming input line {number + 1}: it is longer than {LONGEST_LINE >> 20} MiB")
+            raise WordedError(
+                f"Error parsing streaming input line {number + 1}: it is longer than {LONGEST_LINE >> 20} MiB"
+            )
 
 
 def _prompt(frame: Json) -> Prompt:
@@ -107,12 +117,16 @@ def initialized(call: Call, request: Json) -> Call:
     arguments = call.arguments
     for field in _UNSUPPORTED:
         if request.get(field):
-            raise UsageError(f"initialize: {field} is not supported, because interactive Claude Code has no such setting")
+            raise UsageError(
+                f"initialize: {field} is not supported, because interactive Claude Code has no such setting"
+            )
     try:
         _add_flags(call, {field: value for field, value in request.items() if value is not None})
         call = Call(arguments)
         for event, matchers in (request.get("hooks") or {}).items():
-            call.hooks[event] = [{**each, "hookCallbackIds": list(map(str, each["hookCallbackIds"]))} for each in matchers]
+            call.hooks[event] = [
+                {**each, "hookCallbackIds": list(map(str, each["hookCallbackIds"]))} for each in matchers
+            ]
         call.skills = None if request.get("skills") is None else list(request["skills"])
     except (TypeError, KeyError, AttributeError) as error:
         raise UsageError(f"initialize: a field has the wrong shape ({type(error).__name__}: {error})") from None

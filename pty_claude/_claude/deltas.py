@@ -51,7 +51,11 @@ class ReplyStream:
 def _empty_block(chunk: Json) -> Json:
     if chunk["kind"] == "tool":
         return {"type": "tool_use", "id": chunk["id"], "name": tool_name(chunk["name"]), "input": {}}
-    return {"type": "text", "text": ""} if chunk["kind"] == "text" else {"type": "thinking", "thinking": "", "signature": ""}
+    return (
+        {"type": "text", "text": ""}
+        if chunk["kind"] == "text"
+        else {"type": "thinking", "thinking": "", "signature": ""}
+    )
 
 
 class WholeBlocks:

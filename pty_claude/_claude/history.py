@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import re
@@ -55,7 +56,8 @@ def records_with(path: str, mark: bytes) -> Iterator[Json]:
     with open(path, "rb") as file:
         for line in file:
             if mark in line and line.endswith(b"\n"):
-                yield json.loads(line)
+                with contextlib.suppress(ValueError):  # its writer was killed in the middle of it
+                    yield json.loads(line)
 
 
 def _newest_first(config_dir: str, cwd: str) -> list[str]:
@@ -63,7 +65,9 @@ def _newest_first(config_dir: str, cwd: str) -> list[str]:
     folders = [folder]
     if len(os.path.basename(folder)) == _LONGEST_FOLDER_NAME:
         folders = [other for other in _entries(os.path.dirname(folder)) if other.startswith(folder)]
-    paths = [path for each in folders for path in _entries(each) if path.endswith(".jsonl") and is_uuid(session_id_of(path))]
+    paths = [
+        path for each in folders for path in _entries(each) if path.endswith(".jsonl") and is_uuid(session_id_of(path))
+    ]
     if folders != [folder]:  # several projects can share the uncut part of the name
         paths = [path for path in paths if next(records_with(path, b'"cwd":'), {}).get("cwd") == cwd]
     return sorted(paths, key=os.path.getmtime, reverse=True)

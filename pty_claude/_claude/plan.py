@@ -61,8 +61,9 @@ class Plan:
         self.hooks = config.hooks_off is None
         self.needs_hooks = self._needs(release)
         # The module adds a third to the time of a short call, so it is loaded only where it does something.
-        helps = call.live or call.deltas or self.servers or config.may_answer_permissions
-        helps = helps or (resuming and call.output_format == "stream-json")
+        helps: object = (
+            call.live or call.output_format == "stream-json" or self.servers or config.may_answer_permissions
+        )
         helps = helps or (first and (first.altered or len(first.text) > SURELY_FITS))
         self.module = bool(self.hooks and (self.needs_hooks or helps) and release().hooks_modules)
         if self.module:
@@ -74,7 +75,13 @@ class Plan:
         self.mode = self._mode(resuming)
         may_bypass = self.mode == "bypassPermissions" or call.arguments.has("--allow-dangerously-skip-permissions")
         # Those that the mode key can reach.
-        self.modes = ["default", "acceptEdits", "plan", *["bypassPermissions"] * may_bypass, *["auto"] * (self.mode == "auto")]
+        self.modes = [
+            "default",
+            "acceptEdits",
+            "plan",
+            *["bypassPermissions"] * may_bypass,
+            *["auto"] * (self.mode == "auto"),
+        ]
 
         self.files["edit"] = _read("edit")
         changes = environment.changes(call, config, f"/bin/sh {folder}/edit", "imports" in avoid)
@@ -82,7 +89,9 @@ class Plan:
             changes = environment.with_way_back(changes, config)
         self.env = environment.applied(env, changes)
         own = {} if "settings" in avoid else config.own_settings
-        self.settings_path = self._add_file("--settings", "settings.json", json.dumps(_merged(own, self._settings(changes))))
+        self.settings_path = self._add_file(
+            "--settings", "settings.json", json.dumps(_merged(own, self._settings(changes)))
+        )
 
     def _add_file(self, flag: str, name: str, text: str) -> str:
         path = os.path.join(self._folder, name)
@@ -132,7 +141,9 @@ class Plan:
         asked = [(what, ability) for what, (given, ability) in needs.items() if given]
         for what, ability in asked:
             if not self.hooks:
-                raise UsageError(f"{what} cannot be enforced: it needs hooks, and {self._config.hooks_off} switches them off")
+                raise UsageError(
+                    f"{what} cannot be enforced: it needs hooks, and {self._config.hooks_off} switches them off"
+                )
             if ability and not getattr(release(), ability):
                 raise UsageError(f"{what} cannot be enforced on Claude Code {release().version}; update Claude Code")
         return asked[0][0] if asked else None
@@ -200,7 +211,9 @@ class Plan:
         call = self._call
         hooks: dict[str, list[Json]] = {}
 
-        def add(event: str, name: str, matcher: str | None = None, timeout: float | None = None, otherwise: str = "") -> None:
+        def add(
+            event: str, name: str, matcher: str | None = None, timeout: float | None = None, otherwise: str = ""
+        ) -> None:
             hooks.setdefault(event, []).append(plugin.hook(self.socket, name, matcher, timeout, otherwise))
 
         if not self.module:

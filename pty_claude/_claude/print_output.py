@@ -93,7 +93,9 @@ def message(event: Message, facts: Facts, subagent_text: bool) -> Json | None:
     if record.get("isMeta") or record.get("isCompactSummary"):
         extra["isSynthetic"] = True
     said = {**record["message"], "content": content}
-    return envelope(facts, type=record["type"], message=said, parent_tool_use_id=event.parent, uuid=record.get("uuid"), **extra)
+    return envelope(
+        facts, type=record["type"], message=said, parent_tool_use_id=event.parent, uuid=record.get("uuid"), **extra
+    )
 
 
 def total_usage(usages: Iterable[Json]) -> Json:
@@ -141,7 +143,9 @@ def result(turn: Turn, facts: Facts, cost: Json) -> Json:
             reason = "aborted_tools"
         fields.update(subtype=subtype, is_error=True, result=None, terminal_reason=reason, errors=[stop.message])
     elif stop and stop.kind in ("too_long", "refused"):
-        fields.update(is_error=True, result=stop.message, terminal_reason="prompt_too_long" if stop.kind == "too_long" else None)
+        fields.update(
+            is_error=True, result=stop.message, terminal_reason="prompt_too_long" if stop.kind == "too_long" else None
+        )
     elif turn.api_error:
         fields.update(is_error=True, api_error_status=turn.api_error.get("apiErrorStatus"), terminal_reason="api_error")
     elif turn.structured is not None:

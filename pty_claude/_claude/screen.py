@@ -35,8 +35,9 @@ def box(rows: Rows, y: int) -> tuple[int, int] | None:
         top -= 1
     bottom = next((n for n in range(y + 1, len(rows)) if rows[n][:1].strip()), y)
     opened = rows[top].startswith(_POINTER) and top > 0 and _is_rule(rows[top - 1])
-    taller_than_screen = top == 0 and bottom == y + 1 and not rows[0][:1].strip()
-    return (top, bottom) if (opened or taller_than_screen) and bottom > y and _is_rule(rows[bottom]) else None
+    # A long text scrolls inside the box, or in older releases pushes the box's top off the screen.
+    scrolled = re.match(r"─+ ↑ \d+ more", rows[top]) or (top == 0 and bottom == y + 1 and not rows[0][:1].strip())
+    return (top, bottom) if (opened or scrolled) and bottom > y and _is_rule(rows[bottom]) else None
 
 
 def box_is_empty(rows: Rows, x: int, y: int) -> bool:
@@ -69,9 +70,14 @@ def wants_second_enter(rows: Rows, y: int) -> bool:
 
 
 def dialog(rows: Rows, y: int) -> Dialog | None:
-    """The menu that has the cursor."""
-    if not rows[y].lstrip().startswith(_POINTER) or box(rows, y):
+    """The menu that takes the keys. While the input box has the cursor, one that is drawn above it does not."""
+    pointed = [n for n, row in enumerate(rows) if row.lstrip().startswith(_POINTER)]
+    if not pointed or box(rows, y):
         return None
+    if y not in pointed:  # the cursor is in a wrapped text field, or nowhere
+        y = pointed[-1]
+        if not any("to cancel" in row for row in rows[y:]) or box(rows, y):
+            return None
     column = rows[y].index(_POINTER)
     bare = [row[:column] + " " + row[column + 1 :] if n == y else row for n, row in enumerate(rows)]
     options = _numbered(bare, y, column) or _listed(bare, y, column)

@@ -8,7 +8,16 @@ from typing import Any
 from pty_claude._codec import Json
 from pty_claude._events import Facts
 
-_WANTED = ("user", "assistant", "system", "attachment", "api-request", "api-request-shape", "permission-mode", "cost-state")
+_WANTED = (
+    "user",
+    "assistant",
+    "system",
+    "attachment",
+    "api-request",
+    "api-request-shape",
+    "permission-mode",
+    "cost-state",
+)
 _DENIED = re.compile(r"Permission to use .* has been denied|The user doesn't want to proceed", re.DOTALL)
 AGENT_TOOLS = ("Agent", "Task")
 
@@ -65,7 +74,11 @@ def kind_of(record: Json) -> str:
     if text.startswith(("<command-name>", "<command-message>")) and "permissionMode" not in record:
         return "command"
     if "permissionMode" not in record:
-        starts = {"<local-command-std": "output", "[Request interrupted": "interrupt", "Unknown skill:": "unknown_command"}
+        starts = {
+            "<local-command-std": "output",
+            "[Request interrupted": "interrupt",
+            "Unknown skill:": "unknown_command",
+        }
         return next((kind for start, kind in starts.items() if text.startswith(start)), "prompt")
     return "prompt"
 
@@ -104,7 +117,9 @@ def tasks_ended(record: Json) -> list[str]:
     if found:
         task = found.get("task") or {}
         return [found.get("task_id") or (task.get("task_id", "") if task.get("status") != "running" else "")]
-    return re.findall(r"<task-id>(.*?)</task-id>", text_of(record.get("attachment", {}).get("prompt") or blocks(record)))
+    return re.findall(
+        r"<task-id>(.*?)</task-id>", text_of(record.get("attachment", {}).get("prompt") or blocks(record))
+    )
 
 
 def learn(facts: Facts, record: Json) -> None:

@@ -24,7 +24,9 @@ class Bridge:
         self._working: dict[str, asyncio.Future[Json]] = {}
 
     async def serve(self, listener: int) -> None:
-        self._server = await asyncio.start_unix_server(self._accept, sock=socket.socket(fileno=listener), limit=_LONGEST_LINE)
+        self._server = await asyncio.start_unix_server(
+            self._accept, sock=socket.socket(fileno=listener), limit=_LONGEST_LINE
+        )
 
     async def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         try:

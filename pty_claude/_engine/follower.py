@@ -13,6 +13,7 @@ from pty_claude._claude import history, transcript
 from pty_claude._claude.config import read_object
 from pty_claude._codec import Json, loads
 from pty_claude._engine.launch import Launch
+from pty_claude._system.clock import timestamp
 from pty_claude._system.lines import Tail
 from pty_claude._system.run_folder import try_lock
 
@@ -38,7 +39,7 @@ class Follower:
         self._launch = launch
         self._statuses = os.path.join(launch.config.dir, "sessions")
         self._status_file = os.path.join(self._statuses, f"{launch.child.pid}.json")
-        self._since = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(launch.began)) + f".{int(launch.began % 1 * 1000):03}Z"
+        self._since = timestamp(launch.began)
         self._tail: Tail | None = None
         self._copied = False  # a fork's transcript starts with a copy of the history
         self._subagents: dict[str, _Subagent] = {}
@@ -75,7 +76,9 @@ class Follower:
             return []
         merged = list(heapq.merge(entries, *self._read_subagents(), key=lambda entry: entry.stamp))
         # Each file is flushed on its own, so a subagent's result can reach us before its last steps do.
-        self._held_until = (self._held_until or time.monotonic() + _SUBAGENT_LAG_S) if any(map(self._is_early, entries)) else None
+        self._held_until = (
+            (self._held_until or time.monotonic() + _SUBAGENT_LAG_S) if any(map(self._is_early, entries)) else None
+        )
         waits = not last_time and self._held_until is not None and time.monotonic() < self._held_until
         self._held = merged if waits else []
         return [] if waits else merged

@@ -52,7 +52,9 @@ class Hooks:
         if self._call.schema is not None:
             from pty_claude._engine import structured  # jsonschema takes 80 ms to import
 
-            self._structured = structured.StructuredOutput(self._call.schema, int(self._attempts) if self._attempts.isdigit() else 5)
+            self._structured = structured.StructuredOutput(
+                self._call.schema, int(self._attempts) if self._attempts.isdigit() else 5
+            )
 
     async def on_hook(self, channel: str, payload: Json) -> Json:
         name, _, argument = channel.partition(" ")
@@ -124,7 +126,11 @@ class Hooks:
         prompt = self._turns.expected
         if not prompt:
             return {}
-        exact = {"text": utf8(prompt.text).decode()} if prompt.text.strip() and len(prompt.text) <= _LONGEST_RESTORED else {}
+        exact = (
+            {"text": utf8(prompt.text).decode()}
+            if prompt.text.strip() and len(prompt.text) <= _LONGEST_RESTORED
+            else {}
+        )
         return {**exact, "mayBeCut": len(prompt.text) > SURELY_FITS}
 
     async def _on_step(self, step: Json) -> Json:
@@ -182,7 +188,10 @@ class Hooks:
         name = use["tool_input"].get("skill", "").lstrip("/")
         if {name, name.rpartition(":")[2]} & set(self._call.skills or ()):
             return {}
-        verdict = {"permissionDecision": "deny", "permissionDecisionReason": f"The skill {name} is not enabled for this session."}
+        verdict = {
+            "permissionDecision": "deny",
+            "permissionDecisionReason": f"The skill {name} is not enabled for this session.",
+        }
         return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **verdict}}
 
     async def _on_asking(self, _: Json) -> None:
@@ -208,13 +217,19 @@ class Hooks:
             self._turns.our_denials.add(decision["message"])
             if decision.get("interrupt"):
                 self._halt(Stop("interrupted", decision["message"]))
-        return {"decision": decision} if self.loaded else {"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": decision}}
+        return (
+            {"decision": decision}
+            if self.loaded
+            else {"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": decision}}
+        )
 
     async def _decide(self, request: Json) -> Json | None:
         tool, tool_input, turns = request["tool_name"], request["tool_input"], self._turns
         call_id = request.get("tool_use_id")
         if self._call.prompt_tool or self._call.attended:  # whoever decides should have seen the call first
-            await self._conditions.within(_RECORD_LAG_S, lambda: turns.knows_call(call_id) if call_id else turns.call_id(tool, tool_input))
+            await self._conditions.within(
+                _RECORD_LAG_S, lambda: turns.knows_call(call_id) if call_id else turns.call_id(tool, tool_input)
+            )
         suggestions = request.get("permission_suggestions") or []
         call_id = call_id or turns.call_id(tool, tool_input)
         ask = Ask(tool, tool_input, call_id, request.get("reason"), suggestions, request.get("agent_id"))
@@ -242,4 +257,7 @@ def decision_from(answer: object) -> Json:
     answer = answer if isinstance(answer, dict) else {}
     if answer.get("behavior") == "allow" and isinstance(answer.get("updatedInput") or {}, dict):
         return {key: answer[key] for key in ("behavior", "updatedInput", "updatedPermissions") if answer.get(key)}
-    return {**deny(str(answer.get("message") or "Permission denied")), **({"interrupt": True} if answer.get("interrupt") else {})}
+    return {
+        **deny(str(answer.get("message") or "Permission denied")),
+        **({"interrupt": True} if answer.get("interrupt") else {}),
+    }

@@ -73,12 +73,16 @@ class Keyboard:
             waiting = self._launch.folder.write("prompt", utf8(text))
             before = self.terminal.display.cursor if markers and prompt.text.strip() else None
             self._press("chat:externalEditor")
-            await self._expect("the editor to run", lambda: not os.path.exists(waiting) and self.terminal.child.reads_keys)
+            await self._expect(
+                "the editor to run", lambda: not os.path.exists(waiting) and self.terminal.child.reads_keys
+            )
             await self._expect("the editor to return", lambda: self.terminal.display.cursor != before)
         await self._expect("the prompt to reach the input box", lambda: self.box_shown and not self.box_is_empty)
         self._press("chat:submit", "chat:queueSubmit")
         self.touched = False
-        await self._expect("the prompt to leave the input box", lambda: self._left_the_box or screen.wants_second_enter(*self._view))
+        await self._expect(
+            "the prompt to leave the input box", lambda: self._left_the_box or screen.wants_second_enter(*self._view)
+        )
         if not self._left_the_box:
             self._press("chat:submit", "chat:queueSubmit")
 
@@ -92,7 +96,9 @@ class Keyboard:
         path = self._launch.folder.write(f"image-{self._images}.{image.ending}", image.data)
         before = screen.image_markers(*self._view)
         self.terminal.press(keys.paste(path))
-        await self._expect("Claude Code to attach an image", lambda: len(screen.image_markers(*self._view)) > len(before))
+        await self._expect(
+            "Claude Code to attach an image", lambda: len(screen.image_markers(*self._view)) > len(before)
+        )
         return screen.image_markers(*self._view)[-1]
 
     def cancel(self) -> None:
@@ -127,7 +133,9 @@ class Keyboard:
             raise UsageError(f"option {option.number} ({option.label}) needs text")
         if text and takes_text:
             if screen.takes_amendment(self.dialog or menu):
-                await press_and_see(keys.TAB, "a text field", lambda: (shown := self.dialog) and not screen.takes_amendment(shown))
+                await press_and_see(
+                    keys.TAB, "a text field", lambda: (shown := self.dialog) and not screen.takes_amendment(shown)
+                )
             empty = self.dialog
             await press_and_see(keys.paste(text), "the text to show", lambda: self.dialog != empty)
         answered = self.dialog

@@ -59,12 +59,16 @@ class Launch:
 
     def _plan(self) -> Plan:
         resuming = bool(self.resumed)
-        return Plan(self.call, self.config, os.environ, self.folder.path, self.first, resuming, self.release, self._avoid)
+        return Plan(
+            self.call, self.config, os.environ, self.folder.path, self.first, resuming, self.release, self._avoid
+        )
 
     def _prepare_history(self) -> list[str]:
         arguments = self.call.arguments
         chosen_id = arguments.last("--session-id")
-        if chosen_id and os.path.exists(f"{history.project_folder(self.config.dir, self.config.cwd)}/{chosen_id}.jsonl"):
+        if chosen_id and os.path.exists(
+            f"{history.project_folder(self.config.dir, self.config.cwd)}/{chosen_id}.jsonl"
+        ):
             raise WordedError(f"Error: Session ID {chosen_id} is already in use.")
         source = self.resumed
         if not source:

@@ -17,9 +17,9 @@ def _is_us(path: str) -> bool:
             start = file.read(2048)
     except OSError:
         return False
-    return start.startswith(b"#!") and (b"pty_claude" in start or any(
-        word.strip(b"\"'").rpartition(b"/")[2] == b"pty-claude" for word in start.split()
-    ))
+    return start.startswith(b"#!") and (
+        b"pty_claude" in start or any(word.strip(b"\"'").rpartition(b"/")[2] == b"pty-claude" for word in start.split())
+    )
 
 
 def real_claude(chosen: str | None = None) -> str:
@@ -35,7 +35,9 @@ def real_claude(chosen: str | None = None) -> str:
         path = os.path.join(folder, "claude")
         if os.path.isfile(path) and os.access(path, os.X_OK) and not _is_us(path):
             return os.path.abspath(path)
-    raise ClaudeError("claude not found on PATH: install Claude Code, or name it with --claude-bin or PTY_CLAUDE_REAL_BIN")
+    raise ClaudeError(
+        "claude not found on PATH: install Claude Code, or name it with --claude-bin or PTY_CLAUDE_REAL_BIN"
+    )
 
 
 def ask(binary: str, flag: str) -> str:
@@ -43,7 +45,9 @@ def ask(binary: str, flag: str) -> str:
     import subprocess
 
     try:
-        done = subprocess.run([binary, flag], stdin=subprocess.DEVNULL, capture_output=True, timeout=_ASKING_S, check=False)
+        done = subprocess.run(
+            [binary, flag], stdin=subprocess.DEVNULL, capture_output=True, timeout=_ASKING_S, check=False
+        )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise ClaudeError(f"cannot run {binary} {flag}: {error}") from None
     return (done.stdout or done.stderr).decode(errors="replace")

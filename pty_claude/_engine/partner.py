@@ -13,7 +13,10 @@ def deny(message: str) -> Json:
 
 
 class Partner:
-    attached = False  # a person is at Claude Code's screen
+    @property
+    def attached(self) -> bool:
+        """Whether a person is at Claude Code's screen."""
+        return False
 
     def on_event(self, event: Event) -> None:
         raise NotImplementedError

@@ -25,8 +25,12 @@ async def wait(launch: Launch, hooks: Hooks, facts: Facts, conditions: Condition
         if await conditions.within(_HOOKS_S, lambda: hooks.loaded or hooks.greeted):
             await conditions.within(2 * connecting_s, lambda: hooks.greeted)  # the module waits for the servers
         if plan.needs_hooks and not hooks.greeted:
-            raise UsageError(f"{plan.needs_hooks} cannot be enforced: Claude Code did not run our hooks. A policy may forbid them")
-    if not plan.server_log or not await conditions.within(_UNNAMED_SERVER_S, lambda: os.path.exists(plan.server_log or "")):
+            raise UsageError(
+                f"{plan.needs_hooks} cannot be enforced: Claude Code did not run our hooks. A policy may forbid them"
+            )
+    if not plan.server_log or not await conditions.within(
+        _UNNAMED_SERVER_S, lambda: os.path.exists(plan.server_log or "")
+    ):
         return
     log = Tail(plan.server_log)
     states = dict.fromkeys(sorted(plan.servers), "pending")

@@ -26,7 +26,9 @@ class Report:
     def __init__(self, path: str, launch: Launch) -> None:
         self._file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
         self._launch = launch
-        self._secrets = [value for name, value in launch.config.env.items() if _SECRET_NAME.search(name) and len(value) > 5]
+        self._secrets = [
+            value for name, value in launch.config.env.items() if _SECRET_NAME.search(name) and len(value) > 5
+        ]
         self._timeline: list[Json] = []
         self._screens: list[Json] = []
         self._shown = self._activity = ""

@@ -106,7 +106,9 @@ class Session:
 
     @property
     def at_rest(self) -> bool:
-        return not self.waiting and (self.turns.at_rest(time.monotonic()) or not (self.turns.running or self.turns.last))
+        return not self.waiting and (
+            self.turns.at_rest(time.monotonic()) or not (self.turns.running or self.turns.last)
+        )
 
     @property
     def only_a_flush_is_missing(self) -> bool:
@@ -115,7 +117,9 @@ class Session:
         Hooks, tools and commands can all make Claude Code idle for a moment in mid-work, so they take the slow way.
         """
         launch, turns = self.launch, self.turns
-        plain = not (launch.plan.module or launch.resumed or launch.config.has_hooks or (launch.first and launch.first.command))
+        plain = not (
+            launch.plan.module or launch.resumed or launch.config.has_hooks or (launch.first and launch.first.command)
+        )
         return bool(
             plain
             and self._was_busy
@@ -192,7 +196,11 @@ class Session:
             self._emit([*self.hooks.deltas.due(turns.turn)])
             if self._report:
                 self._report.record(entry.record)
-            self._emit(turns.record(entry.record, now) if entry.agent is None else turns.subagent_record(entry.record, entry.agent))
+            self._emit(
+                turns.record(entry.record, now)
+                if entry.agent is None
+                else turns.subagent_record(entry.record, entry.agent)
+            )
         self._emit([*self.hooks.deltas.due(turns.turn)])
 
     def _activity(self, now: float) -> str:
@@ -220,7 +228,13 @@ class Session:
         if code > 0 and said and not (self.ready or self.turns.turn):
             return WordedError(said)  # it refused the call, in the words that print mode has too
         how = f"was killed by {signal.Signals(-code).name}" if code < 0 else f"exited with code {code}"
-        when = "in the middle of a turn" if self.ready and self.turns.running else "unexpectedly" if self.ready else "while starting"
+        when = (
+            "in the middle of a turn"
+            if self.ready and self.turns.running
+            else "unexpectedly"
+            if self.ready
+            else "while starting"
+        )
         return self.keyboard.error(f"Claude Code {how} {when}" + (f": {said}" if said else ""))
 
     def _mind_the_screen(self, now: float) -> None:
@@ -238,7 +252,9 @@ class Session:
         if action not in (None, "show") and isinstance(sight, Dialog):
             self._answering = True
             self._spawn(self._get_past(sight, str(action)))
-        unrecorded = turns.expected and self.ready and not self._keys.locked() and turns.activity not in ("busy", "waiting")
+        unrecorded = (
+            turns.expected and self.ready and not self._keys.locked() and turns.activity not in ("busy", "waiting")
+        )
         if unrecorded and turns.still_for(now) > _UNRECORDED_S:
             lost = "the prompt never appeared in the transcript" if self._follower.path else "no transcript appeared"
             raise keyboard.error(f"{lost} under {self.launch.config.dir}")
@@ -246,8 +262,8 @@ class Session:
     def _show(self, dialog: Dialog | None) -> None:
         if dialog != self.dialog:
             self.dialog = dialog
-            open_calls = self.turns.turn.open_calls if self.turns.turn else {}
-            asks = [ask for ask in self.hooks.left_to_dialog if ask.agent_id or ask.tool_use_id in (None, *open_calls)]
+            asks = self.hooks.left_to_dialog  # a person who is attached may have answered some
+            asks[:] = [ask for ask in asks if not self.turns.has_result(ask.tool_use_id)]
             self._partner.on_event(DialogChanged(dialog, asks[0] if dialog and asks else None))
 
     async def _get_past(self, menu: Dialog, action: str) -> None:
@@ -264,7 +280,9 @@ class Session:
             else:
                 if action == "avoid settings":
                     self._partner.warn(f"--settings is ignored, as print mode would ignore it:\n{menu.text}")
-                error = self.keyboard.error("Claude Code shows a dialog that pty-claude cannot get past without saving an answer")
+                error = self.keyboard.error(
+                    "Claude Code shows a dialog that pty-claude cannot get past without saving an answer"
+                )
                 self._closing = True
                 await self._hang_up(_EXIT_S)
                 if not self.launch.again(action.removeprefix("avoid ")):
@@ -311,7 +329,13 @@ class Session:
             prompt.command = None
         if verdict in ("run", "literal"):
             return True
-        turn = Turn(0, prompt.text, prompt.ticket, prompt.command, text=f"/{prompt.command} isn't available in this environment.")
+        turn = Turn(
+            0,
+            prompt.text,
+            prompt.ticket,
+            prompt.command,
+            text=f"/{prompt.command} isn't available in this environment.",
+        )
         if verdict == "refused":
             why = "in interactive Claude Code it opens a dialog or saves to your settings"
             turn.stop = Stop("refused", f"/{prompt.command} is not supported by pty-claude: {why}.")
@@ -320,18 +344,18 @@ class Session:
         self._loop.call_soon(self.look)
         return False
 
-    async def choose(self, option: Option, text: str) -> None:
+    async def choose(self, option: Option, text: str, text_is_optional: bool = False) -> None:
         """Answer the dialog that the partner was shown."""
         menu = self.dialog
         assert menu
         asks = self.hooks.left_to_dialog
+        asked = asks[:1] if screen.is_permission(menu) else []
         self._answering = True
         try:
-            await self.keyboard.choose(menu, option, text)
+            await self.keyboard.choose(menu, option, text, text_is_optional)
         finally:
             self._answering = False
-        if asks and screen.is_permission(menu):
-            asks.pop(0)
+        asks[:] = [ask for ask in asks if ask not in asked]
         self._show(None)
 
     async def interrupt(self) -> None:
@@ -356,14 +380,16 @@ class Session:
     def set_model(self, model: str | None) -> None:
         """For this process only. Claude Code's own /model would save it to the user's settings."""
         if not self.hooks.loaded:
-            raise UsageError("changing the model needs hooks modules, which are switched off or missing in this Claude Code")
+            raise UsageError(
+                "changing the model needs hooks modules, which are switched off or missing in this Claude Code"
+            )
         self.hooks.model = None if model == "default" else model
 
     async def set_mode(self, mode: str) -> None:
         """Returns early if a permission request is open, since whoever asks for the mode may hold its answer."""
         mode = "default" if mode == "manual" else mode
         if mode not in self.launch.plan.modes:
-            raise UsageError(f"this session cannot switch to the permission mode {mode}; it has {', '.join(self.launch.plan.modes)}")
+            raise UsageError(f"this session has no permission mode {mode}, only {', '.join(self.launch.plan.modes)}")
         if self.turns.running and not self.hooks.loaded:
             raise UsageError("this Claude Code can change its permission mode only between turns")
         await self.until(lambda: not self.hooks.mode_is_changing)
@@ -373,7 +399,9 @@ class Session:
 
     async def _change_mode(self, mode: str) -> None:
         async with self._keys:
-            await self.until(lambda: self.keyboard.box_shown and self.turns.activity != "waiting" and not self.hooks.asking)
+            await self.until(
+                lambda: self.keyboard.box_shown and self.turns.activity != "waiting" and not self.hooks.asking
+            )
             await self.keyboard.set_mode(mode)
         self.facts.permission_mode = mode
         self.hooks.mode_is_changing = False

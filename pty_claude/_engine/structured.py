@@ -54,9 +54,17 @@ class StructuredOutput:
         match message.get("method"):
             case "initialize":
                 about = {"name": "pty-claude", "version": "1"}
-                reply["result"] = {"protocolVersion": params["protocolVersion"], "capabilities": {"tools": {}}, "serverInfo": about}
+                reply["result"] = {
+                    "protocolVersion": params["protocolVersion"],
+                    "capabilities": {"tools": {}},
+                    "serverInfo": about,
+                }
             case "tools/list":
-                tool = {"name": "StructuredOutput", "description": _DESCRIPTION, "inputSchema": {"type": "object", **self._schema}}
+                tool = {
+                    "name": "StructuredOutput",
+                    "description": _DESCRIPTION,
+                    "inputSchema": {"type": "object", **self._schema},
+                }
                 reply["result"] = {"tools": [{**tool, "_meta": {"anthropic/alwaysLoad": True}}]}
             case "tools/call":
                 reply["result"] = self._take(params.get("arguments") or {})
@@ -65,7 +73,10 @@ class StructuredOutput:
         return reply
 
     def _take(self, value: Json) -> Json:
-        problems = [f"/{'/'.join(map(str, error.absolute_path))}: {error.message}" for error in self._validator.iter_errors(value)]
+        problems = [
+            f"/{'/'.join(map(str, error.absolute_path))}: {error.message}"
+            for error in self._validator.iter_errors(value)
+        ]
         if problems:
             self._errors.append(f"Output does not match required schema: {', '.join(problems)}")
         else:

@@ -32,7 +32,7 @@ class Turns:
         self._began = self._changed_at = 0.0
         self._ending: str | None = None  # "certain", "if idle" or "if settled"
         self._last_message: str | None = None
-        self._seen: set[str] = set()
+        self._seen: set[str] = set()  # ids of records, and of calls that have a result
         self._calls: dict[str, Json] = {}
         self._parents: dict[str, str] = {}  # a subagent's id to the call that started it
         self._nested: list[tuple[Json, Json]] = []
@@ -82,7 +82,12 @@ class Turns:
         turn = self.turn
         if not turn:
             return []
-        too_late = self.stop and self.stop.kind == "interrupted" and self._ending == "certain" and turn.stop_reason == "end_turn"
+        too_late = (
+            self.stop
+            and self.stop.kind == "interrupted"
+            and self._ending == "certain"
+            and turn.stop_reason == "end_turn"
+        )
         turn.stop = turn.stop or (None if too_late else self.stop)
         turn.ended, turn.structured = now, self.structured
         self._reports -= bool(self._reports and turn.requested)
@@ -106,7 +111,11 @@ class Turns:
             self._attachment(record)
         elif kind in ("user", "system"):
             return self._row(record, transcript.kind_of(record), now)
-        elif kind == "api-request" and self.turn and record.get("querySource", "repl_main").startswith(("repl_main", "sdk")):
+        elif (
+            kind == "api-request"
+            and self.turn
+            and record.get("querySource", "repl_main").startswith(("repl_main", "sdk"))
+        ):
             return self._requested(self.turn)
         elif kind == "assistant" and self.turn:
             return self._requested(self.turn) + self._assistant(self.turn, record) + self._release_nested()
@@ -137,7 +146,9 @@ class Turns:
         """Older releases do not record which call started a subagent."""
         said = transcript.text_of(transcript.blocks(record))
         free = (call for call in self._calls.values() if call["id"] not in self._parents.values())
-        starts = (call for call in free if call["name"] in transcript.AGENT_TOOLS and call["input"].get("prompt") == said)
+        starts = (
+            call for call in free if call["name"] in transcript.AGENT_TOOLS and call["input"].get("prompt") == said
+        )
         return next((call["id"] for call in starts), "")
 
     def _attachment(self, record: Json) -> None:
@@ -161,7 +172,12 @@ class Turns:
             self.bounced, self.expected = self.expected, None
         if kind in ("prompt", "command", "notification") and self.turn and (self.turn.requested or self._ending):
             events += self.end(now)
-        openers = ("prompt", "command", "notification", *(("blocked", "compact_boundary", "output") if self.expected else ()))
+        openers = (
+            "prompt",
+            "command",
+            "notification",
+            *(("blocked", "compact_boundary", "output") if self.expected else ()),
+        )
         if not self.turn and kind in openers:
             events.append(self._open(record, kind, now))
         turn = self.turn
@@ -235,8 +251,11 @@ class Turns:
             elif block["type"] == "tool_result" and turn:
                 call = self._calls.get(block["tool_use_id"])
                 turn.open_calls.pop(block["tool_use_id"], None)
+                self._seen.add(block["tool_use_id"])
                 if call and transcript.is_denial(record, block, self.our_denials):
-                    turn.denials.append({"tool_name": call["name"], "tool_use_id": call["id"], "tool_input": call["input"]})
+                    turn.denials.append(
+                        {"tool_name": call["name"], "tool_use_id": call["id"], "tool_input": call["input"]}
+                    )
                 if not nested and (task := transcript.task_started(record)):
                     self.background[task] = "backgroundTaskId" not in transcript.outcome(record)
                 elif not nested and transcript.outcome(record):
@@ -246,6 +265,9 @@ class Turns:
         """The newest recorded call of that tool with that input."""
         calls = reversed(self._calls.values())
         return next((call["id"] for call in calls if call["name"] == tool and call["input"] == tool_input), None)
+
+    def has_result(self, tool_use_id: str | None) -> bool:
+        return tool_use_id in self._seen
 
     def knows_call(self, tool_use_id: str) -> bool:
         return tool_use_id in self._calls

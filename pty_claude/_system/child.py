@@ -38,7 +38,9 @@ class Child:
             if stdin:
                 os.dup2(os.open(stdin, os.O_RDONLY), 0)
 
-        process = PtyProcess.spawn(argv, env=env, dimensions=(ROWS, COLUMNS), preexec_fn=prepare, pass_fds=inherited_descriptors())
+        process = PtyProcess.spawn(
+            argv, env=env, dimensions=(ROWS, COLUMNS), preexec_fn=prepare, pass_fds=inherited_descriptors()
+        )
         self.pid: int = process.pid
         self.terminal: int = os.dup(process.fd)
         self.exit_code: int | None = None  # negative for a signal

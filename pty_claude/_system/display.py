@@ -64,7 +64,9 @@ class Display:
         screen = self._screen
         for y in screen.dirty.intersection(range(screen.lines)):
             line = screen.buffer[y]
-            self._rows[y] = "".join([line[x].data for x in range(max(line, default=-1) + 1)]).replace("\xa0", " ").rstrip()
+            self._rows[y] = (
+                "".join([line[x].data for x in range(max(line, default=-1) + 1)]).replace("\xa0", " ").rstrip()
+            )
         screen.dirty.clear()
         return self._rows
 

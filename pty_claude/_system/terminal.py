@@ -19,15 +19,15 @@ class Terminal:
         self._on_output = on_output
         self._unsent = b""
         self._loop = asyncio.get_running_loop()
-        self._loop.add_reader(child.terminal, self.drain)
+        self._loop.add_reader(child.terminal, lambda: self._on_output(self.drain()))
 
-    def drain(self) -> None:
+    def drain(self) -> bytes:
         if self.child.terminal < 0:
-            return
+            return b""
         try:
             data = os.read(self.child.terminal, 1 << 16)
         except BlockingIOError:
-            return
+            return b""
         except OSError:  # Linux's end of file on a terminal
             data = b""
         if data:
@@ -35,7 +35,7 @@ class Terminal:
             self.painted_at = time.monotonic()
         else:
             self._loop.remove_reader(self.child.terminal)
-        self._on_output(data)
+        return data
 
     def press(self, keys: bytes = b"") -> None:
         if self.child.terminal < 0:

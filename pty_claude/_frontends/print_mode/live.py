@@ -100,13 +100,17 @@ class LiveRun(Run):
         if len(taken) == 1:
             return taken[0]
         tickets = [ticket for prompt in taken if isinstance(prompt.ticket, list) for ticket in prompt.ticket]
-        return Prompt("\n".join(prompt.text for prompt in taken), [image for prompt in taken for image in prompt.images], tickets)
+        return Prompt(
+            "\n".join(prompt.text for prompt in taken), [image for prompt in taken for image in prompt.images], tickets
+        )
 
     def announce(self, turn: Turn) -> None:
         super().announce(turn)
         if self.call.arguments.has("--replay-user-messages") and isinstance(turn.ticket, list):
             for sent in turn.ticket:
-                self.printer.event(print_output.envelope(self.facts, type="user", parent_tool_use_id=None, isReplay=True, **sent))
+                self.printer.event(
+                    print_output.envelope(self.facts, type="user", parent_tool_use_id=None, isReplay=True, **sent)
+                )
 
     # The caller's requests
 
@@ -128,9 +132,20 @@ class LiveRun(Run):
         match request:
             case {"subtype": "initialize"} if frame is self._opening:
                 usable = commands.usable(session.facts.commands or [])
-                listed = [{"name": each["name"], "description": each["description"], "argumentHint": ""} for each in usable]
-                return {"commands": listed, "agents": [], "models": [], "account": {}, "hooks_applied": True, "plugins_applied": True,
-                        "settings_applied": True, "mcp_servers_applied": True, "claude_code_version": session.facts.version}
+                listed = [
+                    {"name": each["name"], "description": each["description"], "argumentHint": ""} for each in usable
+                ]
+                return {
+                    "commands": listed,
+                    "agents": [],
+                    "models": [],
+                    "account": {},
+                    "hooks_applied": True,
+                    "plugins_applied": True,
+                    "settings_applied": True,
+                    "mcp_servers_applied": True,
+                    "claude_code_version": session.facts.version,
+                }
             case {"subtype": "initialize"}:
                 raise UsageError("initialize must be the first line, because it decides how Claude Code is started")
             case {"subtype": "interrupt"}:
@@ -145,14 +160,20 @@ class LiveRun(Run):
             case {"subtype": "mcp_status"}:
                 if session.hooks.loaded:
                     session.hooks.learn(await session.hooks.order("describe"))
-                return {"mcpServers": [{**each, "tools": self._tools_of(each["name"])} for each in print_output.servers(session.facts)]}
+                return {
+                    "mcpServers": [
+                        {**each, "tools": self._tools_of(each["name"])} for each in print_output.servers(session.facts)
+                    ]
+                }
             case {"subtype": "get_context_usage"}:
                 return dict(await session.hooks.order("context"))
         raise UsageError(f"Unsupported or malformed control request: {request.get('subtype')}")
 
     def _tools_of(self, server: str) -> list[Json]:
         prefix = print_output.tool_prefix(server)
-        return [{"name": name.removeprefix(prefix)} for name in sorted(self.session.facts.tools) if name.startswith(prefix)]
+        return [
+            {"name": name.removeprefix(prefix)} for name in sorted(self.session.facts.tools) if name.startswith(prefix)
+        ]
 
     # Our requests
 
@@ -179,7 +200,9 @@ class LiveRun(Run):
         known = {"tool_use_id": ask.tool_use_id, "agent_id": ask.agent_id, "decision_reason": ask.reason}
         details = {"permission_suggestions": ask.suggestions, **{key: value for key, value in known.items() if value}}
         try:
-            return decision_from(await self._ask(subtype="can_use_tool", tool_name=ask.tool, input=ask.input, **details))
+            return decision_from(
+                await self._ask(subtype="can_use_tool", tool_name=ask.tool, input=ask.input, **details)
+            )
         except CallerGoneError as error:
             return deny(f"Tool permission request failed: {error}")
 
@@ -187,7 +210,9 @@ class LiveRun(Run):
         if "tool_name" in payload:
             payload["tool_name"] = print_output.tool_name(payload["tool_name"])
         try:
-            return await self._ask(subtype="hook_callback", callback_id=callback_id, input=payload, tool_use_id=payload.get("tool_use_id"))
+            return await self._ask(
+                subtype="hook_callback", callback_id=callback_id, input=payload, tool_use_id=payload.get("tool_use_id")
+            )
         except CallerGoneError as error:
             if payload.get("hook_event_name") != "PreToolUse" or not self._ended:
                 return {}

@@ -19,6 +19,8 @@ from pty_claude._frontends.print_mode import printer
 from pty_claude._frontends.print_mode.start import SIGNALS, Signalled, raise_on_signals
 from pty_claude._system.spool import Spool
 
+_BACKGROUND_S = 600  # how long print mode waits for background work, such as a server that never ends
+
 
 class Run(Partner):
     session: Session
@@ -91,7 +93,8 @@ class Run(Partner):
     def finished(self) -> bool:
         last = self.session.turns.last
         over_a_limit = last and last.stop and last.stop.kind in ("max_budget", "max_turns") and not self.session.working
-        return bool(self.session.at_rest or over_a_limit)
+        waited = 0 if not last or self.session.working else time.monotonic() - last.ended
+        return bool(self.session.at_rest or over_a_limit or waited > _BACKGROUND_S)
 
     @property
     def awaits_caller(self) -> bool:
@@ -163,4 +166,6 @@ class Run(Partner):
 
     def _stream(self, events: list[Json]) -> None:
         for event in events:
-            self.printer.event(print_output.envelope(self.facts, type="stream_event", event=event, parent_tool_use_id=None))
+            self.printer.event(
+                print_output.envelope(self.facts, type="stream_event", event=event, parent_tool_use_id=None)
+            )

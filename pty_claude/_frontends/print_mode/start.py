@@ -101,13 +101,17 @@ def _piped() -> bytes:
         return b""
     if not select.select([0], [], [], _STDIN_PATIENCE_S)[0]:
         advice = "If piping from a slow command, redirect stdin explicitly: < /dev/null to skip, or wait longer."
-        print(f"Warning: no stdin data received in {_STDIN_PATIENCE_S}s, proceeding without it. {advice}", file=sys.stderr)
+        print(
+            f"Warning: no stdin data received in {_STDIN_PATIENCE_S}s, proceeding without it. {advice}", file=sys.stderr
+        )
         return b""
     data = bytearray()
     for piece in pieces(0):
         data += piece
         if len(data) > _LONGEST_STDIN:
-            raise WordedError("Error: piped stdin input exceeds 10MB. Pass large content as a file path in your prompt instead.")
+            raise WordedError(
+                "Error: piped stdin input exceeds 10MB. Pass large content as a file path in your prompt instead."
+            )
     return bytes(data)
 
 

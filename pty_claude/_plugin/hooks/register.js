@@ -73,6 +73,12 @@ async function promptWasCut($) {
   return last.every((message) => message.text.length < length / 2);
 }
 
+// A reply is written to the transcript only when the next row arrives, which can be after a long tool run or a
+// permission dialog. This row has no text and is never sent to the model.
+async function flushTranscript($) {
+  await $.session.append({ message: { type: "system", content: [], name: "pty-claude.flush" } }).catch(() => {});
+}
+
 export function register(on) {
   on("mcp.connect", ($, e, next) => {
     if (!servers.has(e.server)) {
@@ -117,6 +123,7 @@ export function register(on) {
           sending = sending.then(() => ask($, "chunks", { chunks: unsent.splice(0) }));
         }
         yield chunk;
+        if (main && chunk.kind === "stop" && chunk.stopReason === "tool_use") await flushTranscript($);
       }
       result = await stream.result;
       if (main) goesOn = result.toolUses.length > 0;

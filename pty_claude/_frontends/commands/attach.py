@@ -1,0 +1,68 @@
+"""Join this terminal to a session's real screen."""
+
+from __future__ import annotations
+
+import base64
+import contextlib
+import json
+import os
+import re
+import select
+import signal
+import socket
+import termios
+import tty
+
+from pty_claude._sessions import client, registry
+from pty_claude._system.lines import write_all
+
+# Ctrl+], also in the two forms that it takes after Claude Code has asked the terminal for richer key codes.
+_DETACH = re.compile(rb"\x1d|\x1b\[93;5u|\x1b\[27;5;93~")
+# Undo the modes that Claude Code sets: key codes, mouse, focus, paste, colours, the cursor and the second screen.
+_RESET = b"\x1b[<u\x1b[>4m\x1b[?1000;1002;1003;1004;1006;2004;2031l\x1b[0m\x1b[r\x1b[?1049l\x1b[?25h"
+
+
+def _send(host: socket.socket, **message: object) -> None:
+    host.sendall(json.dumps(message).encode() + b"\n")
+
+
+def _size() -> dict[str, int]:
+    columns, rows = os.get_terminal_size(1)
+    return {"rows": rows or 24, "columns": columns or 80}
+
+
+def run(session_id: str) -> int:
+    saved = termios.tcgetattr(0)
+    resized, wake = os.pipe()
+    with client.connect(registry.find(session_id)) as host:
+        signal.signal(signal.SIGWINCH, lambda *_: os.write(wake, b"."))
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the terminal is put back
+        tty.setraw(0)
+        detached = False
+        try:
+            with contextlib.suppress(OSError):
+                _send(host, do="attach", **_size())
+                detached = _relay(host, resized)
+        finally:
+            write_all(1, _RESET)
+            termios.tcsetattr(0, termios.TCSADRAIN, saved)
+    print(f"\nDetached; session {session_id} lives on." if detached else f"\nSession {session_id} was closed.")
+    return 0
+
+
+def _relay(host: socket.socket, resized: int) -> bool:
+    """True if the user left, False if the session did."""
+    while True:
+        ready = select.select([0, resized, host.fileno()], [], [])[0]
+        if resized in ready:
+            os.read(resized, 64)
+            _send(host, **_size())
+        if host.fileno() in ready and not ((output := host.recv(1 << 16)) and write_all(1, output)):
+            return False
+        if 0 in ready:
+            pressed = os.read(0, 1 << 16)
+            keys, *after = _DETACH.split(pressed, maxsplit=1)
+            if keys:
+                _send(host, keys=base64.b64encode(keys).decode())
+            if after or not pressed:
+                return True

@@ -1,0 +1,211 @@
+"""Talk to a session's host, starting one if there is none. It blocks; see `_system.threads` for async use.
+
+A request is one JSON line. The host answers with lines that have one key: `accepted`, then any number of `event`
+and `delta`, and last `reply` or `error`.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import socket
+import sys
+import time
+
+from pty_claude import _errors
+from pty_claude._claude.call import is_uuid
+from pty_claude._errors import ClaudeError, ConflictError, PtyClaudeError, UsageError
+from pty_claude._sessions import registry
+from pty_claude._sessions.registry import Entry
+from pty_claude._system.run_folder import try_lock
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator, Mapping, Sequence
+
+    from pty_claude._codec import Json
+
+    Progress = Callable[[str, Json], None]  # called with "event" or "delta"
+
+PROTOCOL = 1
+_HOST_S = 90.0  # a host that is closing may wait a minute for the user's SessionEnd hooks
+_RETRY_S = 0.02
+
+
+def register(
+    *,
+    session_id: str | None = None,
+    cwd: str | None = None,
+    model: str | None = None,
+    permission_mode: str | None = None,
+    claude_args: Sequence[str] = (),
+    auto_accept_startup_prompts: bool = False,
+    idle_timeout: float | None = None,
+    debug: bool = False,
+    env: Mapping[str, str] = os.environ,
+) -> Entry:
+    """Make a new session. Its host starts on first use, and removes the session if Claude Code cannot start."""
+    import uuid
+
+    from pty_claude._claude import history
+    from pty_claude._claude.config import config_dir
+
+    folder = os.path.realpath(cwd or ".")
+    if not os.path.isdir(folder):
+        raise UsageError(f"cwd {cwd}: no such folder")
+    if session_id is not None and not is_uuid(session_id):
+        raise UsageError(f"a session id must be a UUID, and {session_id!r} is not")
+    named = {"--model": model, "--permission-mode": permission_mode}
+    arguments = [*claude_args, *(f"{flag}={value}" for flag, value in named.items() if value)]
+    recipe = {"cwd": folder, "claudeArgs": arguments, "autoAcceptStartupPrompts": auto_accept_startup_prompts}
+    entry = Entry(session_id or str(uuid.uuid4()), env)
+    try:
+        if session_id and history.find(config_dir(env), session_id):
+            raise FileExistsError
+        entry.create({**recipe, "idleTimeout": idle_timeout, "debug": debug})
+    except FileExistsError:
+        raise ConflictError(f"session {entry.id} exists already") from None
+    return entry
+
+
+def _raise(error: Json) -> None:
+    raise getattr(_errors, error["kind"], PtyClaudeError)(error["message"])
+
+
+def _start_host(entry: Entry, lock: int) -> None:
+    """The host inherits the lock, detaches, and closes its stdout once it listens or has said why it cannot."""
+    import subprocess
+
+    with contextlib.suppress(FileNotFoundError):
+        os.unlink(entry.path("live.json"))
+    command = [sys.executable, "-P", "-m", "pty_claude._sessions.host_main", entry.id, str(lock)]
+    env = (
+        {**entry.env, "PTY_CLAUDE_HOME": registry.home(entry.env)}
+        if "PTY_CLAUDE_HOME" in entry.env
+        else dict(entry.env)
+    )
+    with open(os.open(entry.path("host.log"), os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "ab") as log:
+        said = subprocess.run(
+            command,
+            env=env,
+            pass_fds=[lock],
+            start_new_session=True,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=log,
+            check=False,
+        ).stdout
+    if said != b"listening":
+        _raise(
+            json.loads(said)
+            if said
+            else {"kind": "ClaudeError", "message": f"the session's host failed; see {entry.path('host.log')}"}
+        )
+
+
+def _dial(entry: Entry) -> socket.socket | None:
+    connection = socket.socket(socket.AF_UNIX)
+    try:
+        connection.connect(entry.live()["socket"] if entry.alive else "")
+    except (OSError, KeyError):
+        connection.close()
+        return None
+    return connection
+
+
+def _connections(entry: Entry, start: bool) -> Iterator[socket.socket]:
+    """One after another, since a host may be on its way out. Without `start`, none once no host is left."""
+    deadline = time.monotonic() + _HOST_S
+    while time.monotonic() < deadline:
+        if connection := _dial(entry):
+            yield connection
+        elif not start and not entry.alive:
+            return
+        elif start and entry.recipe() and (lock := try_lock(entry.path("lock"), os.O_RDWR | os.O_CREAT)) is not None:
+            try:
+                _start_host(entry, lock)
+            finally:
+                os.close(lock)
+            continue
+        time.sleep(_RETRY_S)
+    raise ClaudeError(f"the host of session {entry.id} does not answer; see {entry.path('host.log')}")
+
+
+def connect(entry: Entry) -> socket.socket:
+    return next(_connections(entry, start=True))
+
+
+def _request(entry: Entry, request: Json, progress: Progress | None = None, start: bool = True) -> Json:
+    for connection in _connections(entry, start):
+        accepted = False
+        with connection, connection.makefile("rb") as lines, contextlib.suppress(ConnectionError):
+            connection.sendall(
+                json.dumps({"protocol": PROTOCOL, **request, "progress": bool(progress)}).encode() + b"\n"
+            )
+            for line in lines:
+                ((kind, value),) = json.loads(line).items()
+                accepted = True
+                if kind == "reply":
+                    return dict(value)
+                if kind == "error":
+                    _raise(value)
+                if progress and kind != "accepted":
+                    progress(kind, value)
+        if accepted:
+            raise ClaudeError(f"the host of session {entry.id} ended before it answered; the conversation is kept")
+    return {}
+
+
+def wait_until_started(entry: Entry) -> Json:
+    """Resume the session if need be, and give its status once Claude Code takes prompts or shows a dialog."""
+    _request(entry, {"do": "start"})
+    return entry.status()
+
+
+def prompt(
+    entry: Entry,
+    text: str = "",
+    *,
+    select: int | None = None,
+    images: Sequence[bytes] = (),
+    wait: bool = True,
+    progress: Progress | None = None,
+) -> Json:
+    """Send a prompt, or with `select` answer the pending dialog. Without `wait`, return once that is delivered."""
+    if select is None and not (text.strip() or images):
+        raise UsageError("the prompt is empty")
+    encoded = []
+    if images:
+        import base64
+
+        encoded = [base64.b64encode(image).decode() for image in images]
+    request = {"do": "prompt", "text": text, "select": select, "images": encoded, "wait": wait}
+    if reply := _request(entry, request, progress, start=select is None):
+        return reply
+    raise ConflictError("no input is pending, so there is nothing to select")
+
+
+def decide(entry: Entry, allow: bool, *, progress: Progress | None = None) -> Json:
+    """Answer a pending permission request for this one call. After a no, the turn goes on without the call."""
+    if reply := _request(entry, {"do": "decide", "allow": allow}, progress, start=False):
+        return reply
+    raise ConflictError("no permission request is pending")
+
+
+def interrupt(entry: Entry) -> Json:
+    return {"sessionId": entry.id, "interrupted": False, **_request(entry, {"do": "interrupt"}, start=False)}
+
+
+def configure(entry: Entry, *, model: str | None = None, permission_mode: str | None = None) -> None:
+    _request(entry, {"do": "configure", "model": model, "permissionMode": permission_mode})
+
+
+def close(entry: Entry) -> Json:
+    """End the host. The conversation stays, and a later prompt resumes it."""
+    closed = bool(_request(entry, {"do": "close"}, start=False))
+    deadline = time.monotonic() + _HOST_S
+    pid = entry.live().get("pid")
+    while closed and entry.alive and entry.live().get("pid") == pid and time.monotonic() < deadline:
+        time.sleep(_RETRY_S / 4)
+    return {"sessionId": entry.id, "closed": closed}

@@ -1,0 +1,322 @@
+"""Keep one Claude Code alive and serve it to clients on a private socket. See `client` for the protocol."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import dataclasses
+import os
+import shutil
+import signal
+import time
+import traceback
+from collections.abc import Callable
+
+from pty_claude._claude import screen
+from pty_claude._claude.deltas import WholeBlocks
+from pty_claude._claude.prompt import Image, Prompt
+from pty_claude._codec import Json, dumps, loads
+from pty_claude._engine.launch import Launch
+from pty_claude._engine.partner import Partner
+from pty_claude._engine.session import Session
+from pty_claude._errors import ConflictError, UsageError
+from pty_claude._events import Ask, Delta, DialogChanged, Event, Message, Option, Stop, Turn, TurnEnded, TurnStarted
+from pty_claude._sessions import journal
+from pty_claude._sessions.client import PROTOCOL
+from pty_claude._sessions.recipe import idle_seconds
+from pty_claude._sessions.registry import NOTHING_PENDING, Entry, write_atomically
+from pty_claude._sessions.viewers import Viewers
+
+Send = Callable[[str, Json], None]
+
+_LONGEST_REQUEST = 1 << 27
+_FAREWELL_S = 2.0
+
+
+class Job:
+    """A prompt's way from the queue to the end of its turn, and the clients who follow it."""
+
+    def __init__(self) -> None:
+        self.turn: Turn | None = None
+        self.done = False
+        self.followers: set[Send] = set()
+
+
+class Host(Partner):
+    def __init__(self, entry: Entry, launch: Launch) -> None:
+        self._entry, self._launch, self._recipe = entry, launch, entry.recipe()
+        self._journal = journal.Journal(entry)
+        self._socket = os.path.join(launch.folder.path, "host")
+        self._viewers, self._blocks = Viewers(), WholeBlocks()
+        self._job: Job | None = None  # of the turn that runs
+        self._pending: Json = NOTHING_PENDING
+        self._published: Json = {}
+        self._clients: set[asyncio.Task[object]] = set()
+        self._selecting = asyncio.Lock()
+        self._used_at = time.monotonic()
+        self._closing: str | None = None  # why
+
+    @property
+    def attached(self) -> bool:
+        return bool(self._viewers)
+
+    def to_the_end(self) -> None:
+        asyncio.new_event_loop().run_until_complete(self._run())
+
+    async def _run(self) -> None:
+        self._session = session = Session(self._launch, self)
+        idle_s, failure = idle_seconds(self._recipe), None
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            asyncio.get_running_loop().add_signal_handler(number, self._close, "on a signal")
+        server = await asyncio.start_unix_server(self._accept, self._socket, limit=_LONGEST_REQUEST)
+        self._publish()
+        with contextlib.suppress(BrokenPipeError):
+            os.write(1, b"listening")
+        os.dup2(2, 1)
+        try:
+            await session.start()
+            await session.until(lambda: self._closing or 0 < idle_s < self._idle_for())
+        except Exception as error:
+            failure = error
+            traceback.print_exception(error)  # to host.log
+        finally:
+            self._closing = self._closing or "because it was idle"
+            server.close()
+            unanswered = not self._job
+            await session.close(Stop("failed", str(failure)) if failure else Stop("interrupted"))
+        if not failure or unanswered:
+            self._tell(
+                {"type": "error", "text": str(failure)}
+                if failure
+                else {"type": "system", "text": f"The session was closed {self._closing}."}
+            )
+        if self._clients:
+            await asyncio.wait(self._clients, timeout=_FAREWELL_S)
+        if failure and not (self._journal.has_turns or session.ready or self._recipe.get("debug")):
+            shutil.rmtree(self._entry.folder)  # it never was a session
+
+    def _close(self, why: str) -> None:
+        self._closing = why
+        self._session.look()
+
+    def _idle_for(self) -> float:
+        """A dialog that nobody answers counts as idle. Background work does not."""
+        self._publish()
+        if self._viewers or not (self._session.dialog or (self._session.ready and self._session.at_rest)):
+            self._used_at = time.monotonic()
+        return time.monotonic() - self._used_at
+
+    def _publish(self) -> None:
+        session = self._session
+        live = {"socket": self._socket, "pid": os.getpid(), "turnInProgress": session.working, **self._pending}
+        live.update(
+            model=session.hooks.model or session.facts.model,
+            permissionMode=session.facts.permission_mode or self._launch.plan.mode,
+        )
+        if live != self._published:
+            self._published = live
+            write_atomically(self._entry.path("live.json"), dumps(live), durable=False)
+
+    def _remember(self, **changes: object) -> None:
+        self._recipe.update(changes)
+        self._entry.save(self._recipe)
+
+    # From the engine
+
+    def on_output(self, data: bytes) -> None:
+        self._viewers.show(data)
+
+    def warn(self, text: str) -> None:
+        self._tell({"type": "system", "text": text})
+
+    async def decide(self, ask: Ask) -> Json | None:
+        return None
+
+    def _tell(self, event: Json, kind: str = "event") -> None:
+        event = self._journal.append(event) if kind == "event" else event
+        for send in self._job.followers if self._job else ():
+            send(kind, event)
+
+    def on_event(self, event: Event) -> None:
+        session = self._session
+        if isinstance(event, TurnStarted):
+            self._job = event.turn.ticket if isinstance(event.turn.ticket, Job) else Job()
+            self._job.turn = event.turn
+            if session.facts.session_id not in (None, self._recipe["claudeSessionId"]):  # after /clear, or a fork
+                self._remember(claudeSessionId=session.facts.session_id)
+        elif isinstance(event, DialogChanged):
+            self._pending = _pending(event)
+            if event.dialog:
+                asked = {key: value for key, value in self._pending.items() if key != "pendingInput"}
+                self._tell(
+                    {
+                        "type": "permission_request",
+                        "id": str(self._journal.seq + 1),
+                        "kind": self._pending["pendingInput"],
+                        **asked,
+                    }
+                )
+        elif isinstance(event, Delta):
+            self._stream([event.event])
+        elif isinstance(event, Message) and not event.parent and not session.hooks.loaded:
+            self._stream(self._blocks.feed(event.record))
+        for each in journal.described(event, session.cost.get("totalCostUSD")):
+            self._tell(each)
+        if isinstance(event, TurnEnded) and self._job:
+            self._job.done, self._job = True, None
+        self._publish()
+
+    def _stream(self, events: list[Json]) -> None:
+        for delta in (event.get("delta", {}) for event in events):
+            for kind in ("text", "thinking"):
+                if delta.get(kind):
+                    self._tell({"type": kind, "text": delta[kind]}, "delta")
+
+    # From clients
+
+    async def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        def send(kind: str, value: Json) -> None:
+            if not writer.is_closing():  # a client that leaves does not cancel its turn
+                writer.write(dumps({kind: value}) + b"\n")
+
+        task = asyncio.current_task()
+        assert task
+        self._clients.add(task)
+        with contextlib.suppress(ConnectionError), contextlib.closing(writer):
+            line = await reader.readline()
+            failure = self._session.conditions.failure
+            # Unanswered, the client goes on to start a new host. That is no use if this one could not start.
+            if line.endswith(b"\n") and (not self._closing or (failure and not self._session.ready)):
+                self._used_at = time.monotonic()
+                request = loads(line)
+                if request["do"] == "attach":
+                    self._clients.discard(task)
+                    return await self._viewers.serve(self._session, request, reader, writer)
+                send("accepted", {})
+                try:
+                    send("reply", await self._serve(request, send))
+                except Exception as error:
+                    send("error", {"kind": type(error).__name__, "message": str(error)})
+                writer.transport.set_write_buffer_limits(0)
+                await writer.drain()
+        self._clients.discard(task)
+        return None
+
+    async def _serve(self, request: Json, send: Send) -> Json:
+        session = self._session
+        if request["do"] == "close":
+            self._close("on request")
+            return {"closed": True}
+        if request.get("protocol") != PROTOCOL:
+            raise UsageError("this session was started by another release of pty-claude; close it and prompt it again")
+        if request["do"] == "interrupt":
+            running = session.working
+            await session.interrupt()
+            return {"interrupted": running}
+        if request["do"] in ("start", "configure"):
+            await session.until(lambda: session.ready or session.dialog)
+            return await self._configure(request.get("model"), request.get("permissionMode"))
+        if request["do"] == "decide" or request["select"] is not None:
+            return await self._select(request, send)
+        if session.dialog and not self._selecting.locked():
+            raise ConflictError(
+                f"input is pending ({self._pending['pendingInput']}): select one of its options, or interrupt"
+            )
+        job = Job()
+        session.submit(Prompt(request["text"], list(map(Image.decode, request["images"])), job))
+        self._publish()
+        return await self._follow(job, request, send)
+
+    async def _configure(self, model: str | None, mode: str | None) -> Json:
+        if (model or mode) and not self._session.ready:
+            raise ConflictError("a start-up dialog is pending")
+        if model:
+            self._session.set_model(model)
+            self._remember(claudeArgs=[*self._recipe["claudeArgs"], f"--model={model}"])
+        if mode:
+            await self._session.set_mode(mode)
+            kept = [word.replace("--dangerously-", "--allow-dangerously-") for word in self._recipe["claudeArgs"]]
+            self._remember(claudeArgs=[*kept, f"--permission-mode={mode}"])
+        self._publish()
+        return {"configured": True}
+
+    async def _select(self, request: Json, send: Send) -> Json:
+        session = self._session
+        menu = session.dialog
+        if not menu or self._selecting.locked():
+            raise ConflictError("no input is pending, so there is nothing to select")
+        option: Option | None
+        if deciding := request["do"] == "decide":
+            option = (
+                screen.option_starting(menu, "Yes" if request["allow"] else "No")
+                if self._pending["pendingInput"] == "permission"
+                else None
+            )
+            text = "" if request["allow"] else "The user did not allow this. Go on without it."
+        else:
+            option, text = (
+                next((each for each in menu.options if each.number == request["select"]), None),
+                request["text"],
+            )
+        if not option:
+            raise UsageError(
+                f"no such option among {', '.join(f'{each.number}. {each.label}' for each in menu.options)}"
+            )
+        waiting = session.waiting[0].ticket if session.waiting else None  # behind a start-up dialog
+        job = self._job or (waiting if isinstance(waiting, Job) else None)
+        if job and request["progress"]:
+            job.followers.add(send)
+        try:
+            async with self._selecting:
+                await session.choose(option, text, text_is_optional=deciding)
+            if not request.get("wait", True):
+                return self._reply(None)
+            if job:
+                return await self._follow(job, {**request, "wait": True}, send)
+        finally:
+            if job:
+                job.followers.discard(send)
+        await session.until(lambda: session.ready or session.dialog)
+        return self._reply(None)
+
+    async def _follow(self, job: Job, request: Json, send: Send) -> Json:
+        session = self._session
+
+        def asks_this_client() -> bool:
+            return bool(session.dialog and not self._selecting.locked() and (self._job is job or not self._job))
+
+        if request["progress"]:
+            job.followers.add(send)
+        try:
+            await session.until(lambda: job.done or asks_this_client() or (job.turn and not request["wait"]))
+        finally:
+            job.followers.discard(send)
+        return self._reply(job, asks_this_client() and not job.done)
+
+    def _reply(self, job: Job | None, asked: bool | None = None) -> Json:
+        asked = bool(self._session.dialog) if asked is None else asked
+        turn = job and job.turn
+        reply = {
+            "sessionId": self._entry.id,
+            "cwd": self._recipe["cwd"],
+            "stopReason": "pending_input" if asked else None,
+            "text": turn.text if turn else "",
+        }
+        return {
+            **reply,
+            **(journal.ending(turn) if job and turn and job.done else {}),
+            **(self._pending if asked else NOTHING_PENDING),
+        }
+
+
+def _pending(event: DialogChanged) -> Json:
+    menu, ask = event.dialog, event.ask
+    if not menu:
+        return NOTHING_PENDING
+    permission = screen.is_permission(menu) or (ask and ask.tool != "AskUserQuestion")
+    return {
+        "pendingInput": "permission" if permission else "question",
+        "question": menu.text,
+        "options": [dataclasses.asdict(option) for option in sorted(menu.options, key=lambda option: option.number)],
+        "toolCall": ask and {"id": ask.tool_use_id, "name": ask.tool, "input": ask.input},
+    }

@@ -1,0 +1,57 @@
+"""A session's host process: `host_main SESSION_ID LOCK_DESCRIPTOR`. Like print mode, it spawns before it imports."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import sys
+
+from pty_claude._claude import history
+from pty_claude._claude.config import config_dir
+from pty_claude._engine.launch import Launch
+from pty_claude._engine.locate import real_claude
+from pty_claude._errors import PtyClaudeError, UsageError
+from pty_claude._sessions.recipe import call_for, idle_seconds
+from pty_claude._sessions.registry import Entry
+
+
+def _launch(entry: Entry) -> Launch:
+    recipe = entry.recipe()
+    idle_seconds(recipe)
+    call = call_for(recipe)
+    binary = real_claude(call.arguments.last("--claude-bin"))
+    try:
+        os.chdir(recipe["cwd"])
+    except OSError as error:
+        raise UsageError(f"the session's folder {recipe['cwd']}: {error.strerror}") from None
+    os.environ["PWD"] = recipe["cwd"]
+    # The session needs its id before a start-up dialog is answered, so here it is we who choose it.
+    spoken = history.find(config_dir(os.environ), recipe["claudeSessionId"], recipe["cwd"])
+    call.arguments.add("--resume" if spoken else "--session-id", recipe["claudeSessionId"])
+    if recipe.get("debug"):
+        call.arguments.add("--debug-file", entry.path("claude.log"))
+        call.arguments.add("--debug-report", entry.path("report.json"))
+    return Launch(call, binary)
+
+
+def main(session_id: str, lock: str) -> None:
+    if os.fork():  # so that whoever started us has no child to reap
+        os._exit(0)
+    os.set_inheritable(int(lock), False)
+    entry = Entry(session_id)
+    try:
+        launch = _launch(entry)
+    except (PtyClaudeError, OSError) as error:
+        if not os.path.getsize(entry.path("events.jsonl")):
+            shutil.rmtree(entry.folder)  # it never was a session
+        os.write(1, json.dumps({"kind": type(error).__name__, "message": str(error)}).encode())
+        os._exit(1)
+    from pty_claude._sessions.host import Host
+
+    Host(entry, launch).to_the_end()
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,125 @@
+"""A session's events, as `watch` shows them."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from pty_claude._claude import history, print_output, transcript
+from pty_claude._codec import Json, dumps
+from pty_claude._engine.turns import Turns
+from pty_claude._events import Event, Facts, Message, Turn, TurnEnded, TurnStarted
+from pty_claude._sessions.registry import Entry
+from pty_claude._system.clock import timestamp
+
+_STOP_REASONS = {
+    "interrupted": "cancelled",
+    "structured": "end_turn",
+    "max_turns": "max_turns",
+    "max_budget": "max_budget",
+}
+
+
+def ending(turn: Turn) -> Json:
+    if turn.stop:
+        reason = _STOP_REASONS.get(turn.stop.kind, "error")
+    else:
+        reason = (
+            "error"
+            if turn.api_error
+            else turn.stop_reason
+            if turn.stop_reason in ("max_tokens", "refusal")
+            else "end_turn"
+        )
+    text = turn.stop.message if turn.stop and reason == "error" else turn.text
+    return {"stopReason": reason, "text": text if turn.structured is None else dumps(turn.structured).decode()}
+
+
+def described(event: Event, cost: float | None = None) -> list[Json]:
+    if isinstance(event, TurnStarted):
+        return [{"type": "system" if event.turn.follows_task else "user_message", "text": event.turn.prompt}]
+    if isinstance(event, TurnEnded):
+        end = {
+            "type": "turn_end",
+            **ending(event.turn),
+            "usage": print_output.total_usage(event.turn.usage.values()),
+            "totalCostUsd": cost,
+        }
+        return [{"type": "error", "text": end["text"]}, end] if end["stopReason"] == "error" else [end]
+    if not isinstance(event, Message) or event.record.get("isApiErrorMessage"):
+        return []
+    nested = {"parentToolCallId": event.parent} if event.parent else {}
+    found = (_block(block, event.record["type"]) for block in transcript.blocks(event.record))
+    return [{**each, **nested} for each in found if each]
+
+
+def _block(block: Json, speaker: str) -> Json | None:
+    match block["type"]:
+        case "text":
+            return {"type": "assistant_text" if speaker == "assistant" else "system", "text": block["text"]}
+        case "thinking":
+            return {"type": "assistant_thinking", "text": block["thinking"]}
+        case "tool_use":
+            return {
+                "type": "tool_call",
+                "id": block["id"],
+                "name": print_output.tool_name(block["name"]),
+                "input": block["input"],
+            }
+        case "tool_result":
+            text = transcript.text_of(block.get("content"))
+            return {
+                "type": "tool_result",
+                "id": block["tool_use_id"],
+                "text": text,
+                "isError": bool(block.get("is_error")),
+            }
+    return None
+
+
+class Journal:
+    """Only the holder of the session's lock may have one."""
+
+    def __init__(self, entry: Entry) -> None:
+        self._id = entry.id
+        self.seq, self.has_turns, unfinished = 0, False, False
+        for event in entry.poll():
+            if not event:
+                break
+            self.seq = event["seq"]
+            if event["type"] in ("user_message", "turn_end"):
+                self.has_turns, unfinished = True, event["type"] == "user_message"
+        self._file = os.open(entry.path("events.jsonl"), os.O_RDWR | os.O_APPEND)
+        if os.pread(self._file, 1, max(0, os.fstat(self._file).st_size - 1)) not in (b"", b"\n"):
+            os.write(self._file, b"\n")
+        if unfinished:
+            text = "The session's host ended in the middle of this turn."
+            self.append({"type": "error", "text": text})
+            self.append({"type": "turn_end", "stopReason": "error", "text": text, "usage": None, "totalCostUsd": None})
+
+    def append(self, event: Json, at: str | None = None) -> Json:
+        self.seq += 1
+        self.has_turns |= event["type"] == "user_message"
+        event = {"seq": self.seq, "time": at or timestamp(time.time()), "sessionId": self._id, **event}
+        os.write(self._file, dumps(event) + b"\n")
+        return event
+
+    def close(self) -> None:
+        os.close(self._file)
+
+
+def adopt(entry: Entry, path: str) -> None:
+    """Register a session that Claude Code ran without us, with its history as events."""
+    cwd = next((record["cwd"] for record in history.records_with(path, b'"cwd":') if "cwd" in record), os.getcwd())
+    try:
+        entry.create({"cwd": cwd, "claudeArgs": [], "autoAcceptStartupPrompts": False})
+    except FileExistsError:
+        return
+    journal, turns, at = Journal(entry), Turns(Facts()), None
+    for record in filter(transcript.is_wanted, history.records_with(path, b'"uuid":')):
+        at = record.get("timestamp", at)
+        for each in (each for event in turns.record(record, 0) for each in described(event)):
+            journal.append(each, at)
+    for each in (each for event in turns.end(0) for each in described(event)):
+        journal.append(each, at)
+    journal.close()

@@ -1,0 +1,48 @@
+"""How a lasting session's Claude Code is started."""
+
+from __future__ import annotations
+
+import os
+
+from pty_claude._claude import flags
+from pty_claude._claude.arguments import parse
+from pty_claude._claude.call import Call
+from pty_claude._engine import locate
+from pty_claude._errors import UsageError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from pty_claude._codec import Json
+
+IDLE_S = 1800.0
+# Of the flags that we do not just forward, these have a meaning in a lasting session.
+_HONOURED = ("--settings", "--mcp-config", "--max-turns", "--max-budget-usd", "--json-schema", "--claude-bin")
+
+
+def call_for(recipe: Json) -> Call:
+    arguments = parse(
+        recipe["claudeArgs"],
+        lambda parsed: flags.from_help(locate.ask(locate.real_claude(parsed.last("--claude-bin")), "--help")),
+    )
+    if arguments.operands:
+        raise UsageError(f"a session's claude arguments must all be flags, and {arguments.operands[0]!r} is not")
+    arguments.refuse_unsupported()
+    for flag, _ in arguments.given:
+        if flag.name == "--session-id" or not (flag.fate == flags.FORWARDED or flag.name in _HONOURED):
+            raise UsageError(f"{flag.name} has no meaning in a lasting session")
+    call = Call(arguments)
+    call.live = call.deltas = call.attended = True
+    call.skip_startup_dialogs = recipe["autoAcceptStartupPrompts"]
+    return call
+
+
+def idle_seconds(recipe: Json) -> float:
+    """0 means never."""
+    chosen = recipe.get("idleTimeout")
+    text = os.environ.get("PTY_CLAUDE_IDLE_TIMEOUT") or IDLE_S if chosen is None else chosen
+    try:
+        if 0 <= float(text) < 1e9:
+            return float(text)
+    except ValueError:
+        pass
+    raise UsageError(f"the idle timeout must be a number of seconds, not {text!r}")

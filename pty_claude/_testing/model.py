@@ -1,0 +1,207 @@
+"""A scripted Messages API on loopback. Only the model is scripted: the Claude Code that calls it is real."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import threading
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
+
+from pty_claude._codec import Json
+
+USAGE = {"input_tokens": 50, "cache_creation_input_tokens": 4, "cache_read_input_tokens": 200, "output_tokens": 12}
+_PATIENCE_S = 60
+
+
+def thought(text: str) -> Json:
+    return {"type": "thinking", "thinking": text, "signature": "c2NyaXB0ZWQ="}
+
+
+def use(tool: str, /, **arguments: Any) -> Json:
+    return {"type": "tool_use", "name": tool, "input": arguments}
+
+
+class Reply:
+    """One answer: text, `thought` and `use` blocks, or an HTTP error `status`.
+
+    It waits for a request whose newest user message holds `when`. With `gate`, it stops until that is set:
+    before its first byte, or after `gate_after` deltas. `linger` is the time between its last block and its end,
+    which a real API has and which changes when Claude Code records the reply.
+    """
+
+    def __init__(
+        self,
+        *blocks: str | Json,
+        when: str = "",
+        status: int = 200,
+        stop_reason: str | None = None,
+        always: bool = False,
+        gate: threading.Event | None = None,
+        gate_after: int = 0,
+        piece: int = 8192,
+        linger: float = 0,
+        usage: Json = USAGE,
+    ) -> None:
+        self.blocks = [{"type": "text", "text": block} if isinstance(block, str) else block for block in blocks]
+        self.when, self.status, self.always, self.usage = when, status, always, usage
+        self.stop_reason = stop_reason or (
+            "tool_use" if any(b["type"] == "tool_use" for b in self.blocks) else "end_turn"
+        )
+        self.gate, self.gate_after, self.piece, self.linger = gate, gate_after, piece, linger
+
+
+@dataclass(frozen=True)
+class Request:
+    body: Json
+    headers: dict[str, str]
+
+    @property
+    def newest(self) -> list[Json]:
+        """The blocks of the newest user message."""
+        content = next(m["content"] for m in reversed(self.body["messages"]) if m["role"] == "user")
+        return [{"type": "text", "text": content}] if isinstance(content, str) else list(content)
+
+    @property
+    def prompt(self) -> str:
+        """The last text in it that is not one of Claude Code's own notes."""
+        texts = [block["text"] for block in self.newest if block["type"] == "text"]
+        return next(
+            (text for text in reversed(texts) if not text.startswith(("<system-reminder>", "[Image: source"))), ""
+        )
+
+    @property
+    def tools(self) -> list[str]:
+        return [tool["name"] for tool in self.body.get("tools", ())]
+
+    def __contains__(self, text: str) -> bool:
+        return json.dumps(text)[1:-1] in json.dumps(self.body)
+
+
+class Model:
+    """Gives the replies of `script` in order. When none fits, `otherwise` makes one."""
+
+    def __init__(self) -> None:
+        self.script: list[Reply] = []
+        self.otherwise: Callable[[Request], Reply] = lambda _: Reply("OK")
+        self.requests: list[Request] = []
+        self._asked = threading.Condition()
+        self._server = _Server(self)
+        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+
+    def close(self) -> None:
+        self._server.shutdown()
+        self._server.server_close()
+
+    def wait_for_requests(self, count: int = 1) -> None:
+        with self._asked:
+            if not self._asked.wait_for(lambda: len(self.requests) >= count, _PATIENCE_S):
+                raise TimeoutError(f"the model got {len(self.requests)} requests, not {count}")
+
+    def reply_to(self, request: Request) -> Reply:
+        said = json.dumps(request.newest, ensure_ascii=False)
+        with self._asked:
+            self.requests.append(request)
+            self._asked.notify_all()
+            fitting = sorted((reply for reply in self.script if reply.when in said), key=lambda reply: not reply.when)
+            if fitting and not fitting[0].always:
+                self.script.remove(fitting[0])
+            return fitting[0] if fitting else self.otherwise(request)
+
+
+def _whole(reply: Reply, request: Request) -> Json:
+    def completed(block: Json) -> Json:
+        if block["type"] != "tool_use":
+            return block
+        # A model calls a tool by the name that it was offered.
+        name = next((name for name in request.tools if name.endswith(f"__{block['name']}")), block["name"])
+        return {**block, "name": name, "id": f"toolu_{uuid.uuid4().hex}"}
+
+    head = {"id": f"msg_{uuid.uuid4().hex}", "type": "message", "role": "assistant", "model": request.body["model"]}
+    content = list(map(completed, reply.blocks))
+    return {**head, "content": content, "stop_reason": reply.stop_reason, "stop_sequence": None, "usage": reply.usage}
+
+
+def _streamed(message: Json, piece: int) -> Iterator[tuple[str, Json]]:
+    opening: Json = {**message, "content": [], "stop_reason": None, "usage": {**message["usage"], "output_tokens": 1}}
+    yield "message_start", {"message": opening}
+    for index, block in enumerate(message["content"]):
+        kind = block["type"]
+        if kind == "tool_use":
+            empty, delta, key, text = (
+                {**block, "input": {}},
+                "input_json_delta",
+                "partial_json",
+                json.dumps(block["input"]),
+            )
+        else:
+            empty, delta, key, text = {**dict.fromkeys(block, ""), "type": kind}, f"{kind}_delta", kind, block[kind]
+        yield "content_block_start", {"index": index, "content_block": empty}
+        deltas = [{"type": delta, key: text[at : at + piece]} for at in range(0, len(text), piece)]
+        if "signature" in block:
+            deltas.append({"type": "signature_delta", "signature": block["signature"]})
+        yield from (("content_block_delta", {"index": index, "delta": each}) for each in deltas)
+        yield "content_block_stop", {"index": index}
+    ending = {"stop_reason": message["stop_reason"], "stop_sequence": None}
+    yield "message_delta", {"delta": ending, "usage": {"output_tokens": message["usage"]["output_tokens"]}}
+    yield "message_stop", {}
+
+
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 64
+
+    def __init__(self, model: Model) -> None:
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.model = model
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: _Server
+    disable_nagle_algorithm = True
+
+    def log_message(self, format: str, *args: Any) -> None:
+        pass
+
+    def handle(self) -> None:
+        with contextlib.suppress(ConnectionError, json.JSONDecodeError):  # an interrupted or killed client hangs up
+            super().handle()
+
+    def _send(self, status: int, value: Json) -> None:
+        self.send_response(status)
+        self.send_header("content-type", "application/json")
+        self.end_headers()
+        self.wfile.write(json.dumps(value).encode())
+
+    def do_POST(self) -> None:
+        body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        path = self.path.partition("?")[0]
+        if path != "/v1/messages":
+            return self._send(200 if path.endswith("/count_tokens") else 404, {"input_tokens": 10})
+        request = Request(body, {name.lower(): value for name, value in self.headers.items()})
+        reply = self.server.model.reply_to(request)
+        if reply.gate and not reply.gate_after:
+            reply.gate.wait(_PATIENCE_S)
+        if reply.status != 200:
+            kind = "invalid_request_error" if reply.status < 500 else "api_error"
+            return self._send(reply.status, {"type": "error", "error": {"type": kind, "message": "scripted error"}})
+        if not body.get("stream"):
+            return self._send(200, _whole(reply, request))
+        return self._stream(reply, _whole(reply, request))
+
+    def _stream(self, reply: Reply, message: Json) -> None:
+        self.send_response(200)
+        self.send_header("content-type", "text/event-stream")
+        self.end_headers()
+        deltas = 0
+        for kind, fields in _streamed(message, reply.piece):
+            if kind == "message_delta" and reply.linger:
+                time.sleep(reply.linger)
+            self.wfile.write(f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n".encode())
+            deltas += kind == "content_block_delta"
+            if reply.gate and kind == "content_block_delta" and deltas == reply.gate_after:
+                reply.gate.wait(_PATIENCE_S)

@@ -1,0 +1,105 @@
+"""A throwaway home and project for a real Claude Code, with no login and no network but the scripted model."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Self
+
+from pty_claude._codec import Json
+from pty_claude._testing.model import Model
+
+OURS = (sys.executable, "-P", "-m", "pty_claude")
+
+
+class Sandbox:
+    def __init__(self, claude: str, command: Sequence[str] = OURS) -> None:
+        """`command` runs pty-claude. It finds `claude` on the sandbox's PATH."""
+        self.command = list(command)
+        self.root = Path(tempfile.mkdtemp(prefix="sandbox-", dir="/tmp")).resolve()  # short: it holds sockets
+        self.home, self.project, self.bin, self.tmp = (self.root / name for name in ("home", "project", "bin", "tmp"))
+        for folder in (self.home, self.project, self.bin, self.tmp):
+            folder.mkdir()
+        self.claude = self.bin / "claude"
+        self.claude.symlink_to(claude)
+        if node := shutil.which("node"):  # older releases are scripts
+            (self.bin / "node").symlink_to(os.path.realpath(node))
+        self.write("~/.claude.json", {"hasCompletedOnboarding": True})
+        self.model = Model()
+        self._closed_port = socket.socket()  # bound and never listening, so every other request is refused
+        self._closed_port.bind(("127.0.0.1", 0))
+        proxy = f"http://127.0.0.1:{self._closed_port.getsockname()[1]}"
+        self.env = {
+            "HOME": str(self.home),
+            "TMPDIR": str(self.tmp),
+            "PATH": f"{self.bin}:/usr/bin:/bin",
+            "LANG": "C.UTF-8",
+            "ANTHROPIC_BASE_URL": self.model.url,
+            "ANTHROPIC_AUTH_TOKEN": "scripted-model-needs-no-token",
+            "HTTPS_PROXY": proxy,
+            "HTTP_PROXY": proxy,
+            "NO_PROXY": "127.0.0.1",
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "CLAUDE_CODE_MAX_RETRIES": "1",
+            "DISABLE_AUTOUPDATER": "1",
+        }
+
+    def path(self, name: str) -> Path:
+        """A file of the project, or of the home folder if `name` starts with `~/`."""
+        return self.home / name[2:] if name.startswith("~/") else self.project / name
+
+    def write(self, name: str, content: str | bytes | Json) -> Path:
+        path = self.path(name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        text = json.dumps(content) if isinstance(content, dict) else content
+        path.write_bytes(text.encode() if isinstance(text, str) else text)
+        return path
+
+    def trust(self) -> None:
+        self.write(
+            "~/.claude.json",
+            {"hasCompletedOnboarding": True, "projects": {str(self.project): {"hasTrustDialogAccepted": True}}},
+        )
+
+    def execute(
+        self, argv: Sequence[str | Path], stdin: str | bytes = b"", timeout: float = 90
+    ) -> subprocess.CompletedProcess[str]:
+        data = stdin.encode() if isinstance(stdin, str) else stdin
+        done = subprocess.run(
+            argv, input=data, env=self.env, cwd=self.project, capture_output=True, timeout=timeout, check=False
+        )
+        return subprocess.CompletedProcess(
+            argv, done.returncode, done.stdout.decode(), done.stderr.decode(errors="replace")
+        )
+
+    def run(self, *arguments: str, stdin: str | bytes = b"", timeout: float = 90) -> subprocess.CompletedProcess[str]:
+        return self.execute([*self.command, *arguments], stdin, timeout)
+
+    def processes(self) -> list[int]:
+        """Those that work inside the sandbox. Only Linux can tell."""
+        found = []
+        for link in Path("/proc").glob("[0-9]*/cwd"):
+            with contextlib.suppress(OSError):
+                if Path(os.readlink(link)).is_relative_to(self.root) and int(link.parent.name) != os.getpid():
+                    found.append(int(link.parent.name))
+        return found
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for pid in self.processes():
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        self.model.close()
+        self._closed_port.close()
+        shutil.rmtree(self.root, ignore_errors=True)

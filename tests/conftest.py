@@ -1,0 +1,20 @@
+import pytest
+
+from tests import releases
+from tests.harness import Box
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "since(version): needs that release of Claude Code or a later one")
+
+
+def pytest_runtest_setup(item):
+    for mark in item.iter_markers("since"):
+        if not releases.at_least(mark.args[0]):
+            pytest.skip(f"Claude Code {releases.VERSION} cannot do this")
+
+
+@pytest.fixture
+def box():
+    with Box() as made:
+        yield made

@@ -1,0 +1,130 @@
+"""What the end-to-end tests share."""
+
+import base64
+import json
+import os
+import select
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from pty_claude._testing.sandbox import Sandbox
+from tests import releases
+
+PATIENCE_S = 60
+JSON = ("--output-format", "json")
+STREAM = ("--output-format", "stream-json", "--verbose")
+LIVE = ("--input-format", "stream-json", *STREAM)
+PNG = base64.b64decode("iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAIAAACQd1PeAAAADElEQVR4nGP4z8AAAAMBAQDJ/pLvAAAAAElFTkSuQmCC")
+
+
+def wait_until(holds, what="a condition"):
+    deadline = time.monotonic() + PATIENCE_S
+    while not (found := holds()):
+        assert time.monotonic() < deadline, f"timed out waiting for {what}"
+        time.sleep(0.02)
+    return found
+
+
+def lines(text):
+    return [json.loads(line) for line in text.split("\n") if line]
+
+
+def user(content):
+    return {"type": "user", "message": {"role": "user", "content": content}}
+
+
+def hook(event, command, matcher=""):
+    return {"hooks": {event: [{"matcher": matcher, "hooks": [{"type": "command", "command": command}]}]}}
+
+
+def mcp_server(starts_after=0):
+    """The configuration of tests/mcp_server.py, whose tools are `echo` and `judge`."""
+    return {"command": sys.executable, "args": [str(Path(__file__).with_name("mcp_server.py")), str(starts_after)]}
+
+
+class Running:
+    """A command whose stdin stays open and whose stdout is JSON lines."""
+
+    def __init__(self, process):
+        self.process = process
+        self.seen = []
+        self._held = b""
+
+    def send(self, frame):
+        self.process.stdin.write(json.dumps(frame).encode() + b"\n")
+        self.process.stdin.flush()
+
+    def read(self):
+        while b"\n" not in self._held:
+            assert select.select([self.process.stdout], [], [], PATIENCE_S)[0], f"no more output after {self.seen[-3:]}"
+            data = os.read(self.process.stdout.fileno(), 1 << 16)
+            assert data, f"the output ended after {self.seen[-3:]}: {self.process.stderr.read().decode()}"
+            self._held += data
+        line, self._held = self._held.split(b"\n", 1)
+        self.seen.append(json.loads(line))
+        return self.seen[-1]
+
+    def until(self, kind):
+        while (event := self.read())["type"] != kind:
+            pass
+        return event
+
+    def finish(self):
+        """Close stdin and wait. Gives the exit code, the rest of stdout, and stderr."""
+        out, err = self.process.communicate(timeout=PATIENCE_S)
+        return self.process.returncode, (self._held + out).decode(), err.decode()
+
+
+class Box(Sandbox):
+    def __init__(self, version=releases.VERSION):
+        super().__init__(releases.claude(version), releases.COMMAND)
+
+    def script(self, *replies):
+        self.model.script += replies
+
+    def oracle(self, *arguments, stdin=b""):
+        """The real `claude -p`."""
+        return self.execute([self.claude, "-p", *arguments], stdin)
+
+    def json(self, *arguments, stdin=b""):
+        """The output of a pty-claude call that must succeed."""
+        done = self.run(*arguments, stdin=stdin)
+        assert done.returncode == 0, done.stderr + done.stdout
+        return json.loads(done.stdout)
+
+    def start(self, *arguments, command=None, **options):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+        return Running(
+            subprocess.Popen([*(command or self.command), *arguments], env=self.env, cwd=self.project, **pipes)
+        )
+
+    def files(self):
+        found = (path.relative_to(self.project) for path in self.project.rglob("*") if path.is_file())
+        return sorted(map(str, found))
+
+    def transcripts(self):
+        return sorted(self.home.glob(".claude/projects/*/*.jsonl"))
+
+    def claude_pid(self):
+        return int(wait_until(lambda: next(self.home.glob(".claude/sessions/*.json"), None), "a status file").stem)
+
+    def our_temporary_files(self):
+        return list(self.tmp.glob("pty-claude-*"))
+
+    def consents(self):
+        """All that answering a dialog could have saved."""
+        state = json.loads(self.path("~/.claude.json").read_text())
+        marks = (
+            "hasTrustDialogAccepted",
+            "hasClaudeMdExternalIncludesApproved",
+            "hasClaudeMdExternalIncludesWarningShown",
+        )
+        files = ("~/.claude/settings.json", ".claude/settings.json", ".claude/settings.local.json")
+        return {
+            "project": [mark for mark in marks for project in state.get("projects", {}).values() if project.get(mark)],
+            "keys": [key for keys in state.get("customApiKeyResponses", {}).values() for key in keys],
+            "onboarded": bool(state.get("hasCompletedOnboarding")),
+            "settings": {name: self.path(name).read_text() for name in files if self.path(name).exists()},
+        }
