@@ -18,6 +18,7 @@ class Stop:
 
     kind: StopKind
     message: str = ""
+    rounds: int | None = None  # where print mode reports its own count as `num_turns`
 
 
 @dataclass

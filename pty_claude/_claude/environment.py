@@ -36,6 +36,8 @@ def changes(call: Call, config: Config, editor: str, skip_setup: bool) -> Change
     }
     if "CLAUDE_CODE_FORK_SUBAGENT" not in config.env:
         wanted["CLAUDE_CODE_FORK_SUBAGENT"] = "0"  # else every subagent goes to the background
+    if betas := call.arguments.values("--betas"):  # interactive mode ignores the flag
+        wanted["ANTHROPIC_BETAS"] = ",".join(filter(None, [config.env.get("ANTHROPIC_BETAS"), *betas]))
     if not call.arguments.has("--ide"):  # in an editor's terminal it would install an extension and connect to it
         wanted.update(CLAUDE_CODE_AUTO_CONNECT_IDE="false", CLAUDE_CODE_IDE_SKIP_AUTO_INSTALL="1")
     if call.skip_startup_dialogs:

@@ -203,6 +203,9 @@ class Plan:
             settings["apiKeyHelper"] = f'printf %s "${environment.KEY_VARIABLE}"'
         # The `env` of a settings file would undo our changes.
         settings["env"] = {name: value or "" for name, value in changes.items() if name in self._config.settings_env}
+        if "IS_DEMO" in changes:  # it also skips the step that applies a project's `env`
+            kept = {name: value for name, value in self._config.settings_env.items() if name != "CLAUDE_CONFIG_DIR"}
+            settings["env"] = {**kept, **settings["env"]}
         if self.hooks:
             settings["hooks"] = self._hooks()
         return settings

@@ -139,6 +139,7 @@ def result(turn: Turn, facts: Facts, cost: Json) -> Json:
     stop = turn.stop
     if stop and stop.kind in _FAILURES:
         subtype, reason = _FAILURES[stop.kind]
+        fields["num_turns"] = stop.rounds or fields["num_turns"]
         if stop.kind == "interrupted" and turn.stop_reason == "tool_use":
             reason = "aborted_tools"
         fields.update(subtype=subtype, is_error=True, result=None, terminal_reason=reason, errors=[stop.message])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from typing import Any
 
@@ -98,6 +99,18 @@ def is_denial(record: Json, result: Json, our_denials: set[str]) -> bool:
         return record["toolDenialKind"] not in ("interrupted", "cancelled")
     text = text_of(result.get("content"))
     return bool(result.get("is_error")) and (text in our_denials or bool(_DENIED.match(text)))
+
+
+def checked_input(call: Json, cwd: str) -> Json:
+    """A call's input as the permission check saw it, which is with an absolute path."""
+    given = dict(call["input"])
+    if call["name"] in ("Read", "Write", "Edit") and isinstance(given.get("file_path"), str):
+        given["file_path"] = os.path.normpath(os.path.join(cwd, os.path.expanduser(given["file_path"])))
+    return given
+
+
+def denial(call: Json, cwd: str) -> Json:
+    return {"tool_name": call["name"], "tool_use_id": call["id"], "tool_input": checked_input(call, cwd)}
 
 
 def outcome(record: Json) -> Json:

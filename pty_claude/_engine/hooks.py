@@ -8,8 +8,7 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any
 
-from pty_claude._claude.plugin import OUR_SERVER
-from pty_claude._claude.prompt import SURELY_FITS
+from pty_claude._claude.plugin import OUR_SERVER, SCHEMA_TOOL
 from pty_claude._codec import Json, loads, utf8
 from pty_claude._engine.launch import Launch
 from pty_claude._engine.limits import Limits
@@ -124,14 +123,8 @@ class Hooks:
     async def _on_prompt(self, _: Json) -> Json:
         """Put back what the input box would have changed."""
         prompt = self._turns.expected
-        if not prompt:
-            return {}
-        exact = (
-            {"text": utf8(prompt.text).decode()}
-            if prompt.text.strip() and len(prompt.text) <= _LONGEST_RESTORED
-            else {}
-        )
-        return {**exact, "mayBeCut": len(prompt.text) > SURELY_FITS}
+        restores = prompt and prompt.text.strip() and len(prompt.text) <= _LONGEST_RESTORED
+        return {"text": utf8(prompt.text).decode()} if prompt and restores else {}
 
     async def _on_step(self, step: Json) -> Json:
         """A request is about to be paid for."""
@@ -140,8 +133,6 @@ class Hooks:
         stop = self.limits.over_budget()
         if step["main"]:
             self.deltas.step(step["index"], self.model or step["model"])
-            if step["cut"]:
-                stop = Stop("too_long", "Prompt is too long")
             stop = self._halt(stop or (self._after_tools() if step["goesOn"] else None))
         elif stop:
             self._halt(stop)
@@ -172,6 +163,8 @@ class Hooks:
             await self._conditions.within(None, lambda: not self._replies_in_flight[check["main"]])
         await self._conditions.within(None, lambda: not self.mode_is_changing)
         stop = self.limits.over_budget()
+        if stop:
+            self._turns.unrun_calls.add(check["id"])
         return {"stop": stop.message} if stop else {}
 
     async def _on_complete(self, report: Json) -> None:
@@ -226,6 +219,8 @@ class Hooks:
     async def _decide(self, request: Json) -> Json | None:
         tool, tool_input, turns = request["tool_name"], request["tool_input"], self._turns
         call_id = request.get("tool_use_id")
+        if tool == SCHEMA_TOOL:  # it only hands over the answer, and print mode lets it through in every mode
+            return {"behavior": "allow"}
         if self._call.prompt_tool or self._call.attended:  # whoever decides should have seen the call first
             await self._conditions.within(
                 _RECORD_LAG_S, lambda: turns.knows_call(call_id) if call_id else turns.call_id(tool, tool_input)

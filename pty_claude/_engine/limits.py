@@ -25,7 +25,7 @@ class Limits:
     def another_round(self) -> Stop | None:
         self._rounds += 1
         if self._max_turns and self._rounds > self._max_turns:
-            return Stop("max_turns", f"Reached maximum number of turns ({_plain(self._max_turns)})")
+            return Stop("max_turns", f"Reached maximum number of turns ({_plain(self._max_turns)})", self._rounds)
         return None
 
     def paid(self, cost: float | None, usage: Json | None = None) -> None:

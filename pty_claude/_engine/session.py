@@ -28,6 +28,7 @@ from pty_claude._errors import ClaudeError, UsageError, WordedError
 from pty_claude._events import Dialog, DialogChanged, Event, Facts, Option, Stop, Turn, TurnEnded, TurnStarted
 from pty_claude._system.child import adopt_orphans
 from pty_claude._system.conditions import Conditions
+from pty_claude._system.run_folder import exists
 from pty_claude._system.terminal import Terminal
 from pty_claude._system.watcher import Watcher
 
@@ -432,10 +433,13 @@ class Session:
             self.launch.folder.remove()
 
     async def _hang_up(self, patience: float) -> None:
-        """A hang-up makes Claude Code flush its transcript, write its cost and run SessionEnd hooks, faster than SIGTERM."""
+        """A hang-up makes it flush its transcript, write its cost and run SessionEnd hooks, sooner than SIGTERM."""
         child = self.launch.child
-        clean = child.poll() is None
+        pid = self._follower.status.get("pid", child.pid)  # another, if the child is a wrapper around claude
+        was_running = child.poll() is None
         self.terminal.close()
-        clean &= await self.conditions.within(patience, lambda: child.poll() is not None)
-        if not clean or (child.exit_code or 0) < 0:
+        gone = await self.conditions.within(
+            patience, lambda: child.poll() is not None and (pid == child.pid or not exists(pid))
+        )
+        if not (was_running and gone) or (pid == child.pid and (child.exit_code or 0) < 0):
             child.kill_all()

@@ -65,7 +65,9 @@ class StructuredOutput:
                     "description": _DESCRIPTION,
                     "inputSchema": {"type": "object", **self._schema},
                 }
-                reply["result"] = {"tools": [{**tool, "_meta": {"anthropic/alwaysLoad": True}}]}
+                reply["result"] = {
+                    "tools": [{**tool, "annotations": {"readOnlyHint": True}, "_meta": {"anthropic/alwaysLoad": True}}]
+                }
             case "tools/call":
                 reply["result"] = self._take(params.get("arguments") or {})
             case _:

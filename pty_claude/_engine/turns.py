@@ -25,6 +25,7 @@ class Turns:
         self.activity = "starting"  # then busy, waiting, shell (idle with a background command) or idle
         self.background: dict[str, bool] = {}  # by task id: whether it is an agent
         self.our_denials: set[str] = set()
+        self.unrun_calls: set[str] = set()  # stopped by the budget; print mode ends before it answers them
         self.joins_text_blocks = True
         self.activity_is_a_guess = False
         self.awaits_reports = False  # the hooks module reports each turn's end, with its cost
@@ -155,6 +156,8 @@ class Turns:
         kind = record.get("attachment", {}).get("type")
         if kind == "queued_command":
             self._forget_tasks(record)
+        elif kind == "prompt_as_file" and self.turn:
+            self.stop = Stop("too_long", "Prompt is too long")
         elif kind == "hook_stopped_continuation" and self.turn:
             self._ending = "if settled"
 
@@ -188,6 +191,8 @@ class Turns:
             self._ending = "certain"
         elif kind == "notification":
             self._forget_tasks(record)
+        elif kind == "tool_result" and (call_id := transcript.blocks(record)[0].get("tool_use_id")) in self.unrun_calls:
+            turn.open_calls.pop(str(call_id), None)
         elif kind == "tool_result" or (kind == "meta" and turn.requested):
             turn.rounds += 1
             self._ending = None
@@ -253,9 +258,7 @@ class Turns:
                 turn.open_calls.pop(block["tool_use_id"], None)
                 self._seen.add(block["tool_use_id"])
                 if call and transcript.is_denial(record, block, self.our_denials):
-                    turn.denials.append(
-                        {"tool_name": call["name"], "tool_use_id": call["id"], "tool_input": call["input"]}
-                    )
+                    turn.denials.append(transcript.denial(call, record.get("cwd", "")))
                 if not nested and (task := transcript.task_started(record)):
                     self.background[task] = "backgroundTaskId" not in transcript.outcome(record)
                 elif not nested and transcript.outcome(record):
@@ -263,8 +266,13 @@ class Turns:
 
     def call_id(self, tool: str, tool_input: Json) -> str | None:
         """The newest recorded call of that tool with that input."""
-        calls = reversed(self._calls.values())
-        return next((call["id"] for call in calls if call["name"] == tool and call["input"] == tool_input), None)
+        calls = (call for call in reversed(self._calls.values()) if not self.has_result(call["id"]))
+        alike = (
+            call
+            for call in calls
+            if (call["name"], transcript.checked_input(call, self.facts.cwd or "")) == (tool, tool_input)
+        )
+        return next((call["id"] for call in alike), None)
 
     def has_result(self, tool_use_id: str | None) -> bool:
         return tool_use_id in self._seen

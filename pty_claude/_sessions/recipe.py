@@ -16,7 +16,15 @@ if TYPE_CHECKING:
 
 IDLE_S = 1800.0
 # Of the flags that we do not just forward, these have a meaning in a lasting session.
-_HONOURED = ("--settings", "--mcp-config", "--max-turns", "--max-budget-usd", "--json-schema", "--claude-bin")
+_HONOURED = (
+    "--settings",
+    "--mcp-config",
+    "--betas",
+    "--max-turns",
+    "--max-budget-usd",
+    "--json-schema",
+    "--claude-bin",
+)
 
 
 def call_for(recipe: Json) -> Call:

@@ -57,14 +57,14 @@ class RunFolder:
                 continue
             try:
                 ours = entry.is_dir(follow_symlinks=False) and entry.stat().st_uid == os.getuid()
-                if ours and not _exists(int(entry.name.split("-")[-2])) and (lock := try_lock(entry.path)) is not None:
+                if ours and not exists(int(entry.name.split("-")[-2])) and (lock := try_lock(entry.path)) is not None:
                     _remove(entry.path)
                     os.close(lock)
             except (OSError, ValueError):
                 continue  # another run swept it first, or the name is not one of ours
 
 
-def _exists(pid: int) -> bool:
+def exists(pid: int) -> bool:
     try:
         os.kill(pid, 0)
     except OSError:

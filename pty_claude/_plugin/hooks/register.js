@@ -8,7 +8,6 @@ const servers = new Map(options.servers.map((name) => [name, "pending"]));
 const asks = new Map();
 let calls = 0;
 let turnId;
-let promptLength = 0;
 let goesOn = false; // the next step follows tool calls or a blocked stop, which is what print mode counts as a turn
 
 // A request may last ten minutes at most. The bridge answers 202 before that, and we ask again under the same id.
@@ -64,15 +63,6 @@ async function takeOrders($) {
   }
 }
 
-// Claude Code replaces a prompt that overflows the context window by an excerpt, where print mode fails.
-async function promptWasCut($) {
-  const length = promptLength;
-  promptLength = 0;
-  if (!length) return false;
-  const last = (await $.session.messages()).filter((message) => message.role === "user").slice(-3);
-  return last.every((message) => message.text.length < length / 2);
-}
-
 // A reply is written to the transcript only when the next row arrives, which can be after a long tool run or a
 // permission dialog. This row has no text and is never sent to the model.
 async function flushTranscript($) {
@@ -98,16 +88,26 @@ export function register(on) {
 
   on("prompt.submit", async ($, e, next) => {
     if (e.command || e.origin.kind !== "composer") return next(e);
-    const { text = e.text, mayBeCut } = await ask($, "prompt", {});
-    promptLength = mayBeCut ? text.length : 0;
+    const { text = e.text } = await ask($, "prompt", {});
     return next(text === e.text ? e : { ...e, text });
+  });
+
+  on("turn.start", ($, e, next) => {
+    if (e.agentId === undefined) turnId = e.turnId;
+    return next(e);
+  });
+
+  // Claude Code is about to send an excerpt of a prompt that overflows the context window. Print mode fails instead.
+  on("session.append", { message: { name: "prompt_as_file" } }, async ($, e, next) => {
+    const stored = await next(e);
+    await $.turn.abort({ turnId });
+    return stored;
   });
 
   on("turn.step", async function* ($, e, next) {
     const main = e.agentId === undefined;
-    if (main) turnId = e.turnId;
     const step = { main, index: e.index, model: e.model, goesOn: main && e.index > 0 && goesOn };
-    const verdict = await ask($, "step", { ...step, cut: main && (await promptWasCut($)), cost: await cost($) });
+    const verdict = await ask($, "step", { ...step, cost: await cost($) });
     if (verdict.stop) {
       await $.turn.abort({ turnId }).catch(() => {}); // a background agent's step may come when no turn runs
       return { turnId: e.turnId, index: e.index, answer: "", toolUses: [], stopReason: null, usage: null };
@@ -142,7 +142,7 @@ export function register(on) {
 
   on("tool.check", async ($, e, next) => {
     if (options.guardsTools && e.tool_use_id) {
-      const { stop } = await ask($, "check", { main: e.agentId === undefined });
+      const { stop } = await ask($, "check", { main: e.agentId === undefined, id: e.tool_use_id });
       if (stop) {
         await $.turn.abort({ turnId }).catch(() => {});
         return { decision: "deny", reason: stop };

@@ -1,0 +1,296 @@
+"""Start-up dialogs, permissions, and the user's own configuration."""
+
+import json
+import os
+import subprocess
+
+import pytest
+
+from pty_claude._testing.model import Reply, use
+from tests.harness import JSON, STREAM, hook, lines, mcp_server
+from tests.oracle import heard, same
+
+TOUCH = [Reply(use("Bash", command="touch made")), Reply("done")]
+KEY = {"ANTHROPIC_AUTH_TOKEN": "", "ANTHROPIC_API_KEY": "sk-ant-api03-made-up-for-a-test-0000000000"}
+USER, PROJECT = "~/.claude/settings.json", ".claude/settings.json"
+
+
+def decides(behavior):
+    answer = {
+        "hookSpecificOutput": {
+            "hookEventName": "PermissionRequest",
+            "decision": {"behavior": behavior, "message": "no"},
+        }
+    }
+    return hook("PermissionRequest", f"sleep 0.4; echo '{json.dumps(answer)}'")
+
+
+@pytest.mark.parametrize(
+    "scenario",
+    [
+        {"files": {"~/.claude.json": {}}},
+        {"files": {"~/.claude.json": {}, PROJECT: {"env": {"WORD": "said"}, **hook("Stop", "touch hook-$WORD")}}},
+        {"env": KEY, "also": lambda box: box.model.requests[0].headers["x-api-key"]},
+        {"files": {USER: {"env": KEY}}, "also": lambda box: box.model.requests[0].headers["x-api-key"]},
+        {"files": {PROJECT: "{oops"}},
+        {"files": {PROJECT: {"permissions": {"allow": ["bash("]}}}},
+        {
+            "files": {"CLAUDE.md": "OWN-RULES @~/outside.md", "~/outside.md": "OUTSIDE"},
+            "also": heard("OWN-RULES", "OUTSIDE"),
+        },
+        {"files": {".mcp.json": {"mcpServers": {"helper": mcp_server()}}}, "also": heard("mcp__helper__echo")},
+        {"env": {"CLAUDECODE": "1", "CLAUDE_CODE_CHILD_SESSION": "1"}},
+        {"env": {"CLAUDE_CODE_SKIP_PROMPT_HISTORY": "1"}, "also": lambda box: len(box.transcripts())},
+    ],
+    ids=[
+        "onboarding",
+        "onboarding with hooks",
+        "key",
+        "key in settings",
+        "broken",
+        "warning",
+        "import",
+        "server",
+        "nested",
+        "no history",
+    ],
+)
+def test_no_dialog_blocks_and_none_is_answered(scenario):
+    seen = same("go", **scenario)
+    assert (seen["out"], seen["consents kept"]) == ("OK\n", True)
+
+
+@pytest.mark.parametrize(
+    ("flags", "files", "made"),
+    [
+        ((), {}, False),
+        (("--allowedTools", "Bash(touch:*)"), {}, True),
+        (("--allowedTools=Bash", "--disallowedTools=Bash(touch:*)"), {}, False),
+        (("--permission-mode", "acceptEdits"), {}, True),
+        (("--permission-mode", "dontAsk"), {}, False),
+        (("--dangerously-skip-permissions",), {}, True),
+        (("--allow-dangerously-skip-permissions",), {}, False),
+        (("--settings", '{"permissions": {"allow": ["Bash"]}}'), {}, True),
+        (("--settings", "mine.json"), {"mine.json": {"permissions": {"allow": ["Bash"]}}}, True),
+        ((), {USER: {"permissions": {"defaultMode": "acceptEdits"}}}, True),
+        ((), {USER: {"disableAllHooks": True}}, False),
+        ((), {USER: hook("PreToolUse", "exit 2")}, False),
+        ((), {USER: decides("deny")}, False),
+    ],
+)
+def test_permissions(flags, files, made):
+    seen = same("go", *JSON, *flags, script=TOUCH, files=files, env={"IS_SANDBOX": "1"})
+    assert ("made" in seen["files"]) == made
+
+
+@pytest.mark.since("2.1.358")
+@pytest.mark.parametrize(
+    ("flags", "files", "made"),
+    [
+        ((), {PROJECT: {"permissions": {"allow": ["Bash"]}}}, False),
+        ((), {PROJECT: {"permissions": {"defaultMode": "bypassPermissions"}}}, False),
+        ((), {PROJECT: {"permissions": {"defaultMode": "auto"}}}, False),
+        ((), {USER: decides("allow")}, True),
+        (
+            ("--plugin-dir", "p"),
+            {"p/.claude-plugin/plugin.json": {"name": "p"}, "p/hooks/hooks.json": decides("allow")},
+            True,
+        ),
+        (("--settings", '{"model": 3, "permissions": {"allow": ["Bash"]}}'), {}, False),
+        (("--safe-mode",), {}, False),
+        (("--bare",), {}, False),
+        (("--managed-settings", '{"permissions": {"deny": ["Bash"]}}', "--allowedTools=Bash"), {}, False),
+        (("--restricted", "--allowedTools=Bash"), {}, False),
+        (("--setting-sources", "project"), {USER: {"permissions": {"allow": ["Bash"]}}}, False),
+    ],
+)
+@pytest.mark.parametrize("form", [JSON, STREAM], ids=["json", "stream"])
+def test_permissions_of_the_pinned_release(flags, files, made, form):
+    seen = same("go", *form, *flags, script=TOUCH, files=files, env={"IS_SANDBOX": "1", **KEY})
+    assert ("made" in seen["files"]) == made
+
+
+def test_plan_mode_writes_nothing():
+    assert (
+        same("go", "--permission-mode", "plan", script=[Reply(use("Write", file_path="a", content=""))])["files"] == []
+    )
+
+
+def test_a_trusted_projects_allow_rule_applies():
+    files = {PROJECT: {"permissions": {"allow": ["Bash"]}}}
+    assert "made" in same("go", *JSON, script=TOUCH, files=files, before=lambda box: box.trust())["files"]
+
+
+def test_a_rule_stays_relative_to_its_settings_file():
+    files = {
+        "conf/mine.json": {"permissions": {"deny": ["Read(/private/**)"]}},
+        "conf/private/a": "SECRET",
+        "private/a": "OPEN",
+    }
+    script = [Reply(use("Read", file_path="conf/private/a"), use("Read", file_path="private/a"))]
+    assert same("go", "--settings", "conf/mine.json", files=files, script=script, also=heard("SECRET", "OPEN"))[
+        "also"
+    ] == [False, True]
+
+
+@pytest.mark.parametrize("settings", [{}, {"disableAllHooks": True}], ids=["hooks", "keys"])
+def test_every_kind_of_request_is_denied_and_the_turn_goes_on(settings):
+    calls = [
+        use("Write", file_path="new.txt", content="1. x\n2. y"),
+        use("Bash", command="touch a"),
+        use("Read", file_path="/etc/hostname"),
+    ]
+    seen = same("go", *JSON, script=[Reply(*calls), Reply("done")], files={USER: settings})
+    assert (seen["files"], len(seen["out"][0]["denials"])) == ([], 3)
+
+
+@pytest.mark.since("2.1.358")
+def test_the_model_hears_print_modes_reason():
+    seen = same("go", *STREAM, script=TOUCH, also=lambda box: box.model.requests[1].newest[0]["content"])
+    assert "needs approval" in seen["also"]
+
+
+def test_a_stop_hook_that_blocks_once():
+    blocks = hook("Stop", "test -e seen || { touch seen; echo more >&2; exit 2; }")
+    assert same("go", *JSON, files={USER: blocks}, script=[Reply("first"), Reply("second")])["requests"] == 2
+
+
+@pytest.mark.since("2.1.240")
+def test_a_hook_that_blocks_the_prompt():
+    assert same("go", files={USER: hook("UserPromptSubmit", "echo not now >&2; exit 2")})["requests"] == 0
+
+
+@pytest.mark.since("2.1.240")
+@pytest.mark.parametrize("text", ["typed", "two\nlines"])
+def test_slow_hooks_are_waited_for(text):
+    slow = {
+        "hooks": {
+            event: hook(event, f"sleep 1; touch {event}")["hooks"][event]
+            for event in ("SessionStart", "UserPromptSubmit", "Stop")
+        }
+    }
+    slow["hooks"].update(hook("SessionEnd", "touch SessionEnd")["hooks"])
+    assert len(same(text, files={USER: slow})["files"]) == 4
+
+
+def variables(box, name):
+    found = dict(entry.partition("=")[::2] for entry in box.path(name).read_text().split("\0"))
+    return {name: value for name, value in found.items() if name in WATCHED or name.startswith("PTY_CLAUDE")}
+
+
+WATCHED = """TERM VISUAL IS_DEMO ANTHROPIC_API_KEY CLAUDE_CODE_SANDBOXED CLAUDE_CODE_SHELL_PREFIX CLAUDE_CODE_FORK_SUBAGENT
+CLAUDE_CODE_DISABLE_TERMINAL_TITLE CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION CLAUDE_CODE_AUTO_CONNECT_IDE""".split()
+
+
+@pytest.mark.parametrize("env", [{}, {"TERM": "vt100", "VISUAL": "it's mine", **KEY}], ids=["unset", "set"])
+def test_tools_and_hooks_see_the_callers_environment(env):
+    files = {"~/.claude.json": {}, USER: hook("Stop", "env -0 > hook")}
+    script = [Reply(use("Bash", command="[[ -n bash ]] && env -0 > tool"))]
+    seen = same(
+        "go",
+        "--allowedTools=Bash",
+        script=script,
+        files=files,
+        env=env,
+        also=lambda box: [variables(box, name) for name in ("tool", "hook")],
+    )
+    assert seen["also"][0].get("VISUAL") == env.get("VISUAL")
+
+
+def test_the_users_own_shell_prefix_still_runs(box):
+    prefix = box.write("prefix", '#!/bin/sh\ntouch prefixed\nexec bash -c "$1"\n')
+    prefix.chmod(0o755)
+    box.env["CLAUDE_CODE_SHELL_PREFIX"] = str(prefix)
+    box.script(*TOUCH)
+    box.run("go", "--allowedTools=Bash")
+    assert box.files() == ["made", "prefix", "prefixed"]
+
+
+def test_another_config_folder(box):
+    box.env["CLAUDE_CONFIG_DIR"] = str(box.path("~/elsewhere"))
+    session = box.json("FIRST-WORDS", *JSON)["session_id"]
+    assert box.json("again", "--continue", *JSON)["session_id"] == session
+    assert (len(list(box.home.glob("elsewhere/projects/*/*.jsonl"))), box.transcripts()) == (1, [])
+
+
+@pytest.mark.parametrize(
+    ("flag", "content"), [("--append-system-prompt-file", "FROM-A-PIPE"), ("--settings", '{"language": "FROM-A-PIPE"}')]
+)
+def test_inherited_descriptors(box, flag, content):
+    reading, writing = os.pipe()
+    os.write(writing, content.encode())
+    os.close(writing)
+    running = box.start("go", flag, f"/dev/fd/{reading}", pass_fds=[reading], stdin=subprocess.DEVNULL)
+    assert running.finish()[:2] == (0, "OK\n")
+    assert "FROM-A-PIPE" in box.model.requests[0]
+    os.close(reading)
+
+
+def test_no_request_is_made_that_print_mode_would_not_make(box):
+    del box.env["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"]
+    box.script(*TOUCH)
+    done = box.run("a prompt that is long enough to be given a title of its own", "--allowedTools=Bash", *STREAM)
+    assert (lines(done.stdout)[-1]["result"], len(box.model.requests)) == ("done", 2)
+
+
+@pytest.mark.since("2.1.358")
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ("--model", "haiku", "--effort", "low"),
+        ("--system-prompt", "-p", "--tools", ""),
+        ("--model", "claude-haiku-4-5", "--thinking", "disabled"),
+        ("--model", "claude-haiku-4-5", "--max-thinking-tokens", "2000"),
+        ("--disable-slash-commands",),
+        ("--brief",),
+        ("--betas", "context-1m-2025-08-07"),
+        ("--agents", "agents.json", "--agent", "helper"),
+        ("--fallback-model", "haiku", "--name", "my run", "--add-dir", "/usr"),
+    ],
+)
+def test_forwarded_flags_shape_the_request(flags):
+    def shape(box):
+        request = box.model.requests[0]
+        body, betas = request.body, request.headers["anthropic-beta"]
+        offered = [name in request.tools for name in ("Bash", "Skill", "SendUserMessage")]
+        thinking = [body.get("thinking", {}).get(key) for key in ("type", "budget_tokens")]
+        return [
+            body["model"],
+            body.get("output_config"),
+            thinking,
+            offered,
+            "context-1m" in betas,
+            "HELPER-RULES" in request,
+        ]
+
+    files = {"agents.json": {"helper": {"description": "helps", "prompt": "HELPER-RULES"}}}
+    assert same("go", *flags, files=files, also=shape)["out"] == "OK\n"
+
+
+@pytest.mark.since("2.1.358")
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        (),
+        ("go", "--modle", "x"),
+        ("go", "--model"),
+        ("go", "--verbose=1"),
+        ("go", "--output-format", "yaml"),
+        ("go", "--permission-mode", "nope"),
+        ("go", "--input-format", "stream-json"),
+        ("go", "--include-partial-messages"),
+        ("go", "--max-turns", "many"),
+        ("go", "--max-budget-usd", "0"),
+        ("go", "--settings", "missing.json"),
+        ("go", "--mcp-config", "missing.json"),
+        ("go", "--system-prompt-file", "missing.txt"),
+        ("go", "--setting-sources", "nope"),
+        ("go", "--resume"),
+        ("go", "--resume", "no such title"),
+        ("go", "--resume-session-at", "x"),
+        ("--allowedTools", "Read", "swallowed"),
+    ],
+    ids=" ".join,
+)
+def test_bad_calls_are_refused_in_the_same_words(arguments):
+    assert same(*JSON, *arguments, stderr=True)["exit"] == 1

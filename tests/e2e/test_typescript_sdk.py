@@ -1,0 +1,29 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from pty_claude._testing.model import Reply, use
+from tests import releases
+from tests.harness import mcp_server
+
+
+@pytest.mark.since("2.1.358")
+def test_a_program_that_uses_most_of_the_sdk(box):
+    modules = releases.from_npm("@anthropic-ai/claude-agent-sdk", "0.3.358", "--omit=optional")
+    box.env["HELPER"] = json.dumps(mcp_server())
+    box.script(
+        Reply("Adding.", use("mcp__calc__add", a=2, b=3)),
+        Reply(use("StructuredOutput", n=5)),
+        Reply(use("StructuredOutput", n=6)),
+    )
+    done = box.execute(["node", Path(__file__).with_name("typescript_sdk_caller.mjs"), modules, *box.command])
+    assert done.returncode == 0, done.stderr
+    seen = json.loads(done.stdout)
+    assert (seen["results"], seen["asked"], seen["deltas"]) == ([{"n": 5}, {"n": 6}], ["mcp__calc__add"], "Adding.")
+    assert seen["hooks"] == ["mcp__calc__add", "StructuredOutput", "StructuredOutput"]
+    assert ("mcp__helper__echo" in seen["init"]["tools"], "WebSearch" in seen["init"]["tools"]) == (True, False)
+    assert "compact" in seen["commands"]
+    last = box.model.requests[-1]
+    assert all(words in last for words in ("APPENDED-RULES", "sum 5", "cc_entrypoint=sdk-ts"))
+    assert "haiku" in last.body["model"]
