@@ -119,7 +119,6 @@ class Dialog:
     text: str
     options: tuple[Option, ...]
     selected: int = field(default=0, compare=False)  # an index into `options`
-    footer: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True)

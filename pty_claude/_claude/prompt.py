@@ -11,6 +11,7 @@ _LONGEST_TYPED = 500  # somewhat above this, a burst of keys is taken for a past
 # The smallest context window holds this much of any text. Past it, Claude Code may send an excerpt instead.
 SURELY_FITS = 150_000
 _CONTROLS = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]"
+_COMMAND_LIKE = re.compile(r"/[^/\s]*(\s|$)")  # with a second slash it is taken for a path
 _IMAGE_SIGNATURES = {"png": rb"\x89PNG", "jpg": rb"\xff\xd8\xff", "gif": rb"GIF8", "webp": rb"RIFF[\s\S]{4}WEBP"}
 
 
@@ -65,7 +66,7 @@ class Prompt:
     @property
     def altered(self) -> bool:
         """Whether even the safe routes would change it, so that only our hooks module can deliver it exactly."""
-        return bool(self.images) or self.text.startswith("/") or self.carried(strictly=True) != self.text
+        return bool(self.images or self.command) or self.carried(strictly=True) != self.text
 
     def carried(self, strictly: bool) -> str:
         """The nearest text that the input box takes as text. `strictly` also drops all that it might remove."""
@@ -74,7 +75,7 @@ class Prompt:
             text = text.translate({ord(c): None for c in set(text) if c > "~" and not c.isprintable()})
         if text.strip().lower() in _QUIT_WORDS:
             return text.rstrip() + "."
-        if text.startswith("/") and not self.command:
+        if _COMMAND_LIKE.match(text) and not self.command:
             return " " + text
         return text if text.strip() or self.images or not strictly else "."
 

@@ -6,6 +6,8 @@ import re
 
 from pty_claude._errors import ClaudeError
 
+TESTED = ("2.1.358", "2.1.240", "2.1.96")
+
 
 class Release:
     def __init__(self, version_text: str) -> None:

@@ -83,10 +83,10 @@ def dialog(rows: Rows, y: int) -> Dialog | None:
     options = _numbered(bare, y, column) or _listed(bare, y, column)
     if len(options) < 2 or y not in options:
         return None
-    first, last = min(options), max(options)
+    first = min(options)
     top = next((n + 1 for n in range(first - 1, -1, -1) if _is_rule(rows[n])), 0)
     text = "\n".join(row.strip() for row in rows[top:first] if row.strip(" ╌"))
-    return Dialog(text, tuple(options.values()), list(options).index(y), " ".join(rows[last + 1 :]).strip())
+    return Dialog(text, tuple(options.values()), list(options).index(y))
 
 
 def _indent(row: str) -> int:
@@ -148,15 +148,14 @@ def is_startup_consent(menu: Dialog) -> bool:
     return "custom API key" in menu.text
 
 
-def takes_amendment(menu: Dialog) -> bool:
-    """Whether Tab opens a text field on the selected option."""
-    return "tab to amend" in menu.footer.lower()
+def takes_amendment(menu: Dialog, option: Option) -> bool:
+    """Whether Tab opens a text field on the option."""
+    return is_permission(menu) and option.label in ("Yes", "No")
 
 
-def takes_text(menu: Dialog) -> bool:
-    """Whether the selected option is a text field, or can become one."""
-    label = menu.options[menu.selected].label
-    return takes_amendment(menu) or bool(re.search(r"Type something|Type here|[Tt]ell Claude|keep planning", label))
+def takes_text(menu: Dialog, option: Option) -> bool:
+    is_a_field = re.search(r"Type something|Type here|[Tt]ell Claude|keep planning", option.label)
+    return bool(is_a_field) or takes_amendment(menu, option)
 
 
 def needs_text(option: Option) -> bool:

@@ -111,41 +111,38 @@ class Keyboard:
 
     async def choose(self, menu: Dialog, option: Option, text: str = "", text_is_optional: bool = False) -> None:
         """Walk to the option and press Enter. Digits are no use: some menus have none, and some act on them at once."""
-        target = menu.options.index(option)
-
-        def selected() -> int | None:
-            shown = self.dialog
-            return shown.selected if shown and shown.text == menu.text else None
-
-        async def press_and_see(pressed: bytes, what: str, reacted: Callable[[], object]) -> None:
-            if selected() is None:
-                raise self.error("the dialog went away before it was answered")
-            self.terminal.press(pressed)
-            await self._expect(what, reacted)
-
-        while (at := selected()) != target:
-            arrow = keys.DOWN if at is not None and at < target else keys.UP
-            await press_and_see(arrow, "the selection to move", lambda: selected() not in (at, None))
-        text, takes_text = one_line(text), screen.takes_text(self.dialog or menu)
-        if text and not (takes_text or text_is_optional):
-            raise UsageError(f"option {option.number} ({option.label}) takes no text")
+        text, target = one_line(text), menu.options.index(option)
+        if text and not screen.takes_text(menu, option):
+            if not text_is_optional:
+                raise UsageError(f"option {option.number} ({option.label}) takes no text")
+            text = ""
         if not text and screen.needs_text(option):
             raise UsageError(f"option {option.number} ({option.label}) needs text")
-        if text and takes_text:
-            if screen.takes_amendment(self.dialog or menu):
-                await press_and_see(
-                    keys.TAB, "a text field", lambda: (shown := self.dialog) and not screen.takes_amendment(shown)
-                )
-            empty = self.dialog
-            await press_and_see(keys.paste(text), "the text to show", lambda: self.dialog != empty)
-        answered = self.dialog
-        self.terminal.press(keys.ENTER)
+        while (at := (await self._still_showing(menu)).selected) != target:
+            await self._press_in(menu, keys.DOWN if at < target else keys.UP, "the selection to move")
+        if text and screen.takes_amendment(menu, option):
+            await self._press_in(menu, keys.TAB, "a text field")
+        if text:
+            await self._press_in(menu, keys.paste(text), "the text to show")
+        await self._press_in(menu, keys.ENTER, "the dialog to take the answer", may_close=True)
 
-        def taken() -> bool:
-            shown = self.dialog  # long text wraps, and then the cursor's row is no option
-            return shown != answered or (self.box_shown if shown is None else shown.selected != target)
+    async def _still_showing(self, menu: Dialog) -> Dialog:
+        """A half-painted frame shows no dialog for a moment."""
+        while not ((shown := self.dialog) and shown.text == menu.text):
+            await self._expect(
+                "the dialog that was being answered", lambda: (now := self.dialog) and now.text == menu.text
+            )
+        return shown
 
-        await self._expect("the dialog to take the answer", taken)
+    async def _press_in(self, menu: Dialog, pressed: bytes, what: str, may_close: bool = False) -> None:
+        before = await self._still_showing(menu)
+
+        def reacted() -> bool:
+            shown = self.dialog
+            return (shown, shown.selected) != (before, before.selected) if shown else may_close
+
+        self.terminal.press(pressed)
+        await self._expect(what, reacted)
 
     async def set_mode(self, mode: str) -> None:
         start = self.mode

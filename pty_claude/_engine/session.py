@@ -363,7 +363,13 @@ class Session:
         """Cancel the turn that runs or is about to, and wait for its end."""
         turns = self.turns
         await self.until(lambda: turns.running or not self.waiting or self.dialog)
-        await self.until(lambda: not (turns.expected and turns.idle) and not self._keys.locked())
+        # The module can stop a turn before it is recorded. A key that early is lost, or takes the prompt back.
+        await self.until(
+            lambda: (
+                not (self._keys.locked() and turns.expected)
+                and (not turns.expected or (self.hooks.loaded and not turns.idle))
+            )
+        )
         if not turns.running:
             return
         before = turns.last

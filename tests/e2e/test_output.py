@@ -10,8 +10,8 @@ from tests.oracle import same
 
 ALLOW = "--allowedTools=Bash"
 LOOP = [Reply(thought("hmm"), "Looking.", use("Bash", command="echo hi"), linger=0.05), Reply("finished")]
-RESULT_KEYS = """type subtype is_error api_error_status duration_ms duration_api_ms num_turns result stop_reason session_id
-total_cost_usd usage modelUsage permission_denials terminal_reason fast_mode_state uuid""".split()
+RESULT_KEYS = """type subtype is_error api_error_status duration_ms duration_api_ms num_turns result stop_reason
+session_id total_cost_usd usage modelUsage permission_denials terminal_reason fast_mode_state uuid""".split()
 
 
 @pytest.mark.parametrize("form", [(), JSON, (*JSON, "--verbose"), STREAM], ids=["text", "json", "array", "stream"])

@@ -181,7 +181,7 @@ def test_a_wrapper_that_does_not_exec_and_print_mode_is_never_passed(box):
 
 def test_a_flag_that_is_newer_than_our_table(box):
     newer = """
-    [ "$1" = --help ] && exec printf 'Options:\\n  --shiny <level>  New\\n  --dull  New (only works\\n     with --print)\\n'
+    [ "$1" = --help ] && exec printf '  --shiny <level>  New\\n  --dull  New (only works\\n     with --print)\\n'
     [ "$1" = --shiny=3 ] && shift && touch got-it
     exec claude "$@" """
     assert box.run("--shiny", "3", "go", stand_in(box, newer)).stdout == "OK\n"

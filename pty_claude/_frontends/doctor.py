@@ -1,0 +1,142 @@
+"""`pty-claude doctor`: try the user's own claude in a throwaway home, against the scripted model."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import subprocess
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+from pty_claude._claude.arguments import Arguments
+from pty_claude._claude.config import Config
+from pty_claude._claude.release import TESTED, Release
+from pty_claude._codec import Json
+from pty_claude._engine import locate
+from pty_claude._errors import PtyClaudeError
+from pty_claude._testing.model import Reply, use
+from pty_claude._testing.sandbox import Sandbox
+from pty_claude._version import VERSION
+
+_LIMIT_MS = 40_000
+_TOUCH = use("Bash", command="touch made")
+_AWKWARD = "!touch made\n\ttwo\nthree\nfour\nfive\nsix \\"
+_REPORT = "Run the call that fails with --debug-report FILE, read the file, and attach it to a bug report."
+
+
+def _events(box: Sandbox, *arguments: str, stdin: str = "") -> list[Json]:
+    done = box.run("-p", f"--timeout={_LIMIT_MS}", *arguments, stdin=stdin)
+    if done.stderr and done.returncode:
+        raise PtyClaudeError(done.stderr.strip().removeprefix("pty-claude: "))
+    return [json.loads(line) for line in done.stdout.split("\n") if line]
+
+
+def _result(box: Sandbox, *arguments: str) -> Json:
+    return _events(box, "go", "--output-format=json", *arguments)[-1]
+
+
+def _answers(box: Sandbox) -> bool:
+    return _result(box)["result"] == "OK" and len(box.model.requests) == 1
+
+
+def _denies(box: Sandbox) -> bool:
+    box.model.script.append(Reply(_TOUCH))
+    return len(_result(box)["permission_denials"]) == 1 and not box.path("made").exists()
+
+
+def _shows_errors(box: Sandbox) -> bool:
+    box.model.script.append(Reply(status=400, always=True))
+    return bool(_result(box)["is_error"])
+
+
+def _converses(box: Sandbox) -> bool:
+    prompts = ["first", _AWKWARD]
+    lines = (json.dumps({"type": "user", "message": {"role": "user", "content": text}}) for text in prompts)
+    _events(box, "--input-format=stream-json", "--output-format=stream-json", stdin="\n".join(lines))
+    return [request.prompt for request in box.model.requests] == prompts
+
+
+def _asks(box: Sandbox) -> bool:
+    box.model.script.append(Reply(_TOUCH))
+    asked = json.loads(box.run("prompt", "--json", "--auto-accept-startup-prompts", "go").stdout)
+    box.run("prompt", "--session", asked["sessionId"], "--select", "1")
+    box.run("sessions", "close", "--all")
+    return asked["pendingInput"] == "permission" and box.path("made").exists()
+
+
+def _stops_at(*limit: str) -> Callable[[Sandbox], bool]:
+    def check(box: Sandbox) -> bool:
+        box.model.script += [Reply(_TOUCH)] * 3
+        return bool(_result(box, "--allowedTools=Bash", *limit)["is_error"]) and len(box.model.requests) == 1
+
+    return check
+
+
+def _validates(box: Sandbox) -> bool:
+    box.model.script.append(Reply(use("StructuredOutput", n=1)))
+    return _result(box, '--json-schema={"type": "object"}').get("structured_output") == {"n": 1}
+
+
+def _streams(box: Sandbox) -> bool:
+    box.model.script.append(Reply("abcd", piece=2))
+    events = _events(box, "go", "--output-format=stream-json", "--include-partial-messages")
+    return "ab" in [event.get("event", {}).get("delta", {}).get("text") for event in events]
+
+
+@dataclass(frozen=True)
+class _Check:
+    what: str
+    works: Callable[[Sandbox], bool]
+    needs: str | None = None  # an ability of `Release`
+
+
+_CHECKS = (
+    _Check("a prompt gets its answer, for one request", _answers),
+    _Check("a call that needs permission is denied", _denies),
+    _Check("an API error is reported", _shows_errors),
+    _Check("later prompts arrive unchanged", _converses),
+    _Check("a lasting session asks for permission", _asks),
+    _Check("cost is reported", lambda box: bool(_result(box)["total_cost_usd"]), "flushes_on_hangup"),
+    _Check("--max-turns", _stops_at("--max-turns=1"), "batch_hook"),
+    _Check("--json-schema", _validates, "batch_hook"),
+    _Check("--max-budget-usd", _stops_at("--max-budget-usd=0.000001"), "hooks_modules"),
+    _Check("live deltas", _streams, "hooks_modules"),
+)
+
+
+def _try(check: _Check, binary: str, release: Release) -> tuple[str, str]:
+    if check.needs and not getattr(release, check.needs):
+        return "no", ""
+    with Sandbox(binary) as box:
+        try:
+            return ("ok", "") if check.works(box) else ("FAILED", "")
+        except (PtyClaudeError, ValueError, LookupError, subprocess.TimeoutExpired) as error:
+            return "FAILED", "".join(f"\n          {line}" for line in str(error).splitlines())
+
+
+def main(argv: list[str]) -> int:
+    parser = argparse.ArgumentParser("pty-claude doctor", description=__doc__)
+    parser.add_argument("--claude-bin", metavar="PATH", help="the claude to try")
+    binary = locate.real_claude(parser.parse_args(argv[1:]).claude_bin)
+    release = Release(locate.ask(binary, "--version"))
+    print(f"pty-claude {VERSION} with Claude Code {release.version} ({binary})")
+    print("In a throwaway home, against a scripted model. Your login is not used and nothing is paid.\n", flush=True)
+    verdicts = []
+    with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
+        for check, (verdict, detail) in zip(
+            _CHECKS, pool.map(lambda each: _try(each, binary, release), _CHECKS), strict=True
+        ):
+            verdicts.append(verdict)
+            print(f"  {verdict:<8}{check.what}{detail}", flush=True)
+    print()
+    if switch := Config(Arguments(), os.environ, os.getcwd()).hooks_off:
+        print(f"In your own set-up, {switch} switches hooks off, so limits and --json-schema will be refused.")
+    if "no" in verdicts:
+        print(f'What is marked "no" needs a newer Claude Code, such as {TESTED[0]}. Run `claude update`.')
+    if "FAILED" in verdicts:
+        print(f"Update pty-claude, or name a tested release with --claude-bin: {', '.join(TESTED)}.\n{_REPORT}")
+    else:
+        print("pty-claude works with this claude.")
+    return int("FAILED" in verdicts)

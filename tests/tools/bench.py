@@ -1,0 +1,162 @@
+"""make bench: our time beside that of `claude -p`, taken in turns against a model that answers at once.
+
+`make bench PARTS=size` measures how time and memory grow with the work. Memory and CPU are read from Linux's /proc.
+"""
+
+import contextlib
+import json
+import os
+import statistics
+import subprocess
+import sys
+import threading
+import time
+import uuid
+from pathlib import Path
+
+from pty_claude._testing.model import Reply, use
+from tests import releases
+from tests.harness import JSON, LIVE, STREAM, Box, lines, user
+
+ROUNDS = 20
+
+
+def timed(work):
+    began = time.perf_counter()
+    work()
+    return time.perf_counter() - began
+
+
+def answered(done):
+    assert done.stdout == "OK\n" or lines(done.stdout)[-1]["result"] == "OK", done
+
+
+def compare(name, theirs, ours, pause=0.0):
+    """The first pair warms the caches and is left out."""
+    pairs = []
+    for _ in range(ROUNDS + 1):
+        pairs.append([(time.sleep(pause), timed(work))[1] for work in (theirs, ours)])
+    real, shim = (statistics.median(column) for column in zip(*pairs[1:], strict=True))
+    ratio = statistics.median(b / a for a, b in pairs[1:])
+    print(
+        f"{name:<34}claude -p {real:.3f} s   pty-claude {shim:.3f} s   {ratio:5.2f}x   {shim - real:+.3f} s", flush=True
+    )
+
+
+def one_call(name, *arguments):
+    with Box() as box:
+        box.trust()
+        compare(name, lambda: answered(box.oracle(*arguments)), lambda: answered(box.run("-p", *arguments)))
+
+
+def calls():
+    one_call("one call, json", "say OK", *JSON)
+    one_call("one call, stream-json", "say OK", *STREAM)
+
+
+def follow_ups():
+    def turn(running, text):
+        running.send(user(text))
+        assert running.until("result")["result"] == "OK"
+
+    for name, text in (("follow-up turn, typed", "say OK"), ("follow-up turn, many lines", "say\nOK")):
+        with Box() as box:
+            theirs, ours = box.start("-p", *LIVE, command=[box.claude]), box.start(*LIVE)
+            compare(name, lambda: turn(theirs, text), lambda: turn(ours, text), pause=0.15)  # noqa: B023
+    with Box() as box:
+        box.trust()
+        printed = json.loads(box.oracle("go", *JSON).stdout)["session_id"]
+        lasting = box.json("prompt", "--json", "go")["sessionId"]
+        compare(
+            "prompt --session / -p --resume",
+            lambda: answered(box.oracle("say OK", "--resume", printed)),
+            lambda: answered(box.run("prompt", "--session", lasting, "say OK")),
+        )
+
+
+def peak_megabytes(pid):
+    return int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
+
+
+def cpu_seconds(pid):
+    return sum(map(int, Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13])) / os.sysconf(
+        "SC_CLK_TCK"
+    )
+
+
+def waiting():
+    with Box() as box:
+        box.script(Reply(gate=threading.Event()))
+        pid = box.start("-p", "go", *JSON, stdin=subprocess.DEVNULL).process.pid
+        box.model.wait_for_requests()
+        time.sleep(2)
+        before = cpu_seconds(pid)
+        time.sleep(10)
+        share = (cpu_seconds(pid) - before) / 10
+        print(f"{'our process, waiting 10 s':<34}{peak_megabytes(pid):.0f} MB at most, {share:.1%} of a core")
+
+
+def long_history(box, megabytes):
+    """A real transcript, made long with earlier turns that a compaction has left behind."""
+    session = json.loads(box.oracle("go", *JSON).stdout)["session_id"]
+    box.oracle("/compact", "--resume", session)
+    (path,) = box.transcripts()
+    real = path.read_text()
+    model = next(record for record in lines(real) if record["type"] == "user")
+    filler = {**model, "message": {"role": "user", "content": "old words " * 1000}}
+    path.write_text(
+        "".join(json.dumps({**filler, "uuid": str(uuid.uuid4())}) + "\n" for _ in range(int(megabytes * 100))) + real
+    )
+    return ["go", "--resume", session], b""
+
+
+def big_prompt(box, megabytes):
+    return [], b"a line of a long log\n" * int(megabytes * 1e6 / 21)
+
+
+def big_reply(box, megabytes):
+    box.script(Reply("a line of a long reply\n" * int(megabytes * 1e6 / 23)))
+    return ["go"], b""
+
+
+def many_steps(box, count):
+    box.script(*[Reply(use("Bash", command=f"echo {n}")) for n in range(int(count))])
+    return ["go", "--allowedTools=Bash"], b""
+
+
+def measured(prepare, amount, oracle):
+    """Wall seconds, and for our own process, CPU seconds and peak megabytes."""
+    with Box() as box:
+        arguments, stdin = prepare(box, amount)
+        with box.write("~/in", stdin).open() as source, box.path("~/out").open("w") as sink:
+            began, cpu, memory = time.perf_counter(), 0, 0
+            process = box.start(
+                "-p", *arguments, *JSON, command=[box.claude] * oracle, stdin=source, stdout=sink
+            ).process
+            while process.poll() is None:
+                with contextlib.suppress(OSError, IndexError):  # it has just exited
+                    cpu, memory = cpu_seconds(process.pid), peak_megabytes(process.pid)
+                time.sleep(0.002)
+            wall = time.perf_counter() - began
+        assert process.returncode == 0, process.stderr.read()
+        assert not box.model.script
+        return wall, cpu, memory
+
+
+def size():
+    print(f"{'':<22}{'claude -p':>10}{'pty-claude':>12}{'our CPU':>10}{'our peak':>10}")
+    for name, prepare, most in (
+        ("MB prompt", big_prompt, 1),
+        ("MB reply", big_reply, 5),
+        ("tool steps", many_steps, 500),
+        ("MB resumed", long_history, 50),
+    ):
+        for amount in (most / 10, most):
+            real, (wall, cpu, memory) = measured(prepare, amount, True)[0], measured(prepare, amount, False)
+            print(f"{f'{amount:g} {name}':<22}{real:>8.2f} s{wall:>10.2f} s{cpu:>8.2f} s{memory:>7.0f} MB", flush=True)
+
+
+if __name__ == "__main__":
+    print(f"Claude Code {releases.VERSION}, {os.cpu_count()} cores")
+    for part in sys.argv[1:] or ["calls", "follow_ups", *["waiting"] * (sys.platform == "linux")]:
+        globals()[part]()

@@ -1,0 +1,149 @@
+"""make soak: many runs at once in one folder on busy cores, and then runs that get a signal at a seeded random moment.
+
+`make soak RUNS="50 10"` is a short one. Nothing is retried.
+"""
+
+import contextlib
+import json
+import os
+import random
+import signal
+import subprocess
+import sys
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from pty_claude._testing.model import USAGE, Reply, use
+from tests.harness import JSON, STREAM, Box, lines, wait_until
+
+AT_ONCE = 8
+SEED = 7
+SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL)
+
+
+def respond(request):
+    """Each run's number decides its answer and its usage, so that a mix-up cannot go unseen."""
+    number = int(json.dumps(request.body["messages"]).partition("run number ")[2][:4])
+    usage = {**USAGE, "input_tokens": 1000 + number}
+    if number % 3 and request.newest[0]["type"] != "tool_result":
+        return Reply(
+            use("Bash", command="echo hi" if number % 3 == 1 else "touch denied"), usage=usage, linger=number % 2 * 0.02
+        )
+    return Reply(f"answer {number}", usage=usage)
+
+
+def arguments(number):
+    return [
+        "-p",
+        f"run number {number:04}" + "\n\tand more" * (number % 4 == 3),
+        *(STREAM if number % 5 == 4 else JSON),
+    ]
+
+
+def problems_of(result, number, price):
+    requests = 2 if number % 3 else 1
+    found = {
+        "answer": result["result"] == f"answer {number}",
+        "usage": (result["usage"]["input_tokens"], result["usage"]["output_tokens"])
+        == (requests * (1000 + number), requests * USAGE["output_tokens"]),
+        "denials": len(result["permission_denials"]) == (number % 3 == 2),
+        "cost": price is None or abs((result["total_cost_usd"] or 0) - requests * price(number)) < 1e-9,
+    }
+    return [f"wrong {what}: {result}" for what, right in found.items() if not right]
+
+
+def prices(box):
+    """The cost of one request by its run's number, from two runs of the real print mode."""
+    low, high = (lines(box.oracle(*arguments(number)[1:]).stdout)[-1]["total_cost_usd"] for number in (0, 3000))
+    records_cost = lines(box.run(*arguments(0)).stdout)[-1]["total_cost_usd"] is not None
+    return (lambda number: low + (high - low) * number / 3000) if records_cost else None
+
+
+def plain_run(box, number, price):
+    done = box.run(*arguments(number), timeout=180)
+    if done.returncode or done.stderr:
+        return [f"exit {done.returncode}: {done.stderr}"]
+    return problems_of(lines(done.stdout)[-1], number, price)
+
+
+def signalled_run(box, number, price, span):
+    """An answer must be right or absent, and an absent one must not pass for success."""
+    chance = random.Random(SEED * 10_000 + number)
+    victim, sent = chance.choice(["us", "claude"]), chance.choice(SIGNALS)
+    running = box.start(*arguments(number), stdin=subprocess.DEVNULL)
+    time.sleep(chance.uniform(0, span))
+    pid = running.process.pid  # not reaped yet, so the pid is still its own
+    with contextlib.suppress(OSError, IndexError):
+        os.kill(pid if victim == "us" else int(Path(f"/proc/{pid}/task/{pid}/children").read_text().split()[0]), sent)
+    code, out, err = running.finish()
+    wait_until(lambda: not box.processes(), f"the processes of run {number} to end after {sent.name} to {victim}")
+    results = [event for event in lines(out.rpartition("\n")[0]) if event["type"] == "result"]
+    answers = [result for result in results if not result["is_error"]]
+    problems = [
+        problem
+        for result in answers
+        for problem in problems_of(result, number, price if result["total_cost_usd"] else None)
+    ]
+    if code == 0 and not answers and (victim, sent, len(results)) != ("us", signal.SIGINT, 1):
+        problems.append("exit 0 with no answer")
+    if (
+        "Traceback" in err and code != -signal.SIGINT and "KeyboardInterrupt" not in err
+    ):  # Python's own start is not ours
+        problems.append(err)
+    return "answered" if answers else "cut short", [f"{sent.name} to {victim}: {problem}" for problem in problems]
+
+
+@contextlib.contextmanager
+def busy_cores():
+    spinners = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(os.cpu_count())]
+    try:
+        yield
+    finally:
+        for spinner in spinners:
+            spinner.kill()
+            spinner.wait()
+
+
+def main(plain=500, signalled=100):
+    failures = 0
+
+    def tell(number, problems):
+        nonlocal failures
+        failures += bool(problems)
+        for problem in problems:
+            print(f"run {number}: {problem}", flush=True)
+
+    with Box() as box:
+        box.model.otherwise = respond
+        box.write("~/.claude/settings.json", {"theme": "light"})
+        consents, price, began = box.consents(), prices(box), time.monotonic()
+        asked = len(box.model.requests)
+        with busy_cores(), ThreadPoolExecutor(AT_ONCE) as pool:
+            for number, problems in enumerate(pool.map(lambda number: plain_run(box, number, price), range(plain))):
+                tell(number, problems)
+        extra = len(box.model.requests) - asked - sum(2 if number % 3 else 1 for number in range(plain))
+        took = time.monotonic() - began
+        print(f"{plain} runs, {AT_ONCE} at once, in {took:.0f} s: {failures} failed, {extra} extra requests")
+        began = time.monotonic()
+        tell(1, plain_run(box, 1, price))
+        span, outcomes = time.monotonic() - began, Counter()
+        for number in range(signalled):
+            outcome, problems = signalled_run(box, number, price, span)
+            outcomes[outcome] += 1
+            tell(number, problems)
+        tell(0, plain_run(box, 0, price))  # which also clears up after SIGKILL
+        left = {
+            "processes": box.processes(),
+            "temporary files": box.our_temporary_files(),
+            "project files": box.files(),
+        }
+        intact = box.consents() == consents
+        print(f"{signalled} signalled runs: {dict(outcomes)}; left behind: {left}; configuration intact: {intact}")
+        print(f"{failures} failures in all")
+        return int(bool(failures or extra or any(left.values()) or not intact))
+
+
+if __name__ == "__main__":
+    sys.exit(main(*map(int, sys.argv[1:])))
