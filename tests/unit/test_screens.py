@@ -1,0 +1,74 @@
+"""Recorded terminal output, replayed."""
+
+import random
+
+import pytest
+
+from pty_claude._claude import screen
+from pty_claude._engine.lookout import Lookout
+from pty_claude._system.child import COLUMNS, ROWS
+from pty_claude._system.display import Display
+from tests.unit.recorded import cut, each_release, recording
+
+BOXES = ["ready", "busy", "numbered_answer"]
+DIALOGS = ["permission", "question", "trust", "settings_error", "imports"]
+
+pytestmark = each_release
+
+
+def replayed(version, scenario):
+    display = Display(ROWS, COLUMNS)
+    for piece in cut(recording(version, scenario, "terminal.bin"), random.Random(scenario)):
+        display.feed(piece)
+    return display
+
+
+def dialog(version, scenario):
+    display = replayed(version, scenario)
+    return screen.dialog(display.rows, display.cursor[1])
+
+
+@pytest.mark.parametrize("scenario", BOXES + DIALOGS)
+def test_the_text_is_the_recorded_one(version, scenario):
+    assert replayed(version, scenario).text + "\n" == recording(version, scenario, "screen.txt").decode()
+
+
+@pytest.mark.parametrize("scenario", BOXES + DIALOGS)
+def test_the_input_box_and_a_dialog_are_never_confused(version, scenario):
+    display = replayed(version, scenario)
+    assert screen.box_is_empty(display.rows, *display.cursor) == (scenario in BOXES)
+    assert bool(dialog(version, scenario)) == (scenario in DIALOGS)
+
+
+@pytest.mark.parametrize("scenario", BOXES)
+def test_busy(version, scenario):
+    assert screen.looks_busy(replayed(version, scenario).rows) == (scenario == "busy")
+
+
+def test_options_keep_their_numbers_and_descriptions(version):
+    options = dialog(version, "question").options
+    assert [(each.number, each.label, each.description) for each in options[:2]] == [
+        (1, "Red", "about Red"),
+        (2, "Blue", "about Blue"),
+    ]
+    assert [screen.needs_text(each) for each in options[:3]] == [False, False, True]
+
+
+@pytest.mark.parametrize(
+    ("scenario", "action"),
+    [
+        ("permission", "deny"),
+        ("settings_error", "continue"),
+        ("imports", "avoid imports"),
+        ("trust", "fail"),
+        ("question", "fail"),
+    ],
+)
+def test_what_an_unattended_run_does_about_each_dialog(version, scenario, action):
+    lookout, menu = (
+        Lookout(attended=False, skips_startup=True, hooks_on=True, our_settings="/ours"),
+        dialog(version, scenario),
+    )
+    assert lookout.look(menu, excused=False, now=0) is None
+    assert lookout.look(menu, excused=False, now=6) == action
+    assert lookout.look(menu, excused=True, now=60) is None
