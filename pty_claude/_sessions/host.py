@@ -31,6 +31,7 @@ Send = Callable[[str, Json], None]
 
 _LONGEST_REQUEST = 1 << 27
 _FAREWELL_S = 2.0
+_FIRST_REQUEST_S = 10.0
 
 
 class Job:
@@ -52,7 +53,7 @@ class Host(Partner):
         self._pending: Json = NOTHING_PENDING
         self._published: Json = {}
         self._clients: set[asyncio.Task[object]] = set()
-        self._selecting = asyncio.Lock()
+        self._selecting, self._asked = asyncio.Lock(), asyncio.Event()
         self._used_at = time.monotonic()
         self._closing: str | None = None  # why
 
@@ -79,6 +80,10 @@ class Host(Partner):
         except Exception as error:
             failure = error
             traceback.print_exception(error)  # to host.log
+            session.conditions.fail(error)
+            # Claude Code can die before whoever started us has connected, and they would never learn why.
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._asked.wait(), _FIRST_REQUEST_S)
         finally:
             self._closing = self._closing or "because it was idle"
             server.close()
@@ -184,6 +189,7 @@ class Host(Partner):
         self._clients.add(task)
         with contextlib.suppress(ConnectionError), contextlib.closing(writer):
             line = await reader.readline()
+            self._asked.set()
             failure = self._session.conditions.failure
             # Unanswered, the client goes on to start a new host. That is no use if this one could not start.
             if line.endswith(b"\n") and (not self._closing or (failure and not self._session.ready)):
