@@ -16,7 +16,7 @@ import time
 from pty_claude import _errors
 from pty_claude._claude.call import is_uuid
 from pty_claude._errors import ClaudeError, ConflictError, PtyClaudeError, UsageError
-from pty_claude._sessions import registry
+from pty_claude._sessions import registry, token
 from pty_claude._sessions.registry import Entry
 from pty_claude._system.run_folder import try_lock
 
@@ -80,11 +80,10 @@ def _start_host(entry: Entry, lock: int) -> None:
     with contextlib.suppress(FileNotFoundError):
         os.unlink(entry.path("live.json"))
     command = [sys.executable, "-P", "-m", "pty_claude._sessions.host_main", entry.id, str(lock)]
-    env = (
-        {**entry.env, "PTY_CLAUDE_HOME": registry.home(entry.env)}
-        if "PTY_CLAUDE_HOME" in entry.env
-        else dict(entry.env)
-    )
+    env = dict(entry.env)
+    env.pop(token.VARIABLE, None)  # a tool that prints its environment would put it in the conversation
+    if "PTY_CLAUDE_HOME" in env:
+        env["PTY_CLAUDE_HOME"] = registry.home(env)
     with open(os.open(entry.path("host.log"), os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "ab") as log:
         said = subprocess.run(
             command,

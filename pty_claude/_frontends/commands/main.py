@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from argparse import Namespace
 
     from pty_claude._codec import Json
+    from pty_claude._frontends.commands.remote import Remote
 
 _FAILED = ("error", "max_turns", "max_budget")
 
@@ -24,11 +25,11 @@ _FAILED = ("error", "max_turns", "max_budget")
 def main(argv: list[str]) -> int:
     verb, options = argv[0], command_line.parse(argv)
     sys.stdout.reconfigure(encoding="utf-8", errors="replace", line_buffering=True)  # type: ignore[union-attr]
-    sessions = Local()
-    if options.connect:
-        from pty_claude._frontends.commands.remote import Remote
+    sessions: Local | Remote = Local()
+    if options.connect is not None:
+        from pty_claude._frontends.commands import remote
 
-        sessions = Remote(options.connect)
+        sessions = remote.Remote(options.connect)
     if verb in ("prompt", "send"):
         return _prompt(sessions, options, wait=verb == "prompt")
     if verb == "attach":
@@ -78,7 +79,7 @@ def _progress(kind: str, event: Json) -> None:
         print("\x1b[2mWorking…\x1b[0m", file=sys.stderr)
 
 
-def _prompt(sessions: Local, options: Namespace, wait: bool) -> int:
+def _prompt(sessions: Local | Remote, options: Namespace, wait: bool) -> int:
     text = os.fsencode(" ".join(options.text)).decode(errors="replace")
     if not text and options.select is None and not sys.stdin.isatty():
         text = sys.stdin.buffer.read().decode(errors="replace")
@@ -102,7 +103,7 @@ def _answer(reply: Json) -> str:
     return "\n\n".join(filter(None, (reply["text"], reply["options"] and wording.question(reply))))
 
 
-def _create(sessions: Local, creating: Json, remote: bool) -> str:
+def _create(sessions: Local | Remote, creating: Json, remote: bool) -> str:
     import shlex
 
     from pty_claude._frontends.commands import tmux
@@ -120,7 +121,7 @@ def _create(sessions: Local, creating: Json, remote: bool) -> str:
     return session_id
 
 
-def _attach(sessions: Local, options: Namespace) -> int:
+def _attach(sessions: Local | Remote, options: Namespace) -> int:
     status = sessions.status(options.session)
     if os.isatty(0) and os.isatty(1) and not options.connect:
         from pty_claude._frontends.commands import attach

@@ -1,0 +1,129 @@
+"""The sessions of a `pty-claude serve`, with the methods of `local.Local`.
+
+`http.client` knows nothing of proxies or redirects, so the token goes to the named address and to no other.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import http.client
+import json
+import os
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlencode
+
+from pty_claude._claude.call import is_uuid
+from pty_claude._errors import ClaudeError, ConflictError, PtyClaudeError, SessionNotFoundError, UsageError
+from pty_claude._sessions import token
+from pty_claude._system.lines import Splitter
+
+if TYPE_CHECKING:
+    from pty_claude._codec import Json
+    from pty_claude._sessions.client import Progress
+
+_CONNECT_S = 10.0
+_SILENCE_S = 120.0  # longer than the daemon waits for a host
+_EVENT_STREAM = "text/event-stream"
+_ERRORS = {400: UsageError, 404: SessionNotFoundError, 409: ConflictError, 413: UsageError, 502: ClaudeError}
+
+
+class Remote:
+    def __init__(self, address: str) -> None:
+        parts = re.fullmatch(r"(?:([\w.-]+)|\[([\w:.%]+)\]):(\d{1,5})", address, re.ASCII)
+        if not parts or int(parts[3]) > 65535:
+            raise UsageError(f"--connect takes HOST:PORT, not {address!r}")
+        self._address, self._host, self._port = address, parts[1] or parts[2], int(parts[3])
+        self._token = token.read()
+
+    def create(self, options: Json) -> str:
+        body = {re.sub(r"_(.)", lambda found: found[1].upper(), name): value for name, value in options.items()}
+        # The first prompt starts it, as it does locally, so that the prompt can wait behind a start-up dialog.
+        body.update(cwd=os.path.abspath(options.get("cwd", ".")), start=False)
+        return str(self._call("POST", "/sessions", body)["sessionId"])
+
+    def prompt(self, session_id: str, text: str, select: int | None, wait: bool, progress: Progress | None) -> Json:
+        path, body = _path(session_id, "/prompt" if wait else "/send"), {"text": text, "select": select}
+        accept = _EVENT_STREAM if progress else "application/json"
+        with self._open("POST", path, body, accept, silence=None) as response:  # a turn may take any time
+            if not progress:
+                return dict(json.load(response))
+            for kind, value in _messages(response):
+                if kind == "reply":
+                    return value
+                if kind == "error":
+                    raise PtyClaudeError(value["error"])
+                progress(kind, value)
+            raise http.client.IncompleteRead(b"")
+
+    def events(self, session_id: str, follow: bool) -> Iterator[Json]:
+        path = _path(session_id, f"/watch?follow={json.dumps(follow)}")
+        with self._open("GET", path, None, _EVENT_STREAM, _SILENCE_S) as response:
+            yield from (event for _, event in _messages(response))
+
+    def interrupt(self, session_id: str) -> Json:
+        return dict(self._call("POST", _path(session_id, "/interrupt")))
+
+    def status(self, session_id: str) -> Json:
+        return dict(self._call("GET", _path(session_id, "/status")))
+
+    def last(self, session_id: str) -> Json | None:
+        try:
+            return dict(self._call("GET", _path(session_id, "/last")))
+        except SessionNotFoundError:
+            self.status(session_id)  # raises if it is the session that is missing, and not the answer
+            return None
+
+    def statuses(self, cwd: str | None) -> list[Json]:
+        query = "" if cwd is None else "?" + urlencode({"cwd": os.fsencode(os.path.abspath(cwd))})
+        return list(self._call("GET", f"/sessions{query}"))
+
+    def close(self, session_id: str) -> Json:
+        return dict(self._call("DELETE", _path(session_id)))
+
+    def _call(self, method: str, path: str, body: Json | None = None) -> Any:
+        with self._open(method, path, body, "application/json", _SILENCE_S) as response:
+            return json.load(response)
+
+    @contextlib.contextmanager
+    def _open(
+        self, method: str, path: str, body: Json | None, accept: str, silence: float | None
+    ) -> Iterator[http.client.HTTPResponse]:
+        headers = {"Authorization": f"Bearer {self._token}", "Content-Type": "application/json", "Accept": accept}
+        data = json.dumps(body, ensure_ascii=False).encode(errors="replace") if body else None
+        with contextlib.closing(http.client.HTTPConnection(self._host, self._port, _CONNECT_S)) as connection:
+            try:
+                connection.connect()
+            except (OSError, UnicodeError) as error:
+                raise PtyClaudeError(f"cannot reach a daemon at {self._address}: {error}") from None
+            connection.sock.settimeout(silence)
+            try:
+                connection.request(method, path, data, headers)
+                response = connection.getresponse()
+                if response.status >= 300:
+                    hint = f"; we sent the one in {token.source()}" * (response.status == 401)
+                    raise _ERRORS.get(response.status, PtyClaudeError)(f"{json.load(response)['error']}{hint}")
+                yield response
+            except (OSError, http.client.IncompleteRead):
+                raise PtyClaudeError(f"lost the daemon at {self._address}; its sessions live on") from None
+            except (http.client.HTTPException, ValueError, KeyError, TypeError):
+                raise PtyClaudeError(f"{self._address} does not answer as `pty-claude serve` does") from None
+
+
+def _path(session_id: str, rest: str = "") -> str:
+    if not is_uuid(session_id):  # or it could name another route
+        raise SessionNotFoundError(f"session not found: {session_id}")
+    return f"/sessions/{session_id}{rest}"
+
+
+def _messages(response: http.client.HTTPResponse) -> Iterator[tuple[str, Json]]:
+    """Server-sent events as the daemon writes them: one `data` line each."""
+    splitter, kind = Splitter(), ""
+    while data := response.read1(1 << 16):  # `readline` would take a stream that was cut for one that ended
+        for line in splitter.feed(data):
+            field, _, value = line.partition(b": ")
+            if field == b"event":
+                kind = value.decode()
+            elif field == b"data":
+                yield kind, json.loads(value)

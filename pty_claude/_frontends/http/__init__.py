@@ -1,0 +1,1 @@
+"""`pty-claude serve`: lasting sessions over HTTP."""

@@ -1,0 +1,140 @@
+"""The routes. Whatever waits for a host or reads the registry runs in a thread."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import re
+import uuid
+from collections.abc import Awaitable, Callable, Sequence
+
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+from starlette.types import Receive, Scope, Send
+
+from pty_claude._codec import Json
+from pty_claude._errors import PtyClaudeError, UsageError
+from pty_claude._frontends.http import inputs, streams
+from pty_claude._frontends.http.guard import Guard
+from pty_claude._frontends.http.limit import Limit
+from pty_claude._frontends.http.openapi import DOCUMENT
+from pty_claude._frontends.http.responses import json_response, on_error
+from pty_claude._sessions import client, registry
+from pty_claude._system.threads import in_thread
+
+Handler = Callable[[Request, Json], Awaitable[Response]]  # the second argument is from `inputs.read`
+
+
+async def _entry(request: Request) -> registry.Entry:
+    return await in_thread(registry.find, request.path_params["id"])
+
+
+async def _document(request: Request, given: Json) -> Response:
+    return json_response(DOCUMENT)
+
+
+async def _list(request: Request, given: Json) -> Response:
+    return json_response(await in_thread(registry.statuses, given.get("cwd")))
+
+
+async def _create(request: Request, given: Json) -> Response:
+    session_id = given.get("sessionId", str(uuid.uuid4()))
+
+    def create() -> Json:
+        with request.app.state.limit.place_for(session_id):
+            entry = client.register(
+                session_id=session_id,
+                cwd=given.get("cwd"),
+                model=given.get("model"),
+                permission_mode=given.get("permissionMode"),
+                claude_args=given.get("claudeArgs", ()),
+                auto_accept_startup_prompts=given.get("autoAcceptStartupPrompts", False),
+                idle_timeout=given.get("idleTimeout"),
+                debug=given.get("debug", False),
+            )
+            try:
+                return client.wait_until_started(entry) if given.get("start", True) else entry.status()
+            except PtyClaudeError:
+                client.close(entry)  # until its host is gone, a second try would find the id and the place taken
+                raise
+
+    return json_response(await in_thread(create), 201)
+
+
+async def _close(request: Request, given: Json) -> Response:
+    return json_response(await in_thread(client.close, await _entry(request)))
+
+
+async def _status(request: Request, given: Json) -> Response:
+    return json_response(await in_thread((await _entry(request)).status))
+
+
+async def _last(request: Request, given: Json) -> Response:
+    entry = await _entry(request)
+    if last := await in_thread(entry.last):
+        return json_response(last)
+    raise HTTPException(404, f"session {entry.id} has no complete answer yet")
+
+
+async def _prompt(request: Request, given: Json, wait: bool) -> Response:
+    entry, select = await _entry(request), given.get("select")
+
+    def prompt(progress: client.Progress | None) -> Json:
+        # A selection never wakes a session.
+        with request.app.state.limit.place_for(entry.id) if select is None else contextlib.nullcontext():
+            return client.prompt(entry, given.get("text", ""), select=select, wait=wait, progress=progress)
+
+    if streams.MEDIA_TYPE in request.headers.get("accept", ""):
+        return await streams.progress(prompt)
+    return json_response(await in_thread(prompt, None))
+
+
+async def _interrupt(request: Request, given: Json) -> Response:
+    return json_response(await in_thread(client.interrupt, await _entry(request)))
+
+
+async def _watch(request: Request, given: Json) -> Response:
+    after = request.headers.get("last-event-id") or "0"
+    if not re.fullmatch(r"[0-9]{1,18}", after):
+        raise UsageError(f"Last-Event-ID must be an event's seq, not {after!r}")
+    return streams.journal(await _entry(request), int(after), follow=given.get("follow") != "false")
+
+
+async def _unknown(scope: Scope, receive: Receive, send: Send) -> None:
+    raise HTTPException(404, f"no such route: {scope['path']}; /openapi.json lists them")
+
+
+def _route(path: str, **handlers: Handler) -> Route:
+    async def endpoint(request: Request) -> Response:
+        given = await inputs.read(request, DOCUMENT["paths"][path][request.method.lower()])
+        return await handlers[request.method](request, given)
+
+    route = Route(path, endpoint)
+    route.methods = set(handlers)  # starlette would add HEAD, which on a stream never ends
+    return route
+
+
+def create(token: str, names: Sequence[str], max_sessions: int) -> Starlette:
+    """`names` are those that a request's Host may have, besides loopback's and the address that it came to."""
+    app = Starlette(
+        routes=[
+            _route("/openapi.json", GET=_document),
+            _route("/sessions", GET=_list, POST=_create),
+            _route("/sessions/{id}", DELETE=_close),
+            _route("/sessions/{id}/status", GET=_status),
+            _route("/sessions/{id}/last", GET=_last),
+            _route("/sessions/{id}/prompt", POST=functools.partial(_prompt, wait=True)),
+            _route("/sessions/{id}/send", POST=functools.partial(_prompt, wait=False)),
+            _route("/sessions/{id}/interrupt", POST=_interrupt),
+            _route("/sessions/{id}/watch", GET=_watch),
+        ],
+        middleware=[Middleware(Guard, token, names)],
+        exception_handlers=dict.fromkeys((HTTPException, PtyClaudeError, Exception), on_error),
+    )
+    app.router.redirect_slashes, app.router.default = False, _unknown
+    app.state.limit = Limit(max_sessions)
+    return app

@@ -1,0 +1,186 @@
+"""The OpenAPI document. Requests are checked against it, so it is also what the daemon accepts."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from pty_claude._codec import Json
+from pty_claude._version import VERSION
+
+LARGEST_BODY = 8 << 20
+
+_ERRORS = {
+    400: "The request cannot be carried out as it was made.",
+    401: "The token is missing or wrong.",
+    403: "The Origin or the Host is foreign.",
+    404: "There is no such session, or it has no complete answer yet.",
+    409: "Input is pending and there is no `select`, or the reverse, or the id is taken.",
+    413: f"The body is larger than {LARGEST_BODY} bytes.",
+    429: "The limit of live sessions is reached.",
+    500: "The daemon failed, or the session's files are damaged.",
+    502: "Claude Code failed.",
+}
+_TEXT, _FLAG, _INTEGER = {"type": "string"}, {"type": "boolean"}, {"type": "integer"}
+_TIME, _UUID = {**_TEXT, "format": "date-time"}, {**_TEXT, "format": "uuid"}
+_ARGUMENT = {**_TEXT, "pattern": r"^[^\x00]*$"}  # it ends up in a path or on a command line
+_NAME = {**_ARGUMENT, "minLength": 1}
+
+
+def _or_null(schema: Json) -> Json:
+    return {**schema, "type": [schema["type"], "null"]}
+
+
+def _object(**properties: Json) -> Json:
+    return {"type": "object", "properties": properties, "required": list(properties)}
+
+
+def _fields(**fields: tuple[Json, str]) -> Json:
+    """A request's body, in which every field is optional."""
+    properties = {name: {**_or_null(schema), "description": about} for name, (schema, about) in fields.items()}
+    return {"type": "object", "properties": properties, "additionalProperties": False}
+
+
+def _named(name: str) -> Json:
+    return {"$ref": f"#/components/schemas/{name}"}
+
+
+def _json(schema: Json) -> Json:
+    return {"application/json": {"schema": schema}}
+
+
+def _events(about: str) -> Json:
+    return {"text/event-stream": {"schema": {**_TEXT, "description": about}}}
+
+
+def _parameter(place: str, name: str, schema: Json, about: str) -> Json:
+    return {"in": place, "name": name, "schema": schema, "description": about, "required": place == "path"}
+
+
+def _operation(
+    name: str,
+    summary: str,
+    content: Json,
+    *errors: int,
+    status: int = 200,
+    parameters: Sequence[Json] = (),
+    body: Json | None = None,
+) -> Json:
+    failures = {
+        str(code): {"description": _ERRORS[code], "content": _json(_named("Error"))}
+        for code in sorted((400, 401, 403, 413, 500, *errors))
+    }
+    return {
+        "operationId": name,
+        "summary": summary,
+        "parameters": list(parameters),
+        **({"requestBody": {"content": _json(body)}} if body else {}),
+        "responses": {str(status): {"description": "Success.", "content": content}, **failures},
+    }
+
+
+_ID = _parameter("path", "id", _UUID, "The session's id.")
+_PENDING: dict[str, Json] = {
+    "pendingInput": {**_TEXT, "enum": ["none", "question", "permission"]},
+    "question": _or_null(_TEXT),
+    "options": {"type": "array", "items": _object(number=_INTEGER, label=_TEXT, description=_TEXT)},
+    "toolCall": _or_null(_object(id=_or_null(_TEXT), name=_TEXT, input={"type": "object"})),
+}
+_SCHEMAS = {
+    "Error": _object(error=_TEXT),
+    "Status": _object(
+        sessionId=_UUID,
+        cwd=_TEXT,
+        alive=_FLAG,
+        turnInProgress=_FLAG,
+        **_PENDING,
+        model=_or_null(_TEXT),
+        permissionMode=_or_null(_TEXT),
+        pid=_or_null(_INTEGER),
+        createdAt=_TIME,
+        updatedAt=_TIME,
+    ),
+    "Reply": _object(sessionId=_UUID, cwd=_TEXT, stopReason=_or_null(_TEXT), text=_TEXT, **_PENDING),
+    "Answer": _object(sessionId=_UUID, cwd=_TEXT, stopReason=_TEXT, text=_TEXT, time=_TIME),
+}
+_NEW_SESSION = _fields(
+    sessionId=(_UUID, "By default a random one."),
+    cwd=(_NAME, "The session's folder. By default the daemon's."),
+    model=(_NAME, "As claude's --model."),
+    permissionMode=(_NAME, "As claude's --permission-mode."),
+    claudeArgs=({"type": "array", "items": _ARGUMENT}, "More flags for Claude Code."),
+    autoAcceptStartupPrompts=(_FLAG, "Get past start-up dialogs as print mode does."),
+    idleTimeout=({"type": "number", "minimum": 0}, "Close when idle for this many seconds; 0 for never."),
+    debug=(_FLAG, "Keep Claude Code's log and a debug report in the session's folder."),
+    start=(_FLAG, "With false, Claude Code starts at the first prompt."),
+)
+_INPUT = _fields(
+    text=(_TEXT, "The prompt, or the words that go with `select`."),
+    select=(_INTEGER, "The number of one of the pending options."),
+)
+
+
+def _prompting(name: str, summary: str) -> Json:
+    content = {**_json(_named("Reply")), **_events("Messages named `event` and `delta`, then `reply` or `error`.")}
+    return _operation(name, summary, content, 404, 409, 429, 502, parameters=[_ID], body=_INPUT)
+
+
+def _on_session(name: str, summary: str, schema: Json, *errors: int) -> Json:
+    return _operation(name, summary, _json(schema), 404, *errors, parameters=[_ID])
+
+
+_PATHS = {
+    "/openapi.json": {"get": _operation("describe", "This document.", _json({"type": "object"}))},
+    "/sessions": {
+        "get": _operation(
+            "list",
+            "Every session, the newest first.",
+            _json({"type": "array", "items": _named("Status")}),
+            parameters=[_parameter("query", "cwd", _NAME, "Only the sessions of this folder.")],
+        ),
+        "post": _operation(
+            "create",
+            "Start a session, and wait until it takes prompts or shows a start-up dialog.",
+            _json(_named("Status")),
+            *(409, 429, 502),
+            status=201,
+            body=_NEW_SESSION,
+        ),
+    },
+    "/sessions/{id}": {
+        "delete": _on_session(
+            "close", "End Claude Code. A later prompt resumes it.", _object(sessionId=_UUID, closed=_FLAG), 502
+        )
+    },
+    "/sessions/{id}/status": {"get": _on_session("status", "The session's state.", _named("Status"))},
+    "/sessions/{id}/last": {"get": _on_session("last", "The last complete answer.", _named("Answer"))},
+    "/sessions/{id}/prompt": {"post": _prompting("prompt", "Give input, and wait for the turn's end or a question.")},
+    "/sessions/{id}/send": {"post": _prompting("send", "Give input, and return once it is delivered.")},
+    "/sessions/{id}/interrupt": {
+        "post": _on_session("interrupt", "Cancel the running turn.", _object(sessionId=_UUID, interrupted=_FLAG), 502)
+    },
+    "/sessions/{id}/watch": {
+        "get": _operation(
+            "watch",
+            "Replay the session's events, and follow them.",
+            _events("Each message's `data` is one event as JSON, and its `id` is that event's `seq`."),
+            404,
+            parameters=[
+                _ID,
+                _parameter("header", "Last-Event-ID", {**_INTEGER, "minimum": 0}, "Begin after this `seq`."),
+                _parameter(
+                    "query",
+                    "follow",
+                    {**_TEXT, "enum": ["true", "false"]},
+                    "With false, stop at the next turn's end, or after the replay if none is running.",
+                ),
+            ],
+        )
+    },
+}
+DOCUMENT: Json = {
+    "openapi": "3.1.0",
+    "info": {"title": "pty-claude", "version": VERSION, "description": "Lasting Claude Code sessions."},
+    "security": [{"token": []}],
+    "paths": _PATHS,
+    "components": {"schemas": _SCHEMAS, "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}},
+}

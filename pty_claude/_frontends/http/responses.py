@@ -1,0 +1,29 @@
+"""Values and errors as JSON responses."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+
+from pty_claude._codec import dumps
+from pty_claude._errors import ClaudeError, ConflictError, SessionNotFoundError, UsageError
+
+_STATUSES = ((SessionNotFoundError, 404), (ConflictError, 409), (UsageError, 400), (ClaudeError, 502))
+
+
+def json_response(value: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+    return Response(dumps(value), status, headers, "application/json")
+
+
+def error_response(status: int, message: str, headers: Mapping[str, str] | None = None) -> Response:
+    return json_response({"error": message}, status, headers)
+
+
+async def on_error(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return error_response(error.status_code, error.detail, error.headers)
+    status = next((status for kind, status in _STATUSES if isinstance(error, kind)), 500)
+    return error_response(status, str(error) or type(error).__name__)
