@@ -1,0 +1,205 @@
+"""A PraisonAI CLI backend, registered as `pty-claude`. Each call is one run of print mode."""
+
+from __future__ import annotations
+
+import asyncio
+import concurrent.futures
+import contextlib
+import copy
+import os
+import pathlib
+import sys
+import threading
+import uuid
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+from praisonaiagents.cli_backend.protocols import CliBackendConfig, CliBackendDelta, CliBackendResult, CliSessionBinding
+from praisonaiagents.runtime.capabilities import RuntimeCapabilityMatrix
+
+from pty_claude._claude import history
+from pty_claude._claude.call import is_uuid
+from pty_claude._claude.config import config_dir
+from pty_claude._codec import Json, loads, utf8
+from pty_claude._errors import ClaudeError, PtyClaudeError, UsageError
+from pty_claude._sessions import registry
+
+__all__ = ["PtyClaudeBackend"]
+
+_PRINT_MODE = (sys.executable, "-P", "-m", "pty_claude", "-p")
+_STREAMING = ("--output-format=stream-json", "--include-partial-messages")
+_LONGEST_LINE = 1 << 30
+_CHOICES = {
+    "session_mode": ("always", "existing", "none"),
+    "system_prompt_when": ("always", "first", "never"),
+    "system_prompt_mode": ("append", "replace"),
+}
+
+
+class PtyClaudeBackend:
+    """Implements `CliBackendProtocol`. `config` is read at each call, since PraisonAI applies overrides to it later."""
+
+    def __init__(self, config: CliBackendConfig | None = None) -> None:
+        self.config = copy.deepcopy(config) or CliBackendConfig(command="pty-claude", session_mode="always")
+        self._queue = _Queue()
+
+    def capabilities(self) -> RuntimeCapabilityMatrix:
+        """The tools are Claude Code's own. PraisonAI's tools and hooks do not reach it."""
+        return RuntimeCapabilityMatrix(
+            basic_chat=True,
+            tool_loop=True,
+            streaming_deltas=True,
+            context_compaction=True,
+            code_execution=True,
+            multi_modal=True,
+            async_execution=True,
+            session_persistence=True,
+        )
+
+    async def execute(
+        self,
+        prompt: str,
+        *,
+        session: CliSessionBinding | None = None,
+        images: Sequence[str] | None = None,
+        system_prompt: str | None = None,
+        **kwargs: Any,
+    ) -> CliBackendResult:
+        """The answer, or a result with `error`. Of `kwargs`, `model` and `cwd` count."""
+        options = {"session": session, "images": images, "system_prompt": system_prompt, **kwargs}
+        return await self._call(prompt, options, lambda _: None)
+
+    async def stream(self, prompt: str, **kwargs: Any) -> AsyncIterator[CliBackendDelta]:
+        """Takes what `execute` takes. A failure is a last delta of type `error`."""
+        # The call does not wait for the reader, so one who stops reading holds up no serialized call.
+        events: asyncio.Queue[Json | None] = asyncio.Queue()
+        call = asyncio.create_task(self._call(prompt, kwargs, events.put_nowait))
+        call.add_done_callback(lambda _: events.put_nowait(None))
+        spoke = False
+        try:
+            while event := await events.get():
+                for delta in _deltas(event):
+                    spoke |= delta.type == "text"
+                    yield delta
+        finally:
+            call.cancel()
+            await asyncio.wait([call])
+        result = call.result()
+        if result.error:
+            yield CliBackendDelta("error", result.error, result.metadata)
+        elif result.content and not spoke:  # a slash command's output, which no model wrote
+            yield CliBackendDelta("text", result.content, result.metadata)
+
+    async def _call(self, prompt: str, options: Json, on_event: Callable[[Json], None]) -> CliBackendResult:
+        config = self.config
+        env = {name: value for name, value in os.environ.items() if name not in config.clear_env}
+        env.update({name: str(value) for name, value in config.env.items()})  # YAML gives numbers too
+        async with self._queue.turn() if config.serialize else contextlib.nullcontext():
+            try:
+                result = await _run(_flags(config, options, env), prompt, env, on_event)
+            except (PtyClaudeError, OSError) as error:
+                return CliBackendResult("", error=str(error))
+        if result["is_error"]:
+            return CliBackendResult("", result, result["session_id"], result["result"] or "; ".join(result["errors"]))
+        return CliBackendResult(result["result"], result, result["session_id"])
+
+
+class _Queue:
+    """One call at a time. An `asyncio.Lock` serves one event loop, and PraisonAI's sync callers each have their own."""
+
+    def __init__(self) -> None:
+        self._joining = threading.Lock()
+        self._last: concurrent.futures.Future[None] = concurrent.futures.Future()
+        self._last.set_result(None)
+
+    @contextlib.asynccontextmanager
+    async def turn(self) -> AsyncIterator[None]:
+        mine: concurrent.futures.Future[None] = concurrent.futures.Future()
+        mine.set_running_or_notify_cancel()  # so that cancelling the next in line does not cancel this
+        with self._joining:
+            before, self._last = self._last, mine
+        try:
+            await asyncio.wrap_future(before)
+            yield
+        finally:
+            before.add_done_callback(lambda _: mine.set_result(None))
+
+
+def _flags(config: CliBackendConfig, options: Json, env: Mapping[str, str]) -> list[str]:
+    for field, choices in _CHOICES.items():
+        if getattr(config, field) not in choices:
+            raise UsageError(f"{field} must be one of {', '.join(choices)}, not {getattr(config, field)!r}")
+    images = options.get("images") or ()
+    if isinstance(config.args, str) or isinstance(images, str):
+        raise UsageError("args and images are lists, not strings")
+    session = options.get("session") if config.session_mode != "none" else None
+    name = session.session_id if session else None
+    model = options.get("model")
+    resumes = bool(name and session and session.is_resume)
+    instructs = config.system_prompt_when == "always" or (config.system_prompt_when == "first" and not resumes)
+    system_flag = "--system-prompt" if config.system_prompt_mode == "replace" else "--append-system-prompt"
+    named = {
+        "--resume" if resumes else "--session-id": name and _conversation(name, resumes, env),
+        "--model": config.model_aliases.get(model, model),
+        system_flag: instructs and options.get("system_prompt"),
+        "--cwd": options.get("cwd"),
+        "--timeout": config.timeout_ms,
+        "--no-output-timeout": config.no_output_timeout_ms,
+    }
+    given = (f"{flag}={value}" for flag, value in named.items() if value)
+    return [*config.args, *given, *(f"--image={image}" for image in images)]
+
+
+def _conversation(name: str, resumes: bool, env: Mapping[str, str]) -> str:
+    """Claude Code's id for a session of PraisonAI's.
+
+    Claude Code wants an unused UUID. PraisonAI has names such as `cron_7`, and starts afresh under one that it has
+    used. So a note in the registry says which conversation a name stands for now.
+    """
+    note = pathlib.Path(registry.home(env), "praisonai", str(uuid.uuid5(uuid.NAMESPACE_OID, name)))
+    if resumes:
+        if not (note.exists() or is_uuid(name)):
+            raise UsageError(f"session not found: {name}")
+        return note.read_text() if note.exists() else name
+    fresh = name if is_uuid(name) and not history.find(config_dir(env), name) else str(uuid.uuid4())
+    note.parent.mkdir(0o700, exist_ok=True)
+    registry.write_atomically(str(note), fresh.encode(), durable=False)
+    return fresh
+
+
+async def _run(flags: list[str], prompt: str, env: Mapping[str, str], on_event: Callable[[Json], None]) -> Json:
+    """Print mode's result."""
+    pipe, result = asyncio.subprocess.PIPE, None
+    process = await asyncio.create_subprocess_exec(
+        *_PRINT_MODE, *flags, *_STREAMING, stdin=pipe, stdout=pipe, stderr=pipe, env=env, limit=_LONGEST_LINE
+    )
+    assert process.stdin and process.stdout and process.stderr
+    complaint = asyncio.create_task(process.stderr.read())
+    try:
+        process.stdin.write(utf8(prompt))
+        process.stdin.close()
+        async for line in process.stdout:
+            on_event(event := loads(line))
+            result = event if event["type"] == "result" else result
+    except BaseException:
+        with contextlib.suppress(ProcessLookupError):
+            process.terminate()  # unlike SIGKILL, this lets it end Claude Code and clean up
+        raise
+    finally:
+        code = await process.wait()
+    said = (await complaint).decode(errors="replace").strip().removeprefix("pty-claude: ")
+    if result is None or (code and not result["is_error"]):
+        raise ClaudeError(said or f"pty-claude exited with code {code}")
+    return dict(result)
+
+
+def _deltas(event: Json) -> Iterator[CliBackendDelta]:
+    about = {"session_id": event.get("session_id")}
+    if event["type"] == "stream_event":
+        delta = event["event"].get("delta", {})
+        yield from (CliBackendDelta(kind, delta[kind], about) for kind in ("text", "thinking") if delta.get(kind))
+    elif event["type"] == "assistant":
+        for block in event["message"]["content"]:
+            if block["type"] == "tool_use":
+                call = {key: block[key] for key in ("id", "name", "input")}
+                yield CliBackendDelta("tool_call", block["name"], {**about, **call})
