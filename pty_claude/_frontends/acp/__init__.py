@@ -1,0 +1,1 @@
+"""An Agent Client Protocol server over lasting sessions. Only `main` can be imported without the `acp` extra."""

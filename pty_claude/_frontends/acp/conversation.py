@@ -1,0 +1,239 @@
+"""Keep the editor in step with one session.
+
+The session's journal is the one source of events, so the editor also sees turns that a background task or another
+client began. What the host sends to a waiting call adds the deltas, and says where they go between the events.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import functools
+import math
+import sys
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import acp
+from acp import RequestError, schema
+
+from pty_claude._codec import Json
+from pty_claude._errors import ClaudeError, ConflictError
+from pty_claude._frontends.acp import dialogs
+from pty_claude._frontends.acp.settings import Settings
+from pty_claude._frontends.acp.updates import Updates
+from pty_claude._sessions import client
+from pty_claude._sessions.registry import Entry
+from pty_claude._system.threads import in_thread
+
+_LOOK_S = 0.1
+_FAREWELL_S = 2.0
+_CANCELLED = {"stopReason": "cancelled"}
+
+
+@dataclass
+class _Prompt:
+    """The editor's prompt, until it is answered."""
+
+    text: str
+    started: bool = False
+    cancelled: bool = False
+    end: Json | None = None
+    failure: BaseException | None = None
+
+
+class Conversation:
+    def __init__(self, editor: acp.Client, entry: Entry, status: Json) -> None:
+        self._editor, self._entry, self._cwd = editor, entry, status["cwd"]
+        self.settings = Settings(status, entry.recipe()["claudeArgs"])
+        self._updates = Updates(self._cwd)
+        self._journal, self._seq = entry.poll(), 0
+        self._heard: deque[tuple[str, Json]] = deque()
+        self._news = asyncio.Event()
+        self._telling = asyncio.Lock()
+        self._prompt: _Prompt | None = None
+        self._dialog: Json | None = None  # the newest, until its turn ends
+        self._asked: Json | None = None
+        self._asking: asyncio.Task[None] | None = None
+        self._calls: set[asyncio.Task[Json]] = set()
+
+    async def replay(self) -> None:
+        """Tell all that has happened, and from then on what happens."""
+        await self._tell_events()
+        self._following = asyncio.create_task(self._follow())
+
+    def drop(self) -> None:
+        self._following.cancel()
+        self._withdraw()
+
+    def must_be_free(self) -> None:
+        if self._prompt:
+            raise ConflictError("this session has not answered its last prompt; wait for that or cancel it")
+
+    # From the editor
+
+    async def prompt(self, text: str, images: list[bytes]) -> Json:
+        """Gives the turn's `stopReason` and `text`."""
+        self.must_be_free()
+        self._prompt = prompt = _Prompt(text)
+        self._asked = self._asked if self._asking else None  # a dialog that was left open is asked again
+        try:
+            end = await self._turn(prompt, images)
+        except asyncio.CancelledError:  # the editor has gone, or has withdrawn the request
+            await asyncio.wait([asyncio.create_task(in_thread(client.interrupt, self._entry))], timeout=_FAREWELL_S)
+            raise
+        finally:
+            self._prompt = None
+        if prompt.failure:
+            raise prompt.failure
+        return _CANCELLED if prompt.cancelled else end
+
+    async def _turn(self, prompt: _Prompt, images: list[bytes]) -> Json:
+        while (await self._look())["options"] and not prompt.cancelled:  # the host takes no prompt behind a dialog
+            await asyncio.sleep(_LOOK_S)
+        if prompt.cancelled:
+            return _CANCELLED
+        call = self._call(client.prompt, prompt.text, images=images)
+        while not call.done():
+            await self._obey_cancel(prompt)
+            await asyncio.wait([call], timeout=_LOOK_S)
+        status = await self._look()
+        if call.result()["stopReason"] != "pending_input":
+            return call.result()
+        # Anybody may answer the dialog, so from here on only the journal is sure to tell the end.
+        while not (prompt.end or (prompt.cancelled and not prompt.started)):
+            if not status["alive"]:
+                raise ClaudeError("the session ended before it answered; the conversation is kept")
+            await self._obey_cancel(prompt)
+            await asyncio.sleep(_LOOK_S)
+            status = await self._look()
+        return prompt.end or _CANCELLED
+
+    async def _obey_cancel(self, prompt: _Prompt) -> None:
+        """Called until the turn ends, since an interrupt can reach the host before the prompt does."""
+        if prompt.cancelled and not prompt.end:
+            await in_thread(client.interrupt, self._entry)
+
+    def cancel(self) -> None:
+        if self._prompt:
+            self._prompt.cancelled = True
+            self._withdraw()
+        else:  # a turn that somebody else began
+            self._call(lambda entry, progress: client.interrupt(entry))
+
+    async def configure(self, key: str, value: str | bool) -> None:
+        self.settings.check(key, value)
+        await in_thread(client.configure, self._entry, **{"model" if key == "model" else "permission_mode": str(value)})
+        await self._look()
+
+    async def close(self) -> None:
+        if self._prompt:
+            self.cancel()
+        self.drop()
+        await in_thread(client.close, self._entry)
+
+    def _call(self, function: Callable[..., Json], *args: object, **kwargs: object) -> asyncio.Task[Json]:
+        """A call to the host that follows the turn."""
+        loop = asyncio.get_running_loop()
+
+        def progress(kind: str, value: Json) -> None:
+            self._heard.append((kind, value))
+            loop.call_soon_threadsafe(self._news.set)
+
+        call = asyncio.create_task(in_thread(function, self._entry, *args, progress=progress, **kwargs))
+        self._calls.add(call)
+        call.add_done_callback(self._calls.discard)
+        return call
+
+    # To the editor
+
+    async def _follow(self) -> None:
+        with contextlib.suppress(ConnectionError):  # the editor has gone
+            while True:
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout(_LOOK_S):
+                        await self._news.wait()
+                self._news.clear()
+                await self._look()
+
+    async def _look(self) -> Json:
+        """Tell the editor what is new. Gives the session's status from just before."""
+        async with self._telling:
+            status = self._entry.status()
+            while self._heard:
+                kind, value = self._heard.popleft()
+                if kind == "event":
+                    await self._tell_events(through=value["seq"])
+                elif update := self._updates.of_delta(value):
+                    await self._editor.session_update(self._entry.id, update)
+            await self._tell_events()
+            changed, tell = self.settings.learn(status), functools.partial(self._editor.session_update, self._entry.id)
+            if "mode" in changed:
+                await tell(schema.CurrentModeUpdate(current_mode_id=self.settings.modes.current_mode_id))
+            if changed:
+                await tell(schema.ConfigOptionUpdate(config_options=[*self.settings.options]))
+            self._mind_the_dialog(status)
+            return status
+
+    async def _tell_events(self, through: float = math.inf) -> None:
+        while self._seq < through and (event := next(self._journal)):
+            self._seq, kind, prompt = event["seq"], event["type"], self._prompt
+            if kind == "user_message" and prompt and not prompt.started and event["text"] == prompt.text:
+                prompt.started = True
+                continue  # the editor shows its own prompt
+            if kind in ("permission_request", "turn_end"):
+                self._dialog = event if kind == "permission_request" else None
+            if kind == "turn_end" and prompt and prompt.started:
+                prompt.end = prompt.end or event
+            if update := self._updates.of_event(event):
+                await self._editor.session_update(self._entry.id, update)
+
+    # Dialogs
+
+    def _open_dialog(self, status: Json) -> Json | None:
+        dialog = self._dialog
+        same = dialog and all(status[key] == dialog[key] for key in ("question", "options", "toolCall"))
+        return dialog if same else None
+
+    def _mind_the_dialog(self, status: Json) -> None:
+        dialog = self._open_dialog(status)
+        if dialog is not self._asked:
+            self._withdraw()  # somebody else has answered it
+            if dialog and not (self._prompt and self._prompt.cancelled):
+                self._asked, self._asking = dialog, asyncio.create_task(self._ask(dialog))
+
+    def _withdraw(self) -> None:
+        if self._asking:
+            self._asking.cancel()
+            self._asking = None
+
+    async def _ask(self, dialog: Json) -> None:
+        subject, options, chosen = dialogs.subject(dialog, self._cwd), dialogs.options(dialog), None
+        try:
+            outcome = (await self._editor.request_permission(self._entry.id, subject, options)).outcome
+            if isinstance(outcome, schema.AllowedOutcome):
+                chosen = dialogs.choices(dialog).get(outcome.option_id)
+        except ConnectionError:  # the editor has gone
+            return
+        except (RequestError, ValueError) as error:
+            self._fail(ClaudeError(f"the client did not answer a permission request: {error}"))
+        self._asking = None
+        # The host takes an option's number for whichever dialog is open, so make sure that it still is this one.
+        if self._open_dialog(self._entry.status()) is not dialog:
+            return
+        if chosen:
+            self._call(dialogs.answer, dialog, chosen).add_done_callback(self._answered)
+        else:
+            self.cancel()
+
+    def _answered(self, call: asyncio.Task[Json]) -> None:
+        if not call.cancelled() and (error := call.exception()):
+            self._fail(error)
+
+    def _fail(self, error: BaseException) -> None:
+        """End the turn, which would otherwise wait at its dialog."""
+        if not self._prompt:
+            print(f"pty-claude: {error}", file=sys.stderr)
+        elif not self._prompt.cancelled:
+            self._prompt.failure, self._prompt.cancelled = error, True

@@ -1,0 +1,62 @@
+"""A dialog on Claude Code's screen, as a permission request: the protocol's one stable way to ask the user."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from acp import schema
+
+from pty_claude._claude import screen
+from pty_claude._codec import Json
+from pty_claude._events import Option
+from pty_claude._frontends.acp import tools
+from pty_claude._sessions import client
+from pty_claude._sessions.registry import Entry
+
+_ONCE = ("Yes", "Yes, manually approve edits")
+_STOP = schema.PermissionOption(option_id="stop", name="None of these; stop", kind="reject_once")
+
+
+def _kind(dialog: Json, option: Option) -> Literal["allow_once", "allow_always", "reject_once"]:
+    """An editor may choose `allow_once` for the user, so a yes that we do not know counts as a lasting one."""
+    if dialog["kind"] == "question":
+        return "allow_once" if dialog["toolCall"] else "allow_always"  # without a call it may be a start-up consent
+    if not option.label.startswith("Yes"):
+        return "reject_once"
+    return "allow_once" if option.label in _ONCE else "allow_always"
+
+
+def choices(dialog: Json) -> dict[str, Option]:
+    """By id. A permission request cannot take text, so an option that needs some is left out."""
+    options = (Option(**each) for each in dialog["options"])
+    return {str(option.number): option for option in options if not screen.needs_text(option)}
+
+
+def options(dialog: Json) -> list[schema.PermissionOption]:
+    offered = []
+    for key, option in choices(dialog).items():
+        kind = _kind(dialog, option)
+        # A permission's description is the rest of a wrapped label, or under a refusal a hint about keys.
+        more = option.description if kind != "reject_once" else ""
+        name = (": " if dialog["kind"] == "question" else " ").join(filter(None, (option.label, more)))
+        offered.append(schema.PermissionOption(option_id=key, name=name, kind=kind))
+    return offered if any(each.kind == "reject_once" for each in offered) else [*offered, _STOP]
+
+
+def subject(dialog: Json, cwd: str) -> schema.ToolCallUpdate:
+    call = dialog["toolCall"] or {}
+    fields = {"title": dialog["question"].rpartition("\n")[2], "content": [tools.text_content(dialog["question"])]}
+    if call and dialog["kind"] == "permission":
+        fields.update(tools.described(call, cwd, before_it_runs=True))
+    return schema.ToolCallUpdate(tool_call_id=call.get("id") or f"dialog-{dialog['id']}", **fields)
+
+
+def answer(entry: Entry, dialog: Json, option: Option, *, progress: client.Progress) -> Json:
+    """Blocks until the next dialog or the turn's end."""
+    if _kind(dialog, option) != "reject_once":
+        return client.prompt(entry, select=option.number, progress=progress)
+    if option.label.startswith("No"):
+        return client.decide(entry, False, progress=progress)
+    # A plan has no plain no, only a field for what to change.
+    words = "The user did not approve this. Ask what to change."
+    return client.prompt(entry, words, select=option.number, progress=progress)
