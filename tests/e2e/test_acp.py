@@ -196,7 +196,7 @@ def test_tool_calls_have_kinds_locations_and_diffs(box):
         Reply(use("Edit", file_path=path, old_string="old", new_string="new")),
         Reply(use("Write", file_path=path, content="whole\n")),
         Reply(use("Bash", command="echo out; false")),
-        Reply(use("Edit", file_path=7)),
+        Reply(use("Edit", file_path=path, old_string=7)),
     )
     editor = one_turn(box, of_kind("allow_once"))
     calls, results = editor.of("tool_call"), editor.of("tool_call_update")
