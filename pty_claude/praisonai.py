@@ -75,10 +75,10 @@ class PtyClaudeBackend:
         events: asyncio.Queue[Json | None] = asyncio.Queue()
         call = asyncio.create_task(self._call(prompt, kwargs, events.put_nowait))
         call.add_done_callback(lambda _: events.put_nowait(None))
-        spoke = False
+        reply, spoke = _Reply(), False
         try:
             while event := await events.get():
-                for delta in _deltas(event):
+                for delta in reply.deltas(event):
                     spoke |= delta.type == "text"
                     yield delta
         finally:
@@ -193,13 +193,25 @@ async def _run(flags: list[str], prompt: str, env: Mapping[str, str], on_event: 
     return dict(result)
 
 
-def _deltas(event: Json) -> Iterator[CliBackendDelta]:
-    about = {"session_id": event.get("session_id")}
-    if event["type"] == "stream_event":
-        delta = event["event"].get("delta", {})
+class _Reply:
+    """Reads stream events alone, since a whole message can overtake its own deltas."""
+
+    def __init__(self) -> None:
+        self._block: Json = {}
+        self._input: list[str] = []
+
+    def deltas(self, line: Json) -> Iterator[CliBackendDelta]:
+        event = line["event"] if line["type"] == "stream_event" else {}
+        delta, about = event.get("delta", {}), {"session_id": line.get("session_id")}
         yield from (CliBackendDelta(kind, delta[kind], about) for kind in ("text", "thinking") if delta.get(kind))
-    elif event["type"] == "assistant":
-        for block in event["message"]["content"]:
-            if block["type"] == "tool_use":
-                call = {key: block[key] for key in ("id", "name", "input")}
-                yield CliBackendDelta("tool_call", block["name"], {**about, **call})
+        if event.get("type") == "content_block_start":
+            self._block, self._input = event["content_block"], []
+        elif "partial_json" in delta:
+            self._input.append(delta["partial_json"])
+        elif event.get("type") == "content_block_stop" and self._block["type"] == "tool_use":
+            try:
+                given = loads(utf8("".join(self._input) or "{}"))
+            except ValueError:
+                return  # the reply was cut off in the middle of the call
+            name = self._block["name"]
+            yield CliBackendDelta("tool_call", name, {**about, "id": self._block["id"], "name": name, "input": given})
