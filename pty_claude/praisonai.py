@@ -19,8 +19,8 @@ from praisonaiagents.runtime.capabilities import RuntimeCapabilityMatrix
 
 from pty_claude._claude import history
 from pty_claude._claude.call import is_uuid
-from pty_claude._claude.config import config_dir
-from pty_claude._codec import Json, loads, utf8
+from pty_claude._claude.config import config_dir, read_object
+from pty_claude._codec import Json, dumps, loads, utf8
 from pty_claude._errors import ClaudeError, PtyClaudeError, UsageError
 from pty_claude._sessions import registry
 
@@ -29,6 +29,7 @@ __all__ = ["PtyClaudeBackend"]
 _PRINT_MODE = (sys.executable, "-P", "-m", "pty_claude", "-p")
 _STREAMING = ("--output-format=stream-json", "--include-partial-messages")
 _LONGEST_LINE = 1 << 30
+_NOTE_FORMAT = 1
 _CHOICES = {
     "session_mode": ("always", "existing", "none"),
     "system_prompt_when": ("always", "first", "never"),
@@ -156,14 +157,15 @@ def _conversation(name: str, resumes: bool, env: Mapping[str, str]) -> str:
     Claude Code wants an unused UUID. PraisonAI has names such as `cron_7`, and starts afresh under one that it has
     used. So a note in the registry says which conversation a name stands for now.
     """
-    note = pathlib.Path(registry.home(env), "praisonai", str(uuid.uuid5(uuid.NAMESPACE_OID, name)))
+    note = pathlib.Path(registry.home(env), "praisonai", f"{uuid.uuid5(uuid.NAMESPACE_OID, name)}.json")
     if resumes:
-        if not (note.exists() or is_uuid(name)):
+        noted = read_object(str(note)).get("conversation", name)
+        if not is_uuid(noted):
             raise UsageError(f"session not found: {name}")
-        return note.read_text() if note.exists() else name
+        return str(noted)
     fresh = name if is_uuid(name) and not history.find(config_dir(env), name) else str(uuid.uuid4())
     note.parent.mkdir(0o700, exist_ok=True)
-    registry.write_atomically(str(note), fresh.encode(), durable=False)
+    registry.write_atomically(str(note), dumps({"version": _NOTE_FORMAT, "conversation": fresh}), durable=False)
     return fresh
 
 

@@ -10,6 +10,7 @@ _RUN = frozenset(
     "goal init insights loop new plugin-authoring reload-skills rename reset review run run-skill-generator "
     "security-review simplify team-onboarding update-config verify workflow-authoring".split()
 )
+NEW_SESSION = ("clear", "new", "reset")
 # Print mode has a version of these. The interactive one opens a dialog or saves to the user's settings.
 _DIFFERENT = frozenset(
     "advisor agents auto-mode-setup autocompact color config cost effort fast focus heapdump list-agents mcp model "

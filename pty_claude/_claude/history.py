@@ -60,15 +60,20 @@ def records_with(path: str, mark: bytes) -> Iterator[Json]:
                     yield json.loads(line)
 
 
-def _newest_first(config_dir: str, cwd: str) -> list[str]:
+def project_folders(config_dir: str, cwd: str) -> list[str]:
+    """The folders that may be the project's. Only a name that was cut can give more than one."""
     folder = project_folder(config_dir, cwd)
-    folders = [folder]
-    if len(os.path.basename(folder)) == _LONGEST_FOLDER_NAME:
-        folders = [other for other in _entries(os.path.dirname(folder)) if other.startswith(folder)]
+    if len(os.path.basename(folder)) < _LONGEST_FOLDER_NAME:
+        return [folder]
+    return [other for other in _entries(os.path.dirname(folder)) if other.startswith(folder)]
+
+
+def _newest_first(config_dir: str, cwd: str) -> list[str]:
+    folders = project_folders(config_dir, cwd)
     paths = [
         path for each in folders for path in _entries(each) if path.endswith(".jsonl") and is_uuid(session_id_of(path))
     ]
-    if folders != [folder]:  # several projects can share the uncut part of the name
+    if folders != [project_folder(config_dir, cwd)]:  # several projects can share the uncut part of the name
         paths = [path for path in paths if next(records_with(path, b'"cwd":'), {}).get("cwd") == cwd]
     return sorted(paths, key=os.path.getmtime, reverse=True)
 

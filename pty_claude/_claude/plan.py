@@ -70,6 +70,7 @@ class Plan:
             self._add_module()
         self.server_log = self._add_server_log() if self.servers and not self.module else None
         held_back = self.needs_hooks or self.server_log or (first and (first.images or first.command))
+        held_back = held_back or (first and "@" in first.text and not release().attaches_from_stdin)
         self.types = not (config.vim or config.keybindings)
         self.prompt_on_stdin = bool(first and not held_back and not (self.types and first.typable))
         self.mode = self._mode(resuming)

@@ -17,4 +17,5 @@ class Release:
         self.version = found[0]
         number = tuple(map(int, found.groups()))
         self.hooks_modules = self.rewinds = self.flushes_on_hangup = self.joins_text_blocks = number >= (2, 1, 358)
-        self.batch_hook = self.quotes_server_arguments = self.keys_in_one_write = number >= (2, 1, 240)
+        self.batch_hook = self.quotes_server_arguments = self.keeps_up_with_keys = number >= (2, 1, 240)
+        self.reports_status = self.resumes_by_path = self.attaches_from_stdin = number >= (2, 1, 240)

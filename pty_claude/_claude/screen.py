@@ -107,7 +107,7 @@ def _numbered(rows: Rows, y: int, column: int) -> dict[int, Option]:
     for n in range(start, len(rows)):
         found, text = entry(n), rows[n].strip()
         if found and int(found[1]) == len(options) + 1:
-            options[n] = Option(int(found[1]), found[2])
+            options[n] = Option(int(found[1]), found[2].removesuffix(" ✔"))  # a chosen option gains it
         elif text in ("Next", "Submit") and options[start].label.startswith("["):
             buttons[n] = text
         elif text and not _is_rule(text) and rows[n - 1].strip() and _indent(rows[n]) > column:

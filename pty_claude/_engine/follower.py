@@ -122,14 +122,17 @@ class Follower:
     def _read_subagents(self) -> Iterator[list[Entry]]:
         for name in _names(self.subagent_folder, ".jsonl"):
             path = os.path.join(self.subagent_folder, name)
-            agent_id = name.removeprefix("agent-").removesuffix(".jsonl")
+            stem, agent_id = path.removesuffix(".jsonl"), name.removeprefix("agent-").removesuffix(".jsonl")
             if agent_id not in self._subagents:
-                if os.path.getmtime(path) < self._launch.began:
+                # The meta file may come a moment later. Compaction runs as a subagent too, and never has one.
+                meta = os.path.getmtime(path) >= self._launch.began and read_object(f"{stem}.meta.json")
+                if not meta:
                     continue
-                self._subagents[agent_id] = _Subagent(Tail(path), read_object(path.removesuffix("jsonl") + "meta.json"))
+                self._subagents[agent_id] = _Subagent(Tail(path), meta)
             agent = self._subagents[agent_id]
             records = [r for r in map(self._parse, agent.tail.lines()) if r and r["type"] in ("user", "assistant")]
             if records:
+                records.sort(key=lambda record: record.get("timestamp", ""))  # 2.1.96 can write the task second
                 agent.has_answered = transcript.is_answer(records[-1])
                 yield [Entry(record.get("timestamp", ""), record, agent.meta) for record in records]
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Callable
 
 from pty_claude._claude import keys, screen
@@ -16,6 +17,8 @@ from pty_claude._system.terminal import Terminal
 
 _REACTION_S = 20.0
 _MODES_IN_CYCLE = 5
+_STILL_S = 0.3
+_NEVER_STILL_S = 2.0
 
 
 class Keyboard:
@@ -23,6 +26,7 @@ class Keyboard:
         self.terminal = terminal
         self._launch, self._conditions = launch, conditions
         self._images = 0
+        self.keeps_up = False  # whether this release is ready for the next key as soon as it has painted the last
         self.touched = False  # a person has typed, so the cursor's place no longer tells whether the box is empty
 
     @property
@@ -52,16 +56,25 @@ class Keyboard:
         if not await self._conditions.within(_REACTION_S, holds):
             raise self.error(f"timed out waiting for {what}")
 
+    async def _catch_up(self) -> None:
+        """2.1.96 paints first and renews its key handlers later, and only a still screen hints that it is done."""
+        if not self.keeps_up:
+            await self._conditions.within(
+                _NEVER_STILL_S, lambda: time.monotonic() - self.terminal.painted_at > _STILL_S
+            )
+
     def _press(self, *actions: str) -> None:
         self.terminal.press(keys.bound_to(self._launch.config.keybindings, *actions))
 
-    async def submit(self, prompt: Prompt, restored: bool, in_one_write: bool) -> None:
+    async def submit(self, prompt: Prompt, restored: bool) -> None:
         """`restored` says that the hooks module will put back whatever the box changes."""
         types = prompt.typable and self._launch.plan.types and not self.touched
+        await self._catch_up()
+        await self._expect("the input box", lambda: self.box_shown)
         if not self.box_is_empty:  # an interrupted prompt comes back to it
             self.terminal.press(keys.CTRL_C)
             await self._expect("the input box to clear", lambda: self.box_is_empty)
-        if types and in_one_write:
+        if types and self.keeps_up:
             self.terminal.press(prompt.text.encode() + keys.SEPARATE_ENTER)
             return
         if types:
@@ -77,7 +90,9 @@ class Keyboard:
                 "the editor to run", lambda: not os.path.exists(waiting) and self.terminal.child.reads_keys
             )
             await self._expect("the editor to return", lambda: self.terminal.display.cursor != before)
-        await self._expect("the prompt to reach the input box", lambda: self.box_shown and not self.box_is_empty)
+        await self._expect("the prompt to reach the input box", lambda: self._in_the_box)
+        await self._catch_up()
+        await self._expect("the prompt to stay in the input box", lambda: self._in_the_box)
         self._press("chat:submit", "chat:queueSubmit")
         self.touched = False
         await self._expect(
@@ -85,6 +100,10 @@ class Keyboard:
         )
         if not self._left_the_box:
             self._press("chat:submit", "chat:queueSubmit")
+
+    @property
+    def _in_the_box(self) -> bool:
+        return self.box_shown and not self.box_is_empty
 
     @property
     def _left_the_box(self) -> bool:
@@ -135,6 +154,7 @@ class Keyboard:
         return shown
 
     async def _press_in(self, menu: Dialog, pressed: bytes, what: str, may_close: bool = False) -> None:
+        await self._catch_up()
         before = await self._still_showing(menu)
 
         def reacted() -> bool:

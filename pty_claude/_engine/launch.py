@@ -85,7 +85,10 @@ class Launch:
                     transcript.write(history.leaf_record(source, message_id))
             else:
                 raise UsageError(f"--resume-session-at needs --fork-session on Claude Code {self.release().version}")
-        at_home = source.startswith(history.project_folder(self.config.dir, self.config.cwd) + os.sep)
+        at_home = os.path.dirname(source) in history.project_folders(self.config.dir, self.config.cwd)
+        if not (at_home or self.release().resumes_by_path):
+            version = self.release().version
+            raise UsageError(f"Claude Code {version} can resume only a whole session, in the folder where it began")
         return [f"--resume={history.session_id_of(source) if at_home else source}", *["--fork-session"] * forks]
 
     def _spawn(self) -> None:

@@ -15,7 +15,7 @@ from pty_claude._claude import commands, screen
 from pty_claude._claude.prompt import Prompt
 from pty_claude._claude.release import Release
 from pty_claude._codec import Json
-from pty_claude._engine import readiness
+from pty_claude._engine import ending, readiness
 from pty_claude._engine.bridge import Bridge
 from pty_claude._engine.follower import Follower
 from pty_claude._engine.hooks import Hooks
@@ -24,11 +24,10 @@ from pty_claude._engine.launch import Launch
 from pty_claude._engine.lookout import Lookout
 from pty_claude._engine.partner import Partner
 from pty_claude._engine.turns import Turns
-from pty_claude._errors import ClaudeError, UsageError, WordedError
+from pty_claude._errors import ClaudeError
 from pty_claude._events import Dialog, DialogChanged, Event, Facts, Option, Stop, Turn, TurnEnded, TurnStarted
 from pty_claude._system.child import adopt_orphans
 from pty_claude._system.conditions import Conditions
-from pty_claude._system.run_folder import exists
 from pty_claude._system.terminal import Terminal
 from pty_claude._system.watcher import Watcher
 
@@ -38,7 +37,6 @@ if TYPE_CHECKING:
 _TICK_S = 0.05
 _RESTING_TICK_S = 0.5
 _UNRECORDED_S = 10.0
-_STOPPING_S = 20.0
 _EXIT_S = 5.0
 _EXIT_WITH_HOOKS_S = 65.0  # the user's SessionEnd hooks may take a minute
 _PAINTING_S = 0.1
@@ -58,7 +56,7 @@ class Session:
         self._loop = asyncio.get_running_loop()
         self._watcher = Watcher(self.look)
         self._tasks: set[asyncio.Task[None]] = set()
-        self._keys = asyncio.Lock()
+        self.keys = asyncio.Lock()  # held by whoever types into the input box
         self._timer: asyncio.TimerHandle | None = None
         self._answering = self._closing = self._was_busy = False
         self._release: Release | None = None
@@ -89,7 +87,7 @@ class Session:
             self.turns.expect(launch.first, time.monotonic())
         elif launch.first:
             self.waiting.append(launch.first)
-        self._spawn(self._serve())
+        self.spawn(self._serve())
         self.look()
         launch.folder.sweep()
 
@@ -138,7 +136,7 @@ class Session:
 
     # Observing
 
-    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
+    def spawn(self, work: Coroutine[Any, Any, None]) -> None:
         def finished(task: asyncio.Task[None]) -> None:
             self._tasks.discard(task)
             if not task.cancelled() and isinstance(error := task.exception(), Exception):
@@ -175,7 +173,7 @@ class Session:
                 self._read_files(now)
                 self._emit(self.turns.settle(now))
                 if exited:
-                    raise self._exit_error()
+                    raise ending.exit_error(self.launch, self.keyboard, self.turns, self.ready)
                 self._watcher.watch(*self._follower.watched)
                 self._mind_the_screen(now)
             except Exception as error:
@@ -190,6 +188,7 @@ class Session:
             self._release = Release(follower.status["version"])
             self.facts.version = self._release.version
         turns.joins_text_blocks = bool(self._release and self._release.joins_text_blocks)
+        self.keyboard.keeps_up = bool(self._release and self._release.keeps_up_with_keys)
         turns.activity_is_a_guess = bool(follower.status) and not self._release
         turns.observe(self._activity(now), now)
         self._was_busy |= turns.activity == "busy" and turns.running
@@ -221,23 +220,6 @@ class Session:
                 self._show(None)
             self._partner.on_event(event)
 
-    def _exit_error(self) -> Exception:
-        self.terminal.drain()
-        code = self.launch.child.exit_code or 0
-        with open(self.launch.stderr, "rb") as file:
-            said = screen.plain(file.read()[-8000:].decode(errors="replace"))
-        if code > 0 and said and not (self.ready or self.turns.turn):
-            return WordedError(said)  # it refused the call, in the words that print mode has too
-        how = f"was killed by {signal.Signals(-code).name}" if code < 0 else f"exited with code {code}"
-        when = (
-            "in the middle of a turn"
-            if self.ready and self.turns.running
-            else "unexpectedly"
-            if self.ready
-            else "while starting"
-        )
-        return self.keyboard.error(f"Claude Code {how} {when}" + (f": {said}" if said else ""))
-
     def _mind_the_screen(self, now: float) -> None:
         keyboard, turns = self.keyboard, self.turns
         sight: Dialog | str | None = keyboard.dialog
@@ -252,9 +234,9 @@ class Session:
             self._show(sight if action == "show" and isinstance(sight, Dialog) else None)
         if action not in (None, "show") and isinstance(sight, Dialog):
             self._answering = True
-            self._spawn(self._get_past(sight, str(action)))
+            self.spawn(self._get_past(sight, str(action)))
         unrecorded = (
-            turns.expected and self.ready and not self._keys.locked() and turns.activity not in ("busy", "waiting")
+            turns.expected and self.ready and not self.keys.locked() and turns.activity not in ("busy", "waiting")
         )
         if unrecorded and turns.still_for(now) > _UNRECORDED_S:
             lost = "the prompt never appeared in the transcript" if self._follower.path else "no transcript appeared"
@@ -304,7 +286,7 @@ class Session:
         self.conditions.check()
         while True:
             await self.until(lambda: (turns.bounced or self.waiting) and self._can_type)
-            async with self._keys:
+            async with self.keys:
                 if not self._can_type:
                     continue
                 if prompt := turns.bounced:
@@ -313,8 +295,7 @@ class Session:
                     prompt = self._partner.take(self.waiting)
                 if self._is_for_claude(prompt):
                     turns.expect(prompt, time.monotonic())
-                    in_one_write = bool(self._release and self._release.keys_in_one_write)
-                    await self.keyboard.submit(prompt, self.hooks.loaded, in_one_write)
+                    await self.keyboard.submit(prompt, self.hooks.loaded)
 
     @property
     def _can_type(self) -> bool:
@@ -326,6 +307,9 @@ class Session:
     def _is_for_claude(self, prompt: Prompt) -> bool:
         """If not, the prompt is a command that must not run here, and this answers it."""
         verdict = commands.verdict(prompt.command, self.facts.commands) if prompt.command else "run"
+        why = "in interactive Claude Code it opens a dialog or saves to your settings"
+        if prompt.command in commands.NEW_SESSION and not self.launch.release().reports_status:
+            verdict, why = "refused", "this release of Claude Code does not say which session it then starts"
         if verdict == "literal":
             prompt.command = None
         if verdict in ("run", "literal"):
@@ -338,7 +322,6 @@ class Session:
             text=f"/{prompt.command} isn't available in this environment.",
         )
         if verdict == "refused":
-            why = "in interactive Claude Code it opens a dialog or saves to your settings"
             turn.stop = Stop("refused", f"/{prompt.command} is not supported by pty-claude: {why}.")
         self.turns.last = turn
         self._emit([TurnStarted(turn), TurnEnded(turn)])
@@ -358,61 +341,6 @@ class Session:
             self._answering = False
         asks[:] = [ask for ask in asks if ask not in asked]
         self._show(None)
-
-    async def interrupt(self) -> None:
-        """Cancel the turn that runs or is about to, and wait for its end."""
-        turns = self.turns
-        await self.until(lambda: turns.running or not self.waiting or self.dialog)
-        # The module can stop a turn before it is recorded. A key that early is lost, or takes the prompt back.
-        await self.until(
-            lambda: (
-                not (self._keys.locked() and turns.expected)
-                and (not turns.expected or (self.hooks.loaded and not turns.idle))
-            )
-        )
-        if not turns.running:
-            return
-        before = turns.last
-        if not turns.stop:
-            turns.stop = Stop("interrupted", "The turn was interrupted")
-            try:
-                await self.hooks.order("abort")
-            except ClaudeError:  # no module, or a command rather than a model's turn
-                if not turns.idle and not (self.hooks.loaded and turns.expected and not turns.expected.command):
-                    self.keyboard.cancel()
-            self.hooks.withdraw_questions()
-        if not await self.conditions.within(_STOPPING_S, lambda: turns.last is not before):
-            raise self.keyboard.error("the turn did not stop")
-
-    def set_model(self, model: str | None) -> None:
-        """For this process only. Claude Code's own /model would save it to the user's settings."""
-        if not self.hooks.loaded:
-            raise UsageError(
-                "changing the model needs hooks modules, which are switched off or missing in this Claude Code"
-            )
-        self.hooks.model = None if model == "default" else model
-
-    async def set_mode(self, mode: str) -> None:
-        """Returns early if a permission request is open, since whoever asks for the mode may hold its answer."""
-        mode = "default" if mode == "manual" else mode
-        if mode not in self.launch.plan.modes:
-            raise UsageError(f"this session has no permission mode {mode}, only {', '.join(self.launch.plan.modes)}")
-        if self.turns.running and not self.hooks.loaded:
-            raise UsageError("this Claude Code can change its permission mode only between turns")
-        await self.until(lambda: not self.hooks.mode_is_changing)
-        self.hooks.mode_is_changing = True  # holds back tools, for the key passes through other modes on its way
-        self._spawn(self._change_mode(mode))
-        await self.until(lambda: not self.hooks.mode_is_changing or self.hooks.asking or self.dialog)
-
-    async def _change_mode(self, mode: str) -> None:
-        async with self._keys:
-            await self.until(
-                lambda: self.keyboard.box_shown and self.turns.activity != "waiting" and not self.hooks.asking
-            )
-            await self.keyboard.set_mode(mode)
-        self.facts.permission_mode = mode
-        self.hooks.mode_is_changing = False
-        self.conditions.check()
 
     # Ending
 
@@ -439,13 +367,4 @@ class Session:
             self.launch.folder.remove()
 
     async def _hang_up(self, patience: float) -> None:
-        """A hang-up makes it flush its transcript, write its cost and run SessionEnd hooks, sooner than SIGTERM."""
-        child = self.launch.child
-        pid = self._follower.status.get("pid", child.pid)  # another, if the child is a wrapper around claude
-        was_running = child.poll() is None
-        self.terminal.close()
-        gone = await self.conditions.within(
-            patience, lambda: child.poll() is not None and (pid == child.pid or not exists(pid))
-        )
-        if not (was_running and gone) or (pid == child.pid and (child.exit_code or 0) < 0):
-            child.kill_all()
+        await ending.hang_up(self.terminal, self._follower.status.get("pid"), self.conditions, patience)

@@ -10,6 +10,7 @@ from pty_claude._events import Event, Facts, Message, ModelAsked, Stop, Turn, Tu
 # The transcript is written every 100 ms. How long it must stay still, with Claude Code idle, to be believed:
 SETTLED_S = 0.25  # after a record that a turn usually ends with
 QUIET_S = 2.0  # after any other
+GUESSED_QUIET_S = 20.0  # the same, where only the screen tells: on busy cores its spinner can be seconds late
 
 
 class Turns:
@@ -77,7 +78,8 @@ class Turns:
         ending = self._ending or ("if settled" if self.stop and not turn.open_calls else None)
         if_idle = ending == "if idle" or (ending == "if settled" and still > SETTLED_S)
         over = reported and (ending == "certain" or (self.idle and if_idle))
-        return self.end(now) if over or (self.idle and still > QUIET_S) else []
+        quiet = still > (GUESSED_QUIET_S if self.activity_is_a_guess else QUIET_S)
+        return self.end(now) if over or (self.idle and quiet) else []
 
     def end(self, now: float) -> list[Event]:
         turn = self.turn
@@ -123,8 +125,7 @@ class Turns:
         return []
 
     def subagent_record(self, record: Json, meta: Json) -> list[Event]:
-        if meta:  # compaction runs as a subagent too, with no meta file
-            self._nested.append((record, meta))
+        self._nested.append((record, meta))
         return self._release_nested()
 
     def _release_nested(self) -> list[Event]:

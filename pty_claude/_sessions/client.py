@@ -167,11 +167,15 @@ def prompt(
     text: str = "",
     *,
     select: int | None = None,
+    question: str | None = None,
     images: Sequence[bytes] = (),
     wait: bool = True,
     progress: Progress | None = None,
 ) -> Json:
-    """Send a prompt, or with `select` answer the pending dialog. Without `wait`, return once that is delivered."""
+    """Send a prompt, or with `select` answer the pending dialog. Without `wait`, return once that is delivered.
+
+    With `question`, the answer is refused if another client has answered it and a different dialog has come up.
+    """
     if select is None and not (text.strip() or images):
         raise UsageError("the prompt is empty")
     encoded = []
@@ -179,15 +183,15 @@ def prompt(
         import base64
 
         encoded = [base64.b64encode(image).decode() for image in images]
-    request = {"do": "prompt", "text": text, "select": select, "images": encoded, "wait": wait}
+    request = {"do": "prompt", "text": text, "select": select, "question": question, "images": encoded, "wait": wait}
     if reply := _request(entry, request, progress, start=select is None):
         return reply
     raise ConflictError("no input is pending, so there is nothing to select")
 
 
-def decide(entry: Entry, allow: bool, *, progress: Progress | None = None) -> Json:
+def decide(entry: Entry, allow: bool, question: str, *, progress: Progress | None = None) -> Json:
     """Answer a pending permission request for this one call. After a no, the turn goes on without the call."""
-    if reply := _request(entry, {"do": "decide", "allow": allow}, progress, start=False):
+    if reply := _request(entry, {"do": "decide", "allow": allow, "question": question}, progress, start=False):
         return reply
     raise ConflictError("no permission request is pending")
 

@@ -16,6 +16,7 @@ from pty_claude._claude import screen
 from pty_claude._claude.deltas import WholeBlocks
 from pty_claude._claude.prompt import Image, Prompt
 from pty_claude._codec import Json, dumps, loads
+from pty_claude._engine import steering
 from pty_claude._engine.launch import Launch
 from pty_claude._engine.partner import Partner
 from pty_claude._engine.session import Session
@@ -169,6 +170,8 @@ class Host(Partner):
             self._tell(each)
         if isinstance(event, TurnEnded) and self._job:
             self._job.done, self._job = True, None
+        if not session.hooks.mode_is_changing:  # approving a plan changes it, and only the screen says so
+            session.facts.permission_mode = session.keyboard.mode or session.facts.permission_mode
         self._publish()
 
     def _stream(self, events: list[Json]) -> None:
@@ -217,7 +220,7 @@ class Host(Partner):
             raise UsageError("this session was started by another release of pty-claude; close it and prompt it again")
         if request["do"] == "interrupt":
             running = session.working
-            await session.interrupt()
+            await steering.interrupt(session)
             return {"interrupted": running}
         if request["do"] in ("start", "configure"):
             await session.until(lambda: session.ready or session.dialog)
@@ -237,10 +240,10 @@ class Host(Partner):
         if (model or mode) and not self._session.ready:
             raise ConflictError("a start-up dialog is pending")
         if model:
-            self._session.set_model(model)
+            steering.set_model(self._session, model)
             self._remember(claudeArgs=[*self._recipe["claudeArgs"], f"--model={model}"])
         if mode:
-            await self._session.set_mode(mode)
+            await steering.set_mode(self._session, mode)
             kept = [word.replace("--dangerously-", "--allow-dangerously-") for word in self._recipe["claudeArgs"]]
             self._remember(claudeArgs=[*kept, f"--permission-mode={mode}"])
         self._publish()
@@ -251,6 +254,8 @@ class Host(Partner):
         menu = session.dialog
         if not menu or self._selecting.locked():
             raise ConflictError("no input is pending, so there is nothing to select")
+        if request["question"] not in (None, menu.text):
+            raise ConflictError("that dialog has been answered, and another one is pending")
         option: Option | None
         if deciding := request["do"] == "decide":
             option = (

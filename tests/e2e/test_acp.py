@@ -302,6 +302,7 @@ def test_a_plan_is_refused_and_then_approved(box):
     assert (call.kind, call.content[0].content.text) == ("switch_mode", "THE-PLAN")
     assert [option.kind for option in options] == ["allow_always", "allow_once", "reject_once"]
     assert [result.status for result in editor.of("tool_call_update")] == ["completed", "failed", "completed", "failed"]
+    assert [update.current_mode_id for update in editor.of("current_mode_update")] == ["default"]
 
 
 @pytest.mark.parametrize("moment", ["at once", "in the reply", "at a dialog"])

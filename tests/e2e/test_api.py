@@ -61,6 +61,18 @@ def test_a_session_with_a_permission_callback(box, where):
         assert again.prompt("more").text == "OK"
 
 
+def test_a_late_verdict_does_not_land_on_the_next_request(box, where):
+    def allows_too_late(request):
+        pty_claude.Session(session.id, env=box.env).select(1)
+        return True
+
+    box.script(Reply(use("Bash", command="touch first")), Reply(use("Bash", command="touch second")))
+    with pty_claude.Session(auto_accept_startup_prompts=True, on_permission=allows_too_late, **where) as session:
+        with pytest.raises(pty_claude.ConflictError, match="has been answered"):
+            session.prompt("go")
+        assert box.files() == ["first"]
+
+
 def test_a_session_without_one(box, where):
     box.script(TWO_CALLS[0], Reply("done"), Reply(gate=threading.Event()), Reply(status=400, always=True))
     with pty_claude.Session(auto_accept_startup_prompts=True, **where) as session:

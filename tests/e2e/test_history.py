@@ -36,13 +36,17 @@ def state(box):
     ("flags", "expected"),
     [
         (["--resume", ID], [True, True, 1, True]),
-        (["-c"], [True, True, 1, True]),
+        pytest.param(["-c"], [True, True, 1, True], marks=pytest.mark.since("2.1.240")),
         (["--resume", ID, "--fork-session"], [True, True, 2, False]),
         (["--resume", ID, "--no-session-persistence"], [True, True, 1, False]),
         pytest.param(
             ["-r", ID, "--resume-session-at", "{at}"], [True, False, 1, True], marks=pytest.mark.since("2.1.358")
         ),
-        (["-r", ID, "--resume-session-at", "{at}", "--fork-session"], [True, False, 2, False]),
+        pytest.param(
+            ["-r", ID, "--resume-session-at", "{at}", "--fork-session"],
+            [True, False, 2, False],
+            marks=pytest.mark.since("2.1.240"),
+        ),
     ],
     ids=["resume", "continue", "fork", "not persisted", "at", "fork at"],
 )

@@ -36,6 +36,7 @@ def turn(running, text):
     return running.until("result")
 
 
+@pytest.mark.since("2.1.240")
 @pytest.mark.parametrize(
     "stdin",
     [line("go"), '\ufeff{"type":"keep_alive"}\r\n\r\n  \n' + line([{"type": "text", "text": "go"}]).strip(), ""],

@@ -220,7 +220,7 @@ def test_interrupt(box, moment):
         "--json",
         "--auto-accept-startup-prompts",
         "--claude",
-        "--allowedTools 'Bash(touch:*)' 'Bash(tail:*)'",
+        "--allowedTools=Bash" if moment == "in a tool" else "",
         "go",
     )
     box.model.wait_for_requests()
@@ -302,6 +302,7 @@ def test_a_session_of_print_mode_is_taken_in(box):
     assert "REMEMBER-ME" in box.model.requests[-1]
 
 
+@pytest.mark.since("2.1.240")
 def test_clear_starts_afresh_under_the_same_id(box):
     reply = start(box, "FORGET-ME")
     go_on(box, reply, "/clear")

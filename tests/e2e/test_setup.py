@@ -64,7 +64,7 @@ def test_no_dialog_blocks_and_none_is_answered(scenario):
     ("flags", "files", "made"),
     [
         ((), {}, False),
-        (("--allowedTools", "Bash(touch:*)"), {}, True),
+        pytest.param(("--allowedTools", "Bash(touch:*)"), {}, True, marks=pytest.mark.since("2.1.240")),
         (("--allowedTools=Bash", "--disallowedTools=Bash(touch:*)"), {}, False),
         (("--permission-mode", "acceptEdits"), {}, True),
         (("--permission-mode", "dontAsk"), {}, False),
@@ -75,7 +75,7 @@ def test_no_dialog_blocks_and_none_is_answered(scenario):
         ((), {USER: {"permissions": {"defaultMode": "acceptEdits"}}}, True),
         ((), {USER: {"disableAllHooks": True}}, False),
         ((), {USER: hook("PreToolUse", "exit 2")}, False),
-        ((), {USER: decides("deny")}, False),
+        pytest.param((), {USER: decides("deny")}, False, marks=pytest.mark.since("2.1.240")),
     ],
 )
 def test_permissions(flags, files, made):

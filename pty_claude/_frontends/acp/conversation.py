@@ -219,8 +219,7 @@ class Conversation:
         except (RequestError, ValueError) as error:
             self._fail(ClaudeError(f"the client did not answer a permission request: {error}"))
         self._asking = None
-        # The host takes an option's number for whichever dialog is open, so make sure that it still is this one.
-        if self._open_dialog(self._entry.status()) is not dialog:
+        if self._open_dialog(self._entry.status()) is not dialog:  # somebody else has answered it
             return
         if chosen:
             self._call(dialogs.answer, dialog, chosen).add_done_callback(self._answered)

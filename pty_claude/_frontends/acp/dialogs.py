@@ -53,10 +53,9 @@ def subject(dialog: Json, cwd: str) -> schema.ToolCallUpdate:
 
 def answer(entry: Entry, dialog: Json, option: Option, *, progress: client.Progress) -> Json:
     """Blocks until the next dialog or the turn's end."""
-    if _kind(dialog, option) != "reject_once":
-        return client.prompt(entry, select=option.number, progress=progress)
-    if option.label.startswith("No"):
-        return client.decide(entry, False, progress=progress)
+    refuses = _kind(dialog, option) == "reject_once"
+    if refuses and option.label.startswith("No"):
+        return client.decide(entry, False, dialog["question"], progress=progress)
     # A plan has no plain no, only a field for what to change.
-    words = "The user did not approve this. Ask what to change."
-    return client.prompt(entry, words, select=option.number, progress=progress)
+    words = "The user did not approve this. Ask what to change." if refuses else ""
+    return client.prompt(entry, words, select=option.number, question=dialog["question"], progress=progress)

@@ -92,12 +92,12 @@ class Session:
         data = [pathlib.Path(image).read_bytes() for image in images]
         return _checked(client.prompt(self._entry, text, select=select, images=data, wait=wait))
 
-    def _decide(self, allow: object) -> Reply:
-        return _checked(client.decide(self._entry, allow is True))
+    def _decide(self, request: PendingInput, allow: object) -> Reply:
+        return _checked(client.decide(self._entry, allow is True, request.question))
 
     def _settled(self, reply: Reply) -> Reply:
         while self._on_permission and (request := _permission_in(reply)):
-            reply = self._decide(self._on_permission(request))
+            reply = self._decide(request, self._on_permission(request))
         return reply
 
     def prompt(self, text: str, *, images: Sequence[Path] = ()) -> Reply:
@@ -174,7 +174,8 @@ class AsyncSession:
     async def _settled(self, reply: Reply) -> Reply:
         while self._on_permission and (request := _permission_in(reply)):
             verdict = self._on_permission(request)
-            reply = await in_thread(self._session._decide, await verdict if inspect.isawaitable(verdict) else verdict)
+            allow = await verdict if inspect.isawaitable(verdict) else verdict
+            reply = await in_thread(self._session._decide, request, allow)
         return reply
 
     async def prompt(self, text: str, *, images: Sequence[Path] = ()) -> Reply:

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pty_claude._claude import commands, print_output
 from pty_claude._claude.prompt import Image, Prompt
 from pty_claude._codec import Json, dumps
+from pty_claude._engine import steering
 from pty_claude._engine.hooks import decision_from
 from pty_claude._engine.launch import Launch
 from pty_claude._engine.partner import deny
@@ -149,13 +150,13 @@ class LiveRun(Run):
             case {"subtype": "initialize"}:
                 raise UsageError("initialize must be the first line, because it decides how Claude Code is started")
             case {"subtype": "interrupt"}:
-                await session.interrupt()
+                await steering.interrupt(session)
                 return {}
             case {"subtype": "set_model"} if isinstance(request.get("model"), str | None):
-                session.set_model(request.get("model"))
+                steering.set_model(session, request.get("model"))
                 return {}
             case {"subtype": "set_permission_mode", "mode": str(mode)}:
-                await session.set_mode(mode)
+                await steering.set_mode(session, mode)
                 return {"mode": mode}
             case {"subtype": "mcp_status"}:
                 if session.hooks.loaded:

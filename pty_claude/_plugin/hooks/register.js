@@ -112,7 +112,7 @@ export function register(on) {
       await $.turn.abort({ turnId }).catch(() => {}); // a background agent's step may come when no turn runs
       return { turnId: e.turnId, index: e.index, answer: "", toolUses: [], stopReason: null, usage: null };
     }
-    // Chunks go out in order, in batches, and the reply never waits for them.
+    // Chunks go out in order, in batches, and the reply waits for them only at its end.
     const unsent = [];
     let sending = Promise.resolve();
     const stream = next(verdict.model ? { ...e, model: verdict.model } : e);
@@ -122,6 +122,7 @@ export function register(on) {
         if (options.deltas && main && chunk.kind !== "engine" && unsent.push(chunk) === 1) {
           sending = sending.then(() => ask($, "chunks", { chunks: unsent.splice(0) }));
         }
+        if (chunk.kind === "stop") await sending; // or the reply's record could overtake its deltas
         yield chunk;
         if (main && chunk.kind === "stop" && chunk.stopReason === "tool_use") await flushTranscript($);
       }

@@ -1,0 +1,32 @@
+"""What an older release cannot do is refused before anything is paid for. These run whatever the pinned release is."""
+
+import pytest
+
+from pty_claude._testing.model import Reply, use
+from tests.harness import JSON, Box
+
+
+@pytest.mark.parametrize("version", ["2.1.240", "2.1.96"])
+def test_the_main_job(version):
+    with Box(version) as box:
+        box.script(Reply(use("Bash", command="touch made")), Reply("done"))
+        result = box.json("go", *JSON)
+        assert (result["result"], len(result["permission_denials"]), result["total_cost_usd"]) == ("done", 1, None)
+        assert (len(box.model.requests), box.files()) == (2, [])
+
+
+@pytest.mark.parametrize(
+    ("version", "arguments", "cause"),
+    [
+        ("2.1.240", ["go", "--max-budget-usd=1"], "cannot be enforced on Claude Code 2.1.240"),
+        ("2.1.96", ["go", "--max-turns=1"], "cannot be enforced on Claude Code 2.1.96"),
+        ("2.1.96", ["go", "--resume=elsewhere.jsonl"], "can resume only a whole session"),
+        ("2.1.96", ["/clear"], "does not say which session"),
+    ],
+)
+def test_refusals(version, arguments, cause):
+    with Box(version) as box:
+        box.write("elsewhere.jsonl", "")
+        done = box.run(*arguments)
+        assert (done.returncode, box.model.requests) == (1, [])
+        assert cause in done.stderr + done.stdout
