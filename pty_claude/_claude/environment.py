@@ -33,6 +33,7 @@ def changes(call: Call, config: Config, editor: str, skip_setup: bool) -> Change
         "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL": "1",
         "CLAUDE_CODE_DISABLE_FEEDBACK_SURVEY": "1",  # it would take a prompt's first digit for a rating
         "DISABLE_AUTOUPDATER": "1",
+        "DISABLE_INSTALLATION_CHECKS": "1",  # they ask the system's package manager, which takes a core for a while
     }
     if "CLAUDE_CODE_FORK_SUBAGENT" not in config.env:
         wanted["CLAUDE_CODE_FORK_SUBAGENT"] = "0"  # else every subagent goes to the background

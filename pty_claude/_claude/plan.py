@@ -198,6 +198,13 @@ class Plan:
         if call.schema is not None:
             permissions["allow"] = [plugin.SCHEMA_TOOL]
         settings: Json = {**_QUIET, "permissions": permissions}
+        if self._config.setting("statusLine"):
+            # It hides "esc to interrupt", which leaves a moving spinner as 2.1.96's only sign of work.
+            settings["prefersReducedMotion"] = False
+            if not call.attended:  # print mode does not run the user's command
+                settings["statusLine"] = {"type": "command", "command": "true"}
+        elif not call.attended:
+            settings["prefersReducedMotion"] = True
         if call.skip_startup_dialogs:
             settings.update(skipDangerousModePermissionPrompt=True, enableAllProjectMcpServers=True)
         if environment.KEY_VARIABLE in changes:

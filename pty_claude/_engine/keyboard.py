@@ -57,11 +57,13 @@ class Keyboard:
             raise self.error(f"timed out waiting for {what}")
 
     async def _catch_up(self) -> None:
-        """2.1.96 paints first and renews its key handlers later, and only a still screen hints that it is done."""
-        if not self.keeps_up:
-            await self._conditions.within(
-                _NEVER_STILL_S, lambda: time.monotonic() - self.terminal.painted_at > _STILL_S
-            )
+        """2.1.96 paints first and renews its key handlers later, and only a still screen hints that it is done.
+
+        The box can be painted before the status file names the release, so `keeps_up` may change during the wait.
+        """
+        await self._conditions.within(
+            _NEVER_STILL_S, lambda: self.keeps_up or time.monotonic() - self.terminal.painted_at > _STILL_S
+        )
 
     def _press(self, *actions: str) -> None:
         self.terminal.press(keys.bound_to(self._launch.config.keybindings, *actions))

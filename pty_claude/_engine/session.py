@@ -35,7 +35,9 @@ if TYPE_CHECKING:
     from pty_claude._engine.report import Report
 
 _TICK_S = 0.05
+_WAITING_TICK_S = 0.2
 _RESTING_TICK_S = 0.5
+_LONG_WORK_S = 1.0
 _UNRECORDED_S = 10.0
 _EXIT_S = 5.0
 _EXIT_WITH_HOOKS_S = 65.0  # the user's SessionEnd hooks may take a minute
@@ -116,11 +118,10 @@ class Session:
         Hooks, tools and commands can all make Claude Code idle for a moment in mid-work, so they take the slow way.
         """
         launch, turns = self.launch, self.turns
-        plain = not (
-            launch.plan.module or launch.resumed or launch.config.has_hooks or (launch.first and launch.first.command)
-        )
+        hooked = launch.config.has_hooks or launch.config.may_answer_permissions or launch.plan.needs_hooks
         return bool(
-            plain
+            not (hooked or launch.resumed or (launch.first and launch.first.command))
+            and (turns.is_reported or not launch.plan.module)
             and self._was_busy
             and turns.activity == "idle"
             and (turns.expected or (turns.turn and not turns.turn.used_tools and not turns.last))
@@ -148,7 +149,15 @@ class Session:
 
     def _on_output(self, data: bytes) -> None:
         self._partner.on_output(data)
-        self.look()
+        if not self._only_waits:
+            self.look()
+
+    @property
+    def _only_waits(self) -> bool:
+        """In a long request or tool run, news comes by the files and the hooks. What is painted is the spinner."""
+        turns = self.turns
+        busy = turns.activity == "busy" and not (turns.activity_is_a_guess or self._closing or self._answering)
+        return busy and turns.still_for(time.monotonic()) > _LONG_WORK_S and not self.keys.locked()
 
     async def _on_hook(self, channel: str, payload: Json) -> Json:
         if self._report:
@@ -162,10 +171,6 @@ class Session:
 
     def look(self) -> None:
         """Take in whatever is new. Every wake-up comes here, and a timer makes up for any that is lost."""
-        if self._timer:
-            self._timer.cancel()
-        resting = self.ready and not (self.working or self._closing or self._partner.attached) and self.turns.idle
-        self._timer = self._loop.call_later(_RESTING_TICK_S if resting else _TICK_S, self.look)
         exited = self.launch.child.poll() is not None
         if not self._closing and not self.conditions.failure:
             try:
@@ -178,6 +183,11 @@ class Session:
                 self._mind_the_screen(now)
             except Exception as error:
                 self.conditions.fail(error)
+        if self._timer:
+            self._timer.cancel()
+        resting = self.ready and not (self.working or self._closing or self._partner.attached) and self.turns.idle
+        tick = _RESTING_TICK_S if resting else _WAITING_TICK_S if self._only_waits else _TICK_S
+        self._timer = self._loop.call_later(tick, self.look)
         self.conditions.check()
 
     def _read_files(self, now: float, last_time: bool = False) -> None:
@@ -278,24 +288,27 @@ class Session:
     # Acting
 
     async def _serve(self) -> None:
-        turns = self.turns
-        await self.until(lambda: self.keyboard.box_shown or turns.turn)
+        await self.until(lambda: self.keyboard.box_shown or self.turns.turn)
         await readiness.wait(self.launch, self.hooks, self.facts, self.conditions)
         self.ready = True
-        turns.stir(time.monotonic())
+        self.turns.stir(time.monotonic())
         self.conditions.check()
         while True:
-            await self.until(lambda: (turns.bounced or self.waiting) and self._can_type)
-            async with self.keys:
-                if not self._can_type:
-                    continue
-                if prompt := turns.bounced:
-                    prompt.command = turns.bounced = None
-                else:
-                    prompt = self._partner.take(self.waiting)
-                if self._is_for_claude(prompt):
-                    turns.expect(prompt, time.monotonic())
-                    await self.keyboard.submit(prompt, self.hooks.loaded)
+            await self._type_next()
+
+    async def _type_next(self) -> None:
+        turns = self.turns
+        await self.until(lambda: (turns.bounced or self.waiting) and self._can_type)
+        async with self.keys:
+            if not self._can_type:
+                return
+            if prompt := turns.bounced:
+                prompt.command = turns.bounced = None
+            else:
+                prompt = self._partner.take(self.waiting)
+            if self._is_for_claude(prompt):
+                turns.expect(prompt, time.monotonic())
+                await self.keyboard.submit(prompt, self.hooks.loaded)
 
     @property
     def _can_type(self) -> bool:

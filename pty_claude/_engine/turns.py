@@ -66,6 +66,10 @@ class Turns:
     def reported(self) -> None:
         self._reports += 1
 
+    @property
+    def is_reported(self) -> bool:
+        return bool(self._reports)
+
     def still_for(self, now: float) -> float:
         return now - self._changed_at
 

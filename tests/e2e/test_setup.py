@@ -15,6 +15,13 @@ KEY = {"ANTHROPIC_AUTH_TOKEN": "", "ANTHROPIC_API_KEY": "sk-ant-api03-made-up-fo
 USER, PROJECT = "~/.claude/settings.json", ".claude/settings.json"
 
 
+def test_the_status_line_is_not_run():
+    settings = {"statusLine": {"type": "command", "command": "touch painted"}}
+    replies = [Reply(use("Bash", command="sleep 2")), Reply("done")]
+    seen = same("go", "--allowedTools=Bash", files={USER: settings}, script=replies, also=lambda box: box.files())
+    assert seen["also"] == []
+
+
 def decides(behavior):
     answer = {
         "hookSpecificOutput": {
