@@ -63,6 +63,11 @@ class Session:
         self._answering = self._closing = self._was_busy = False
         self._release: Release | None = None
         self._report: Report | None = None
+        # Before the first look: on busy cores Claude Code can answer the prompt on its stdin while we still import.
+        if launch.first and launch.plan.prompt_on_stdin:
+            self.turns.expect(launch.first, time.monotonic())
+        elif launch.first:
+            self.waiting.append(launch.first)
         self._take_child()
         self._loop.add_signal_handler(signal.SIGCHLD, self.look)
         adopt_orphans()
@@ -85,10 +90,6 @@ class Session:
 
             self._report = report.Report(path, launch)
         await Bridge(self._on_hook, self.hooks.on_server, self.conditions.fail).serve(launch.listener.detach())
-        if launch.first and launch.plan.prompt_on_stdin:
-            self.turns.expect(launch.first, time.monotonic())
-        elif launch.first:
-            self.waiting.append(launch.first)
         self.spawn(self._serve())
         self.look()
         launch.folder.sweep()

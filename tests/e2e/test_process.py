@@ -39,6 +39,21 @@ def stand_in(box, script):
     return f"--claude-bin={path}"
 
 
+def test_claude_code_may_answer_before_we_are_up(box):
+    stops_us = stand_in(box, 'kill -STOP $PPID; exec claude "$@"')
+    running = box.start("two\nlines", stops_us, stdin=subprocess.DEVNULL)
+    wait_until(lambda: any('"type":"assistant"' in path.read_text() for path in box.transcripts()))
+    running.process.send_signal(signal.SIGCONT)
+    assert running.finish() == (0, "OK\n", "")
+
+
+def test_a_killed_run_does_not_count_against_the_users_renderer(box):
+    in_a_tool(box)
+    os.kill(box.claude_pid(), signal.SIGKILL)
+    assert leaves_nothing(box)
+    assert [key for key in json.loads(box.path("~/.claude.json").read_text()) if key.startswith("fullscreenBoot")] == []
+
+
 @pytest.mark.parametrize(
     ("number", "code", "subtypes"),
     [(signal.SIGINT, 0, ["error_during_execution"]), (signal.SIGTERM, 143, []), (signal.SIGHUP, 129, [])],
