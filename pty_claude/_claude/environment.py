@@ -37,6 +37,8 @@ def changes(call: Call, config: Config, editor: str, skip_setup: bool) -> Change
     }
     if "CLAUDE_CODE_FORK_SUBAGENT" not in config.env:
         wanted["CLAUDE_CODE_FORK_SUBAGENT"] = "0"  # else every subagent goes to the background
+    if not call.attended:  # print mode keeps no copies of the files that it edits
+        wanted["CLAUDE_CODE_DISABLE_FILE_CHECKPOINTING"] = "1"
     if not call.attended and "CLAUDE_CODE_NO_FLICKER" not in config.env:
         # Left to choose its renderer, it counts killed runs as failed starts and turns the user's fullscreen off.
         # The other renderer would paint every line of a long reply, which takes us 2 s a megabyte to read.

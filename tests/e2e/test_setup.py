@@ -22,6 +22,19 @@ def test_the_status_line_is_not_run():
     assert seen["also"] == []
 
 
+def test_no_copy_of_an_edited_file_is_kept():
+    replies = [
+        Reply(use("Read", file_path="a.txt")),
+        Reply(use("Write", file_path="a.txt", content="new")),
+        Reply("ok"),
+    ]
+
+    def left(box):
+        return [box.path("a.txt").read_text(), len(list(box.home.glob(".claude/file-history/*/*")))]
+
+    assert same("go", "--allowedTools=Write", files={"a.txt": "old"}, script=replies, also=left)["also"] == ["new", 0]
+
+
 def decides(behavior):
     answer = {
         "hookSpecificOutput": {
