@@ -10,7 +10,8 @@ from pty_claude._events import Event, Facts, Message, ModelAsked, Stop, Turn, Tu
 # The transcript is written every 100 ms. How long it must stay still, with Claude Code idle, to be believed:
 SETTLED_S = 0.25  # after a record that a turn usually ends with
 QUIET_S = 2.0  # after any other
-GUESSED_QUIET_S = 20.0  # the same, where only the screen tells: on busy cores its spinner can be seconds late
+REPLY_LAG_S = 10.0  # where the model has the next word: painting a long reply holds up its record
+GUESSED_QUIET_S = 20.0  # for either, where only the screen tells: on busy cores its spinner can be seconds late
 
 
 class Turns:
@@ -33,6 +34,7 @@ class Turns:
         self._reports = 0
         self._began = self._changed_at = 0.0
         self._ending: str | None = None  # "certain", "if idle" or "if settled"
+        self._reply_is_due = False
         self._last_message: str | None = None
         self._seen: set[str] = set()  # ids of records, and of calls that have a result
         self._calls: dict[str, Json] = {}
@@ -82,8 +84,13 @@ class Turns:
         ending = self._ending or ("if settled" if self.stop and not turn.open_calls else None)
         if_idle = ending == "if idle" or (ending == "if settled" and still > SETTLED_S)
         over = reported and (ending == "certain" or (self.idle and if_idle))
-        quiet = still > (GUESSED_QUIET_S if self.activity_is_a_guess else QUIET_S)
-        return self.end(now) if over or (self.idle and quiet) else []
+        lacks_reply = self._reply_is_due and not (ending or self.stop or self.activity_is_a_guess)
+        patience = GUESSED_QUIET_S if self.activity_is_a_guess else REPLY_LAG_S if lacks_reply else QUIET_S
+        if not (over or (self.idle and still > patience)):
+            return []
+        if lacks_reply:
+            self.stop = Stop("failed", "Claude Code went idle without recording the model's reply")
+        return self.end(now)
 
     def end(self, now: float) -> list[Event]:
         turn = self.turn
@@ -194,13 +201,15 @@ class Turns:
         text = transcript.text_of(transcript.blocks(record))
         if kind == "turn_duration" and turn.requested:
             self._ending = "certain"
+        elif kind == "turn_duration" and self._reply_is_due:  # an empty reply, where requests are not recorded
+            self._ending = "if settled"
         elif kind == "notification":
             self._forget_tasks(record)
         elif kind == "tool_result" and (call_id := transcript.blocks(record)[0].get("tool_use_id")) in self.unrun_calls:
             turn.open_calls.pop(str(call_id), None)
         elif kind == "tool_result" or (kind == "meta" and turn.requested):
             turn.rounds += 1
-            self._ending = None
+            self._ending, self._reply_is_due = None, True
             self._note_tools(record, turn, nested=False)
             events.append(Message(record))
         elif kind == "interrupt":
@@ -222,8 +231,11 @@ class Turns:
             # What /compact says on success is about the screen, and print mode says nothing.
             turn.text = turn.text or ("" if output.startswith(("Compacted", "(no content)")) else output)
             self._ending = "if settled"
-        elif kind == "meta" and turn.command == "context" and not text.startswith("<local-command"):
-            turn.text, self._ending = text, "if idle"
+        elif kind == "meta" and not text.startswith("<local-command"):
+            if turn.command == "context":
+                turn.text, self._ending = text, "if idle"
+            else:  # the prompt that the command stands for
+                self._reply_is_due = True
 
     def _open(self, record: Json, kind: str, now: float) -> TurnStarted:
         ours = self.expected if kind != "notification" else None
@@ -234,6 +246,7 @@ class Turns:
             self.turn = Turn(now, line, command=line.partition(" ")[0].lstrip("/"))
         else:
             self.turn = Turn(now, transcript.text_of(transcript.blocks(record)), follows_task=kind == "notification")
+        self._reply_is_due = not self.turn.command
         return TurnStarted(self.turn)
 
     def _assistant(self, turn: Turn, record: Json) -> list[Event]:
@@ -247,7 +260,8 @@ class Turns:
         if message.get("model") != "<synthetic>":
             turn.usage[message["id"]] = message.get("usage") or {}
         self._note_tools(record, turn, nested=False)
-        answered = self.activity_is_a_guess and transcript.is_answer(record)  # such a release writes no turn_duration
+        self._reply_is_due = not transcript.is_answer(record)
+        answered = self.activity_is_a_guess and not self._reply_is_due  # such a release writes no turn_duration
         self._ending = "if idle" if turn.api_error else "if settled" if answered else None
         return [Message(record)]
 

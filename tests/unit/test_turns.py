@@ -7,7 +7,7 @@ import pytest
 
 from pty_claude._claude import print_output
 from pty_claude._claude.prompt import Prompt
-from pty_claude._engine.turns import QUIET_S, Turns
+from pty_claude._engine.turns import QUIET_S, REPLY_LAG_S, Turns
 from pty_claude._events import Facts, Message, TurnEnded
 from tests import releases
 from tests.harness import lines
@@ -56,6 +56,23 @@ def test_each_turn_ends_once_with_its_own_answer(version, scenario):
         found = [(each["result"], each["num_turns"], each["usage"]["output_tokens"]) for each in results]
         assert found == EXPECTED[scenario], seed
         assert len(results[0]["permission_denials"]) == (scenario == "denial")
+
+
+@pytest.mark.parametrize("arrives", [True, False])
+def test_a_late_reply_is_waited_for_and_a_lost_one_is_an_error(version, arrives):
+    records = lines(recording(version, "tool_loop", "transcript.jsonl").decode())
+    last = max(n for n, record in enumerate(records) if record["type"] == "assistant")
+    turns = Turns(Facts())
+    turns.expect(Prompt("go"), 0)
+    turns.observe("idle", 0)
+    for record in records[:last]:
+        turns.record(record, 0)
+    assert turns.settle(2 * QUIET_S) == []
+    for record in records[last:] * arrives:
+        turns.record(record, 2 * QUIET_S)
+    (ended,) = turns.settle(2 * REPLY_LAG_S)
+    result = print_output.result(ended.turn, turns.facts, {})
+    assert (result["is_error"], result["result"]) == ((False, "finished") if arrives else (True, None))
 
 
 def test_an_api_error_is_an_error(version):

@@ -49,7 +49,8 @@ class Conversation:
         self.settings = Settings(status, entry.recipe()["claudeArgs"])
         self._updates = Updates(self._cwd)
         self._journal, self._seq = entry.poll(), 0
-        self._heard: deque[tuple[str, Json]] = deque()
+        self._ended_at = 0  # the seq of the last turn's end
+        self._heard: deque[tuple[int, Json | None]] = deque()  # a seq, and maybe a delta that comes after that event
         self._news = asyncio.Event()
         self._telling = asyncio.Lock()
         self._prompt: _Prompt | None = None
@@ -135,10 +136,12 @@ class Conversation:
 
     def _call(self, function: Callable[..., Json], *args: object, **kwargs: object) -> asyncio.Task[Json]:
         """A call to the host that follows the turn."""
-        loop = asyncio.get_running_loop()
+        loop, seq = asyncio.get_running_loop(), self._seq
 
         def progress(kind: str, value: Json) -> None:
-            self._heard.append((kind, value))
+            nonlocal seq
+            seq = value.get("seq", seq)
+            self._heard.append((seq, value if kind == "delta" else None))
             loop.call_soon_threadsafe(self._news.set)
 
         call = asyncio.create_task(in_thread(function, self._entry, *args, progress=progress, **kwargs))
@@ -162,10 +165,10 @@ class Conversation:
         async with self._telling:
             status = self._entry.status()
             while self._heard:
-                kind, value = self._heard.popleft()
-                if kind == "event":
-                    await self._tell_events(through=value["seq"])
-                elif update := self._updates.of_delta(value):
+                seq, delta = self._heard.popleft()
+                await self._tell_events(through=seq)
+                # The journal can be ahead of the call, and then has already told that turn to its end.
+                if delta and seq >= self._ended_at and (update := self._updates.of_delta(delta)):
                     await self._editor.session_update(self._entry.id, update)
             await self._tell_events()
             changed, tell = self.settings.learn(status), functools.partial(self._editor.session_update, self._entry.id)
@@ -184,8 +187,10 @@ class Conversation:
                 continue  # the editor shows its own prompt
             if kind in ("permission_request", "turn_end"):
                 self._dialog = event if kind == "permission_request" else None
-            if kind == "turn_end" and prompt and prompt.started:
-                prompt.end = prompt.end or event
+            if kind == "turn_end":
+                self._ended_at = self._seq
+                if prompt and prompt.started:
+                    prompt.end = prompt.end or event
             if update := self._updates.of_event(event):
                 await self._editor.session_update(self._entry.id, update)
 
