@@ -120,6 +120,7 @@ class Keyboard:
         await self._expect(
             "Claude Code to attach an image", lambda: len(screen.image_markers(*self._view)) > len(before)
         )
+        await self._catch_up()
         return screen.image_markers(*self._view)[-1]
 
     def cancel(self) -> None:

@@ -66,6 +66,7 @@ def test_signals(box, number, code, subtypes):
     assert leaves_nothing(box)
 
 
+@pytest.mark.since("2.1.240")  # 2.1.96 leaves its tool running when it is hung up on
 def test_after_sigkill_the_next_run_clears_up(box):
     running = in_a_tool(box)
     running.process.kill()
