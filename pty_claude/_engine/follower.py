@@ -34,6 +34,25 @@ class _Subagent:
     has_answered: bool = False
 
 
+class Opening:
+    """2.1.240 can write a quick first reply before the prompt that it answers. This puts them back in order."""
+
+    def __init__(self) -> None:
+        self._early: list[Entry] = []
+        self._over = False
+
+    def ordered(self, entries: list[Entry]) -> list[Entry]:
+        ready: list[Entry] = []
+        for n, entry in enumerate(entries):
+            record = entry.record
+            self._over = self._over or (record["type"] == "user" and transcript.kind_of(record) != "tool_result")
+            if self._over:
+                early, self._early = self._early, []
+                return ready + (sorted(early + entries[n:], key=lambda each: each.stamp) if early else entries[n:])
+            (self._early if self._early or record["type"] == "assistant" else ready).append(entry)
+        return ready
+
+
 class Follower:
     def __init__(self, launch: Launch) -> None:
         self._launch = launch
@@ -42,6 +61,7 @@ class Follower:
         self._since = timestamp(launch.began)
         self._tail: Tail | None = None
         self._copied = False  # a fork's transcript starts with a copy of the history
+        self._opening = Opening()
         self._subagents: dict[str, _Subagent] = {}
         self._held: list[Entry] = []
         self._held_until: float | None = None
@@ -94,6 +114,7 @@ class Follower:
             self._tail.close()
         self.path, appended = path, path == launch.resumed
         self._tail = Tail(path, launch.resumed_length if appended else 0)
+        self._opening = Opening()
         self._copied = not appended and bool(launch.resumed or launch.call.attended)
         if not appended:
             try_lock(path)  # held until we exit; see Launch
@@ -107,7 +128,7 @@ class Follower:
             self._copied = self._copied and transcript.stamp_of(line).decode(errors="replace") < self._since
             if not self._copied and (record := self._parse(line)):
                 entries.append(Entry(record.get("timestamp") or (entries[-1].stamp if entries else ""), record))
-        return entries
+        return self._opening.ordered(entries)
 
     def _parse(self, line: bytes) -> Json | None:
         if transcript.is_bulk(line):

@@ -7,6 +7,7 @@ import pytest
 
 from pty_claude._claude import print_output
 from pty_claude._claude.prompt import Prompt
+from pty_claude._engine.follower import Entry, Opening
 from pty_claude._engine.turns import QUIET_S, REPLY_LAG_S, Turns
 from pty_claude._events import Facts, Message, TurnEnded
 from tests import releases
@@ -73,6 +74,16 @@ def test_a_late_reply_is_waited_for_and_a_lost_one_is_an_error(version, arrives)
     (ended,) = turns.settle(2 * REPLY_LAG_S)
     result = print_output.result(ended.turn, turns.facts, {})
     assert (result["is_error"], result["result"]) == ((False, "finished") if arrives else (True, None))
+
+
+def test_replies_that_overtake_the_first_prompt_are_put_behind_it(version):
+    records = lines(recording(version, "tool_loop", "transcript.jsonl").decode())
+    prompt, *rest = [Entry(each["timestamp"], each) for each in records if each["type"] in ("user", "assistant")]
+    for late in range(len(rest) + 1):
+        written = [*rest[:late], prompt, *rest[late:]]
+        for cut in range(len(written)):
+            opening = Opening()
+            assert opening.ordered(written[:cut]) + opening.ordered(written[cut:]) == [prompt, *rest]
 
 
 def test_an_api_error_is_an_error(version):
