@@ -76,7 +76,7 @@ class Keyboard:
         if not self.box_is_empty:  # an interrupted prompt comes back to it
             self.terminal.press(keys.CTRL_C)
             await self._expect("the input box to clear", lambda: self.box_is_empty)
-        if types and self.keeps_up:
+        if types and self.keeps_up and not self._launch.plan.server_log:  # there, readiness needs the echo
             self.terminal.press(prompt.text.encode() + keys.SEPARATE_ENTER)
             return
         if types:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import os
 
 from pty_claude._claude.server_log import server_state
@@ -15,6 +16,7 @@ from pty_claude._system.lines import Tail
 _HOOKS_S = 15.0
 _UNNAMED_SERVER_S = 5.0
 _LISTING_S = 2.0
+_TOOLS_TIMER_S = 0.05
 
 
 async def wait(launch: Launch, hooks: Hooks, facts: Facts, conditions: Conditions) -> None:
@@ -44,3 +46,5 @@ async def wait(launch: Launch, hooks: Hooks, facts: Facts, conditions: Condition
     await conditions.within(_LISTING_S, lambda: none_is("listing", plan.servers))
     facts.servers.update({name: "connected" if state == "listing" else state for name, state in states.items()})
     log.close()
+    # A short timer hands the tools over after the log line. Once it is due, the echo of our keys shows that it has run.
+    await asyncio.sleep(_TOOLS_TIMER_S)
