@@ -64,7 +64,7 @@ class Report:
             "version": FORMAT,
             "ptyClaude": VERSION,
             "platform": f"{platform.system()} {platform.machine()}, Python {platform.python_version()}",
-            "flags": [flag.name for flag, _ in launch.call.arguments.given],
+            "flags": sorted({flag.name for flag, _ in launch.call.arguments.given}),
             "hooks": "module" if launch.plan.module else "settings" if launch.plan.hooks else "off",
             "failure": failure and self._redacted(str(failure)),
             "timeline": self._timeline,

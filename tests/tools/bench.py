@@ -1,6 +1,7 @@
 """make bench: our time beside that of `claude -p`, taken in turns against a model that answers at once.
 
-`make bench PARTS=size` measures how time and memory grow with the work. Memory and CPU are read from Linux's /proc.
+`PARTS=size` measures how time and memory grow with the work, and `PARTS=phases` where a plain call's time goes.
+Memory and CPU are read from Linux's /proc.
 """
 
 import contextlib
@@ -72,6 +73,24 @@ def follow_ups():
             lambda: answered(box.oracle("say OK", "--resume", printed)),
             lambda: answered(box.run("prompt", "--session", lasting, "say OK")),
         )
+
+
+def phases():
+    """From the timeline of --debug-report, whose clock starts at the spawn."""
+    names = ("ours, before and after", "spawn to input box", "keys to busy", "busy to idle", "hang-up to exit")
+    rounds = []
+    with Box() as box:
+        box.trust()
+        while len(rounds) <= ROUNDS:
+            whole = timed(lambda: answered(box.run("-p", "say OK", *JSON, "--debug-report=report.json"))) * 1000
+            report = json.loads(box.path("report.json").read_text())
+            at = {entry["what"]: entry["ms"] for entry in report["timeline"]}
+            shown = next(each["ms"] for each in report["screens"] if "❯" in each["rows"])
+            end = report["timeline"][-1]["ms"]
+            if "busy" in at:  # it can pass unseen
+                rounds.append((whole - end, shown, at["busy"] - shown, at["idle"] - at["busy"], end - at["idle"]))
+    for name, column in zip(names, zip(*rounds[1:], strict=True), strict=True):
+        print(f"{name:<34}{statistics.median(column):.0f} ms")
 
 
 def peak_megabytes(pid):
