@@ -35,7 +35,6 @@ RESTORED = {
 
 
 @pytest.mark.parametrize("text", AWKWARD.values(), ids=AWKWARD)
-@pytest.mark.since("2.1.240")
 def test_a_first_prompt_arrives_unchanged(box, text):
     assert box.run("-p", "--", text).stdout == "OK\n"
     assert (prompts(box), box.files()) == ([text], [])
