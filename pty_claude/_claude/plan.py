@@ -229,6 +229,8 @@ class Plan:
 
         if not self.module:
             add("PermissionRequest", "permission")
+            if call.attended or call.prompt_tool:
+                add("PreToolUse", "call")
             if self.needs_hooks:
                 add("SessionStart", "hello")
             if call.max_turns or call.schema is not None:

@@ -187,6 +187,10 @@ class Hooks:
         }
         return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **verdict}}
 
+    async def _on_call(self, use: Json) -> None:
+        """A permission request lacks its call's id, and the transcript can hold the call back until it is answered."""
+        self._turns.announce({"id": use["tool_use_id"], "name": use["tool_name"], "input": use["tool_input"]})
+
     async def _on_asking(self, _: Json) -> None:
         self.asking += 1
 
@@ -223,7 +227,7 @@ class Hooks:
             return {"behavior": "allow"}
         if self._call.prompt_tool or self._call.attended:  # whoever decides should have seen the call first
             await self._conditions.within(
-                _RECORD_LAG_S, lambda: turns.knows_call(call_id) if call_id else turns.call_id(tool, tool_input)
+                _RECORD_LAG_S, lambda: turns.knows_call(call_id or turns.call_id(tool, tool_input))
             )
         suggestions = request.get("permission_suggestions") or []
         call_id = call_id or turns.call_id(tool, tool_input)

@@ -38,6 +38,7 @@ class Turns:
         self._last_message: str | None = None
         self._seen: set[str] = set()  # ids of records, and of calls that have a result
         self._calls: dict[str, Json] = {}
+        self._announced: list[Json] = []  # calls that a hook has told of, recorded or not
         self._parents: dict[str, str] = {}  # a subagent's id to the call that started it
         self._nested: list[tuple[Json, Json]] = []
 
@@ -109,6 +110,7 @@ class Turns:
         if not self.background:
             self._calls = {key: call for key, call in self._calls.items() if key in self._parents.values()}
             self._nested.clear()
+            self._announced.clear()
         return [TurnEnded(turn)]
 
     def record(self, record: Json, now: float) -> list[Event]:
@@ -283,9 +285,14 @@ class Turns:
                 elif not nested and transcript.outcome(record):
                     self._forget_tasks(record)
 
+    def announce(self, call: Json) -> None:
+        self._announced.append(call)
+
     def call_id(self, tool: str, tool_input: Json) -> str | None:
-        """The newest recorded call of that tool with that input."""
-        calls = (call for call in reversed(self._calls.values()) if not self.has_result(call["id"]))
+        """The newest open call of that tool with that input."""
+        calls = (
+            call for call in reversed([*self._calls.values(), *self._announced]) if not self.has_result(call["id"])
+        )
         alike = (
             call
             for call in calls
@@ -296,5 +303,5 @@ class Turns:
     def has_result(self, tool_use_id: str | None) -> bool:
         return tool_use_id in self._seen
 
-    def knows_call(self, tool_use_id: str) -> bool:
+    def knows_call(self, tool_use_id: str | None) -> bool:
         return tool_use_id in self._calls

@@ -224,6 +224,13 @@ def test_each_permission_is_asked_and_a_refusal_lets_the_turn_go_on(box):
     assert (editor.text, box.files(), box.consents()) == ("I need a file.done", ["yes"], before)
 
 
+def test_a_permission_names_its_call_before_the_transcript_does(box):
+    box.script(Reply("I need a file.", use("Bash", command="touch made"), linger=2), Reply("done"))
+    editor = one_turn(box, named("^Yes$"))
+    [(asked, _)], [call] = editor.asked, editor.of("tool_call")
+    assert (asked.tool_call_id, box.files()) == (call.tool_call_id, ["made"])
+
+
 def test_allow_always_is_claudes_own_option(box):
     box.script(*(Reply(use("Write", file_path=str(box.path(name)), content="x")) for name in "ab"))
     editor = one_turn(box, of_kind("allow_always"))
