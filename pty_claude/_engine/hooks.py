@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from pty_claude._engine.structured import StructuredOutput
 
 _RECORD_LAG_S = 1.0
+_REST_OF_REPLY_S = 60.0
 _ORDER_S = 60.0
 _LONGEST_RESTORED = 600_000  # characters; the module can read an answer of 4 MiB
 
@@ -226,6 +227,8 @@ class Hooks:
         if tool == SCHEMA_TOOL:  # it only hands over the answer, and print mode lets it through in every mode
             return {"behavior": "allow"}
         if self._call.prompt_tool or self._call.attended:  # whoever decides should have seen the call first
+            if not request.get("agent_id"):  # a call is judged once it is written, but recorded when its reply ends
+                await self._conditions.within(_REST_OF_REPLY_S, lambda: not self._replies_in_flight[True])
             await self._conditions.within(
                 _RECORD_LAG_S, lambda: turns.knows_call(call_id or turns.call_id(tool, tool_input))
             )

@@ -535,8 +535,9 @@ def test_a_host_that_dies_at_a_dialog_is_an_error(box):
         await until(lambda: box.processes() == [editor.process.pid])
         assert await editor.say("again") == "end_turn"
 
-    box.script(TOUCH)
-    assert (drive(box, program).text, box.files()) == ("I need a file.OK", [])
+    # The reply has no text, because older releases may not record it until the dialog is over.
+    box.script(Reply(use("Bash", command="touch made"), linger=0.05))
+    assert (drive(box, program).text, box.files()) == ("OK", [])
 
 
 @pytest.mark.parametrize("reply", [TOUCH, Reply(gate=threading.Event())], ids=["at a dialog", "in a request"])

@@ -10,7 +10,7 @@ import threading
 import pytest
 
 from pty_claude._testing.model import USAGE, Reply, use
-from tests.harness import LIVE, lines, mcp_server, user, wait_until
+from tests.harness import LIVE, hook, lines, mcp_server, user, wait_until
 from tests.oracle import prompts, same
 
 ASKS = ("--permission-prompt-tool", "stdio")
@@ -167,8 +167,9 @@ def test_a_malformed_answer_denies(box, response):
 
 
 @pytest.mark.since("2.1.358")
-def test_a_request_follows_the_call_that_it_is_about(box):
-    box.script(TOUCH)
+@pytest.mark.parametrize("linger", [0.05, 2])
+def test_a_request_follows_the_call_that_it_is_about(box, linger):
+    box.script(Reply(use("Bash", command="touch made"), linger=linger))
     running = box.start(*LIVE, *ASKS)
     running.send(user("go"))
     asked = running.until("control_request")
@@ -176,6 +177,17 @@ def test_a_request_follows_the_call_that_it_is_about(box):
     answer(running, asked, behavior="deny", message="stop there", interrupt=True)
     assert (running.until("result")["subtype"], len(box.model.requests)) == ("error_during_execution", 1)
     assert turn(running, "next")["result"] == "OK"
+
+
+@pytest.mark.since("2.1.358")
+def test_an_interrupt_ends_a_reply_whose_first_call_wants_permission(box):
+    box.write("~/.claude/settings.json", hook("PermissionRequest", "touch ~/asked"))
+    box.script(Reply(use("Bash", command="touch made"), "and more", gate=threading.Event(), gate_after=2))
+    running = box.start(*LIVE, *ASKS)
+    running.send(user("go"))
+    wait_until(box.path("~/asked").exists)
+    assert request(running, "interrupt")["subtype"] == "success"
+    assert (turn(running, "next")["result"], box.files()) == ("OK", [])
 
 
 @pytest.mark.parametrize("moment", ["at once", "while asking"])

@@ -104,11 +104,7 @@ def test_new_session_options(box):
 def test_permission_is_asked_and_granted(box):
     box.script(TOUCH, Reply("done"))
     asked = start(box)
-    assert (asked["stopReason"], asked["pendingInput"], asked["text"]) == (
-        "pending_input",
-        "permission",
-        "I need a file.",
-    )
+    assert (asked["stopReason"], asked["pendingInput"]) == ("pending_input", "permission")
     assert asked["toolCall"]["input"] == {"command": "touch made"}
     assert (asked["options"][0]["number"], asked["options"][0]["label"]) == (1, "Yes")
     found = status(box, asked)
@@ -119,6 +115,14 @@ def test_permission_is_asked_and_granted(box):
     assert go_on(box, asked, "--select", "1")["text"] == "done"
     assert box.files() == ["made"]
     assert "nothing to select" in box.run("prompt", "--session", asked["sessionId"], "--select", "1").stderr
+
+
+@pytest.mark.since("2.1.358")
+@pytest.mark.parametrize("linger", [0.05, 2])
+def test_a_permission_comes_with_the_text_that_led_to_it(box, linger):
+    box.script(Reply("I need a file.", use("Bash", command="touch made"), linger=linger))
+    asked = start(box)
+    assert (asked["pendingInput"], asked["text"]) == ("permission", "I need a file.")
 
 
 @pytest.mark.parametrize("words", ["not that one", "a long reason " * 40 + "end"])
