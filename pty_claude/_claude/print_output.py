@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import uuid
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import Any
 
 from pty_claude._claude import commands
@@ -98,10 +98,13 @@ def message(event: Message, facts: Facts, subagent_text: bool) -> Json | None:
     )
 
 
-def total_usage(usages: Iterable[Json]) -> Json:
+def total_usage(usages: Collection[Json]) -> Json:
+    """The output's total is null if any reply's is: a partial sum would pass for the whole."""
     total: Json = dict.fromkeys(TOKENS, 0)
     for usage in usages:
         _add(total, usage)
+    if any(usage.get("output_tokens", 0) is None for usage in usages):
+        total["output_tokens"] = None
     return total
 
 

@@ -15,6 +15,24 @@ def test_the_main_job(version):
         assert (len(box.model.requests), box.files()) == (2, [])
 
 
+@pytest.mark.parametrize(("version", "written"), [("2.1.240", 24), ("2.1.96", None)])
+def test_output_tokens_are_whole_or_null(version, written):
+    with Box(version) as box:
+        box.script(Reply(use("Bash", command="echo hi"), linger=3), Reply("done"))
+        usage = box.json("go", *JSON)["usage"]
+        assert (usage["input_tokens"], usage["output_tokens"]) == (100, written)
+
+
+@pytest.mark.parametrize(
+    ("version", "shown"), [("2.1.240", "── end_turn, 12 tokens written"), ("2.1.96", "── end_turn")]
+)
+def test_watch_shows_only_recorded_tokens(version, shown):
+    with Box(version) as box:
+        box.script(Reply("done", linger=3))
+        session = box.json("prompt", "--json", "--auto-accept-startup-prompts", "go")["sessionId"]
+        assert box.run("watch", session, "--no-follow", "--pretty").stdout.splitlines()[-1] == shown
+
+
 @pytest.mark.parametrize(
     ("version", "arguments", "cause"),
     [

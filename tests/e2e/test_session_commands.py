@@ -195,7 +195,7 @@ def test_send_watch_and_last(box):
     assert watching.finish()[:2] == (0, "")
     kinds = ["user_message", "assistant_thinking", "tool_call", "tool_result", "assistant_text", "turn_end"]
     assert [(event["seq"], event["type"]) for event in watching.seen] == list(enumerate(kinds, 1))
-    assert end["usage"]["output_tokens"] == 2 * USAGE["output_tokens"]
+    assert end["usage"]["input_tokens"] == 2 * USAGE["input_tokens"]
     assert lines(box.run("watch", session, "--no-follow").stdout) == watching.seen
     assert "● Bash" in box.run("watch", session, "--no-follow", "--pretty").stdout
     assert box.run("last", "--session", session).stdout == "done\n"

@@ -38,9 +38,8 @@ def event(each: Json) -> str:
         case "permission_request":
             text = question(each)
         case "turn_end":
-            text = f"── {each['stopReason']}" + (
-                f", {each['usage']['output_tokens']} tokens written" if each["usage"] else ""
-            )
+            written = (each["usage"] or {}).get("output_tokens")
+            text = f"── {each['stopReason']}" + ("" if written is None else f", {written} tokens written")
         case "system" | "error":
             text = f"[{each['type']}] {each['text']}"
         case _:
