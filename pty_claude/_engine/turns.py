@@ -260,10 +260,11 @@ class Turns:
         turn.stop_reason = message.get("stop_reason")
         turn.api_error = record if record.get("isApiErrorMessage") else None
         if message.get("model") != "<synthetic>":
-            turn.usage[message["id"]] = message.get("usage") or {}
+            usage = message.get("usage") or {}
             if self.activity_is_a_guess and not turn.stop_reason:
                 # Such a release can record a reply before its end, with the opening count, and never amends it.
-                turn.usage[message["id"]] = {**turn.usage[message["id"]], "output_tokens": None}
+                usage = {**usage, "output_tokens": None}
+            turn.usage[message["id"]] = usage
         self._note_tools(record, turn, nested=False)
         self._reply_is_due = not transcript.is_answer(record)
         answered = self.activity_is_a_guess and not self._reply_is_due  # such a release writes no turn_duration

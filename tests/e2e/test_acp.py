@@ -524,7 +524,16 @@ def test_a_limit_is_a_stop_reason(box):
     one_turn(box, None, "--max-turns", "1", ends="max_turn_requests")
 
 
-def test_a_host_that_dies_at_a_dialog_is_an_error(box):
+@pytest.mark.parametrize(
+    ("reply", "text"),
+    [
+        (Reply(use("Bash", command="touch made"), linger=0.05), "OK"),
+        # Older releases may not record the text until the dialog is over.
+        pytest.param(TOUCH, "I need a file.OK", marks=pytest.mark.since("2.1.358")),
+    ],
+    ids=["call alone", "text and call"],
+)
+def test_a_host_that_dies_at_a_dialog_is_an_error(box, reply, text):
     async def program(editor):
         editor.choose = never
         await editor.new()
@@ -535,9 +544,8 @@ def test_a_host_that_dies_at_a_dialog_is_an_error(box):
         await until(lambda: box.processes() == [editor.process.pid])
         assert await editor.say("again") == "end_turn"
 
-    # The reply has no text, because older releases may not record it until the dialog is over.
-    box.script(Reply(use("Bash", command="touch made"), linger=0.05))
-    assert (drive(box, program).text, box.files()) == ("OK", [])
+    box.script(reply)
+    assert (drive(box, program).text, box.files()) == (text, [])
 
 
 @pytest.mark.parametrize("reply", [TOUCH, Reply(gate=threading.Event())], ids=["at a dialog", "in a request"])

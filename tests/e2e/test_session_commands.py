@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from pty_claude._testing.model import USAGE, Reply, thought, use
+from tests import releases
 from tests.harness import JSON, lines, wait_until
 
 TOUCH = Reply("I need a file.", use("Bash", command="touch made"), linger=0.05)
@@ -196,6 +197,8 @@ def test_send_watch_and_last(box):
     kinds = ["user_message", "assistant_thinking", "tool_call", "tool_result", "assistant_text", "turn_end"]
     assert [(event["seq"], event["type"]) for event in watching.seen] == list(enumerate(kinds, 1))
     assert end["usage"]["input_tokens"] == 2 * USAGE["input_tokens"]
+    if releases.at_least("2.1.240") or end["usage"]["output_tokens"] is not None:  # 2.1.96 may not record them
+        assert end["usage"]["output_tokens"] == 2 * USAGE["output_tokens"]
     assert lines(box.run("watch", session, "--no-follow").stdout) == watching.seen
     assert "● Bash" in box.run("watch", session, "--no-follow", "--pretty").stdout
     assert box.run("last", "--session", session).stdout == "done\n"
