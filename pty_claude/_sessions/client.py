@@ -14,8 +14,10 @@ import sys
 import time
 
 from pty_claude import _errors
+from pty_claude._claude import history
 from pty_claude._claude.call import is_uuid
-from pty_claude._errors import ClaudeError, ConflictError, PtyClaudeError, UsageError
+from pty_claude._claude.config import config_dir
+from pty_claude._errors import ClaudeError, ConflictError, PtyClaudeError, SessionNotFoundError, UsageError
 from pty_claude._sessions import registry, token
 from pty_claude._sessions.registry import Entry
 from pty_claude._system.run_folder import try_lock
@@ -48,9 +50,6 @@ def register(
     """Make a new session. Its host starts on first use, and removes the session if Claude Code cannot start."""
     import uuid
 
-    from pty_claude._claude import history
-    from pty_claude._claude.config import config_dir
-
     folder = os.path.realpath(cwd or ".")
     if not os.path.isdir(folder):
         raise UsageError(f"cwd {cwd}: no such folder")
@@ -66,6 +65,19 @@ def register(
         entry.create({**recipe, "idleTimeout": idle_timeout, "debug": debug})
     except FileExistsError:
         raise ConflictError(f"session {entry.id} exists already") from None
+    return entry
+
+
+def find(session_id: str, env: Mapping[str, str] = os.environ) -> Entry:
+    """A session of ours, or one that Claude Code has a transcript of, which is then taken in."""
+    if not is_uuid(session_id):
+        raise SessionNotFoundError(f"session not found: {session_id}")
+    entry = Entry(session_id, env)
+    if not os.path.isdir(entry.folder) and (transcript := history.find(config_dir(env), session_id)):
+        from pty_claude._sessions.journal import adopt
+
+        adopt(entry, transcript)
+    entry.recipe()
     return entry
 
 

@@ -12,8 +12,7 @@ import os
 import time
 
 from pty_claude._claude import history
-from pty_claude._claude.call import is_uuid
-from pty_claude._claude.config import config_dir, read_object
+from pty_claude._claude.config import read_object
 from pty_claude._errors import PtyClaudeError, SessionNotFoundError
 from pty_claude._system.clock import timestamp
 from pty_claude._system.lines import Tail
@@ -167,19 +166,6 @@ def _parsed(lines: Iterator[bytes]) -> Iterator[Json]:
             yield json.loads(line)
         except ValueError:
             continue  # a host was killed in the middle of it
-
-
-def find(session_id: str, env: Mapping[str, str] = os.environ) -> Entry:
-    """A session of ours, or one that Claude Code has a transcript of, which is then taken in."""
-    if not is_uuid(session_id):
-        raise SessionNotFoundError(f"session not found: {session_id}")
-    entry = Entry(session_id, env)
-    if not os.path.isdir(entry.folder) and (transcript := history.find(config_dir(env), session_id)):
-        from pty_claude._sessions.journal import adopt
-
-        adopt(entry, transcript)
-    entry.recipe()
-    return entry
 
 
 def statuses(cwd: str | None = None, env: Mapping[str, str] = os.environ) -> list[Json]:

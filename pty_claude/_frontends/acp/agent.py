@@ -116,7 +116,7 @@ class Agent:
     ) -> schema.LoadSessionResponse:
         with _causes_told():
             flags = equipment.flags(mcp_servers, additional_directories)
-            entry = await in_thread(registry.find, session_id)
+            entry = await in_thread(client.find, session_id)
             if (folder := entry.recipe()["cwd"]) != _folder(cwd):
                 raise UsageError(f"session {session_id} works in {folder}, not in {cwd}")
             settings = (await self._start(entry, flags)).settings

@@ -71,7 +71,7 @@ class Session:
         environment = os.environ if env is None else dict(env)
         self._on_permission = on_permission
         self._entry = (
-            registry.find(session_id, environment)
+            client.find(session_id, environment)
             if session_id is not None
             else client.register(
                 cwd=None if cwd is None else os.fspath(cwd),

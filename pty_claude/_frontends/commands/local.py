@@ -18,22 +18,22 @@ class Local:
         return client.register(**options).id
 
     def prompt(self, session_id: str, text: str, select: int | None, wait: bool, progress: Progress | None) -> Json:
-        return client.prompt(registry.find(session_id), text, select=select, wait=wait, progress=progress)
+        return client.prompt(client.find(session_id), text, select=select, wait=wait, progress=progress)
 
     def events(self, session_id: str, follow: bool) -> Iterator[Json]:
-        return registry.find(session_id).events(follow=follow)
+        return client.find(session_id).events(follow=follow)
 
     def interrupt(self, session_id: str) -> Json:
-        return client.interrupt(registry.find(session_id))
+        return client.interrupt(client.find(session_id))
 
     def status(self, session_id: str) -> Json:
-        return registry.find(session_id).status()
+        return client.find(session_id).status()
 
     def last(self, session_id: str) -> Json | None:
-        return registry.find(session_id).last()
+        return client.find(session_id).last()
 
     def statuses(self, cwd: str | None) -> list[Json]:
         return registry.statuses(cwd)
 
     def close(self, session_id: str) -> Json:
-        return client.close(registry.find(session_id))
+        return client.close(client.find(session_id))

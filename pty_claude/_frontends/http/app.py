@@ -30,7 +30,7 @@ Handler = Callable[[Request, Json], Awaitable[Response]]  # the second argument 
 
 
 async def _entry(request: Request) -> registry.Entry:
-    return await in_thread(registry.find, request.path_params["id"])
+    return await in_thread(client.find, request.path_params["id"])
 
 
 async def _document(request: Request, given: Json) -> Response:

@@ -16,7 +16,7 @@ from pty_claude._engine.session import Session
 from pty_claude._errors import ClaudeError, PtyClaudeError
 from pty_claude._events import Delta, Event, Facts, Message, ModelAsked, Turn, TurnEnded, TurnStarted
 from pty_claude._frontends.print_mode import printer
-from pty_claude._frontends.print_mode.start import SIGNALS, Signalled, raise_on_signals
+from pty_claude._frontends.print_mode.signals import SIGNALS, Signalled, raise_on_signals
 from pty_claude._system.spool import Spool
 
 _BACKGROUND_S = 600  # how long print mode waits for background work, such as a server that never ends

@@ -13,6 +13,7 @@ from pty_claude._claude.prompt import Image, Prompt
 from pty_claude._engine.launch import Launch
 from pty_claude._engine.locate import real_claude
 from pty_claude._errors import ClaudeError, PtyClaudeError, UsageError, WordedError
+from pty_claude._frontends.print_mode.signals import SIGNALS, Signalled, raise_on_signals
 from pty_claude._system.lines import pieces
 
 TYPE_CHECKING = False
@@ -22,26 +23,9 @@ if TYPE_CHECKING:
     from pty_claude._claude.arguments import Arguments
     from pty_claude._codec import Json
 
-SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGALRM)
 _STDIN_PATIENCE_S = 3
 _LONGEST_STDIN = 10 << 20
 _HINT = "through stdin or as a prompt argument when using --print"
-
-
-class Signalled(BaseException):
-    """A signal came while no event loop was running."""
-
-    def __init__(self, number: int) -> None:
-        self.number = number
-
-
-def raise_on_signals() -> None:
-    def handle(number: int, _: object) -> None:
-        raise Signalled(number)
-
-    for number in SIGNALS:
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # respect nohup
-            signal.signal(number, handle)
 
 
 def run(arguments: Arguments) -> int:
