@@ -6,9 +6,8 @@ import gc
 import os
 import sys
 
-from pty_claude._claude import flags
-from pty_claude._claude.arguments import Arguments, parse
-from pty_claude._engine import locate
+from pty_claude._claude import flags, installed
+from pty_claude._claude.arguments import Arguments
 from pty_claude._errors import PtyClaudeError, WordedError
 
 TYPE_CHECKING = False
@@ -50,7 +49,7 @@ def _dispatch(argv: list[str], as_claude: bool) -> int:
     if not prints and argv and argv[0] in flags.SUBCOMMANDS:
         _hand_over(argv, None)
     try:
-        arguments = parse(argv, _installed_flags)
+        arguments = installed.parse(argv)
     except WordedError:
         if prints or any(word[:1] == "-" and word[:2] != "--" and "p" in word for word in options):
             raise
@@ -72,14 +71,7 @@ def _dispatch(argv: list[str], as_claude: bool) -> int:
 
 
 def _binary(arguments: Arguments | None) -> str:
-    return locate.real_claude(arguments.last("--claude-bin") if arguments else None)
-
-
-def _installed_flags(arguments: Arguments) -> dict[str, flags.Flag]:
-    # --claude-bin may come after the flag that is in question.
-    named = [after for word, after in zip(sys.argv, sys.argv[1:], strict=False) if word == "--claude-bin"]
-    named += [word.partition("=")[2] for word in sys.argv if word.startswith("--claude-bin=")]
-    return flags.from_help(locate.ask(locate.real_claude(named[-1] if named else None), "--help"))
+    return installed.real_claude(arguments.last("--claude-bin") if arguments else None)
 
 
 def _is_claudes_own(arguments: Arguments, options: list[str], as_claude: bool) -> bool:
@@ -90,7 +82,7 @@ def _is_claudes_own(arguments: Arguments, options: list[str], as_claude: bool) -
     if word not in options or not (word.replace("-", "").isalpha() and word.islower()):
         return False
     return word in flags.SUBCOMMANDS or (
-        as_claude and word in flags.subcommands_from_help(locate.ask(_binary(arguments), "--help"))
+        as_claude and word in flags.subcommands_from_help(installed.ask(_binary(arguments), "--help"))
     )
 
 
@@ -106,5 +98,5 @@ def _version(arguments: Arguments) -> int:
     """Callers read the first x.y.z as Claude Code's, so that goes first."""
     from pty_claude._version import VERSION
 
-    print(f"{locate.ask(_binary(arguments), '--version').strip()} via pty-claude {VERSION}")
+    print(f"{installed.ask(_binary(arguments), '--version').strip()} via pty-claude {VERSION}")
     return 0

@@ -8,7 +8,6 @@ import contextlib
 import copy
 import os
 import pathlib
-import sys
 import threading
 import uuid
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
@@ -17,18 +16,17 @@ from typing import Any
 from praisonaiagents.cli_backend.protocols import CliBackendConfig, CliBackendDelta, CliBackendResult, CliSessionBinding
 from praisonaiagents.runtime.capabilities import RuntimeCapabilityMatrix
 
+from pty_claude import _print_process
 from pty_claude._claude import history
 from pty_claude._claude.call import is_uuid
 from pty_claude._claude.config import config_dir, read_object
 from pty_claude._codec import Json, dumps, loads, utf8
-from pty_claude._errors import ClaudeError, PtyClaudeError, UsageError
+from pty_claude._errors import PtyClaudeError, UsageError
 from pty_claude._sessions import registry
 
 __all__ = ["PtyClaudeBackend"]
 
-_PRINT_MODE = (sys.executable, "-P", "-m", "pty_claude", "-p")
 _STREAMING = ("--output-format=stream-json", "--include-partial-messages")
-_LONGEST_LINE = 1 << 30
 _NOTE_FORMAT = 1
 _CHOICES = {
     "session_mode": ("always", "existing", "none"),
@@ -97,11 +95,15 @@ class PtyClaudeBackend:
         env.update({name: str(value) for name, value in config.env.items()})  # YAML gives numbers too
         async with self._queue.turn() if config.serialize else contextlib.nullcontext():
             try:
-                result = await _run(_flags(config, options, env), prompt, env, on_event)
+                flags = [*_flags(config, options, env), *_STREAMING]
+                outcome = await _print_process.run_async(flags, prompt, env, on_event)
             except (PtyClaudeError, OSError) as error:
                 return CliBackendResult("", error=str(error))
-        if result["is_error"]:
-            return CliBackendResult("", result, result["session_id"], result["result"] or "; ".join(result["errors"]))
+        result = outcome.result
+        if result is None or (outcome.code and outcome.error is None):
+            return CliBackendResult("", error=outcome.complaint)
+        if outcome.error is not None:
+            return CliBackendResult("", result, result["session_id"], outcome.error)
         return CliBackendResult(result["result"], result, result["session_id"])
 
 
@@ -167,32 +169,6 @@ def _conversation(name: str, resumes: bool, env: Mapping[str, str]) -> str:
     note.parent.mkdir(0o700, exist_ok=True)
     registry.write_atomically(str(note), dumps({"version": _NOTE_FORMAT, "conversation": fresh}), durable=False)
     return fresh
-
-
-async def _run(flags: list[str], prompt: str, env: Mapping[str, str], on_event: Callable[[Json], None]) -> Json:
-    """Print mode's result."""
-    pipe, result = asyncio.subprocess.PIPE, None
-    process = await asyncio.create_subprocess_exec(
-        *_PRINT_MODE, *flags, *_STREAMING, stdin=pipe, stdout=pipe, stderr=pipe, env=env, limit=_LONGEST_LINE
-    )
-    assert process.stdin and process.stdout and process.stderr
-    complaint = asyncio.create_task(process.stderr.read())
-    try:
-        process.stdin.write(utf8(prompt))
-        process.stdin.close()
-        async for line in process.stdout:
-            on_event(event := loads(line))
-            result = event if event["type"] == "result" else result
-    except BaseException:
-        with contextlib.suppress(ProcessLookupError):
-            process.terminate()  # unlike SIGKILL, this lets it end Claude Code and clean up
-        raise
-    finally:
-        code = await process.wait()
-    said = (await complaint).decode(errors="replace").strip().removeprefix("pty-claude: ")
-    if result is None or (code and not result["is_error"]):
-        raise ClaudeError(said or f"pty-claude exited with code {code}")
-    return dict(result)
 
 
 class _Reply:

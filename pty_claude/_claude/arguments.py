@@ -49,7 +49,7 @@ def _is_option(word: str) -> bool:
     return len(word) > 1 and word[0] == "-"
 
 
-def parse(argv: Sequence[str], installed: Callable[[Arguments], dict[str, Flag]] = lambda _: {}) -> Arguments:
+def parse(argv: Sequence[str], installed: Callable[[], dict[str, Flag]] = dict) -> Arguments:
     """`installed` gives the flags of the installed claude. It is called only for a flag that our table lacks."""
     parsed = Arguments()
     words = list(reversed(argv))
@@ -68,7 +68,7 @@ def parse(argv: Sequence[str], installed: Callable[[Arguments], dict[str, Flag]]
         variadic = None
         long = word.startswith("--")
         name, joined, rest = word.partition("=") if long else (word[:2], word[2:], word[2:])
-        flag = flags.BY_NAME.get(name) or installed(parsed).get(name)
+        flag = flags.BY_NAME.get(name) or installed().get(name)
         if flag is None or (long and joined and not flag.takes_value):
             raise WordedError(f"error: unknown option '{word}'{_suggestion(name)}")
         value = None

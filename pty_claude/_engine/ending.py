@@ -5,8 +5,8 @@ from __future__ import annotations
 import signal
 
 from pty_claude._claude import screen
+from pty_claude._claude.launch import Launch
 from pty_claude._engine.keyboard import Keyboard
-from pty_claude._engine.launch import Launch
 from pty_claude._engine.turns import Turns
 from pty_claude._errors import WordedError
 from pty_claude._system.conditions import Conditions

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 
 from pty_claude._claude import history, transcript
 from pty_claude._claude.config import read_object
+from pty_claude._claude.launch import Launch
 from pty_claude._codec import Json, loads
-from pty_claude._engine.launch import Launch
 from pty_claude._system.clock import timestamp
 from pty_claude._system.lines import Tail
 from pty_claude._system.run_folder import try_lock

@@ -8,9 +8,9 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any
 
+from pty_claude._claude.launch import Launch
 from pty_claude._claude.plugin import OUR_SERVER, SCHEMA_TOOL
 from pty_claude._codec import Json, loads, utf8
-from pty_claude._engine.launch import Launch
 from pty_claude._engine.limits import Limits
 from pty_claude._engine.live_deltas import LiveDeltas
 from pty_claude._engine.partner import Partner, deny

@@ -7,9 +7,9 @@ import time
 from collections.abc import Callable
 
 from pty_claude._claude import keys, screen
+from pty_claude._claude.launch import Launch
 from pty_claude._claude.prompt import Image, Prompt, one_line
 from pty_claude._codec import utf8
-from pty_claude._engine.launch import Launch
 from pty_claude._errors import ClaudeError, UsageError
 from pty_claude._events import Dialog, Option
 from pty_claude._system.conditions import Conditions

@@ -5,9 +5,9 @@ from __future__ import annotations
 import asyncio
 import os
 
+from pty_claude._claude.launch import Launch
 from pty_claude._claude.server_log import server_state
 from pty_claude._engine.hooks import Hooks
-from pty_claude._engine.launch import Launch
 from pty_claude._errors import UsageError
 from pty_claude._events import Facts
 from pty_claude._system.conditions import Conditions

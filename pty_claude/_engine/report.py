@@ -9,8 +9,8 @@ import re
 import time
 
 from pty_claude._claude import screen
+from pty_claude._claude.launch import Launch
 from pty_claude._codec import Json
-from pty_claude._engine.launch import Launch
 from pty_claude._version import VERSION
 
 FORMAT = 1

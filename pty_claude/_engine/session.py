@@ -12,6 +12,7 @@ from collections.abc import Callable, Coroutine
 from typing import TYPE_CHECKING, Any
 
 from pty_claude._claude import commands, screen
+from pty_claude._claude.launch import Launch
 from pty_claude._claude.prompt import Prompt
 from pty_claude._claude.release import Release
 from pty_claude._codec import Json
@@ -20,7 +21,6 @@ from pty_claude._engine.bridge import Bridge
 from pty_claude._engine.follower import Follower
 from pty_claude._engine.hooks import Hooks
 from pty_claude._engine.keyboard import Keyboard
-from pty_claude._engine.launch import Launch
 from pty_claude._engine.lookout import Lookout
 from pty_claude._engine.partner import Partner
 from pty_claude._engine.turns import Turns

@@ -10,11 +10,11 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
+from pty_claude._claude import installed
 from pty_claude._claude.arguments import Arguments
 from pty_claude._claude.config import Config
 from pty_claude._claude.release import TESTED, Release
 from pty_claude._codec import Json
-from pty_claude._engine import locate
 from pty_claude._errors import PtyClaudeError
 from pty_claude._testing.model import Reply, use
 from pty_claude._testing.sandbox import Sandbox
@@ -119,8 +119,8 @@ def _try(check: _Check, binary: str, release: Release) -> tuple[str, str]:
 def main(argv: list[str]) -> int:
     parser = argparse.ArgumentParser("pty-claude doctor", description=__doc__)
     parser.add_argument("--claude-bin", metavar="PATH", help="the claude to try")
-    binary = locate.real_claude(parser.parse_args(argv[1:]).claude_bin)
-    release = Release(locate.ask(binary, "--version"))
+    binary = installed.real_claude(parser.parse_args(argv[1:]).claude_bin)
+    release = Release(installed.ask(binary, "--version"))
     print(f"pty-claude {VERSION} with Claude Code {release.version} ({binary})")
     print("In a throwaway home, against a scripted model. Your login is not used and nothing is paid.\n", flush=True)
     verdicts = []

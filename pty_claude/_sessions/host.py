@@ -14,10 +14,10 @@ from collections.abc import Callable
 
 from pty_claude._claude import screen
 from pty_claude._claude.deltas import WholeBlocks
+from pty_claude._claude.launch import Launch
 from pty_claude._claude.prompt import Image, Prompt
 from pty_claude._codec import Json, dumps, loads
 from pty_claude._engine import steering
-from pty_claude._engine.launch import Launch
 from pty_claude._engine.partner import Partner
 from pty_claude._engine.session import Session
 from pty_claude._errors import ConflictError, UsageError

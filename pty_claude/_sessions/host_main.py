@@ -9,8 +9,8 @@ import sys
 
 from pty_claude._claude import history
 from pty_claude._claude.config import config_dir
-from pty_claude._engine.launch import Launch
-from pty_claude._engine.locate import real_claude
+from pty_claude._claude.installed import real_claude
+from pty_claude._claude.launch import Launch
 from pty_claude._errors import PtyClaudeError, UsageError
 from pty_claude._sessions.recipe import call_for, idle_seconds
 from pty_claude._sessions.registry import Entry

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import os
 
-from pty_claude._claude import flags
-from pty_claude._claude.arguments import parse
+from pty_claude._claude import flags, installed
 from pty_claude._claude.call import Call
-from pty_claude._engine import locate
 from pty_claude._errors import UsageError
 
 TYPE_CHECKING = False
@@ -28,10 +26,7 @@ _HONOURED = (
 
 
 def call_for(recipe: Json) -> Call:
-    arguments = parse(
-        recipe["claudeArgs"],
-        lambda parsed: flags.from_help(locate.ask(locate.real_claude(parsed.last("--claude-bin")), "--help")),
-    )
+    arguments = installed.parse(recipe["claudeArgs"])
     if arguments.operands:
         raise UsageError(f"a session's claude arguments must all be flags, and {arguments.operands[0]!r} is not")
     arguments.refuse_unsupported()

@@ -12,7 +12,7 @@ from acp import RequestError, schema
 
 from pty_claude._claude import history
 from pty_claude._errors import ClaudeError, PtyClaudeError, SessionNotFoundError, UsageError
-from pty_claude._frontends.acp import content, equipment
+from pty_claude._frontends.acp import content, editor_flags
 from pty_claude._frontends.acp.conversation import Conversation
 from pty_claude._sessions import client, registry
 from pty_claude._system.threads import in_thread
@@ -89,7 +89,7 @@ class Agent:
     async def _start(self, entry: registry.Entry, flags: list[str]) -> Conversation:
         if earlier := self._open.get(entry.id):
             earlier.must_be_free()
-        await in_thread(equipment.equip, entry, flags)
+        await in_thread(editor_flags.replace, entry, flags)
         conversation = Conversation(self._editor, entry, await in_thread(client.wait_until_started, entry))
         await conversation.replay()
         if earlier := self._open.get(entry.id):
@@ -98,10 +98,14 @@ class Agent:
         return conversation
 
     async def new_session(
-        self, cwd: str, mcp_servers: equipment.Servers = None, additional_directories: list[str] | None = None, **_: Any
+        self,
+        cwd: str,
+        mcp_servers: editor_flags.Servers = None,
+        additional_directories: list[str] | None = None,
+        **_: Any,
     ) -> schema.NewSessionResponse:
         with _causes_told():
-            flags = equipment.flags(mcp_servers, additional_directories)
+            flags = editor_flags.build(mcp_servers, additional_directories)
             entry = client.register(cwd=_folder(cwd), claude_args=self._claude_args)
             settings = (await self._start(entry, flags)).settings
         return schema.NewSessionResponse(session_id=entry.id, modes=settings.modes, config_options=[*settings.options])
@@ -110,12 +114,12 @@ class Agent:
         self,
         cwd: str,
         session_id: str,
-        mcp_servers: equipment.Servers = None,
+        mcp_servers: editor_flags.Servers = None,
         additional_directories: list[str] | None = None,
         **_: Any,
     ) -> schema.LoadSessionResponse:
         with _causes_told():
-            flags = equipment.flags(mcp_servers, additional_directories)
+            flags = editor_flags.build(mcp_servers, additional_directories)
             entry = await in_thread(client.find, session_id)
             if (folder := entry.recipe()["cwd"]) != _folder(cwd):
                 raise UsageError(f"session {session_id} works in {folder}, not in {cwd}")

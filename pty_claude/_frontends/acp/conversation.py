@@ -97,7 +97,7 @@ class Conversation:
             return _CANCELLED
         call = self._call(client.prompt, prompt.text, images=images)
         while not call.done():
-            await self._obey_cancel(prompt)
+            await self._pass_on_cancel(prompt)
             await asyncio.wait([call], timeout=_LOOK_S)
         status = await self._look()
         if call.result()["stopReason"] != "pending_input":
@@ -106,12 +106,12 @@ class Conversation:
         while not (prompt.end or (prompt.cancelled and not prompt.started)):
             if not status["alive"]:
                 raise ClaudeError("the session ended before it answered; the conversation is kept")
-            await self._obey_cancel(prompt)
+            await self._pass_on_cancel(prompt)
             await asyncio.sleep(_LOOK_S)
             status = await self._look()
         return prompt.end or _CANCELLED
 
-    async def _obey_cancel(self, prompt: _Prompt) -> None:
+    async def _pass_on_cancel(self, prompt: _Prompt) -> None:
         """Called until the turn ends, since an interrupt can reach the host before the prompt does."""
         if prompt.cancelled and not prompt.end:
             await in_thread(client.interrupt, self._entry)

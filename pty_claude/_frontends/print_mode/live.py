@@ -8,11 +8,11 @@ import uuid
 from collections.abc import Iterator
 
 from pty_claude._claude import commands, print_output
+from pty_claude._claude.launch import Launch
 from pty_claude._claude.prompt import Image, Prompt
 from pty_claude._codec import Json, dumps
 from pty_claude._engine import steering
 from pty_claude._engine.hooks import decision_from
-from pty_claude._engine.launch import Launch
 from pty_claude._engine.partner import deny
 from pty_claude._errors import PtyClaudeError, UsageError
 from pty_claude._events import Ask, Turn

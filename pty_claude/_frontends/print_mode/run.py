@@ -9,8 +9,8 @@ import time
 
 from pty_claude._claude import history, print_output
 from pty_claude._claude.deltas import WholeBlocks
+from pty_claude._claude.launch import Launch
 from pty_claude._codec import Json
-from pty_claude._engine.launch import Launch
 from pty_claude._engine.partner import Partner
 from pty_claude._engine.session import Session
 from pty_claude._errors import ClaudeError, PtyClaudeError

@@ -9,9 +9,9 @@ import sys
 import time
 
 from pty_claude._claude.call import Call
+from pty_claude._claude.installed import real_claude
+from pty_claude._claude.launch import Launch
 from pty_claude._claude.prompt import Image, Prompt
-from pty_claude._engine.launch import Launch
-from pty_claude._engine.locate import real_claude
 from pty_claude._errors import ClaudeError, PtyClaudeError, UsageError, WordedError
 from pty_claude._frontends.print_mode.signals import SIGNALS, Signalled, raise_on_signals
 from pty_claude._system.lines import pieces

@@ -6,11 +6,10 @@ import _socket
 import os
 import time
 
-from pty_claude._claude import history
+from pty_claude._claude import history, installed
 from pty_claude._claude.config import Config, truthy
 from pty_claude._claude.plan import Plan
 from pty_claude._claude.release import Release
-from pty_claude._engine import locate
 from pty_claude._errors import ClaudeError, UsageError, WordedError
 from pty_claude._system.child import Child
 from pty_claude._system.run_folder import RunFolder, try_lock
@@ -45,7 +44,7 @@ class Launch:
             raise
 
     def release(self) -> Release:
-        self._release = self._release or Release(locate.ask(self.binary, "--version"))
+        self._release = self._release or Release(installed.ask(self.binary, "--version"))
         return self._release
 
     def again(self, avoid: str) -> bool:

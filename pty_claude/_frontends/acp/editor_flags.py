@@ -21,14 +21,14 @@ def _config(server: Server) -> Json:
     return {"type": server.type, "url": server.url, "headers": {each.name: each.value for each in server.headers}}
 
 
-def flags(servers: Servers, folders: list[str] | None) -> list[str]:
+def build(servers: Servers, folders: list[str] | None) -> list[str]:
     words = [f"--add-dir={folder}" for folder in folders or ()]
     if servers:
         words.append(f"--mcp-config={dumps({'mcpServers': {each.name: _config(each) for each in servers}}).decode()}")
     return words
 
 
-def equip(entry: Entry, wanted: list[str]) -> None:
+def replace(entry: Entry, wanted: list[str]) -> None:
     """Put these flags in place of those that an editor brought before. Claude Code reads them only as it starts."""
     if entry.recipe().get("editorArgs", []) != wanted:
         if entry.status()["turnInProgress"]:

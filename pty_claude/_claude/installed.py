@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import shutil
 
+from pty_claude._claude import arguments, flags
 from pty_claude._errors import ClaudeError
 
 _ASKING_S = 30
@@ -51,3 +53,15 @@ def ask(binary: str, flag: str) -> str:
     except (OSError, subprocess.TimeoutExpired) as error:
         raise ClaudeError(f"cannot run {binary} {flag}: {error}") from None
     return (done.stdout or done.stderr).decode(errors="replace")
+
+
+def parse(argv: list[str]) -> arguments.Arguments:
+    """Parse a command line. A flag that our table lacks is looked up in the help of the claude that it names."""
+
+    def listed_flags() -> dict[str, flags.Flag]:
+        # Read from the raw words, since --claude-bin may come after the flag that is in question.
+        named = [after for word, after in itertools.pairwise(argv) if word == "--claude-bin"]
+        named += [word.partition("=")[2] for word in argv if word.startswith("--claude-bin=")]
+        return flags.from_help(ask(real_claude(named[-1] if named else None), "--help"))
+
+    return arguments.parse(argv, listed_flags)
