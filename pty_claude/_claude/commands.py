@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from pty_claude._codec import Json
+from collections.abc import Sequence
+from enum import Enum, auto
+
+from pty_claude._values import Command
 
 # They prompt the model, or print something that the transcript records.
 _RUN = frozenset(
@@ -27,20 +30,28 @@ _INTERACTIVE = frozenset(
 )
 
 
-def verdict(name: str, known: list[Json] | None) -> str:
-    """One of run, literal (no command has the name), declined (as by print mode) and refused (by us).
+class Verdict(Enum):
+    RUN = auto()
+    TEXT = auto()  # no command has the name
+    DECLINED = auto()  # as by print mode
+    REFUSED = auto()  # by us
 
-    `known` is Claude Code's own list, where it gives one. A built-in that is new to us is refused.
-    """
-    source = next((command.get("source") for command in known or () if command["name"] == name), None)
-    if name in _RUN or source not in (None, "builtin"):
-        return "run"
+
+def verdict(name: str, known: Sequence[Command] | None) -> Verdict:
+    """`known` is Claude Code's own list, where it gives one. A built-in that is new to us is refused."""
+    listed = next((command for command in known or () if command.name == name), None)
+    if name in _RUN or (listed and not listed.built_in):
+        return Verdict.RUN
     if name in _INTERACTIVE:
-        return "declined"
-    if name in _DIFFERENT or source:
-        return "refused"
-    return "run" if known is None else "literal"
+        return Verdict.DECLINED
+    if name in _DIFFERENT or listed:
+        return Verdict.REFUSED
+    return Verdict.RUN if known is None else Verdict.TEXT
 
 
-def usable(known: list[Json]) -> list[Json]:
-    return [command for command in known if verdict(command["name"], known) == "run"]
+def usable(known: Sequence[Command]) -> list[Command]:
+    return [command for command in known if verdict(command.name, known) is Verdict.RUN]
+
+
+def declined(name: str) -> str:
+    return f"/{name} isn't available in this environment."

@@ -107,6 +107,24 @@ class Config:
         }
         return next((name for name, on in switches.items() if on), None)
 
+    def _whole_number(self, variable: str, default: int) -> int:
+        text = self.env.get(variable, "")
+        return int(text) if text.isdigit() else default
+
+    @property
+    def schema_attempts(self) -> int:
+        return self._whole_number("MAX_STRUCTURED_OUTPUT_RETRIES", 5)
+
+    @property
+    def connecting_s(self) -> float:
+        """How long Claude Code gives an MCP server to start."""
+        return self._whole_number("MCP_TIMEOUT", 30_000) / 1000
+
+    @property
+    def takes_typing(self) -> bool:
+        """Whether a letter's key is sure to type that letter."""
+        return not (self.vim or self.keybindings)
+
     @property
     def has_hooks(self) -> bool:
         return bool(self.setting("hooks"))

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from pty_claude._claude.print_output import tool_name
-from pty_claude._claude.transcript import blocks
+from pty_claude._claude.transcript import SYNTHETIC, content_of
 from pty_claude._codec import Json, dumps
+from pty_claude._events import Delta, Message
 
 # For each kind of chunk: the delta's type and key, and the chunk's key.
 _DELTAS = {
@@ -21,8 +22,13 @@ class ReplyStream:
         self._model = model
         self._started = False
         self._open: int | None = None
+        self.has_content = False  # an empty reply leaves no row
 
-    def feed(self, chunk: Json) -> list[Json]:
+    def feed(self, chunk: Json) -> list[Delta]:
+        self.has_content |= chunk["kind"] != "stop"
+        return [_delta(event) for event in self._events(chunk)]
+
+    def _events(self, chunk: Json) -> list[Json]:
         events: list[Json] = []
         kind, index = chunk["kind"], chunk.get("index")
         if kind == "stop" and not (self._started or chunk.get("usage")):
@@ -48,6 +54,13 @@ class ReplyStream:
         return events
 
 
+def _delta(event: Json) -> Delta:
+    piece = event.get("delta", {})
+    if piece.get("text"):
+        return Delta(event, "text", piece["text"])
+    return Delta(event, "thinking", piece["thinking"]) if piece.get("thinking") else Delta(event)
+
+
 def _empty_block(chunk: Json) -> Json:
     if chunk["kind"] == "tool":
         return {"type": "tool_use", "id": chunk["id"], "name": tool_name(chunk["name"]), "input": {}}
@@ -59,30 +72,30 @@ def _empty_block(chunk: Json) -> Json:
 
 
 class WholeBlocks:
-    """For releases that show us nothing until a block is recorded: each block as a single delta."""
+    """For where we hear nothing until a block is recorded: each block as a single delta."""
 
     def __init__(self) -> None:
-        self._message: Json | None = None
+        self._reply: Json | None = None
         self._stream = ReplyStream(None)
         self._index = 0
 
-    def feed(self, record: Json) -> list[Json]:
-        """The events that go before this record."""
-        said = record.get("message", {})
-        is_reply = record["type"] == "assistant" and said.get("model") != "<synthetic>"
-        events = [] if is_reply and self._message and self._message["id"] == said["id"] else self.close()
+    def feed(self, message: Message) -> list[Delta]:
+        """The deltas that go before this message."""
+        said = message.record.get("message", {})
+        is_reply = message.from_model and said.get("model") != SYNTHETIC
+        deltas = [] if is_reply and self._reply and self._reply["id"] == said["id"] else self.close()
         if is_reply:
-            if self._message is None:
+            if self._reply is None:
                 self._stream, self._index = ReplyStream(said.get("model")), 0
-            self._message = said
-            for block in blocks(record):
+            self._reply = said
+            for block in content_of(message.record):
                 for chunk in _chunks(block):
-                    events += self._stream.feed({**chunk, "index": self._index})
+                    deltas += self._stream.feed({**chunk, "index": self._index})
                 self._index += 1
-        return events
+        return deltas
 
-    def close(self) -> list[Json]:
-        said, self._message = self._message, None
+    def close(self) -> list[Delta]:
+        said, self._reply = self._reply, None
         if said is None:
             return []
         return self._stream.feed({"kind": "stop", "stopReason": said.get("stop_reason"), "usage": said.get("usage")})

@@ -24,7 +24,7 @@ _RESUME_USAGE = (
 )
 
 
-def _entries(folder: str) -> list[str]:
+def entries(folder: str) -> list[str]:
     try:
         return [os.path.join(folder, name) for name in os.listdir(folder)]
     except OSError:
@@ -43,7 +43,7 @@ def find(config_dir: str, session_id: str, cwd: str = "") -> str | None:
     likely = os.path.join(project_folder(config_dir, cwd), name)
     if os.path.isfile(likely):
         return likely
-    paths = (os.path.join(folder, name) for folder in _entries(os.path.join(config_dir, "projects")))
+    paths = (os.path.join(folder, name) for folder in entries(os.path.join(config_dir, "projects")))
     return next(filter(os.path.isfile, paths), None)
 
 
@@ -65,16 +65,16 @@ def project_folders(config_dir: str, cwd: str) -> list[str]:
     folder = project_folder(config_dir, cwd)
     if len(os.path.basename(folder)) < _LONGEST_FOLDER_NAME:
         return [folder]
-    return [other for other in _entries(os.path.dirname(folder)) if other.startswith(folder)]
+    return [other for other in entries(os.path.dirname(folder)) if other.startswith(folder)]
 
 
 def _newest_first(config_dir: str, cwd: str) -> list[str]:
     folders = project_folders(config_dir, cwd)
     paths = [
-        path for each in folders for path in _entries(each) if path.endswith(".jsonl") and is_uuid(session_id_of(path))
+        path for each in folders for path in entries(each) if path.endswith(".jsonl") and is_uuid(session_id_of(path))
     ]
     if folders != [project_folder(config_dir, cwd)]:  # several projects can share the uncut part of the name
-        paths = [path for path in paths if next(records_with(path, b'"cwd":'), {}).get("cwd") == cwd]
+        paths = [path for path in paths if folder_of(path) == cwd]
     return sorted(paths, key=os.path.getmtime, reverse=True)
 
 
@@ -121,3 +121,8 @@ def leaf_record(path: str, message_id: str) -> bytes:
     """The line that makes a message the end of the conversation, as a rewind does. Nothing is removed."""
     record = {"type": "last-prompt", "leafUuid": message_id, "explicit": True, "sessionId": session_id_of(path)}
     return json.dumps(record, separators=(",", ":")).encode() + b"\n"
+
+
+def folder_of(path: str) -> str | None:
+    """The working folder in which that transcript's session began."""
+    return next((record["cwd"] for record in records_with(path, b'"cwd":') if "cwd" in record), None)

@@ -7,9 +7,9 @@ import os
 import time
 
 from pty_claude._claude import history, installed
+from pty_claude._claude.capabilities import Capabilities
 from pty_claude._claude.config import Config, truthy
 from pty_claude._claude.plan import Plan
-from pty_claude._claude.release import Release
 from pty_claude._errors import ClaudeError, UsageError, WordedError
 from pty_claude._system.child import Child
 from pty_claude._system.run_folder import RunFolder, try_lock
@@ -29,7 +29,7 @@ class Launch:
         forgets = truthy(self.config.env.get("CLAUDE_CODE_SKIP_PROMPT_HISTORY"))
         self.persists = not (call.arguments.has("--no-session-persistence") or forgets)
         self.resumed = history.to_resume(call.arguments, self.config.dir, self.config.cwd)
-        self._release: Release | None = None
+        self.capabilities = Capabilities()
         self._avoid: frozenset[str] = frozenset()
         self.folder = RunFolder()
         try:
@@ -43,9 +43,11 @@ class Launch:
             self.folder.remove()
             raise
 
-    def release(self) -> Release:
-        self._release = self._release or Release(installed.ask(self.binary, "--version"))
-        return self._release
+    def known_capabilities(self) -> Capabilities:
+        """With the release known. Until Claude Code has named it, that costs a process."""
+        if not self.capabilities.version:
+            self.capabilities.saw_version(installed.ask(self.binary, "--version"))
+        return self.capabilities
 
     def again(self, avoid: str) -> bool:
         """Start anew, clear of a dialog that the first start ran into. False if that was tried already."""
@@ -59,7 +61,14 @@ class Launch:
     def _plan(self) -> Plan:
         resuming = bool(self.resumed)
         return Plan(
-            self.call, self.config, os.environ, self.folder.path, self.first, resuming, self.release, self._avoid
+            self.call,
+            self.config,
+            os.environ,
+            self.folder.path,
+            self.first,
+            resuming,
+            self.known_capabilities,
+            self._avoid,
         )
 
     def _prepare_history(self) -> list[str]:
@@ -79,14 +88,14 @@ class Launch:
             if forks:
                 with open(source, "rb") as file:
                     source = self.folder.write(os.path.basename(source), file.read(length))
-            elif self.release().rewinds:
+            elif self.known_capabilities().rewinds:
                 with open(source, "ab") as transcript:
                     transcript.write(history.leaf_record(source, message_id))
             else:
-                raise UsageError(f"--resume-session-at needs --fork-session on Claude Code {self.release().version}")
+                raise UsageError(f"--resume-session-at needs --fork-session on Claude Code {self.capabilities.version}")
         at_home = os.path.dirname(source) in history.project_folders(self.config.dir, self.config.cwd)
-        if not (at_home or self.release().resumes_by_path):
-            version = self.release().version
+        if not (at_home or self.known_capabilities().resumes_by_path):
+            version = self.capabilities.version
             raise UsageError(f"Claude Code {version} can resume only a whole session, in the folder where it began")
         return [f"--resume={history.session_id_of(source) if at_home else source}", *["--fork-session"] * forks]
 

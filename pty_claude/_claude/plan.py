@@ -15,9 +15,9 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
 
     from pty_claude._claude.call import Call
+    from pty_claude._claude.capabilities import Capabilities
     from pty_claude._claude.config import Config
     from pty_claude._claude.prompt import Prompt
-    from pty_claude._claude.release import Release
     from pty_claude._codec import Json
 
 # Interactive extras that cost money, write files, or change the screen.
@@ -37,7 +37,7 @@ _LONGEST_ARGUMENT = 100_000  # Linux refuses one of 128 KiB
 class Plan:
     """The arguments, environment and files of one launch. It writes nothing: `files` maps paths in `folder` to text.
 
-    `release` is called only when the answer matters, since asking costs a process. `avoid` holds what an earlier
+    `capabilities` is called only when the answer matters, since asking costs a process. `avoid` holds what an earlier
     launch ran into: "imports" or "settings".
     """
 
@@ -49,7 +49,7 @@ class Plan:
         folder: str,
         first: Prompt | None,
         resuming: bool,
-        release: Callable[[], Release],
+        capabilities: Callable[[], Capabilities],
         avoid: frozenset[str] = frozenset(),
     ) -> None:
         self._call, self._config, self._folder = call, config, folder
@@ -59,20 +59,22 @@ class Plan:
         self.named_servers = self._name_servers()
         self.servers = self.named_servers | config.configured_servers()
         self.hooks = config.hooks_off is None
-        self.needs_hooks = self._needs(release)
+        self.needs_hooks = self._needs(capabilities)
         # The module adds a third to the time of a short call, so it is loaded only where it does something.
         helps: object = (
             call.live or call.output_format == "stream-json" or self.servers or config.may_answer_permissions
         )
         helps = helps or (first and (first.altered or len(first.text) > SURELY_FITS))
-        self.module = bool(self.hooks and (self.needs_hooks or helps) and release().hooks_modules)
+        self.module = bool(self.hooks and (self.needs_hooks or helps) and capabilities().hooks_module)
         if self.module:
             self._add_module()
         self.server_log = self._add_server_log() if self.servers and not self.module else None
         held_back = self.needs_hooks or self.server_log or (first and (first.images or first.command))
-        held_back = held_back or (first and "@" in first.text and not release().attaches_from_stdin)
-        self.types = not (config.vim or config.keybindings)
-        self.prompt_on_stdin = bool(first and not held_back and not (self.types and first.typable))
+        held_back = held_back or (first and "@" in first.text and not capabilities().attaches_from_stdin)
+        self.prompt_on_stdin = bool(first and not held_back and not (config.takes_typing and first.typable))
+        # Hooks and commands can make Claude Code idle for a moment in the middle of its work.
+        hooked = config.has_hooks or config.may_answer_permissions or self.needs_hooks
+        self.idle_means_done = not (hooked or (first and first.command))
         self.mode = self._mode(resuming)
         may_bypass = self.mode == "bypassPermissions" or call.arguments.has("--allow-dangerously-skip-permissions")
         # Those that the mode key can reach.
@@ -86,7 +88,7 @@ class Plan:
 
         self.files["edit"] = _read("edit")
         changes = environment.changes(call, config, f"/bin/sh {folder}/edit", "imports" in avoid)
-        if not self.servers or release().quotes_server_arguments:
+        if not self.servers or capabilities().quotes_server_arguments:
             changes = environment.with_way_back(changes, config)
         self.env = environment.applied(env, changes)
         own = {} if "settings" in avoid else config.own_settings
@@ -128,14 +130,14 @@ class Plan:
             self._add_file("--mcp-config", "mcp.json", json.dumps({"mcpServers": servers}))
         return set(servers)
 
-    def _needs(self, release: Callable[[], Release]) -> str | None:
+    def _needs(self, capabilities: Callable[[], Capabilities]) -> str | None:
         """The first thing in the call that cannot be done without hooks. Refuses what cannot be done at all."""
         call = self._call
         needs = {  # what was asked for: whether it was, and what a release must have for it
             "--max-turns": (call.max_turns, "batch_hook"),
             "--json-schema": (call.schema is not None, "batch_hook"),
-            "--max-budget-usd": (call.budget, "hooks_modules"),
-            "--permission-prompt-tool": (call.prompt_tool, None if call.prompt_tool == "stdio" else "hooks_modules"),
+            "--max-budget-usd": (call.budget, "hooks_module"),
+            "--permission-prompt-tool": (call.prompt_tool, None if call.prompt_tool == "stdio" else "hooks_module"),
             "a hook callback": (call.hooks, None),
             "a list of skills": (call.skills is not None, None),
         }
@@ -145,8 +147,10 @@ class Plan:
                 raise UsageError(
                     f"{what} cannot be enforced: it needs hooks, and {self._config.hooks_off} switches them off"
                 )
-            if ability and not getattr(release(), ability):
-                raise UsageError(f"{what} cannot be enforced on Claude Code {release().version}; update Claude Code")
+            if ability and not getattr(capabilities(), ability):
+                raise UsageError(
+                    f"{what} cannot be enforced on Claude Code {capabilities().version}; update Claude Code"
+                )
         return asked[0][0] if asked else None
 
     def _add_module(self) -> None:
@@ -236,7 +240,7 @@ class Plan:
             if call.max_turns or call.schema is not None:
                 add("PostToolBatch", "batch", otherwise='{"continue": false}')
         if call.schema is not None:
-            add("Stop", "schema")
+            add("Stop", "stop")
         if call.skills is not None:
             add("PreToolUse", "skill", "Skill")
         for event, matchers in call.hooks.items():

@@ -31,12 +31,3 @@ def hook(socket: str, name: str, matcher: str | None = None, timeout: float | No
         command += f" || echo {quote(otherwise)}"
     entry: Json = {"hooks": [{"type": "command", "command": command, "timeout": timeout or _A_WEEK}]}
     return {"matcher": matcher, **entry} if matcher else entry
-
-
-def denial_message(tool: str, tool_input: Json) -> str:
-    """What print mode tells the model, where Claude Code has not given us its more exact reason."""
-    path = tool_input.get("file_path") or tool_input.get("notebook_path")
-    if tool == "Bash":
-        return "This command requires approval"
-    wish = f"{'read from' if tool == 'Read' else 'write to'} {path}" if path and "__" not in tool else f"use {tool}"
-    return f"Claude requested permissions to {wish}, but you haven't granted it yet."

@@ -4,21 +4,15 @@ from __future__ import annotations
 
 import re
 import uuid
-from collections.abc import Collection
 from typing import Any
 
-from pty_claude._claude import commands
+from pty_claude._claude import commands, usage
 from pty_claude._claude.plugin import OUR_SERVER, SCHEMA_TOOL
-from pty_claude._claude.transcript import blocks
+from pty_claude._claude.transcript import SYNTHETIC, content_of
 from pty_claude._codec import Json, dumps
-from pty_claude._events import Facts, Message, Turn
+from pty_claude._events import Delta, Message
+from pty_claude._values import Cost, Facts, Turn
 
-TOKENS = {
-    "input_tokens": "inputTokens",
-    "output_tokens": "outputTokens",
-    "cache_read_input_tokens": "cacheReadInputTokens",
-    "cache_creation_input_tokens": "cacheCreationInputTokens",
-}
 _FAILURES = {
     "interrupted": ("error_during_execution", "aborted_streaming"),
     "failed": ("error_during_execution", None),
@@ -55,7 +49,7 @@ def servers(facts: Facts) -> list[Json]:
 
 def init(facts: Facts) -> Json:
     lists = {
-        "slash_commands": facts.commands and [command["name"] for command in commands.usable(facts.commands)],
+        "slash_commands": facts.commands and [command.name for command in commands.usable(facts.commands)],
         "agents": facts.agents,
         "skills": facts.skills,
     }
@@ -69,7 +63,7 @@ def init(facts: Facts) -> Json:
         model=facts.model,
         permissionMode=facts.permission_mode,
         claude_code_version=facts.version,
-        **{key: value for key, value in lists.items() if value is not None},
+        **{key: list(value) for key, value in lists.items() if value is not None},
     )
 
 
@@ -82,7 +76,7 @@ def message(event: Message, facts: Facts, subagent_text: bool) -> Json | None:
         else:
             extra = {key: record[key] for key in ("content", "level") if key in record}
         return envelope(facts, type="system", subtype=record.get("subtype"), uuid=record.get("uuid"), **extra)
-    content = [{**b, "name": tool_name(b["name"])} if b["type"] == "tool_use" else b for b in blocks(record)]
+    content = [{**b, "name": tool_name(b["name"])} if b["type"] == "tool_use" else b for b in content_of(record)]
     if event.parent:
         used_a_tool = any(block["type"] in ("tool_use", "tool_result") for block in content)
         # Print mode shows a foreground subagent's task and a background one's words.
@@ -98,46 +92,29 @@ def message(event: Message, facts: Facts, subagent_text: bool) -> Json | None:
     )
 
 
-def total_usage(usages: Collection[Json]) -> Json:
-    """The output's total is null if any reply's is: a partial sum would pass for the whole."""
-    total: Json = dict.fromkeys(TOKENS, 0)
-    for usage in usages:
-        _add(total, usage)
-    if any(usage.get("output_tokens", 0) is None for usage in usages):
-        total["output_tokens"] = None
-    return total
+def stream_event(delta: Delta, facts: Facts) -> Json:
+    return envelope(facts, type="stream_event", event=delta.event, parent_tool_use_id=None)
 
 
-def _add(total: Json, usage: Json) -> None:
-    for key, value in usage.items():
-        if isinstance(value, dict):
-            total[key] = total.get(key) or {}
-            _add(total[key], value)
-        elif type(value) is int:
-            total[key] = (total.get(key) or 0) + value
-        elif value is not None or key not in total:
-            total[key] = value
-
-
-def result(turn: Turn, facts: Facts, cost: Json) -> Json:
-    """`cost` has the keys of a cost-state record, as far as they are known."""
-    usage = total_usage(turn.usage.values())
+def result(turn: Turn, facts: Facts, cost: Cost) -> Json:
+    tokens = usage.total(turn.usage.values())
+    denials = [{"tool_name": call.name, "tool_use_id": call.id, "tool_input": call.input} for call in turn.denials]
     fields: Json = {
         "type": "result",
         "subtype": "success",
         "is_error": False,
         "api_error_status": None,
         "duration_ms": round(max(0, turn.ended - turn.began) * 1000),
-        "duration_api_ms": cost.get("totalAPIDuration"),
+        "duration_api_ms": cost.api_ms,
         "num_turns": turn.rounds if turn.requested else 0,
         "result": turn.text,
         "stop_reason": turn.stop_reason,
-        "total_cost_usd": cost.get("totalCostUSD"),
-        "usage": usage,
-        "modelUsage": cost.get("modelUsage"),
-        "permission_denials": turn.denials,
+        "total_cost_usd": cost.total_usd,
+        "usage": tokens,
+        "modelUsage": cost.by_model,
+        "permission_denials": denials,
         "terminal_reason": "completed" if turn.requested else None,
-        "fast_mode_state": {"standard": "off", "fast": "on"}.get(usage.get("speed", "")),
+        "fast_mode_state": {"standard": "off", "fast": "on"}.get(tokens.get("speed", "")),
     }
     stop = turn.stop
     if stop and stop.kind in _FAILURES:
@@ -151,7 +128,7 @@ def result(turn: Turn, facts: Facts, cost: Json) -> Json:
             is_error=True, result=stop.message, terminal_reason="prompt_too_long" if stop.kind == "too_long" else None
         )
     elif turn.api_error:
-        fields.update(is_error=True, api_error_status=turn.api_error.get("apiErrorStatus"), terminal_reason="api_error")
+        fields.update(is_error=True, api_error_status=turn.api_error_status, terminal_reason="api_error")
     elif turn.structured is not None:
         fields.update(result=dumps(turn.structured).decode(), structured_output=turn.structured)
     return envelope(facts, **fields)
@@ -160,8 +137,8 @@ def result(turn: Turn, facts: Facts, cost: Json) -> Json:
 def command_reply(turn: Turn, facts: Facts) -> Json:
     """Print mode shows a command's output as a message that no model wrote."""
     content = [{"type": "text", "text": turn.text}]
-    said = {"id": str(uuid.uuid4()), "type": "message", "role": "assistant", "model": "<synthetic>", "content": content}
-    return envelope(facts, type="assistant", message={**said, "usage": total_usage(())}, parent_tool_use_id=None)
+    said = {"id": str(uuid.uuid4()), "type": "message", "role": "assistant", "model": SYNTHETIC, "content": content}
+    return envelope(facts, type="assistant", message={**said, "usage": usage.total(())}, parent_tool_use_id=None)
 
 
 def text(results: list[Json]) -> str:

@@ -48,7 +48,13 @@ class Prompt:
         self.images = images or []
         self.ticket = ticket
         named = re.match(r"/([\w:.-]+)(\s|$)", text)
-        self.command = named[1] if named else None  # the engine clears this if no command has the name
+        self.command = named[1] if named else None
+
+    def as_text(self) -> Prompt:
+        """For a prompt that only looks like a command."""
+        plain = Prompt(self.text, self.images, self.ticket)
+        plain.command = None
+        return plain
 
     @property
     def typable(self) -> bool:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from pty_claude._events import Dialog, Option
+from pty_claude._claude import dialogs
+from pty_claude._dialog import Dialog, Option
 
 Rows = Sequence[str]
 
@@ -86,7 +87,7 @@ def dialog(rows: Rows, y: int) -> Dialog | None:
     first = min(options)
     top = next((n + 1 for n in range(first - 1, -1, -1) if _is_rule(rows[n])), 0)
     text = "\n".join(row.strip() for row in rows[top:first] if row.strip(" ╌"))
-    return Dialog(text, tuple(options.values()), list(options).index(y))
+    return dialogs.read(text, options.values(), list(options).index(y))
 
 
 def _indent(row: str) -> int:
@@ -125,41 +126,6 @@ def _listed(rows: Rows, y: int, column: int) -> dict[int, Option]:
         last += 1
     # A sent prompt has its pointer in column 0 and its further lines indented, just like a menu.
     return {n: Option(n - first + 1, rows[n].strip()) for n in range(first, last + 1)} if column else {}
-
-
-def option_starting(menu: Dialog, *starts: str) -> Option | None:
-    return next((option for option in menu.options if option.label.startswith(starts)), None)
-
-
-def is_permission(menu: Dialog) -> bool:
-    asks = re.search(r"^(Do you want to|Would you like to) .*\?$", menu.text, re.MULTILINE)
-    return bool(asks and option_starting(menu, "Yes") and not is_startup_consent(menu))
-
-
-def is_settings_complaint(menu: Dialog) -> bool:
-    return menu.text.startswith(("Settings Error", "Settings Warning")) and bool(option_starting(menu, "Continue"))
-
-
-def is_import_question(menu: Dialog) -> bool:
-    return menu.text.startswith("Allow external CLAUDE.md")
-
-
-def is_startup_consent(menu: Dialog) -> bool:
-    return "custom API key" in menu.text
-
-
-def takes_amendment(menu: Dialog, option: Option) -> bool:
-    """Whether Tab opens a text field on the option."""
-    return is_permission(menu) and option.label in ("Yes", "No")
-
-
-def takes_text(menu: Dialog, option: Option) -> bool:
-    is_a_field = re.search(r"Type something|Type here|[Tt]ell Claude|keep planning", option.label)
-    return bool(is_a_field) or takes_amendment(menu, option)
-
-
-def needs_text(option: Option) -> bool:
-    return "Type something" in option.label
 
 
 def still_parts(text: str) -> str:

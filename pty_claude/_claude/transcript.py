@@ -1,14 +1,19 @@
-"""Read meaning from single transcript records."""
+"""Turn a transcript's records into rows."""
 
 from __future__ import annotations
 
-import os
 import re
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
-from pty_claude._codec import Json
-from pty_claude._events import Facts
+from pty_claude._claude import history, rows
+from pty_claude._claude.config import as_object
+from pty_claude._codec import Json, loads
+from pty_claude._events import Message
+from pty_claude._values import Block, Cost, Facts, Text, Thought, ToolCall, ToolResult
 
+# Other records have a `message` too, so the type decides.
 _WANTED = (
     "user",
     "assistant",
@@ -19,142 +24,210 @@ _WANTED = (
     "permission-mode",
     "cost-state",
 )
+_BULK = b'{"type":"api-request-blob"'  # the copies of each request: most of a transcript, and not worth parsing
 _DENIED = re.compile(r"Permission to use .* has been denied|The user doesn't want to proceed", re.DOTALL)
-AGENT_TOOLS = ("Agent", "Task")
+_SYSTEM = {"turn_duration": rows.TurnClosed, "compact_boundary": rows.Compacted}
+_ATTACHMENTS = {
+    "queued_command": rows.TasksEnded,
+    "prompt_as_file": rows.PromptTooLong,
+    "hook_stopped_continuation": rows.StoppedByHook,
+}
+# By how their text starts.
+_NOTES = {"<local-command": rows.Row, "## Context Usage": rows.CommandReport}
+_NOT_TYPED = {
+    "<command-name>": rows.CommandTyped,
+    "<command-message>": rows.CommandTyped,
+    "<local-command-std": rows.CommandOutput,
+    "[Request interrupted": rows.Interrupted,
+    "Unknown skill:": rows.UnknownCommand,
+}
+SYNTHETIC = "<synthetic>"  # the model of a reply that Claude Code made up
 
 
-def is_wanted(record: Any) -> bool:
-    """Other records have a `message` too, so the type decides."""
-    return isinstance(record, dict) and record.get("type") in _WANTED
+def parse(line: bytes) -> rows.Row | None:
+    if line.startswith(_BULK):
+        return None
+    try:
+        return row_of(loads(line))
+    except ValueError:
+        return None  # the end of a line that a killed run left unfinished
 
 
-def is_bulk(line: bytes) -> bool:
-    """The copies of each request, which are most of a transcript and not worth parsing."""
-    return line.startswith(b'{"type":"api-request-blob"')
+def stored(path: str) -> Iterator[rows.Row]:
+    """The conversation in a transcript that nobody writes to."""
+    return filter(None, map(row_of, history.records_with(path, b'"uuid":')))
 
 
-def stamp_of(line: bytes) -> bytes:
+def time_of(line: bytes) -> str:
     """A line's timestamp, found without parsing it. Quotes inside strings are escaped, so none can pose as the key."""
     start = line.rfind(b'"timestamp":"')
-    return line[start + 13 : start + 37] if start >= 0 else b""
+    return line[start + 13 : start + 37].decode(errors="replace") if start >= 0 else ""
 
 
-def blocks(record: Json) -> list[Json]:
+def content_of(record: Json) -> list[Json]:
     content = record.get("message", {}).get("content", record.get("content")) or []
     return [{"type": "text", "text": content}] if isinstance(content, str) else content
 
 
-def text_of(content: str | list[Json] | None) -> str:
+def _text(content: str | list[Json] | None) -> str:
     if isinstance(content, str):
         return content
     return "".join(block.get("text", "") for block in content or () if block.get("type") == "text")
 
 
-def is_answer(record: Json) -> bool:
-    """Whether the model could have ended its turn with this record."""
-    kinds = {block.get("type") for block in blocks(record)}
-    return record["type"] == "assistant" and "text" in kinds and record["message"].get("stop_reason") != "tool_use"
+def _block(block: Json) -> Block | None:
+    match block.get("type"):
+        case "text":
+            return Text(block["text"])
+        case "thinking":
+            return Thought(block["thinking"])
+        case "tool_use":
+            return ToolCall(block["id"], block["name"], block["input"])
+        case "tool_result":
+            return ToolResult(block["tool_use_id"], _text(block.get("content")), bool(block.get("is_error")))
+    return None
 
 
-def kind_of(record: Json) -> str:
-    """What a user or system record is. Claude Code's own marks go first: a prompt may hold any text."""
-    text = text_of(blocks(record))
-    if record["type"] == "system" and record.get("subtype") != "local_command":
-        if record.get("preventContinuation"):
-            return "blocked"
-        return "unknown_command" if text.startswith("Unknown command: /") else str(record.get("subtype"))
-    if any(block.get("type") == "tool_result" for block in blocks(record)):
-        return "tool_result"
+def row_of(record: Any) -> rows.Row | None:
+    if not isinstance(record, dict) or record.get("type") not in _WANTED:
+        return None
+    content = content_of(record)
+    text, blocks = _text(content), tuple(filter(None, map(_block, content)))
+    kind = _kind(record, text, blocks)
+    if kind is rows.CommandTyped:
+        text = _command_line(text)
+    elif kind is rows.CommandOutput:
+        text = _command_output(text)
+    message = Message(record["type"] == "assistant", blocks, record, kind is rows.ApiError)
+    details = _details(kind, record, text, blocks)
+    return kind(record.get("uuid"), record.get("timestamp"), record.get("version"), text, message, **details)
+
+
+def _kind(record: Json, text: str, blocks: tuple[Block, ...]) -> type[rows.Row]:
+    match record["type"]:
+        case "assistant" if record.get("isApiErrorMessage"):
+            return rows.ApiError
+        case "assistant":
+            speaks = any(type(block) is Text for block in blocks)
+            return rows.Answer if speaks and record["message"].get("stop_reason") != "tool_use" else rows.Reply
+        case "system" if record.get("subtype") != "local_command":
+            if record.get("preventContinuation"):
+                return rows.PromptBlocked
+            if text.startswith("Unknown command: /"):
+                return rows.UnknownCommand
+            return _SYSTEM.get(record.get("subtype", ""), rows.Row)
+        case "user" | "system":
+            return _kind_of_input(record, text, blocks)
+        case "attachment":
+            return _ATTACHMENTS.get(record.get("attachment", {}).get("type"), rows.Row)
+        case "api-request" if record.get("querySource", "repl_main").startswith(("repl_main", "sdk")):
+            return rows.RequestSent
+        case "cost-state":
+            return rows.CostRecorded
+    return rows.Row
+
+
+def _kind_of_input(record: Json, text: str, blocks: tuple[Block, ...]) -> type[rows.Row]:
+    """Claude Code's own marks go first, since a prompt may hold any text."""
+    if any(isinstance(block, ToolResult) for block in blocks):
+        return rows.ToolResults
     if record.get("isCompactSummary"):
-        return "summary"
+        return rows.Summary
     origin = (record.get("origin") or {}).get("kind")
     if origin == "task-notification" or (origin is None and text.startswith("<task-notification>")):
-        return "notification"
+        return rows.TaskNotice
     if record.get("isMeta"):
-        return "meta"
-    if text.startswith(("<command-name>", "<command-message>")) and "permissionMode" not in record:
-        return "command"
-    if "permissionMode" not in record:
-        starts = {
-            "<local-command-std": "output",
-            "[Request interrupted": "interrupt",
-            "Unknown skill:": "unknown_command",
+        return next((kind for start, kind in _NOTES.items() if text.startswith(start)), rows.Note)
+    if "permissionMode" in record:  # only what was typed has one
+        return rows.Prompted
+    return next((kind for start, kind in _NOT_TYPED.items() if text.startswith(start)), rows.Prompted)
+
+
+def _details(kind: type[rows.Row], record: Json, text: str, blocks: tuple[Block, ...]) -> Json:
+    """The fields that this kind of row adds."""
+    if issubclass(kind, rows.Reply):
+        said = record["message"]
+        return {
+            "reply_id": said["id"],
+            "stop_reason": said.get("stop_reason"),
+            "usage": None if said.get("model") == SYNTHETIC else said.get("usage") or {},
+            "error_status": record.get("apiErrorStatus"),
         }
-        return next((kind for start, kind in starts.items() if text.startswith(start)), "prompt")
-    return "prompt"
+    if issubclass(kind, rows.TasksEnded):
+        told = _text(record.get("attachment", {}).get("prompt")) or text
+        return {"ended_tasks": tuple(re.findall(r"<task-id>(.*?)</task-id>", told))}
+    if kind is rows.CostRecorded:
+        return {"cost": Cost(record.get("totalCostUSD"), record.get("totalAPIDuration"), record.get("modelUsage"))}
+    if kind is rows.ToolResults:
+        return _outcome(record, [block for block in blocks if isinstance(block, ToolResult)])
+    return {}
 
 
-def command_line(record: Json) -> str:
-    text = text_of(blocks(record))
+def _outcome(record: Json, results: list[ToolResult]) -> Json:
+    marked = "toolDenialKind" in record
+    if marked:
+        denied = [] if record["toolDenialKind"] in ("interrupted", "cancelled") else results
+    else:
+        denied = [result for result in results if result.is_error and _DENIED.match(result.text)]
+    outcome = as_object(record.get("toolUseResult"))
+    status, task = outcome.get("status"), as_object(outcome.get("task"))
+    ended = outcome.get("task_id") or (task.get("task_id") if task.get("status") != "running" else None)
+    return {
+        "cwd": record.get("cwd", ""),
+        "denied": frozenset(result.call_id for result in denied),
+        "marks_denials": marked,
+        "started_command": outcome.get("backgroundTaskId"),
+        "started_agent": (outcome.get("agentId") or outcome.get("taskId")) if status == "async_launched" else None,
+        "ended_tasks": (ended,) if ended else (),
+        "finished_agent": outcome.get("agentId") if status == "completed" else None,
+    }
+
+
+def _command_line(text: str) -> str:
     parts = (re.search(f"<{tag}>(.*?)</{tag}>", text, re.DOTALL) for tag in ("command-name", "command-args"))
     return " ".join(found[1] for found in parts if found and found[1])
 
 
-def command_output(record: Json) -> str:
-    return re.sub(r"</?local-command-std(out|err)>|\x1b\[[0-9;]*m", "", text_of(blocks(record))).strip()
+def _command_output(text: str) -> str:
+    output = re.sub(r"</?local-command-std(out|err)>|\x1b\[[0-9;]*m", "", text).strip()
+    # What /compact says on success is about the screen, and print mode says nothing.
+    return "" if output.startswith(("Compacted", "(no content)")) else output
 
 
-def is_denial(record: Json, result: Json, our_denials: set[str]) -> bool:
-    if "toolDenialKind" in record:
-        return record["toolDenialKind"] not in ("interrupted", "cancelled")
-    text = text_of(result.get("content"))
-    return bool(result.get("is_error")) and (text in our_denials or bool(_DENIED.match(text)))
+def is_said(row: rows.Row) -> bool:
+    """Whether it is part of the conversation, and not a remark about it."""
+    return row.message.record["type"] in ("user", "assistant")
 
 
-def checked_input(call: Json, cwd: str) -> Json:
-    """A call's input as the permission check saw it, which is with an absolute path."""
-    given = dict(call["input"])
-    if call["name"] in ("Read", "Write", "Edit") and isinstance(given.get("file_path"), str):
-        given["file_path"] = os.path.normpath(os.path.join(cwd, os.path.expanduser(given["file_path"])))
-    return given
+def label(row: rows.Row) -> str:
+    """Claude Code's own name for the row, for a bug report."""
+    record = row.message.record
+    detail = record.get("subtype") or record.get("attachment", {}).get("type")
+    return f"{record['type']}/{detail}" if detail else str(record["type"])
 
 
-def denial(call: Json, cwd: str) -> Json:
-    return {"tool_name": call["name"], "tool_use_id": call["id"], "tool_input": checked_input(call, cwd)}
-
-
-def outcome(record: Json) -> Json:
-    found = record.get("toolUseResult")
-    return found if isinstance(found, dict) else {}
-
-
-def task_started(record: Json) -> str | None:
-    found = outcome(record)
-    launched = found.get("status") == "async_launched" and (found.get("agentId") or found.get("taskId"))
-    return found.get("backgroundTaskId") or launched or None
-
-
-def tasks_ended(record: Json) -> list[str]:
-    """The background tasks whose end this record tells the model about."""
-    found = outcome(record)
-    if found:
-        task = found.get("task") or {}
-        return [found.get("task_id") or (task.get("task_id", "") if task.get("status") != "running" else "")]
-    return re.findall(
-        r"<task-id>(.*?)</task-id>", text_of(record.get("attachment", {}).get("prompt") or blocks(record))
-    )
-
-
-def learn(facts: Facts, record: Json) -> None:
-    """Take from a record what it says about the session."""
+def learned(facts: Facts, row: rows.Row) -> Facts:
+    """The facts, with what the row says about the session."""
+    record = row.message.record
     attachment = record.get("attachment", {})
-    facts.version = record.get("version", facts.version)
-    facts.permission_mode = record.get("permissionMode", facts.permission_mode)
+    news = {"version": row.version, "permission_mode": record.get("permissionMode")}
     match attachment.get("type", record["type"]):
         case "api-request-shape":
-            facts.tools.update(tool["name"] for tool in record.get("shape", {}).get("tools", ()) if "name" in tool)
-            facts.tools.discard("DeferredToolPlaceholder")
+            names = (tool["name"] for tool in record.get("shape", {}).get("tools", ()) if "name" in tool)
+            news["tools"] = facts.tools.union(names) - {"DeferredToolPlaceholder"}
         case "deferred_tools_delta":
-            facts.tools.update(attachment.get("addedNames", ()))
-            facts.tools.difference_update(attachment.get("removedNames", ()))
+            added, removed = (attachment.get(key, ()) for key in ("addedNames", "removedNames"))
+            news["tools"] = facts.tools.union(added).difference(removed)
         case "agent_listing_delta":
-            facts.agents = sorted({*(facts.agents or ()), *attachment.get("addedTypes", ())}, key=str.lower)
+            news["agents"] = tuple(sorted({*(facts.agents or ()), *attachment.get("addedTypes", ())}, key=str.lower))
         case "skill_listing" if "names" in attachment:
-            facts.skills = sorted({*(facts.skills or ()), *attachment["names"]})
+            news["skills"] = tuple(sorted({*(facts.skills or ()), *attachment["names"]}))
         case "model":
-            facts.model = attachment.get("identity", {}).get("modelId", facts.model)
+            news["model"] = attachment.get("identity", {}).get("modelId")
         case "api-request" | "assistant":
             model = (record.get("params") or record.get("message", {})).get("model")
             # The request names the model without its context-window suffix, such as [1m].
-            if model and model != "<synthetic>" and not (facts.model or "").startswith(model):
-                facts.model = model
+            if model and model != SYNTHETIC and not (facts.model or "").startswith(model):
+                news["model"] = model
+    changes: Json = {name: value for name, value in news.items() if value not in (None, getattr(facts, name))}
+    return replace(facts, **changes) if changes else facts

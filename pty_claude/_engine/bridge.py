@@ -19,8 +19,10 @@ _LONGEST_LINE = 1 << 28
 
 
 class Bridge:
-    def __init__(self, on_hook: Handler, on_server: ServerHandler, on_error: Callable[[Exception], None]) -> None:
-        self._on_hook, self._on_server, self._on_error = on_hook, on_server, on_error
+    def __init__(
+        self, on_module: Handler, on_hook: Handler, on_server: ServerHandler, on_error: Callable[[Exception], None]
+    ) -> None:
+        self._on_module, self._on_hook, self._on_server, self._on_error = on_module, on_hook, on_server, on_error
         self._working: dict[str, asyncio.Future[Json]] = {}
 
     async def serve(self, listener: int) -> None:
@@ -50,7 +52,7 @@ class Bridge:
         head = (await reader.readuntil(b"\r\n\r\n")).lower()
         payload = loads(await reader.readexactly(int(head.partition(b"content-length:")[2].split()[0])))
         if path not in self._working:
-            self._working[path] = asyncio.ensure_future(self._on_hook(path.split("/")[1], payload))
+            self._working[path] = asyncio.ensure_future(self._on_module(path.split("/")[1], payload))
         done, _ = await asyncio.wait([self._working[path]], timeout=_LONGEST_REQUEST_S)
         body = dumps(self._working.pop(path).result()) if done else b""
         writer.write(b"HTTP/1.1 %d OK\r\ncontent-length: %d\r\n\r\n%b" % (200 if done else 202, len(body), body))

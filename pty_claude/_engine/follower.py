@@ -1,172 +1,135 @@
-"""Follow the files that our own Claude Code writes: its status, its transcript, and its subagents'."""
+"""Follow the transcripts that our own Claude Code writes: the session's, and its subagents'."""
 
 from __future__ import annotations
 
-import contextlib
 import heapq
 import os
-import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
-from pty_claude._claude import history, transcript
-from pty_claude._claude.config import read_object
-from pty_claude._claude.launch import Launch
-from pty_claude._codec import Json, loads
+from pty_claude._claude import history, rows, subagents, transcript
+from pty_claude._engine.observations import Recorded
 from pty_claude._system.clock import timestamp
 from pty_claude._system.lines import Tail
-from pty_claude._system.run_folder import try_lock
 
 _SUBAGENT_LAG_S = 0.5
 
+Timed = tuple[str, Recorded]  # a row that has no time of its own has that of the row before it
 
-@dataclass(frozen=True)
-class Entry:
-    stamp: str
-    record: Json
-    agent: Json | None = None  # the subagent's meta file
+
+def _time(timed: Timed) -> str:
+    return timed[0]
 
 
 @dataclass
-class _Subagent:
+class _SubagentFile:
+    subagent: subagents.Subagent
     tail: Tail
-    meta: Json
     has_answered: bool = False
 
 
-class Opening:
-    """2.1.240 can write a quick first reply before the prompt that it answers. This puts them back in order."""
+class _PromptFirst:
+    """Some releases can write a quick first reply before the prompt that it answers. This puts them back in order."""
 
     def __init__(self) -> None:
-        self._early: list[Entry] = []
+        self._early: list[Timed] = []
         self._over = False
 
-    def ordered(self, entries: list[Entry]) -> list[Entry]:
-        ready: list[Entry] = []
-        for n, entry in enumerate(entries):
-            record = entry.record
-            self._over = self._over or (record["type"] == "user" and transcript.kind_of(record) != "tool_result")
+    def ordered(self, written: list[Timed]) -> list[Timed]:
+        ready: list[Timed] = []
+        for n, timed in enumerate(written):
+            row = timed[1].row
+            self._over = self._over or isinstance(row, (*rows.OPENERS, rows.Note, rows.Summary))
             if self._over:
                 early, self._early = self._early, []
-                return ready + (sorted(early + entries[n:], key=lambda each: each.stamp) if early else entries[n:])
-            (self._early if self._early or record["type"] == "assistant" else ready).append(entry)
+                return ready + (sorted(early + written[n:], key=_time) if early else written[n:])
+            (self._early if self._early or isinstance(row, rows.Reply) else ready).append(timed)
         return ready
 
 
 class Follower:
-    def __init__(self, launch: Launch) -> None:
-        self._launch = launch
-        self._statuses = os.path.join(launch.config.dir, "sessions")
-        self._status_file = os.path.join(self._statuses, f"{launch.child.pid}.json")
-        self._since = timestamp(launch.began)
+    def __init__(
+        self,
+        config_dir: str,
+        cwd: str,
+        began: float,
+        old_lengths: Mapping[str, int],
+        may_copy: bool,
+        on_new: Callable[[str], None],
+    ) -> None:
+        """`old_lengths` has the transcript that is resumed, and `on_new` is told of any other.
+
+        `may_copy` says that a new transcript may start with a copy of the history, as a fork's does.
+        """
+        self._config_dir, self._cwd, self._began, self._since = config_dir, cwd, began, timestamp(began)
+        self._old_lengths, self._may_copy, self._on_new = old_lengths, may_copy, on_new
         self._tail: Tail | None = None
-        self._copied = False  # a fork's transcript starts with a copy of the history
-        self._opening = Opening()
-        self._subagents: dict[str, _Subagent] = {}
-        self._held: list[Entry] = []
+        self._in_copy = False
+        self._order = _PromptFirst()
+        self._subagents: dict[str, _SubagentFile] = {}  # by path
+        self._held: list[Timed] = []
         self._held_until: float | None = None
-        self.status: Json = {}
         self.path: str | None = None
 
-    @property
-    def watched(self) -> tuple[str, ...]:
-        return (self._statuses,) * bool(self.status) + ((self.path,) if self.path else ())
-
-    @property
-    def subagent_folder(self) -> str:
-        return f"{(self.path or '').removesuffix('.jsonl')}/subagents"
-
-    def read_status(self, search: bool) -> None:
-        """`search` also looks for a claude that a wrapper started, whose pid is not our child's."""
-        found = read_object(self._status_file)  # empty while it is being rewritten
-        if found.get("startedAt", 0) >= self._launch.began * 1000 - 1:
-            self.status = found
-        elif search and not self.status:
-            for name in _names(self._statuses, ".json"):
-                with contextlib.suppress(OSError, ValueError):
-                    if os.getsid(int(name.removesuffix(".json"))) == self._launch.child.pid:
-                        self._status_file = os.path.join(self._statuses, name)
-
-    def read(self, last_time: bool = False) -> list[Entry]:
-        """The new records, in the order in which they happened."""
-        entries = self._held + self._read_main()
-        if self._open():  # /clear starts a new transcript
-            entries += self._read_main()
+    def read(self, session_id: str | None, now: float, last_time: bool = False) -> list[Recorded]:
+        """The new rows, in the order in which they happened."""
+        main = self._held + self._read_main()
+        if session_id and self._open(session_id):  # /clear starts a new transcript
+            main += self._read_main()
         if not self.path:
             return []
-        merged = list(heapq.merge(entries, *self._read_subagents(), key=lambda entry: entry.stamp))
+        merged = list(heapq.merge(main, *self._read_subagents(self.path), key=_time))
         # Each file is flushed on its own, so a subagent's result can reach us before its last steps do.
-        self._held_until = (
-            (self._held_until or time.monotonic() + _SUBAGENT_LAG_S) if any(map(self._is_early, entries)) else None
-        )
-        waits = not last_time and self._held_until is not None and time.monotonic() < self._held_until
+        is_early = any(self._is_early(recorded) for _, recorded in main)
+        self._held_until = (self._held_until or now + _SUBAGENT_LAG_S) if is_early else None
+        waits = not last_time and self._held_until is not None and now < self._held_until
         self._held = merged if waits else []
-        return [] if waits else merged
+        return [] if waits else [recorded for _, recorded in merged]
 
-    def _open(self) -> bool:
-        session_id, launch = self.status.get("sessionId"), self._launch
-        if not session_id or (self.path and history.session_id_of(self.path) == session_id):
+    def _open(self, session_id: str) -> bool:
+        if self.path and history.session_id_of(self.path) == session_id:
             return False
-        path = history.find(launch.config.dir, session_id, launch.config.cwd)
+        path = history.find(self._config_dir, session_id, self._cwd)
         if not path:
             return False
         if self._tail:
             self._tail.close()
-        self.path, appended = path, path == launch.resumed
-        self._tail = Tail(path, launch.resumed_length if appended else 0)
-        self._opening = Opening()
-        self._copied = not appended and bool(launch.resumed or launch.call.attended)
-        if not appended:
-            try_lock(path)  # held until we exit; see Launch
-            if not launch.persists:
-                launch.folder.discard_too(path, path.removesuffix(".jsonl"))
+        is_new = path not in self._old_lengths
+        self.path, self._tail = path, Tail(path, self._old_lengths.get(path, 0))
+        self._order, self._in_copy = _PromptFirst(), is_new and self._may_copy
+        if is_new:
+            self._on_new(path)
         return True
 
-    def _read_main(self) -> list[Entry]:
-        entries: list[Entry] = []
+    def _read_main(self) -> list[Timed]:
+        written: list[Timed] = []
         for line in self._tail.lines() if self._tail else ():
-            self._copied = self._copied and transcript.stamp_of(line).decode(errors="replace") < self._since
-            if not self._copied and (record := self._parse(line)):
-                entries.append(Entry(record.get("timestamp") or (entries[-1].stamp if entries else ""), record))
-        return self._opening.ordered(entries)
+            self._in_copy = self._in_copy and transcript.time_of(line) < self._since
+            if not self._in_copy and (row := self._parse(line)):
+                written.append((row.time or (_time(written[-1]) if written else ""), Recorded(row)))
+        return self._order.ordered(written)
 
-    def _parse(self, line: bytes) -> Json | None:
-        if transcript.is_bulk(line):
-            return None
-        try:
-            record = loads(line)
-        except ValueError:
-            return None  # the end of a line that a killed run left unfinished
-        # Compaction writes some old records again.
-        return record if transcript.is_wanted(record) and record.get("timestamp", self._since) >= self._since else None
+    def _parse(self, line: bytes) -> rows.Row | None:
+        row = transcript.parse(line)
+        return row if row and (row.time or self._since) >= self._since else None  # compaction writes old rows again
 
-    def _read_subagents(self) -> Iterator[list[Entry]]:
-        for name in _names(self.subagent_folder, ".jsonl"):
-            path = os.path.join(self.subagent_folder, name)
-            stem, agent_id = path.removesuffix(".jsonl"), name.removeprefix("agent-").removesuffix(".jsonl")
-            if agent_id not in self._subagents:
-                # The meta file may come a moment later. Compaction runs as a subagent too, and never has one.
-                meta = os.path.getmtime(path) >= self._launch.began and read_object(f"{stem}.meta.json")
-                if not meta:
+    def _read_subagents(self, main: str) -> Iterator[list[Timed]]:
+        for path in subagents.transcripts(main):
+            if path not in self._subagents:
+                subagent = os.path.getmtime(path) >= self._began and subagents.writer_of(path)
+                if not subagent:
                     continue
-                self._subagents[agent_id] = _Subagent(Tail(path), meta)
-            agent = self._subagents[agent_id]
-            records = [r for r in map(self._parse, agent.tail.lines()) if r and r["type"] in ("user", "assistant")]
-            if records:
-                records.sort(key=lambda record: record.get("timestamp", ""))  # 2.1.96 can write the task second
-                agent.has_answered = transcript.is_answer(records[-1])
-                yield [Entry(record.get("timestamp", ""), record, agent.meta) for record in records]
+                self._subagents[path] = _SubagentFile(subagent, Tail(path))
+            file = self._subagents[path]
+            said = [row for row in map(self._parse, file.tail.lines()) if row and transcript.is_said(row)]
+            if said:
+                said.sort(key=lambda row: row.time or "")  # 2.1.96 can write the task second
+                file.has_answered = isinstance(said[-1], rows.Answer | rows.ApiError)
+                yield [(row.time or "", Recorded(row, file.subagent)) for row in said]
 
-    def _is_early(self, entry: Entry) -> bool:
-        outcome = transcript.outcome(entry.record)
-        if entry.agent is not None or outcome.get("status") != "completed" or "agentId" not in outcome:
+    def _is_early(self, recorded: Recorded) -> bool:
+        row = recorded.row
+        if recorded.subagent or not (isinstance(row, rows.ToolResults) and row.finished_agent):
             return False
-        agent = self._subagents.get(outcome["agentId"])
-        return not (agent and agent.has_answered)
-
-
-def _names(folder: str, ending: str) -> list[str]:
-    try:
-        return [name for name in os.listdir(folder) if name.endswith(ending)]
-    except OSError:
-        return []
+        files = (file for file in self._subagents.values() if file.subagent.id == row.finished_agent)
+        return not any(file.has_answered for file in files)

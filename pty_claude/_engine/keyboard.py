@@ -7,12 +7,14 @@ import time
 from collections.abc import Callable
 
 from pty_claude._claude import keys, screen
-from pty_claude._claude.launch import Launch
+from pty_claude._claude.capabilities import Capabilities
+from pty_claude._claude.config import Config
 from pty_claude._claude.prompt import Image, Prompt, one_line
 from pty_claude._codec import utf8
+from pty_claude._dialog import Dialog, Option, TextField
 from pty_claude._errors import ClaudeError, UsageError
-from pty_claude._events import Dialog, Option
 from pty_claude._system.conditions import Conditions
+from pty_claude._system.run_folder import RunFolder
 from pty_claude._system.terminal import Terminal
 
 _REACTION_S = 20.0
@@ -22,16 +24,17 @@ _NEVER_STILL_S = 2.0
 
 
 class Keyboard:
-    def __init__(self, terminal: Terminal, launch: Launch, conditions: Conditions) -> None:
-        self.terminal = terminal
-        self._launch, self._conditions = launch, conditions
+    def __init__(
+        self, terminal: Terminal, config: Config, folder: RunFolder, capabilities: Capabilities, conditions: Conditions
+    ) -> None:
+        self._terminal, self._config, self._folder = terminal, config, folder
+        self._capabilities, self._conditions = capabilities, conditions
         self._images = 0
-        self.keeps_up = False  # whether this release is ready for the next key as soon as it has painted the last
-        self.touched = False  # a person has typed, so the cursor's place no longer tells whether the box is empty
+        self._touched = False  # a person has typed, so the cursor's place no longer tells whether the box is empty
 
     @property
     def _view(self) -> tuple[screen.Rows, int]:
-        return self.terminal.display.rows, self.terminal.display.cursor[1]
+        return self._terminal.display.rows, self._terminal.display.cursor[1]
 
     @property
     def box_shown(self) -> bool:
@@ -39,7 +42,7 @@ class Keyboard:
 
     @property
     def box_is_empty(self) -> bool:
-        return screen.box_is_empty(self.terminal.display.rows, *self.terminal.display.cursor)
+        return screen.box_is_empty(self._terminal.display.rows, *self._terminal.display.cursor)
 
     @property
     def dialog(self) -> Dialog | None:
@@ -50,7 +53,7 @@ class Keyboard:
         return screen.permission_mode(*self._view)
 
     def error(self, what: str) -> ClaudeError:
-        return ClaudeError(f"{what}. Claude Code's screen:\n{self.terminal.display.text or '(blank)'}")
+        return ClaudeError(f"{what}. Claude Code's screen:\n{self._terminal.display.text or '(blank)'}")
 
     async def _expect(self, what: str, holds: Callable[[], object]) -> None:
         if not await self._conditions.within(_REACTION_S, holds):
@@ -59,44 +62,46 @@ class Keyboard:
     async def _catch_up(self) -> None:
         """2.1.96 paints first and renews its key handlers later, and only a still screen hints that it is done.
 
-        The box can be painted before the status file names the release, so `keeps_up` may change during the wait.
+        The box can be painted before the status file names the release, so the capabilities may change during the wait.
         """
-        await self._conditions.within(
-            _NEVER_STILL_S, lambda: self.keeps_up or time.monotonic() - self.terminal.painted_at > _STILL_S
+        await self._conditions.pause(
+            _NEVER_STILL_S,
+            lambda: self._capabilities.keeps_up_with_keys or time.monotonic() - self._terminal.painted_at > _STILL_S,
         )
 
     def _press(self, *actions: str) -> None:
-        self.terminal.press(keys.bound_to(self._launch.config.keybindings, *actions))
+        self._terminal.press(keys.bound_to(self._config.keybindings, *actions))
 
-    async def submit(self, prompt: Prompt, restored: bool) -> None:
-        """`restored` says that the hooks module will put back whatever the box changes."""
-        types = prompt.typable and self._launch.plan.types and not self.touched
+    async def submit(self, prompt: Prompt, await_echo: bool) -> None:
+        """`await_echo` holds Enter back until the text shows, by when Claude Code has run what was due before it."""
+        restored = self._capabilities.module_runs  # it puts back whatever the box changes
+        types = prompt.typable and self._config.takes_typing and not self._touched
         await self._catch_up()
         await self._expect("the input box", lambda: self.box_shown)
         if not self.box_is_empty:  # an interrupted prompt comes back to it
-            self.terminal.press(keys.CTRL_C)
+            self._terminal.press(keys.CTRL_C)
             await self._expect("the input box to clear", lambda: self.box_is_empty)
-        if types and self.keeps_up and not self._launch.plan.server_log:  # there, readiness needs the echo
-            self.terminal.press(prompt.text.encode() + keys.SEPARATE_ENTER)
+        if types and self._capabilities.keeps_up_with_keys and not await_echo:
+            self._terminal.press(prompt.text.encode() + keys.SEPARATE_ENTER)
             return
         if types:
-            self.terminal.press(prompt.text.encode())
+            self._terminal.press(prompt.text.encode())
         else:
             markers = [await self._attach(image) for image in prompt.images]
             # The space keeps a closing backslash or an open completion from taking the Enter. It is trimmed.
             text = " ".join([prompt.carried(restored), *markers]) + " "
-            waiting = self._launch.folder.write("prompt", utf8(text))
-            before = self.terminal.display.cursor if markers and prompt.text.strip() else None
+            waiting = self._folder.write("prompt", utf8(text))
+            before = self._terminal.display.cursor if markers and prompt.text.strip() else None
             self._press("chat:externalEditor")
             await self._expect(
-                "the editor to run", lambda: not os.path.exists(waiting) and self.terminal.child.reads_keys
+                "the editor to run", lambda: not os.path.exists(waiting) and self._terminal.child.reads_keys
             )
-            await self._expect("the editor to return", lambda: self.terminal.display.cursor != before)
+            await self._expect("the editor to return", lambda: self._terminal.display.cursor != before)
         await self._expect("the prompt to reach the input box", lambda: self._in_the_box)
         await self._catch_up()
         await self._expect("the prompt to stay in the input box", lambda: self._in_the_box)
         self._press("chat:submit", "chat:queueSubmit")
-        self.touched = False
+        self._touched = False
         await self._expect(
             "the prompt to leave the input box", lambda: self._left_the_box or screen.wants_second_enter(*self._view)
         )
@@ -114,35 +119,40 @@ class Keyboard:
     async def _attach(self, image: Image) -> str:
         """Pasting an image's path attaches it, and puts a marker in the box that must stay in the text."""
         self._images += 1
-        path = self._launch.folder.write(f"image-{self._images}.{image.ending}", image.data)
+        path = self._folder.write(f"image-{self._images}.{image.ending}", image.data)
         before = screen.image_markers(*self._view)
-        self.terminal.press(keys.paste(path))
+        self._terminal.press(keys.paste(path))
         await self._expect(
             "Claude Code to attach an image", lambda: len(screen.image_markers(*self._view)) > len(before)
         )
         await self._catch_up()
         return screen.image_markers(*self._view)[-1]
 
+    def pass_on(self, pressed: bytes) -> None:
+        """The keys of a person who is attached."""
+        self._touched = True
+        self._terminal.press(pressed)
+
     def cancel(self) -> None:
         if self.dialog:
-            self.terminal.press(keys.ESCAPE)
-        elif self._launch.config.vim:  # there, Esc leaves insert mode
-            self.terminal.press(keys.CTRL_C)
+            self._terminal.press(keys.ESCAPE)
+        elif self._config.vim:  # there, Esc leaves insert mode
+            self._terminal.press(keys.CTRL_C)
         else:
             self._press("chat:cancel")
 
     async def choose(self, menu: Dialog, option: Option, text: str = "", text_is_optional: bool = False) -> None:
         """Walk to the option and press Enter. Digits are no use: some menus have none, and some act on them at once."""
         text, target = one_line(text), menu.options.index(option)
-        if text and not screen.takes_text(menu, option):
+        if text and option.field is TextField.NONE:
             if not text_is_optional:
                 raise UsageError(f"option {option.number} ({option.label}) takes no text")
             text = ""
-        if not text and screen.needs_text(option):
+        if not text and option.field is TextField.REQUIRED:
             raise UsageError(f"option {option.number} ({option.label}) needs text")
         while (at := (await self._still_showing(menu)).selected) != target:
             await self._press_in(menu, keys.DOWN if at < target else keys.UP, "the selection to move")
-        if text and screen.takes_amendment(menu, option):
+        if text and option.field is TextField.AFTER_TAB:
             await self._press_in(menu, keys.TAB, "a text field")
         if text:
             await self._press_in(menu, keys.paste(text), "the text to show")
@@ -164,7 +174,7 @@ class Keyboard:
             shown = self.dialog
             return (shown, shown.selected) != (before, before.selected) if shown else may_close
 
-        self.terminal.press(pressed)
+        self._terminal.press(pressed)
         await self._expect(what, reacted)
 
     async def set_mode(self, mode: str) -> None:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from pty_claude._claude.print_output import TOKENS
+from pty_claude._claude import usage
 from pty_claude._codec import Json
-from pty_claude._events import Stop
+from pty_claude._values import Cost, Stop
 
 
 def _plain(number: float) -> str:
@@ -28,14 +28,13 @@ class Limits:
             return Stop("max_turns", f"Reached maximum number of turns ({_plain(self._max_turns)})", self._rounds)
         return None
 
-    def paid(self, cost: float | None, usage: Json | None = None) -> None:
+    def paid(self, cost: float | None) -> None:
         if cost is not None:
             self._cost = cost
             self._cost_before = cost if self._cost_before is None else self._cost_before
-        if usage:
-            tokens = self._tokens.setdefault(usage["model"], dict.fromkeys(TOKENS.values(), 0))
-            for ours, theirs in TOKENS.items():
-                tokens[theirs] += usage.get(ours) or 0
+
+    def used(self, model: str, tokens: Json) -> None:
+        self._tokens[model] = usage.total([self._tokens.get(model, {}), tokens])
 
     @property
     def _spent(self) -> float:
@@ -46,10 +45,9 @@ class Limits:
             return Stop("max_budget", f"Reached maximum budget (${_plain(self._budget)})")
         return None
 
-    def running_cost(self) -> Json:
-        """The cost so far, in the keys of the record that Claude Code writes only when it exits."""
+    def running_cost(self) -> Cost:
+        """Claude Code records the cost only when it exits."""
         if self._cost is None:
-            return {}
+            return Cost()
         share = self._spent if len(self._tokens) == 1 else None  # only the total is reported
-        models = {model: {**tokens, "costUSD": share} for model, tokens in self._tokens.items()}
-        return {"totalCostUSD": self._cost, "modelUsage": models}
+        return Cost(self._cost, None, {model: usage.of_model(tokens, share) for model, tokens in self._tokens.items()})

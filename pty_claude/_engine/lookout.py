@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from enum import Enum, auto
 
-from pty_claude._claude import screen
-from pty_claude._events import Dialog
-
-Action = Literal["show", "continue", "deny", "avoid settings", "avoid imports", "fail"]
+from pty_claude._claude import dialogs
+from pty_claude._claude.dialogs import Remedy
+from pty_claude._dialog import Dialog
 
 _STEADY_S = 0.25  # keys that come sooner after a dialog's first paint are undone
 _HOOK_S = 5.0  # a hook that has not spoken by now never will
 _STRANGE_SCREEN_S = 10.0
 _BLANK_SCREEN_S = 45.0
+
+
+class Verdict(Enum):
+    WAIT = auto()
+    SHOW = auto()  # to the person who attends
+    FAIL = auto()
 
 
 class Lookout:
@@ -24,7 +29,7 @@ class Lookout:
         self._sight: Dialog | str | None = None
         self._since = 0.0
 
-    def look(self, sight: Dialog | str | None, excused: bool, now: float) -> Action | None:
+    def look(self, sight: Dialog | str | None, excused: bool, now: float) -> Verdict | Remedy:
         """`sight` is a dialog, the text of a screen that is unknown, or None if all is well.
 
         `excused` says that somebody is dealing with it: a hook, or keys of ours.
@@ -33,17 +38,14 @@ class Lookout:
             self._sight, self._since = sight, now
         age = now - self._since
         if sight is None or age < _STEADY_S:
-            return None
+            return Verdict.WAIT
         if isinstance(sight, str):
-            return "fail" if age > (_STRANGE_SCREEN_S if sight else _BLANK_SCREEN_S) else None
-        if self._skips_startup and screen.is_settings_complaint(sight):
-            # Claude Code skips a whole file for one bad value, and ours holds the caller's.
-            ours = self._our_settings in sight.text.replace("\n", "") and sight.text.startswith("Settings Error")
-            return "avoid settings" if ours else "continue"
-        if self._skips_startup and screen.is_import_question(sight):
-            return "avoid imports"  # any answer to it, even Esc, is saved
+            return Verdict.FAIL if age > (_STRANGE_SCREEN_S if sight else _BLANK_SCREEN_S) else Verdict.WAIT
+        remedy = dialogs.remedy(sight, self._our_settings)
+        if remedy and remedy is not Remedy.DENY and self._skips_startup:
+            return remedy
         if self._attended:
-            return "show"
-        if screen.is_permission(sight) and screen.option_starting(sight, "No"):
-            return "deny" if not self._hooks_on or age > _HOOK_S else None
-        return "fail" if age > _HOOK_S else None
+            return Verdict.SHOW
+        if remedy is Remedy.DENY:
+            return remedy if not self._hooks_on or age > _HOOK_S else Verdict.WAIT
+        return Verdict.FAIL if age > _HOOK_S else Verdict.WAIT

@@ -10,6 +10,7 @@ import time
 
 from pty_claude._claude import screen
 from pty_claude._claude.launch import Launch
+from pty_claude._claude.status import Activity
 from pty_claude._codec import Json
 from pty_claude._version import VERSION
 
@@ -31,7 +32,8 @@ class Report:
         ]
         self._timeline: list[Json] = []
         self._screens: list[Json] = []
-        self._shown = self._activity = ""
+        self._shown = ""
+        self._activity: Activity | None = None
 
     def _entry(self, **values: str) -> Json:
         return {"ms": round((time.time() - self._launch.began) * 1000), **values}
@@ -44,14 +46,10 @@ class Report:
     def note(self, source: str, what: str) -> None:
         self._timeline.append(self._entry(source=source, what=what))
 
-    def record(self, record: Json) -> None:
-        detail = record.get("subtype") or record.get("attachment", {}).get("type")
-        self.note("transcript", f"{record['type']}/{detail}" if detail else record["type"])
-
-    def screen(self, text: str, activity: str) -> None:
-        if activity != self._activity:
+    def screen(self, text: str, activity: Activity) -> None:
+        if activity is not self._activity:
             self._activity = activity
-            self.note("status", activity)
+            self.note("status", activity.value)
         if (shown := screen.still_parts(text)) != self._shown:
             self._shown = shown
             self._screens.append(self._entry(text=text))

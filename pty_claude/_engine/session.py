@@ -1,384 +1,414 @@
-"""Drive one Claude Code: gather what its terminal, files and hooks say, and feed it prompts one at a time."""
+"""The engine's only door. A `Session` drives one Claude Code, and tells its `Frontend` what happens."""
 
 from __future__ import annotations
 
 import asyncio
 import contextlib
 import gc
-import os
 import signal
 import time
-from collections.abc import Callable, Coroutine
-from typing import TYPE_CHECKING, Any
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
 
-from pty_claude._claude import commands, screen
+from pty_claude._claude import hook_calls, transcript
+from pty_claude._claude.capabilities import Capabilities
 from pty_claude._claude.launch import Launch
 from pty_claude._claude.prompt import Prompt
-from pty_claude._claude.release import Release
+from pty_claude._claude.status import Activity
 from pty_claude._codec import Json
-from pty_claude._engine import ending, readiness
+from pty_claude._dialog import Dialog, Option
+from pty_claude._engine import observations as seen
+from pty_claude._engine import readiness
+from pty_claude._engine.attachment import Attachment
 from pty_claude._engine.bridge import Bridge
-from pty_claude._engine.follower import Follower
-from pty_claude._engine.hooks import Hooks
-from pty_claude._engine.keyboard import Keyboard
+from pty_claude._engine.dialogs import Dialogs
+from pty_claude._engine.frontend import Frontend
+from pty_claude._engine.link import Link
 from pty_claude._engine.lookout import Lookout
-from pty_claude._engine.partner import Partner
+from pty_claude._engine.program import Program
+from pty_claude._engine.prompts import Prompts
 from pty_claude._engine.turns import Turns
-from pty_claude._errors import ClaudeError
-from pty_claude._events import Dialog, DialogChanged, Event, Facts, Option, Stop, Turn, TurnEnded, TurnStarted
+from pty_claude._errors import ClaudeError, UsageError
+from pty_claude._events import Event, TurnEnded
 from pty_claude._system.child import adopt_orphans
 from pty_claude._system.conditions import Conditions
-from pty_claude._system.terminal import Terminal
 from pty_claude._system.watcher import Watcher
+from pty_claude._values import INTERRUPTED, Cost, Facts, Stop, Turn
 
 if TYPE_CHECKING:
     from pty_claude._engine.report import Report
+
+__all__ = ["Frontend", "Session"]
 
 _TICK_S = 0.05
 _WAITING_TICK_S = 0.2
 _RESTING_TICK_S = 0.5
 _LONG_WORK_S = 1.0
 _UNRECORDED_S = 10.0
+_STOPPING_S = 20.0
 _EXIT_S = 5.0
 _EXIT_WITH_HOOKS_S = 65.0  # the user's SessionEnd hooks may take a minute
-_PAINTING_S = 0.1
-_NOBODY_TO_ASK = "Permission was not granted, and nobody is here to ask. Go on without it."
 
 
 class Session:
-    def __init__(self, launch: Launch, partner: Partner) -> None:
-        self.launch, self._partner = launch, partner
-        self.facts = Facts(cwd=launch.config.cwd)
-        self.turns = Turns(self.facts)
-        self.conditions = Conditions()
-        self.hooks = Hooks(launch, self.turns, partner, self.conditions)
-        self.waiting: list[Prompt] = []
-        self.ready = False
-        self.dialog: Dialog | None = None  # one that the partner has been shown
+    def __init__(self, launch: Launch, frontend: Frontend) -> None:
+        self._launch, self._frontend = launch, frontend
+        call, plan, cwd = launch.call, launch.plan, launch.config.cwd
+        self._facts = Facts(cwd=cwd)
+        self._conditions = conditions = Conditions()
+        self._turns = turns = Turns(launch.capabilities)
+        self._link = Link(call, cwd, launch.capabilities, turns, self._observe, self._learn, frontend, conditions)
+        self._prompts = Prompts(turns, self._observe, frontend, launch.known_capabilities)
+        self._program = Program(launch, conditions, self._on_output)
+        lookout = Lookout(call.attended, call.skip_startup_dialogs, plan.hooks, plan.settings_path)
+        self._dialogs = Dialogs(self._program, lookout, self._link.permissions, frontend, conditions, self._restart)
+        self._attached: set[Attachment] = set()
         self._loop = asyncio.get_running_loop()
-        self._watcher = Watcher(self.look)
-        self._tasks: set[asyncio.Task[None]] = set()
-        self.keys = asyncio.Lock()  # held by whoever types into the input box
+        self._watcher = Watcher(self._look)
         self._timer: asyncio.TimerHandle | None = None
-        self._answering = self._closing = self._was_busy = False
-        self._release: Release | None = None
         self._report: Report | None = None
+        self._ready = self._closing = False
         # Before the first look: on busy cores Claude Code can answer the prompt on its stdin while we still import.
-        if launch.first and launch.plan.prompt_on_stdin:
-            self.turns.expect(launch.first, time.monotonic())
+        if launch.first and plan.prompt_on_stdin:
+            self._observe(seen.PromptSent(launch.first))
         elif launch.first:
-            self.waiting.append(launch.first)
-        self._take_child()
-        self._loop.add_signal_handler(signal.SIGCHLD, self.look)
+            self._prompts.add(launch.first)
+        self._loop.add_signal_handler(signal.SIGCHLD, self._look)
         adopt_orphans()
         gc.freeze()  # the modules are here to stay
         gc.enable()
 
-    def _take_child(self) -> None:
-        launch, call = self.launch, self.launch.call
-        self.terminal = Terminal(launch.child, self._on_output)
-        self.keyboard = Keyboard(self.terminal, launch, self.conditions)
-        self._follower = Follower(launch)
-        self._lookout = Lookout(call.attended, call.skip_startup_dialogs, launch.plan.hooks, launch.plan.settings_path)
+    @staticmethod
+    def replay(path: str) -> Iterator[tuple[Event, str | None]]:
+        """The events of a stored transcript, each with its time."""
+        capabilities = Capabilities()
+        turns, at = Turns(capabilities), None
+        for row in transcript.stored(path):
+            at = row.time or at
+            if row.version:
+                capabilities.saw_version(row.version)
+            yield from ((event, at) for event in turns.observe(seen.Recorded(row), 0))
+        yield from ((event, at) for event in turns.observe(seen.Exited(), 0))
 
-    async def start(self) -> None:
-        """After this, or its failure, the caller must `close`."""
-        launch = self.launch
-        self.hooks.load_schema()
-        if path := launch.call.arguments.last("--debug-report"):
-            from pty_claude._engine import report
+    # Its state
 
-            self._report = report.Report(path, launch)
-        await Bridge(self._on_hook, self.hooks.on_server, self.conditions.fail).serve(launch.listener.detach())
-        self.spawn(self._serve())
-        self.look()
-        launch.folder.sweep()
+    @property
+    def ready(self) -> bool:
+        """It takes prompts."""
+        return self._ready
 
-    def submit(self, prompt: Prompt) -> None:
-        self.waiting.append(prompt)
-        self._loop.call_soon(self.look)
+    @property
+    def failure(self) -> Exception | None:
+        return self._conditions.failure
 
-    async def until(self, holds: Callable[[], object]) -> None:
-        """Wait for as long as Claude Code works. The lookout ends the wait if it stops to show something strange."""
-        await self.conditions.within(None, holds)
+    @property
+    def facts(self) -> Facts:
+        return self._facts
+
+    @property
+    def model(self) -> str | None:
+        return self._link.module.model or self._facts.model
+
+    @property
+    def permission_mode(self) -> str:
+        return self._facts.permission_mode or self._launch.plan.mode
+
+    @property
+    def cost(self) -> Cost:
+        return (self._closing and self._turns.recorded_cost) or self._link.guards.running_cost
+
+    @property
+    def dialog(self) -> Dialog | None:
+        return self._dialogs.shown
+
+    @property
+    def attached(self) -> bool:
+        return bool(self._attached)
+
+    @property
+    def waiting(self) -> tuple[Prompt, ...]:
+        return self._prompts.waiting
+
+    @property
+    def prompt_is_unrecorded(self) -> bool:
+        return bool(self._turns.sent)
+
+    @property
+    def turn(self) -> Turn | None:
+        return self._turns.current
+
+    @property
+    def last_turn(self) -> Turn | None:
+        return self._turns.last
 
     @property
     def working(self) -> bool:
-        return bool(self.waiting) or self.turns.running
+        return bool(self.waiting) or self._turns.running
+
+    @property
+    def has_background_tasks(self) -> bool:
+        return self._turns.has_background_tasks
+
+    @property
+    def has_background_agents(self) -> bool:
+        return self._turns.has_background_agents
 
     @property
     def at_rest(self) -> bool:
-        return not self.waiting and (
-            self.turns.at_rest(time.monotonic()) or not (self.turns.running or self.turns.last)
-        )
+        """No turn runs, and none will follow without a new prompt."""
+        return not self.working and (not self._turns.last or self._turns.at_rest(time.monotonic()))
 
     @property
     def only_a_flush_is_missing(self) -> bool:
-        """Whether the last turn is surely over although the transcript is behind. Closing writes it out at once.
-
-        Hooks, tools and commands can all make Claude Code idle for a moment in mid-work, so they take the slow way.
-        """
-        launch, turns = self.launch, self.turns
-        hooked = launch.config.has_hooks or launch.config.may_answer_permissions or launch.plan.needs_hooks
-        return bool(
-            not (hooked or launch.resumed or (launch.first and launch.first.command))
-            and (turns.is_reported or not launch.plan.module)
-            and self._was_busy
-            and turns.activity == "idle"
-            and (turns.expected or (turns.turn and not turns.turn.used_tools and not turns.last))
-            and self._release
-            and self._release.flushes_on_hangup
-            and self._follower.path
-            and not os.path.exists(self._follower.subagent_folder)
+        """Whether the one turn is surely over although the transcript is behind. Closing writes it out at once."""
+        launch, program = self._launch, self._program
+        looks_over = launch.plan.idle_means_done and not launch.resumed and self._turns.first_turn_looks_over
+        return (
+            looks_over
+            and launch.capabilities.flushes_on_hangup
+            and program.has_transcript
+            and not program.has_subagents
         )
 
-    @property
-    def cost(self) -> Json:
-        return self.turns.cost if self._closing and self.turns.cost else self.hooks.limits.running_cost()
+    async def until(self, holds: Callable[[], object]) -> None:
+        """Wait for as long as Claude Code works. If the session fails, this raises the cause."""
+        await self._conditions.until(holds)
 
-    # Observing
+    def recheck(self) -> None:
+        """Call this after a change of your own that an `until` may be waiting for."""
+        self._loop.call_soon(self._look)
 
-    def spawn(self, work: Coroutine[Any, Any, None]) -> None:
-        def finished(task: asyncio.Task[None]) -> None:
-            self._tasks.discard(task)
-            if not task.cancelled() and isinstance(error := task.exception(), Exception):
-                self.conditions.fail(error)
+    # What it can be asked
 
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(finished)
+    async def start(self) -> None:
+        """After this, or its failure, the caller must `close`."""
+        launch, link = self._launch, self._link
+        try:
+            link.guards.load_schema(launch.config.schema_attempts)
+            if path := launch.call.arguments.last("--debug-report"):
+                from pty_claude._engine import report
+
+                self._report = report.Report(path, launch)
+            module, settings = (partial(self._on_hook, each) for each in (link.on_module, link.on_settings_hook))
+            await Bridge(module, settings, link.on_server, self._conditions.fail).serve(launch.listener.detach())
+        except Exception as error:
+            self._conditions.fail(error)
+            raise
+        self._conditions.spawn(self._serve())
+        self._look()
+        launch.folder.sweep()
+
+    def submit(self, prompt: Prompt) -> None:
+        self._prompts.add(prompt)
+        self.recheck()
+
+    async def choose(self, option: Option, text: str = "", text_is_optional: bool = False) -> None:
+        """Answer `dialog`."""
+        await self._dialogs.choose(option, text, text_is_optional)
+
+    async def interrupt(self) -> None:
+        """Cancel the turn that runs or is about to, and wait for its end."""
+        turns, module = self._turns, self._link.module
+
+        def can_be_stopped() -> bool:
+            """The module can stop a turn before it is recorded. A key that early is lost, or takes the prompt back."""
+            return not turns.sent or (module.runs and not turns.activity.is_idle and not self._prompts.typing.locked())
+
+        await self.until(lambda: turns.running or not self.waiting or self.dialog)
+        await self.until(can_be_stopped)
+        if not turns.running:
+            return
+        ended_before = turns.ended
+        if not turns.stop:
+            self._observe(seen.StopRequested(INTERRUPTED))
+            try:
+                await module.order("abort")
+            except ClaudeError:  # no module, or a command rather than a model's turn
+                if not turns.activity.is_idle and not (module.runs and turns.sent and not turns.sent.command):
+                    self._program.keyboard.cancel()
+            self._link.permissions.withdraw()
+        if not await self._conditions.within(_STOPPING_S, lambda: turns.ended > ended_before):
+            raise self._program.keyboard.error("the turn did not stop")
+
+    def set_model(self, model: str | None) -> None:
+        """For this process only. Claude Code's own /model would save it to the user's settings."""
+        self._link.module.use_model(None if model == "default" else model)
+
+    async def set_mode(self, mode: str) -> None:
+        """Returns early if a permission request is open, since whoever asks for the mode may hold its answer."""
+        guards, permissions, modes = self._link.guards, self._link.permissions, self._launch.plan.modes
+        mode = "default" if mode == "manual" else mode
+        if mode not in modes:
+            raise UsageError(f"this session has no permission mode {mode}, only {', '.join(modes)}")
+        if self._turns.running and not self._link.module.runs:
+            raise UsageError("this Claude Code can change its permission mode only between turns")
+
+        def box_takes_keys() -> bool:
+            at_dialog = self._turns.activity is Activity.WAITING or permissions.are_pending
+            return self._program.keyboard.box_shown and not at_dialog
+
+        async def change() -> None:
+            async with self._prompts.typing:
+                await self.until(box_takes_keys)
+                await self._program.keyboard.set_mode(mode)
+            self._facts = replace(self._facts, permission_mode=mode)
+            guards.hold(False)
+            self._conditions.check()
+
+        await self.until(lambda: not guards.are_holding)
+        guards.hold(True)  # the key passes through other modes on its way
+        self._conditions.spawn(change())
+        await self.until(lambda: not guards.are_holding or permissions.are_pending or self.dialog)
+
+    async def refresh_facts(self) -> None:
+        if self._link.module.runs:
+            self._learn(await self._link.module.order("describe"))
+
+    async def context_usage(self) -> Json:
+        """Claude Code's own breakdown."""
+        return dict(await self._link.module.order("context"))
+
+    def attach(self, show: Callable[[bytes], None]) -> Attachment:
+        """Put a person at the screen. `show` gets all that Claude Code paints, until they detach."""
+        return Attachment(self._program, self._attached, show)
+
+    async def close(self, stop: Stop | None = None) -> None:
+        """End Claude Code and report the rest of its transcript. `stop` is why, if a turn may still be running."""
+        launch = self._launch
+        self._closing = True
+        self._watcher.watch()  # giving up an inotify watch takes a while, so let it overlap
+        failure = self._conditions.start_over()
+        try:
+            await self._program.hang_up(_EXIT_WITH_HOOKS_S if launch.config.has_hooks and not stop else _EXIT_S)
+            self._read_files(time.monotonic(), last_time=True)
+            self._observe(seen.Exited(stop))
+        finally:
+            self._conditions.fail(failure or ClaudeError("the session was closed"))
+            if self._report:
+                self._report.save(failure)
+            if launch.call.arguments.has("--debug-to-stderr"):
+                with contextlib.suppress(OSError):
+                    self._frontend.warn(self._program.stderr())
+            launch.folder.remove()
+
+    # Feeding it prompts
+
+    async def _serve(self) -> None:
+        launch, prompts = self._launch, self._prompts
+        await self.until(lambda: self._program.keyboard.box_shown or self._turns.current)
+        servers = await readiness.wait(launch.plan, launch.config.connecting_s, self._link, self._conditions)
+        self._facts, self._ready = replace(self._facts, servers={**self._facts.servers, **servers}), True
+        self._observe(seen.BecameReady())
+        self._conditions.check()
+
+        def can_type() -> bool:
+            return prompts.one_is_due and not self._dialogs.are_being_answered and self._program.keyboard.box_shown
+
+        while True:
+            await self.until(can_type)
+            async with prompts.typing:
+                if can_type() and (prompt := prompts.take(self._facts)):
+                    await self._program.keyboard.submit(prompt, await_echo=bool(servers))
+            self.recheck()
+
+    async def _restart(self, avoid: str) -> None:
+        stuck = "Claude Code shows a dialog that pty-claude cannot get past without saving an answer"
+        error = self._program.keyboard.error(stuck)
+        self._closing = True
+        await self._program.hang_up(_EXIT_S)
+        if not self._program.start_again(avoid):
+            raise error
+        self._closing = False
+
+    # Watching it
 
     def _on_output(self, data: bytes) -> None:
-        self._partner.on_output(data)
+        for attachment in self._attached:
+            attachment.show(data)
         if not self._only_waits:
-            self.look()
+            self._look()
+
+    async def _on_hook(self, answer: Callable[[str, Json], Awaitable[Json]], channel: str, said: Json) -> Json:
+        if self._report:
+            self._report.note("hook", channel.partition(" ")[0])
+        try:
+            return await answer(channel, said)
+        finally:
+            self.recheck()
 
     @property
     def _only_waits(self) -> bool:
         """In a long request or tool run, news comes by the files and the hooks. What is painted is the spinner."""
-        turns = self.turns
-        busy = turns.activity == "busy" and not (turns.activity_is_a_guess or self._closing or self._answering)
-        return busy and turns.still_for(time.monotonic()) > _LONG_WORK_S and not self.keys.locked()
+        busy = self._turns.activity is Activity.BUSY and self._launch.capabilities.reports_activity
+        pressing = self._dialogs.are_being_answered or self._prompts.typing.locked()
+        return busy and not (pressing or self._closing) and self._turns.quiet_for(time.monotonic()) > _LONG_WORK_S
 
-    async def _on_hook(self, channel: str, payload: Json) -> Json:
-        if self._report:
-            self._report.note("hook", channel.partition(" ")[0])
-        if channel == "step" and payload["main"] and not payload["index"] and not self.turns.running:
-            self.hooks.new_turn()
-        try:
-            return await self.hooks.on_hook(channel, payload)
-        finally:
-            self._loop.call_soon(self.look)
-
-    def look(self) -> None:
+    def _look(self) -> None:
         """Take in whatever is new. Every wake-up comes here, and a timer makes up for any that is lost."""
-        exited = self.launch.child.poll() is not None
-        if not self._closing and not self.conditions.failure:
+        exited = self._program.has_exited
+        if not self._closing and not self.failure:
             try:
                 now = time.monotonic()
                 self._read_files(now)
-                self._emit(self.turns.settle(now))
+                self._observe(seen.TimePassed())
                 if exited:
-                    raise ending.exit_error(self.launch, self.keyboard, self.turns, self.ready)
-                self._watcher.watch(*self._follower.watched)
-                self._mind_the_screen(now)
+                    raise self._exit_error()
+                self._watcher.watch(*self._program.watched)
+                self._read_screen(now)
             except Exception as error:
-                self.conditions.fail(error)
+                self._conditions.fail(error)
         if self._timer:
             self._timer.cancel()
-        resting = self.ready and not (self.working or self._closing or self._partner.attached) and self.turns.idle
+        resting = self._ready and self._turns.activity.is_idle and not (self.working or self._closing or self._attached)
         tick = _RESTING_TICK_S if resting else _WAITING_TICK_S if self._only_waits else _TICK_S
-        self._timer = self._loop.call_later(tick, self.look)
-        self.conditions.check()
+        self._timer = self._loop.call_later(tick, self._look)
+        self._conditions.check()
 
     def _read_files(self, now: float, last_time: bool = False) -> None:
-        follower, turns = self._follower, self.turns
-        follower.read_status(search=self.keyboard.box_shown)
-        self.facts.session_id = follower.status.get("sessionId")
-        if not self._release and "version" in follower.status:
-            self._release = Release(follower.status["version"])
-            self.facts.version = self._release.version
-        turns.joins_text_blocks = bool(self._release and self._release.joins_text_blocks)
-        self.keyboard.keeps_up = bool(self._release and self._release.keeps_up_with_keys)
-        turns.activity_is_a_guess = bool(follower.status) and not self._release
-        turns.observe(self._activity(now), now)
-        self._was_busy |= turns.activity == "busy" and turns.running
-        for entry in follower.read(last_time):
-            self._emit([*self.hooks.deltas.due(turns.turn)])
+        status, facts = self._program.read_status(), self._facts
+        if status and status.session_id != facts.session_id:
+            self._facts = replace(facts, session_id=status.session_id, version=status.version or facts.version)
+        self._observe(seen.ActivitySeen(self._program.activity(bool(self._turns.current), now)))
+        for recorded in self._program.read_rows(now, last_time):
+            self._emit(self._link.deltas.due())
             if self._report:
-                self._report.record(entry.record)
-            self._emit(
-                turns.record(entry.record, now)
-                if entry.agent is None
-                else turns.subagent_record(entry.record, entry.agent)
-            )
-        self._emit([*self.hooks.deltas.due(turns.turn)])
+                self._report.note("transcript", transcript.label(recorded.row))
+            if not recorded.subagent:
+                self._facts = transcript.learned(self._facts, recorded.row)
+            self._observe(recorded)
+        self._emit(self._link.deltas.due())
 
-    def _activity(self, now: float) -> str:
-        if not self.turns.activity_is_a_guess:
-            return str(self._follower.status.get("status", "starting"))
-        if self.keyboard.dialog:
-            return "waiting"
-        painting = self.turns.turn and now - self.terminal.painted_at < _PAINTING_S
-        return "busy" if painting or screen.looks_busy(self.terminal.display.rows) else "idle"
-
-    def _emit(self, events: list[Event]) -> None:
-        for event in events:
-            if isinstance(event, TurnEnded):
-                for delta in self.hooks.deltas.due(event.turn, ending=True):
-                    self._partner.on_event(delta)
-                self.hooks.new_turn()
-                self._show(None)
-            self._partner.on_event(event)
-
-    def _mind_the_screen(self, now: float) -> None:
-        keyboard, turns = self.keyboard, self.turns
-        sight: Dialog | str | None = keyboard.dialog
-        if sight is None and (turns.activity == "waiting" or not (keyboard.box_shown or turns.activity == "busy")):
-            sight = None if self._partner.attached else screen.still_parts(self.terminal.display.text)
+    def _read_screen(self, now: float) -> None:
+        turns, program = self._turns, self._program
         if self._report:
-            self._report.screen(self.terminal.display.text, turns.activity)
-        action = self._lookout.look(sight, self._answering or bool(self.hooks.asking), now)
-        if action == "fail":
-            raise keyboard.error("Claude Code shows a screen that pty-claude does not recognise, so no key was pressed")
-        if action == "show" or not isinstance(sight, Dialog) or sight != self.dialog:
-            self._show(sight if action == "show" and isinstance(sight, Dialog) else None)
-        if action not in (None, "show") and isinstance(sight, Dialog):
-            self._answering = True
-            self.spawn(self._get_past(sight, str(action)))
-        unrecorded = (
-            turns.expected and self.ready and not self.keys.locked() and turns.activity not in ("busy", "waiting")
-        )
-        if unrecorded and turns.still_for(now) > _UNRECORDED_S:
-            lost = "the prompt never appeared in the transcript" if self._follower.path else "no transcript appeared"
-            raise keyboard.error(f"{lost} under {self.launch.config.dir}")
+            self._report.screen(program.terminal.display.text, turns.activity)
+        self._dialogs.look(turns.activity, self.attached, now)
+        unrecorded = turns.sent and self._ready and not (self._prompts.typing.locked() or turns.activity.is_occupied)
+        if unrecorded and turns.quiet_for(now) > _UNRECORDED_S:
+            lost = "the prompt never appeared in the transcript" if program.has_transcript else "no transcript appeared"
+            raise program.keyboard.error(f"{lost} under {self._launch.config.dir}")
 
-    def _show(self, dialog: Dialog | None) -> None:
-        if dialog != self.dialog:
-            self.dialog = dialog
-            asks = self.hooks.left_to_dialog  # a person who is attached may have answered some
-            asks[:] = [ask for ask in asks if not self.turns.has_result(ask.tool_use_id)]
-            self._partner.on_event(DialogChanged(dialog, asks[0] if dialog and asks else None))
+    def _exit_error(self) -> Exception:
+        when = "in the middle of a turn" if self._turns.running else "unexpectedly"
+        return self._program.exit_error(when if self._ready else "while starting", not (self._ready or self.turn))
 
-    async def _get_past(self, menu: Dialog, action: str) -> None:
-        try:
-            if action == "deny":
-                no = screen.option_starting(menu, "No")
-                assert no
-                await self.keyboard.choose(menu, no, _NOBODY_TO_ASK, text_is_optional=True)
-            elif action == "continue":
-                self._partner.warn(menu.text)
-                go_on = screen.option_starting(menu, "Continue")
-                assert go_on
-                await self.keyboard.choose(menu, go_on)
-            else:
-                if action == "avoid settings":
-                    self._partner.warn(f"--settings is ignored, as print mode would ignore it:\n{menu.text}")
-                error = self.keyboard.error(
-                    "Claude Code shows a dialog that pty-claude cannot get past without saving an answer"
-                )
-                self._closing = True
-                await self._hang_up(_EXIT_S)
-                if not self.launch.again(action.removeprefix("avoid ")):
-                    raise error
-                self._take_child()
-                self._closing = False
-        finally:
-            self._answering = False
+    def _learn(self, description: Json) -> None:
+        self._facts = hook_calls.described(self._facts, description)
 
-    # Acting
+    def _observe(self, observation: seen.Observation) -> None:
+        self._emit(self._turns.observe(observation, time.monotonic()))
 
-    async def _serve(self) -> None:
-        await self.until(lambda: self.keyboard.box_shown or self.turns.turn)
-        await readiness.wait(self.launch, self.hooks, self.facts, self.conditions)
-        self.ready = True
-        self.turns.stir(time.monotonic())
-        self.conditions.check()
-        while True:
-            await self._type_next()
-
-    async def _type_next(self) -> None:
-        turns = self.turns
-        await self.until(lambda: (turns.bounced or self.waiting) and self._can_type)
-        async with self.keys:
-            if not self._can_type:
-                return
-            if prompt := turns.bounced:
-                prompt.command = turns.bounced = None
-            else:
-                prompt = self._partner.take(self.waiting)
-            if self._is_for_claude(prompt):
-                turns.expect(prompt, time.monotonic())
-                await self.keyboard.submit(prompt, self.hooks.loaded)
-
-    @property
-    def _can_type(self) -> bool:
-        """Never while Claude Code works: a dialog could come up under the keys, and Enter would answer it."""
-        turns = self.turns
-        free = not (turns.turn or turns.expected or self._answering) and turns.activity not in ("busy", "waiting")
-        return free and self.keyboard.box_shown
-
-    def _is_for_claude(self, prompt: Prompt) -> bool:
-        """If not, the prompt is a command that must not run here, and this answers it."""
-        verdict = commands.verdict(prompt.command, self.facts.commands) if prompt.command else "run"
-        why = "in interactive Claude Code it opens a dialog or saves to your settings"
-        if prompt.command in commands.NEW_SESSION and not self.launch.release().reports_status:
-            verdict, why = "refused", "this release of Claude Code does not say which session it then starts"
-        if verdict == "literal":
-            prompt.command = None
-        if verdict in ("run", "literal"):
-            return True
-        turn = Turn(
-            0,
-            prompt.text,
-            prompt.ticket,
-            prompt.command,
-            text=f"/{prompt.command} isn't available in this environment.",
-        )
-        if verdict == "refused":
-            turn.stop = Stop("refused", f"/{prompt.command} is not supported by pty-claude: {why}.")
-        self.turns.last = turn
-        self._emit([TurnStarted(turn), TurnEnded(turn)])
-        self._loop.call_soon(self.look)
-        return False
-
-    async def choose(self, option: Option, text: str, text_is_optional: bool = False) -> None:
-        """Answer the dialog that the partner was shown."""
-        menu = self.dialog
-        assert menu
-        asks = self.hooks.left_to_dialog
-        asked = asks[:1] if screen.is_permission(menu) else []
-        self._answering = True
-        try:
-            await self.keyboard.choose(menu, option, text, text_is_optional)
-        finally:
-            self._answering = False
-        asks[:] = [ask for ask in asks if ask not in asked]
-        self._show(None)
-
-    # Ending
-
-    async def close(self, stop: Stop | None = None) -> None:
-        """End Claude Code and report the rest of its transcript. `stop` is why, if a turn may still be running."""
-        self._closing = True
-        self._watcher.watch()  # giving up an inotify watch takes a while, so let it overlap
-        for task in self._tasks:
-            task.cancel()
-        failure, self.conditions.failure = self.conditions.failure, None
-        try:
-            await self._hang_up(_EXIT_WITH_HOOKS_S if self.launch.config.has_hooks and not stop else _EXIT_S)
-            now, turns = time.monotonic(), self.turns
-            self._read_files(now, last_time=True)
-            turns.stop = stop or turns.stop
-            self._emit(turns.end(now))
-        finally:
-            self.conditions.fail(failure or ClaudeError("the session was closed"))
-            if self._report:
-                self._report.save(failure)
-            with contextlib.suppress(OSError), open(self.launch.stderr, errors="replace") as file:
-                if self.launch.call.arguments.has("--debug-to-stderr"):
-                    self._partner.warn(file.read())
-            self.launch.folder.remove()
-
-    async def _hang_up(self, patience: float) -> None:
-        await ending.hang_up(self.terminal, self._follower.status.get("pid"), self.conditions, patience)
+    def _emit(self, events: Iterable[Event]) -> None:
+        for event in events:
+            for delta in self._link.deltas.before(event):
+                self._frontend.on_event(delta)
+            if isinstance(event, TurnEnded):
+                self._link.new_turn()
+                self._dialogs.withdraw()
+            # Approving a plan changes the mode, and only the screen says so.
+            mode = self._launch.call.attended and not self._link.guards.are_holding and self._program.keyboard.mode
+            if mode and mode != self._facts.permission_mode:
+                self._facts = replace(self._facts, permission_mode=mode)
+            self._frontend.on_event(event)

@@ -7,7 +7,7 @@ import referencing
 
 from pty_claude._codec import Json
 from pty_claude._errors import WordedError
-from pty_claude._events import Stop
+from pty_claude._values import Stop
 
 _DESCRIPTION = "Hand over your final answer in the required structure. Call this once, as the last thing you do."
 _REMINDER = "This request is not complete until you call the StructuredOutput tool. Call it now."
@@ -39,12 +39,12 @@ class StructuredOutput:
             return Stop("schema_retries", f"{tried} — last StructuredOutput error: {self._errors[-1]}")
         return None
 
-    def on_stop_hook(self) -> Json:
+    def reminder(self) -> str | None:
         """Like print mode, remind the model once."""
         if self.stop or self._reminded:
-            return {}
+            return None
         self._reminded = True
-        return {"decision": "block", "reason": _REMINDER}
+        return _REMINDER
 
     def answer(self, message: Json) -> Json | None:
         if "id" not in message:

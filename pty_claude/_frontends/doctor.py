@@ -12,8 +12,8 @@ from dataclasses import dataclass
 
 from pty_claude._claude import installed
 from pty_claude._claude.arguments import Arguments
+from pty_claude._claude.capabilities import TESTED, Capabilities
 from pty_claude._claude.config import Config
-from pty_claude._claude.release import TESTED, Release
 from pty_claude._codec import Json
 from pty_claude._errors import PtyClaudeError
 from pty_claude._testing.model import Reply, use
@@ -89,7 +89,7 @@ def _streams(box: Sandbox) -> bool:
 class _Check:
     what: str
     works: Callable[[Sandbox], bool]
-    needs: str | None = None  # an ability of `Release`
+    needs: str | None = None  # an ability of `Capabilities`
 
 
 _CHECKS = (
@@ -101,12 +101,12 @@ _CHECKS = (
     _Check("cost is reported", lambda box: bool(_result(box)["total_cost_usd"]), "flushes_on_hangup"),
     _Check("--max-turns", _stops_at("--max-turns=1"), "batch_hook"),
     _Check("--json-schema", _validates, "batch_hook"),
-    _Check("--max-budget-usd", _stops_at("--max-budget-usd=0.000001"), "hooks_modules"),
-    _Check("live deltas", _streams, "hooks_modules"),
+    _Check("--max-budget-usd", _stops_at("--max-budget-usd=0.000001"), "hooks_module"),
+    _Check("live deltas", _streams, "hooks_module"),
 )
 
 
-def _try(check: _Check, binary: str, release: Release) -> tuple[str, str]:
+def _try(check: _Check, binary: str, release: Capabilities) -> tuple[str, str]:
     if check.needs and not getattr(release, check.needs):
         return "no", ""
     with Sandbox(binary) as box:
@@ -120,7 +120,8 @@ def main(argv: list[str]) -> int:
     parser = argparse.ArgumentParser("pty-claude doctor", description=__doc__)
     parser.add_argument("--claude-bin", metavar="PATH", help="the claude to try")
     binary = installed.real_claude(parser.parse_args(argv[1:]).claude_bin)
-    release = Release(installed.ask(binary, "--version"))
+    release = Capabilities()
+    release.saw_version(installed.ask(binary, "--version"))
     print(f"pty-claude {VERSION} with Claude Code {release.version} ({binary})")
     print("In a throwaway home, against a scripted model. Your login is not used and nothing is paid.\n", flush=True)
     verdicts = []

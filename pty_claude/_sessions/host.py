@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import dataclasses
 import os
 import shutil
 import signal
@@ -12,21 +11,18 @@ import time
 import traceback
 from collections.abc import Callable
 
-from pty_claude._claude import screen
-from pty_claude._claude.deltas import WholeBlocks
 from pty_claude._claude.launch import Launch
 from pty_claude._claude.prompt import Image, Prompt
 from pty_claude._codec import Json, dumps, loads
-from pty_claude._engine import steering
-from pty_claude._engine.partner import Partner
-from pty_claude._engine.session import Session
+from pty_claude._dialog import DialogKind, Option, Role
+from pty_claude._engine.session import Frontend, Session
 from pty_claude._errors import ConflictError, UsageError
-from pty_claude._events import Ask, Delta, DialogChanged, Event, Message, Option, Stop, Turn, TurnEnded, TurnStarted
-from pty_claude._sessions import journal
+from pty_claude._events import Delta, DialogChanged, Event, TurnEnded, TurnStarted
+from pty_claude._sessions import journal, viewers
 from pty_claude._sessions.client import PROTOCOL
 from pty_claude._sessions.recipe import idle_seconds
 from pty_claude._sessions.registry import NOTHING_PENDING, Entry, write_atomically
-from pty_claude._sessions.viewers import Viewers
+from pty_claude._values import Decision, PermissionRequest, Stop, Turn
 
 Send = Callable[[str, Json], None]
 
@@ -39,17 +35,16 @@ class Job:
     """A prompt's way from the queue to the end of its turn, and the clients who follow it."""
 
     def __init__(self) -> None:
-        self.turn: Turn | None = None
+        self.turn: Turn | None = None  # as it began, and once it is done, as it ended
         self.done = False
         self.followers: set[Send] = set()
 
 
-class Host(Partner):
+class Host(Frontend):
     def __init__(self, entry: Entry, launch: Launch) -> None:
         self._entry, self._launch, self._recipe = entry, launch, entry.recipe()
         self._journal = journal.Journal(entry)
         self._socket = os.path.join(launch.folder.path, "host")
-        self._viewers, self._blocks = Viewers(), WholeBlocks()
         self._job: Job | None = None  # of the turn that runs
         self._pending: Json = NOTHING_PENDING
         self._published: Json = {}
@@ -57,10 +52,6 @@ class Host(Partner):
         self._selecting, self._asked = asyncio.Lock(), asyncio.Event()
         self._used_at = time.monotonic()
         self._closing: str | None = None  # why
-
-    @property
-    def attached(self) -> bool:
-        return bool(self._viewers)
 
     def to_the_end(self) -> None:
         asyncio.new_event_loop().run_until_complete(self._run())
@@ -81,7 +72,6 @@ class Host(Partner):
         except Exception as error:
             failure = error
             traceback.print_exception(error)  # to host.log
-            session.conditions.fail(error)
             # Claude Code can die before whoever started us has connected, and they would never learn why.
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._asked.wait(), _FIRST_REQUEST_S)
@@ -103,22 +93,19 @@ class Host(Partner):
 
     def _close(self, why: str) -> None:
         self._closing = why
-        self._session.look()
+        self._session.recheck()
 
     def _idle_for(self) -> float:
         """A dialog that nobody answers counts as idle. Background work does not."""
         self._publish()
-        if self._viewers or not (self._session.dialog or (self._session.ready and self._session.at_rest)):
+        if self._session.attached or not (self._session.dialog or (self._session.ready and self._session.at_rest)):
             self._used_at = time.monotonic()
         return time.monotonic() - self._used_at
 
     def _publish(self) -> None:
         session = self._session
         live = {"socket": self._socket, "pid": os.getpid(), "turnInProgress": session.working, **self._pending}
-        live.update(
-            model=session.hooks.model or session.facts.model,
-            permissionMode=session.facts.permission_mode or self._launch.plan.mode,
-        )
+        live.update(model=session.model, permissionMode=session.permission_mode)
         if live != self._published:
             self._published = live
             write_atomically(self._entry.path("live.json"), dumps(live), durable=False)
@@ -129,13 +116,10 @@ class Host(Partner):
 
     # From the engine
 
-    def on_output(self, data: bytes) -> None:
-        self._viewers.show(data)
-
     def warn(self, text: str) -> None:
         self._tell({"type": "system", "text": text})
 
-    async def decide(self, ask: Ask) -> Json | None:
+    async def decide(self, request: PermissionRequest) -> Decision | None:
         return None
 
     def _tell(self, event: Json, kind: str = "event") -> None:
@@ -162,23 +146,13 @@ class Host(Partner):
                         **asked,
                     }
                 )
-        elif isinstance(event, Delta):
-            self._stream([event.event])
-        elif isinstance(event, Message) and not event.parent and not session.hooks.loaded:
-            self._stream(self._blocks.feed(event.record))
-        for each in journal.described(event, session.cost.get("totalCostUSD")):
+        elif isinstance(event, Delta) and event.kind:
+            self._tell({"type": event.kind, "text": event.text}, "delta")
+        for each in journal.described(event, session.cost.total_usd):
             self._tell(each)
         if isinstance(event, TurnEnded) and self._job:
-            self._job.done, self._job = True, None
-        if not session.hooks.mode_is_changing:  # approving a plan changes it, and only the screen says so
-            session.facts.permission_mode = session.keyboard.mode or session.facts.permission_mode
+            self._job.turn, self._job.done, self._job = event.turn, True, None
         self._publish()
-
-    def _stream(self, events: list[Json]) -> None:
-        for delta in (event.get("delta", {}) for event in events):
-            for kind in ("text", "thinking"):
-                if delta.get(kind):
-                    self._tell({"type": kind, "text": delta[kind]}, "delta")
 
     # From clients
 
@@ -193,14 +167,14 @@ class Host(Partner):
         with contextlib.suppress(ConnectionError), contextlib.closing(writer):
             line = await reader.readline()
             self._asked.set()
-            failure = self._session.conditions.failure
+            failure = self._session.failure
             # Unanswered, the client goes on to start a new host. That is no use if this one could not start.
             if line.endswith(b"\n") and (not self._closing or (failure and not self._session.ready)):
                 self._used_at = time.monotonic()
                 request = loads(line)
                 if request["do"] == "attach":
                     self._clients.discard(task)
-                    return await self._viewers.serve(self._session, request, reader, writer)
+                    return await viewers.serve(self._session, request, reader, writer)
                 send("accepted", {})
                 try:
                     send("reply", await self._serve(request, send))
@@ -220,7 +194,7 @@ class Host(Partner):
             raise UsageError("this session was started by another release of pty-claude; close it and prompt it again")
         if request["do"] == "interrupt":
             running = session.working
-            await steering.interrupt(session)
+            await session.interrupt()
             return {"interrupted": running}
         if request["do"] in ("start", "configure"):
             await session.until(lambda: session.ready or session.dialog)
@@ -240,10 +214,10 @@ class Host(Partner):
         if (model or mode) and not self._session.ready:
             raise ConflictError("a start-up dialog is pending")
         if model:
-            steering.set_model(self._session, model)
+            self._session.set_model(model)
             self._remember(claudeArgs=[*self._recipe["claudeArgs"], f"--model={model}"])
         if mode:
-            await steering.set_mode(self._session, mode)
+            await self._session.set_mode(mode)
             kept = [word.replace("--dangerously-", "--allow-dangerously-") for word in self._recipe["claudeArgs"]]
             self._remember(claudeArgs=[*kept, f"--permission-mode={mode}"])
         self._publish()
@@ -258,11 +232,8 @@ class Host(Partner):
             raise ConflictError("that dialog has been answered, and another one is pending")
         option: Option | None
         if deciding := request["do"] == "decide":
-            option = (
-                screen.option_starting(menu, "Yes" if request["allow"] else "No")
-                if self._pending["pendingInput"] == "permission"
-                else None
-            )
+            roles = (Role.ALLOW_ONCE, Role.ALLOW_ALWAYS) if request["allow"] else (Role.DENY,)
+            option = menu.option(*roles) if self._pending["pendingInput"] == "permission" else None
             text = "" if request["allow"] else "The user did not allow this. Go on without it."
         else:
             option, text = (
@@ -306,7 +277,7 @@ class Host(Partner):
 
     def _reply(self, job: Job | None, asked: bool | None = None) -> Json:
         asked = bool(self._session.dialog) if asked is None else asked
-        turn = job and job.turn
+        turn = job and (self._session.turn if job is self._job else job.turn)
         reply = {
             "sessionId": self._entry.id,
             "cwd": self._recipe["cwd"],
@@ -321,13 +292,14 @@ class Host(Partner):
 
 
 def _pending(event: DialogChanged) -> Json:
-    menu, ask = event.dialog, event.ask
-    if not menu:
+    dialog, request = event.dialog, event.request
+    if not dialog:
         return NOTHING_PENDING
-    permission = screen.is_permission(menu) or (ask and ask.tool != "AskUserQuestion")
+    permission = dialog.kind is DialogKind.PERMISSION or (request and not request.is_question)
+    options = sorted(dialog.options, key=lambda option: option.number)
     return {
         "pendingInput": "permission" if permission else "question",
-        "question": menu.text,
-        "options": [dataclasses.asdict(option) for option in sorted(menu.options, key=lambda option: option.number)],
-        "toolCall": ask and {"id": ask.tool_use_id, "name": ask.tool, "input": ask.input},
+        "question": dialog.text,
+        "options": [{"number": each.number, "label": each.label, "description": each.description} for each in options],
+        "toolCall": request and {"id": request.call_id, "name": request.tool, "input": request.input},
     }

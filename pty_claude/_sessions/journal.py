@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 import time
 
-from pty_claude._claude import history, print_output, transcript
+from pty_claude._claude import history, print_output, usage
 from pty_claude._codec import Json, dumps
-from pty_claude._engine.turns import Turns
-from pty_claude._events import Event, Facts, Message, Turn, TurnEnded, TurnStarted
+from pty_claude._engine.session import Session
+from pty_claude._events import Event, Message, TurnEnded, TurnStarted
 from pty_claude._sessions.registry import Entry
 from pty_claude._system.clock import timestamp
+from pty_claude._values import Block, Text, Thought, ToolCall, ToolResult, Turn
 
 _STOP_REASONS = {
     "interrupted": "cancelled",
@@ -42,39 +43,31 @@ def described(event: Event, cost: float | None = None) -> list[Json]:
         end = {
             "type": "turn_end",
             **ending(event.turn),
-            "usage": print_output.total_usage(event.turn.usage.values()),
+            "usage": usage.total(event.turn.usage.values()),
             "totalCostUsd": cost,
         }
         return [{"type": "error", "text": end["text"]}, end] if end["stopReason"] == "error" else [end]
-    if not isinstance(event, Message) or event.record.get("isApiErrorMessage"):
+    if not isinstance(event, Message) or event.is_api_error:
         return []
     nested = {"parentToolCallId": event.parent} if event.parent else {}
-    found = (_block(block, event.record["type"]) for block in transcript.blocks(event.record))
-    return [{**each, **nested} for each in found if each]
+    return [{**_block(block, event.from_model), **nested} for block in event.blocks]
 
 
-def _block(block: Json, speaker: str) -> Json | None:
-    match block["type"]:
-        case "text":
-            return {"type": "assistant_text" if speaker == "assistant" else "system", "text": block["text"]}
-        case "thinking":
-            return {"type": "assistant_thinking", "text": block["thinking"]}
-        case "tool_use":
+def _block(block: Block, from_model: bool) -> Json:
+    match block:
+        case Thought():
+            return {"type": "assistant_thinking", "text": block.text}
+        case Text():
+            return {"type": "assistant_text" if from_model else "system", "text": block.text}
+        case ToolCall():
             return {
                 "type": "tool_call",
-                "id": block["id"],
-                "name": print_output.tool_name(block["name"]),
-                "input": block["input"],
+                "id": block.id,
+                "name": print_output.tool_name(block.name),
+                "input": block.input,
             }
-        case "tool_result":
-            text = transcript.text_of(block.get("content"))
-            return {
-                "type": "tool_result",
-                "id": block["tool_use_id"],
-                "text": text,
-                "isError": bool(block.get("is_error")),
-            }
-    return None
+        case ToolResult():
+            return {"type": "tool_result", "id": block.call_id, "text": block.text, "isError": block.is_error}
 
 
 class Journal:
@@ -110,16 +103,13 @@ class Journal:
 
 def adopt(entry: Entry, path: str) -> None:
     """Register a session that Claude Code ran without us, with its history as events."""
-    cwd = next((record["cwd"] for record in history.records_with(path, b'"cwd":') if "cwd" in record), os.getcwd())
+    cwd = history.folder_of(path) or os.getcwd()
     try:
         entry.create({"cwd": cwd, "claudeArgs": [], "autoAcceptStartupPrompts": False})
     except FileExistsError:
         return
-    journal, turns, at = Journal(entry), Turns(Facts()), None
-    for record in filter(transcript.is_wanted, history.records_with(path, b'"uuid":')):
-        at = record.get("timestamp", at)
-        for each in (each for event in turns.record(record, 0) for each in described(event)):
+    journal = Journal(entry)
+    for event, at in Session.replay(path):
+        for each in described(event):
             journal.append(each, at)
-    for each in (each for event in turns.end(0) for each in described(event)):
-        journal.append(each, at)
     journal.close()

@@ -1,18 +1,27 @@
-"""Wait for a condition, with a deadline."""
+"""Waits and background work that share one fate: the first failure ends every wait."""
 
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
+from typing import Any
 
 
 class Conditions:
     def __init__(self) -> None:
         self._waiting: dict[asyncio.Future[None], Callable[[], object]] = {}
+        self._work: set[asyncio.Task[None]] = set()
         self.failure: Exception | None = None
 
+    async def until(self, holds: Callable[[], object]) -> None:
+        await self.within(None, holds)
+
+    async def pause(self, at_most: float, over: Callable[[], object]) -> None:
+        """A wait for something that is worth having, and that the work can do without."""
+        await self.within(at_most, over)
+
     async def within(self, seconds: float | None, holds: Callable[[], object]) -> bool:
-        """Whether the condition came to hold in time. After `fail`, a wait raises the failure."""
+        """Whether the condition came to hold in time. Where that does not matter, use `pause`."""
         if holds():
             return True
         if self.failure:
@@ -40,3 +49,20 @@ class Conditions:
     def fail(self, error: Exception) -> None:
         self.failure = self.failure or error
         self.check()
+
+    def spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        def finished(task: asyncio.Task[None]) -> None:
+            self._work.discard(task)
+            if not task.cancelled() and isinstance(error := task.exception(), Exception):
+                self.fail(error)
+
+        task = asyncio.create_task(work)
+        self._work.add(task)
+        task.add_done_callback(finished)
+
+    def start_over(self) -> Exception | None:
+        """Cancel the background work, and take back the failure so that a clean-up can wait again."""
+        for task in self._work:
+            task.cancel()
+        failure, self.failure = self.failure, None
+        return failure

@@ -10,7 +10,7 @@ import shutil
 import threading
 import time
 
-from pty_claude._claude import transcript
+from pty_claude._claude import rows, transcript
 from pty_claude._system.child import COLUMNS, ROWS, Child
 from pty_claude._system.display import Display
 from pty_claude._testing.model import Reply, thought, use
@@ -91,17 +91,17 @@ def record_screen(name, script, files, text, words):
 
 
 def slimmed(path):
-    records = (record for record in lines(path.read_text()) if transcript.is_wanted(record))
+    records = (record for record in lines(path.read_text()) if transcript.row_of(record))
     wanted = (record for record in records if record["type"] not in ("attachment", "api-request-shape"))
     return [{key: record[key] for key in KEPT if key in record} for record in wanted]
 
 
 def without_tool_prose(record):
     """A tool's result may hold Claude Code's instructions to the model. We only pass those through."""
-    for block in transcript.blocks(record):
+    for block in transcript.content_of(record):
         if block["type"] == "tool_result" and len(json.dumps(block["content"])) > 100:
             block["content"] = "(left out)"
-    if record["type"] == "user" and transcript.kind_of(record) == "notification":
+    if isinstance(transcript.row_of(record), rows.TaskNotice):
         record["message"]["content"] = "".join(record["message"]["content"].partition("</task-id>")[:2])
     return record
 

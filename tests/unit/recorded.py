@@ -2,7 +2,7 @@
 
 import pytest
 
-from pty_claude._claude.release import TESTED
+from pty_claude._claude.capabilities import TESTED
 from tests.releases import ROOT
 
 each_release = pytest.mark.parametrize("version", TESTED)

@@ -5,7 +5,9 @@ import random
 import pytest
 
 from pty_claude._claude import screen
-from pty_claude._engine.lookout import Lookout
+from pty_claude._claude.dialogs import Remedy
+from pty_claude._dialog import Role, TextField
+from pty_claude._engine.lookout import Lookout, Verdict
 from pty_claude._system.child import COLUMNS, ROWS
 from pty_claude._system.display import Display
 from tests.unit.recorded import cut, each_release, recording
@@ -51,17 +53,23 @@ def test_options_keep_their_numbers_and_descriptions(version):
         (1, "Red", "about Red"),
         (2, "Blue", "about Blue"),
     ]
-    assert [screen.needs_text(each) for each in options[:3]] == [False, False, True]
+    assert [each.field is TextField.REQUIRED for each in options[:3]] == [False, False, True]
+
+
+def test_a_permissions_options_have_their_roles(version):
+    once, *lasting, no = dialog(version, "permission").options
+    assert (once.role, {each.role for each in lasting}, no.role) == (Role.ALLOW_ONCE, {Role.ALLOW_ALWAYS}, Role.DENY)
+    assert no.field is TextField.AFTER_TAB
 
 
 @pytest.mark.parametrize(
     ("scenario", "action"),
     [
-        ("permission", "deny"),
-        ("settings_error", "continue"),
-        ("imports", "avoid imports"),
-        ("trust", "fail"),
-        ("question", "fail"),
+        ("permission", Remedy.DENY),
+        ("settings_error", Remedy.CONTINUE),
+        ("imports", Remedy.RESTART_WITHOUT_IMPORTS),
+        ("trust", Verdict.FAIL),
+        ("question", Verdict.FAIL),
     ],
 )
 def test_what_an_unattended_run_does_about_each_dialog(version, scenario, action):
@@ -69,6 +77,6 @@ def test_what_an_unattended_run_does_about_each_dialog(version, scenario, action
         Lookout(attended=False, skips_startup=True, hooks_on=True, our_settings="/ours"),
         dialog(version, scenario),
     )
-    assert lookout.look(menu, excused=False, now=0) is None
+    assert lookout.look(menu, excused=False, now=0) is Verdict.WAIT
     assert lookout.look(menu, excused=False, now=6) == action
-    assert lookout.look(menu, excused=True, now=60) is None
+    assert lookout.look(menu, excused=True, now=60) is Verdict.WAIT

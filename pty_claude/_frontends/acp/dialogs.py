@@ -6,30 +6,30 @@ from typing import Literal
 
 from acp import schema
 
-from pty_claude._claude import screen
+from pty_claude._claude.dialogs import read
 from pty_claude._codec import Json
-from pty_claude._events import Option
+from pty_claude._dialog import Option, Role, TextField
 from pty_claude._frontends.acp import tools
 from pty_claude._sessions import client
 from pty_claude._sessions.registry import Entry
 
-_ONCE = ("Yes", "Yes, manually approve edits")
+Kind = Literal["allow_once", "allow_always", "reject_once"]
+
+_KINDS: dict[Role, Kind] = {Role.ALLOW_ONCE: "allow_once", Role.ALLOW_ALWAYS: "allow_always"}
 _STOP = schema.PermissionOption(option_id="stop", name="None of these; stop", kind="reject_once")
 
 
-def _kind(dialog: Json, option: Option) -> Literal["allow_once", "allow_always", "reject_once"]:
-    """An editor may choose `allow_once` for the user, so a yes that we do not know counts as a lasting one."""
+def _kind(dialog: Json, option: Option) -> Kind:
+    """An editor may choose `allow_once` for the user, so only an answer that saves nothing is offered as one."""
     if dialog["kind"] == "question":
         return "allow_once" if dialog["toolCall"] else "allow_always"  # without a call it may be a start-up consent
-    if not option.label.startswith("Yes"):
-        return "reject_once"
-    return "allow_once" if option.label in _ONCE else "allow_always"
+    return _KINDS.get(option.role, "reject_once")
 
 
 def choices(dialog: Json) -> dict[str, Option]:
     """By id. A permission request cannot take text, so an option that needs some is left out."""
-    options = (Option(**each) for each in dialog["options"])
-    return {str(option.number): option for option in options if not screen.needs_text(option)}
+    options = read(dialog["question"], (Option(**each) for each in dialog["options"])).options
+    return {str(option.number): option for option in options if option.field is not TextField.REQUIRED}
 
 
 def options(dialog: Json) -> list[schema.PermissionOption]:
@@ -54,7 +54,7 @@ def subject(dialog: Json, cwd: str) -> schema.ToolCallUpdate:
 def answer(entry: Entry, dialog: Json, option: Option, *, progress: client.Progress) -> Json:
     """Blocks until the next dialog or the turn's end."""
     refuses = _kind(dialog, option) == "reject_once"
-    if refuses and option.label.startswith("No"):
+    if refuses and option.role is Role.DENY:
         return client.decide(entry, False, dialog["question"], progress=progress)
     # A plan has no plain no, only a field for what to change.
     words = "The user did not approve this. Ask what to change." if refuses else ""

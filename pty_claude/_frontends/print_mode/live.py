@@ -7,17 +7,15 @@ import threading
 import uuid
 from collections.abc import Iterator
 
-from pty_claude._claude import commands, print_output
+from pty_claude._claude import commands, hook_answers, print_output
+from pty_claude._claude.hook_calls import CallersHook
 from pty_claude._claude.launch import Launch
 from pty_claude._claude.prompt import Image, Prompt
 from pty_claude._codec import Json, dumps
-from pty_claude._engine import steering
-from pty_claude._engine.hooks import decision_from
-from pty_claude._engine.partner import deny
 from pty_claude._errors import PtyClaudeError, UsageError
-from pty_claude._events import Ask, Turn
 from pty_claude._frontends.print_mode.run import Run
 from pty_claude._system.lines import write_all
+from pty_claude._values import Decision, Deny, PermissionRequest, Turn
 
 
 def _response(frame: Json, **fields: object) -> Json:
@@ -65,7 +63,7 @@ class LiveRun(Run):
         for answer in self._asked.values():
             if not answer.done():
                 answer.set_result({"error": "the caller closed its input"})
-        self.session.look()
+        self.session.recheck()
 
     def _on_frame(self, frame: Json) -> None:
         if frame["type"] == "user":
@@ -92,11 +90,11 @@ class LiveRun(Run):
     def may_be_last(self, turn: Turn) -> bool:
         return self._ended and not self.session.waiting and super().may_be_last(turn)
 
-    def take(self, waiting: list[Prompt]) -> Prompt:
+    def next_prompt(self, waiting: list[Prompt]) -> Prompt:
         """Like print mode, make one turn of the messages that waited together. A command has a turn to itself."""
         taken = [waiting.pop(0)]
         # Print mode starts on the very first message before it has read a second.
-        while waiting and self.session.turns.last and not (taken[0].command or waiting[0].command):
+        while waiting and self.session.last_turn and not (taken[0].command or waiting[0].command):
             taken.append(waiting.pop(0))
         if len(taken) == 1:
             return taken[0]
@@ -126,16 +124,14 @@ class LiveRun(Run):
             self._changing -= subtype in ("set_model", "set_permission_mode")
             self._send_prompts()
             self._answering.discard(asyncio.current_task())
-            self.session.look()
+            self.session.recheck()
 
     async def _serve(self, frame: Json) -> Json:
         session, request = self.session, frame["request"]
         match request:
             case {"subtype": "initialize"} if frame is self._opening:
                 usable = commands.usable(session.facts.commands or [])
-                listed = [
-                    {"name": each["name"], "description": each["description"], "argumentHint": ""} for each in usable
-                ]
+                listed = [{"name": each.name, "description": each.description, "argumentHint": ""} for each in usable]
                 return {
                     "commands": listed,
                     "agents": [],
@@ -150,24 +146,23 @@ class LiveRun(Run):
             case {"subtype": "initialize"}:
                 raise UsageError("initialize must be the first line, because it decides how Claude Code is started")
             case {"subtype": "interrupt"}:
-                await steering.interrupt(session)
+                await session.interrupt()
                 return {}
             case {"subtype": "set_model"} if isinstance(request.get("model"), str | None):
-                steering.set_model(session, request.get("model"))
+                session.set_model(request.get("model"))
                 return {}
             case {"subtype": "set_permission_mode", "mode": str(mode)}:
-                await steering.set_mode(session, mode)
+                await session.set_mode(mode)
                 return {"mode": mode}
             case {"subtype": "mcp_status"}:
-                if session.hooks.loaded:
-                    session.hooks.learn(await session.hooks.order("describe"))
+                await session.refresh_facts()
                 return {
                     "mcpServers": [
                         {**each, "tools": self._tools_of(each["name"])} for each in print_output.servers(session.facts)
                     ]
                 }
             case {"subtype": "get_context_usage"}:
-                return dict(await session.hooks.order("context"))
+                return await session.context_usage()
         raise UsageError(f"Unsupported or malformed control request: {request.get('subtype')}")
 
     def _tools_of(self, server: str) -> list[Json]:
@@ -195,30 +190,28 @@ class LiveRun(Run):
             raise CallerGoneError(str(response.get("error")))
         return response.get("response") or {}
 
-    async def decide(self, ask: Ask) -> Json | None:
+    async def decide(self, request: PermissionRequest) -> Decision | None:
         if self.call.prompt_tool != "stdio":
-            return await super().decide(ask)
-        known = {"tool_use_id": ask.tool_use_id, "agent_id": ask.agent_id, "decision_reason": ask.reason}
-        details = {"permission_suggestions": ask.suggestions, **{key: value for key, value in known.items() if value}}
+            return await super().decide(request)
+        known = {"tool_use_id": request.call_id, "agent_id": request.agent_id, "decision_reason": request.reason}
+        details = {
+            "permission_suggestions": request.suggestions,
+            **{key: value for key, value in known.items() if value},
+        }
         try:
-            return decision_from(
-                await self._ask(subtype="can_use_tool", tool_name=ask.tool, input=ask.input, **details)
-            )
+            answer = await self._ask(subtype="can_use_tool", tool_name=request.tool, input=request.input, **details)
         except CallerGoneError as error:
-            return deny(f"Tool permission request failed: {error}")
+            return Deny(f"Tool permission request failed: {error}")
+        return hook_answers.decision_from(answer)
 
-    async def call_hook(self, callback_id: str, payload: Json) -> Json:
-        if "tool_name" in payload:
-            payload["tool_name"] = print_output.tool_name(payload["tool_name"])
+    async def call_hook(self, hook: CallersHook) -> Json:
         try:
             return await self._ask(
-                subtype="hook_callback", callback_id=callback_id, input=payload, tool_use_id=payload.get("tool_use_id")
+                subtype="hook_callback", callback_id=hook.callback_id, input=hook.payload, tool_use_id=hook.call_id
             )
         except CallerGoneError as error:
-            if payload.get("hook_event_name") != "PreToolUse" or not self._ended:
-                return {}
-            verdict = {"permissionDecision": "deny", "permissionDecisionReason": f"A hook could not be asked: {error}"}
-            return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **verdict}}
+            refuses = hook.guards_a_call and self._ended
+            return hook_answers.refuse_call(f"A hook could not be asked: {error}") if refuses else {}
 
     async def call_server(self, server: str, message: Json) -> Json | None:
         try:

@@ -12,8 +12,8 @@ from pty_claude._claude import print_output
 from pty_claude._claude.call import Call
 from pty_claude._codec import Json, dumps, utf8
 from pty_claude._errors import PtyClaudeError, WordedError
-from pty_claude._events import Facts, Stop, Turn
 from pty_claude._system.lines import write_all
+from pty_claude._values import Cost, Facts, Stop, Turn
 
 TIMED_OUT = 124
 
@@ -47,7 +47,7 @@ class Printer:
         elif self._keeps_all:
             self._kept.append(event)
 
-    def result(self, turn: Turn, cost: Json) -> None:
+    def result(self, turn: Turn, cost: Cost) -> None:
         result = print_output.result(turn, self.facts, cost)
         self._results = [*self._results, result] if self._call.output_format == "text" else [result]
         self.event(result)
@@ -61,7 +61,7 @@ class Printer:
             return Stop("failed", f"timed out after {self._call.timeout_ms:.0f} ms (--timeout)")
         return Stop("failed", signal.Signals(cause).name if isinstance(cause, int) else str(cause))
 
-    def conclude(self, cause: Cause, unfinished: bool, cost: Json | None = None) -> int:
+    def conclude(self, cause: Cause, unfinished: bool, cost: Cost | None = None) -> int:
         """Write what is still owed. `unfinished` says that the cause has no result yet."""
         if isinstance(cause, int) and cause in (signal.SIGTERM, signal.SIGHUP):
             return 128 + cause
@@ -71,7 +71,7 @@ class Printer:
         if isinstance(cause, WordedError):
             return 1
         if stop and unfinished:
-            self.result(Turn(self._began, ended=time.monotonic(), stop=stop), cost or {})
+            self.result(Turn(self._began, ended=time.monotonic(), stop=stop), cost or Cost())
         if self._results and self._call.output_format == "json":
             self.write(dumps(self._kept if self._keeps_all else self._results[-1]) + b"\n")
         elif self._results and self._call.output_format == "text" and not (stop and stop.kind == "failed"):

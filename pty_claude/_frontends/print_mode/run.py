@@ -8,21 +8,19 @@ import signal
 import time
 
 from pty_claude._claude import history, print_output
-from pty_claude._claude.deltas import WholeBlocks
 from pty_claude._claude.launch import Launch
-from pty_claude._codec import Json
-from pty_claude._engine.partner import Partner
-from pty_claude._engine.session import Session
+from pty_claude._engine.session import Frontend, Session
 from pty_claude._errors import ClaudeError, PtyClaudeError
-from pty_claude._events import Delta, Event, Facts, Message, ModelAsked, Turn, TurnEnded, TurnStarted
+from pty_claude._events import Delta, Event, Message, ModelAsked, TurnEnded, TurnStarted
 from pty_claude._frontends.print_mode import printer
 from pty_claude._frontends.print_mode.signals import SIGNALS, Signalled, raise_on_signals
 from pty_claude._system.spool import Spool
+from pty_claude._values import Facts, Turn
 
 _BACKGROUND_S = 600  # how long print mode waits for background work, such as a server that never ends
 
 
-class Run(Partner):
+class Run(Frontend):
     session: Session
 
     def __init__(self, launch: Launch) -> None:
@@ -30,8 +28,7 @@ class Run(Partner):
         self.printer = printer.Printer(launch.call, time.monotonic())
         self._held: list[Turn] = []  # ended, with their results not yet printed
         self._unannounced: Turn | None = None
-        self._blocks = WholeBlocks()
-        self._stirred_at = time.monotonic()
+        self._heard_at = time.monotonic()
         self._waits_for_agents = False
 
     def to_the_end(self) -> int:
@@ -69,13 +66,13 @@ class Run(Partner):
         await asyncio.wait([work])
         error = None if work.cancelled() else work.exception()
         cause = causes[0] if work.cancelled() else error if isinstance(error, Exception) else None
-        before = session.turns.last
+        before = session.last_turn
         await session.close(self.printer.stop_for(cause))
         if error and not isinstance(error, PtyClaudeError | OSError):
             raise error
-        if cause is None and session.turns.expected:
+        if cause is None and session.prompt_is_unrecorded:
             cause = ClaudeError("Claude Code went idle, but the prompt never appeared in its transcript")
-        last = session.turns.last
+        last = session.last_turn
         if cause not in (signal.SIGTERM, signal.SIGHUP):
             self.release_results()
         told = last is not before and last and last.stop
@@ -91,7 +88,7 @@ class Run(Partner):
 
     @property
     def finished(self) -> bool:
-        last = self.session.turns.last
+        last = self.session.last_turn
         over_a_limit = last and last.stop and last.stop.kind in ("max_budget", "max_turns") and not self.session.working
         waited = 0 if not last or self.session.working else time.monotonic() - last.ended
         return bool(self.session.at_rest or over_a_limit or waited > _BACKGROUND_S)
@@ -101,10 +98,10 @@ class Run(Partner):
         return False
 
     async def _silence(self, limit_ms: float) -> Exception:
-        while (left := self._stirred_at + limit_ms / 1000 - time.monotonic()) > 0:
+        while (left := self._heard_at + limit_ms / 1000 - time.monotonic()) > 0:
             await asyncio.sleep(min(left, 0.1))
             if self.awaits_caller:
-                self._stirred_at = time.monotonic()
+                self._heard_at = time.monotonic()
         return printer.SilenceError(f"no output for {limit_ms:.0f} ms (--no-output-timeout)")
 
     def warn(self, text: str) -> None:
@@ -120,8 +117,7 @@ class Run(Partner):
         return facts
 
     def on_event(self, event: Event) -> None:
-        self._stirred_at = time.monotonic()
-        turns = self.session.turns
+        self._heard_at = time.monotonic()
         if isinstance(event, TurnStarted):
             if not self._waits_for_agents:
                 self.release_results()
@@ -129,15 +125,17 @@ class Run(Partner):
             return
         if self.printer.wants_events:
             self._print(event)
+        if isinstance(event, Message) and event.parent and self._held and self.session.last_turn:
+            self._held[-1] = self.session.last_turn  # a background agent's denials are added to it
         if isinstance(event, TurnEnded):
             self._held.append(event.turn)
             # Like print mode, keep results back while agents run. The last one waits for the cost, written at exit.
-            self._waits_for_agents = any(turns.background.values())
+            self._waits_for_agents = self.session.has_background_agents
             if not self._waits_for_agents and not self.may_be_last(event.turn):
                 self.release_results()
 
     def may_be_last(self, turn: Turn) -> bool:
-        return not self.session.turns.background
+        return not self.session.has_background_tasks
 
     def release_results(self) -> None:
         _ = self.facts
@@ -152,20 +150,10 @@ class Run(Partner):
         if self._unannounced and isinstance(event, ModelAsked | Message | Delta | TurnEnded):
             turn, self._unannounced = self._unannounced, None
             self.announce(turn)
-        whole_blocks = self.call.deltas and not self.session.hooks.loaded
         if isinstance(event, Delta):
-            self._stream([event.event])
+            self.printer.event(print_output.stream_event(event, self.facts))
         elif isinstance(event, Message):
-            self._stream(self._blocks.feed(event.record) if whole_blocks and not event.parent else [])
             if message := print_output.message(event, self.facts, self.call.subagent_text):
                 self.printer.event(message)
-        elif isinstance(event, TurnEnded):
-            self._stream(self._blocks.close())
-            if event.turn.command and event.turn.text and not event.turn.requested:
-                self.printer.event(print_output.command_reply(event.turn, self.facts))
-
-    def _stream(self, events: list[Json]) -> None:
-        for event in events:
-            self.printer.event(
-                print_output.envelope(self.facts, type="stream_event", event=event, parent_tool_use_id=None)
-            )
+        elif isinstance(event, TurnEnded) and event.turn.command and event.turn.text and not event.turn.requested:
+            self.printer.event(print_output.command_reply(event.turn, self.facts))

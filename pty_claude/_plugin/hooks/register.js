@@ -1,4 +1,4 @@
-// Runs inside Claude Code. It reports to pty-claude and does as it is told; the decisions are in _engine/hooks.py.
+// Runs inside Claude Code. It reports to pty-claude and does as it is told; the decisions are in _engine/link.py.
 import { options } from "./options.js";
 
 const STILL_WORKING = 202;
@@ -45,7 +45,7 @@ async function describe($) {
   return { tools: tools.map((tool) => tool.name), commands, model, servers: Object.fromEntries(servers) };
 }
 
-async function obey($, order) {
+async function carryOut($, order) {
   if (order.name === "abort") return $.turn.abort({ turnId });
   if (order.name === "describe") return describe($);
   if (order.name === "context") return (await $.session.usage({ breakdown: "full" })).context.breakdown;
@@ -56,9 +56,9 @@ async function obey($, order) {
 async function takeOrders($) {
   for (;;) {
     const order = await ask($, "order", {});
-    obey($, order).then(
-      (value) => ask($, "obeyed", { id: order.id, value }),
-      (error) => ask($, "obeyed", { id: order.id, error: String(error) }),
+    carryOut($, order).then(
+      (value) => ask($, "done", { id: order.id, value }),
+      (error) => ask($, "done", { id: order.id, error: String(error) }),
     );
   }
 }
@@ -81,7 +81,7 @@ export function register(on) {
   on("session.start", async ($, e, next) => {
     await ask($, "loaded", {});
     await waitForServers($);
-    await ask($, "hello", { ...(await describe($)), cost: await cost($) });
+    await ask($, "ready", { ...(await describe($)), cost: await cost($) });
     $.clock.after(0, () => takeOrders($));
     return next(e);
   });

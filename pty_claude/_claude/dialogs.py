@@ -1,0 +1,82 @@
+"""The dialogs that we know: how each is recognised, what its options mean, and how a run gets past it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+
+from pty_claude._dialog import Dialog, DialogKind, Option, Role, TextField
+
+
+class Remedy(Enum):
+    """A way past a dialog that saves no answer."""
+
+    DENY = auto()
+    CONTINUE = auto()
+    RESTART_WITHOUT_SETTINGS = auto()
+    RESTART_WITHOUT_IMPORTS = auto()
+
+
+@dataclass(frozen=True)
+class _Known:
+    kind: DialogKind
+    text: str  # a pattern that is searched for
+    offers: tuple[Role, ...] = ()  # one of which it must have
+    remedy: Remedy | None = None
+
+
+# The first that fits counts. Any other dialog is a QUESTION, which only a person may answer.
+_TABLE = (
+    # -p uses the key. Either answer is saved, so `environment` keeps this one away.
+    _Known(DialogKind.API_KEY, r"custom API key"),
+    # -p skips the file and warns.
+    _Known(DialogKind.SETTINGS_ERROR, r"\ASettings Error", (Role.CONTINUE,), Remedy.CONTINUE),
+    _Known(DialogKind.SETTINGS_WARNING, r"\ASettings Warning", (Role.CONTINUE,), Remedy.CONTINUE),
+    # -p leaves the imports out. Any answer, even Esc, is saved.
+    _Known(DialogKind.IMPORTS, r"\AAllow external CLAUDE\.md", remedy=Remedy.RESTART_WITHOUT_IMPORTS),
+    # -p denies the call, and the turn goes on.
+    _Known(
+        DialogKind.PERMISSION,
+        r"(?m)^(Do you want to|Would you like to) .*\?$",
+        (Role.ALLOW_ONCE, Role.ALLOW_ALWAYS),
+        Remedy.DENY,
+    ),
+)
+# By an option's label. A yes that we do not know counts as a lasting one.
+_ROLES = {
+    r"Yes(, manually approve edits)?$": Role.ALLOW_ONCE,
+    r"Yes": Role.ALLOW_ALWAYS,
+    r"No": Role.DENY,
+    r"Continue": Role.CONTINUE,
+}
+
+
+def read(text: str, options: Iterable[Option], selected: int = 0) -> Dialog:
+    """The dialog with that text and those labels, with its kind and its options' roles."""
+    cast = [replace(option, role=_role(option.label)) for option in options]
+    roles = {option.role for option in cast}
+    fitting = (known for known in _TABLE if not known.offers or roles.intersection(known.offers))
+    kind = next((known.kind for known in fitting if re.search(known.text, text)), DialogKind.QUESTION)
+    return Dialog(kind, text, tuple(replace(each, field=_field(kind, each.label)) for each in cast), selected)
+
+
+def _role(label: str) -> Role:
+    return next((role for pattern, role in _ROLES.items() if re.match(pattern, label)), Role.OTHER)
+
+
+def _field(kind: DialogKind, label: str) -> TextField:
+    if "Type something" in label:
+        return TextField.REQUIRED
+    if re.search(r"Type here|[Tt]ell Claude|keep planning", label):
+        return TextField.OPTIONAL
+    return TextField.AFTER_TAB if kind is DialogKind.PERMISSION and label in ("Yes", "No") else TextField.NONE
+
+
+def remedy(dialog: Dialog, our_settings: str) -> Remedy | None:
+    """`our_settings` is the path of our --settings file."""
+    if dialog.kind is DialogKind.SETTINGS_ERROR and our_settings in dialog.text.replace("\n", ""):
+        return Remedy.RESTART_WITHOUT_SETTINGS  # Claude Code would skip our file whole, for a bad value of the caller's
+    found = next((known.remedy for known in _TABLE if known.kind is dialog.kind), None)
+    return None if found is Remedy.DENY and not dialog.option(Role.DENY) else found

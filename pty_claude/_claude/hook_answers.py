@@ -1,0 +1,75 @@
+"""What we answer to hooks, and what a caller's answer means. An empty answer always means "go on"."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from pty_claude._claude.config import as_object
+from pty_claude._codec import Json, loads, utf8
+from pty_claude._values import Allow, Decision, Deny, PermissionRequest
+
+# To settings hooks
+
+
+def end_turn() -> Json:
+    return {"continue": False}
+
+
+def keep_working(reason: str) -> Json:
+    return {"decision": "block", "reason": reason}
+
+
+def refuse_call(reason: str) -> Json:
+    verdict = {"permissionDecision": "deny", "permissionDecisionReason": reason}
+    return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **verdict}}
+
+
+# To the module
+
+
+def restore_prompt(text: str) -> Json:
+    return {"text": utf8(text).decode()}
+
+
+def use_model(model: str | None) -> Json:
+    return {"model": model}
+
+
+def abort(reason: str) -> Json:
+    return {"stop": reason or True}
+
+
+# Permissions
+
+
+def decided(request: PermissionRequest, decision: Decision, to_module: bool) -> Json:
+    said: Json
+    if isinstance(decision, Allow):
+        # Without an input, a question or a plan would still wait for the dialog.
+        said = {"behavior": "allow", "updatedInput": decision.input or request.input}
+        said.update({"updatedPermissions": decision.rules} if decision.rules else {})
+    else:
+        said = {"behavior": "deny", "message": decision.message, **({"interrupt": True} if decision.interrupts else {})}
+    if to_module:
+        return {"decision": said}
+    return {"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": said}}
+
+
+def decision_from(answer: object) -> Decision:
+    """A caller's answer. Anything but a well-formed allow is a denial."""
+    said = as_object(answer)
+    if said.get("behavior") == "allow" and isinstance(said.get("updatedInput") or {}, dict):
+        return Allow(said.get("updatedInput"), said.get("updatedPermissions"))
+    return Deny(str(said.get("message") or "Permission denied"), bool(said.get("interrupt")))
+
+
+def prompt_tool_call(name: str, request: PermissionRequest) -> Json:
+    """How the module is to call a --permission-prompt-tool."""
+    server, _, tool = name.removeprefix("mcp__").partition("__")
+    arguments = {"tool_name": request.tool, "input": request.input, "tool_use_id": request.call_id}
+    return {"server": server, "tool": tool, "arguments": arguments}
+
+
+def prompt_tool_decision(result: Any) -> Decision:
+    """Raises ValueError or LookupError if the tool did not answer in JSON."""
+    return decision_from(loads(result["content"][0]["text"].encode()))

@@ -1,0 +1,206 @@
+"""What reaches us from inside Claude Code: the hooks module's reports, and the payloads of settings hooks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from pty_claude._claude import tools
+from pty_claude._claude.print_output import tool_name
+from pty_claude._codec import Json
+from pty_claude._values import Command, Facts, PermissionRequest, ToolCall
+
+
+class HookCall:
+    pass
+
+
+# From the module
+
+
+class ModuleLoaded(HookCall):
+    pass
+
+
+@dataclass(frozen=True)
+class ModuleReady(HookCall):
+    """It has waited for the MCP servers."""
+
+    description: Json  # for `described`
+    cost: float | None
+
+
+class OrderWanted(HookCall):
+    """The module waits for something to do."""
+
+
+@dataclass(frozen=True)
+class OrderDone(HookCall):
+    number: int
+    value: object
+    error: str | None
+
+
+class PromptSubmitted(HookCall):
+    pass
+
+
+@dataclass(frozen=True)
+class RequestStarting(HookCall):
+    """A request is about to be paid for."""
+
+    main: bool  # and not a subagent's
+    first: bool  # of its turn
+    model: str
+    new_round: bool  # it follows tool calls or a blocked stop, which is what print mode counts as a turn
+    cost: float | None
+
+
+@dataclass(frozen=True)
+class ReplyGrew(HookCall):
+    chunks: list[Json]  # for `deltas.ReplyStream`
+
+
+@dataclass(frozen=True)
+class RequestEnded(HookCall):
+    main: bool
+    model: str | None
+    usage: Json | None
+    cost: float | None
+
+
+@dataclass(frozen=True)
+class CheckStarting(HookCall):
+    """A tool call is about to be judged."""
+
+    main: bool
+    call_id: str
+
+
+class DecidingBegan(HookCall):
+    """A permission request is with the hooks, the user's first."""
+
+
+class DecidingEnded(HookCall):
+    pass
+
+
+@dataclass(frozen=True)
+class TurnCompleted(HookCall):
+    cost: float | None
+
+
+# From settings hooks
+
+
+class SessionStarted(HookCall):
+    pass
+
+
+@dataclass(frozen=True)
+class CallMade(HookCall):
+    call: ToolCall
+
+
+@dataclass(frozen=True)
+class SkillCalled(HookCall):
+    name: str
+
+
+@dataclass(frozen=True)
+class ToolsEnded(HookCall):
+    """Every call of a reply has its result, and the next request has not started."""
+
+    main: bool
+
+
+class ModelStopped(HookCall):
+    """The model wants to end its turn."""
+
+
+@dataclass(frozen=True)
+class CallersHook(HookCall):
+    """A hook that the caller registered in `initialize`, and answers itself."""
+
+    callback_id: str
+    payload: Json  # as print mode would pass it on
+    call_id: str | None
+    guards_a_call: bool
+
+
+# From either
+
+
+@dataclass(frozen=True)
+class PermissionWanted(HookCall):
+    request: PermissionRequest
+    by_module: bool
+
+
+def _request(said: Json) -> PermissionRequest:
+    return PermissionRequest(
+        said["tool_name"],
+        said["tool_input"],
+        said.get("tool_use_id"),
+        said.get("reason"),
+        tuple(said.get("permission_suggestions") or ()),
+        said.get("agent_id"),
+        is_question=said["tool_name"] == tools.QUESTION,
+    )
+
+
+def _callers_hook(callback_id: str, said: Json) -> CallersHook:
+    payload = {**said, "tool_name": tool_name(said["tool_name"])} if "tool_name" in said else said
+    return CallersHook(callback_id, payload, said.get("tool_use_id"), said.get("hook_event_name") == "PreToolUse")
+
+
+_FROM_MODULE: dict[str, Callable[[Json], HookCall]] = {
+    "loaded": lambda _: ModuleLoaded(),
+    "ready": lambda said: ModuleReady(said, said["cost"]),
+    "order": lambda _: OrderWanted(),
+    "done": lambda said: OrderDone(said["id"], said.get("value"), said.get("error")),
+    "prompt": lambda _: PromptSubmitted(),
+    "step": lambda said: RequestStarting(said["main"], not said["index"], said["model"], said["goesOn"], said["cost"]),
+    "chunks": lambda said: ReplyGrew(said["chunks"]),
+    "stepped": lambda said: RequestEnded(
+        said["main"], (said.get("usage") or {}).get("model"), said.get("usage"), said["cost"]
+    ),
+    "check": lambda said: CheckStarting(said["main"], said["id"]),
+    "asking": lambda _: DecidingBegan(),
+    "permission": lambda said: PermissionWanted(_request(said), by_module=True),
+    "asked": lambda _: DecidingEnded(),
+    "complete": lambda said: TurnCompleted(said["cost"]),
+}
+# The channels are those that `plugin.settings_hooks` names.
+_FROM_SETTINGS: dict[str, Callable[[Json], HookCall]] = {
+    "hello": lambda _: SessionStarted(),
+    "call": lambda said: CallMade(ToolCall(said["tool_use_id"], said["tool_name"], said["tool_input"])),
+    "skill": lambda said: SkillCalled(said["tool_input"].get("skill", "").lstrip("/")),
+    "permission": lambda said: PermissionWanted(_request(said), by_module=False),
+    "batch": lambda said: ToolsEnded(not said.get("agent_id")),
+    "stop": lambda _: ModelStopped(),
+}
+
+
+def from_module(channel: str, said: Json) -> HookCall:
+    return _FROM_MODULE[channel](said)
+
+
+def from_settings_hook(channel: str, said: Json) -> HookCall:
+    name, _, argument = channel.partition(" ")
+    return _callers_hook(argument, said) if name == "callback" else _FROM_SETTINGS[name](said)
+
+
+def described(facts: Facts, description: Json) -> Facts:
+    """The facts, with what the module says about the session."""
+    commands = tuple(
+        Command(each["name"], each["description"], each.get("source") in (None, "builtin"))
+        for each in description["commands"]
+    )
+    return replace(
+        facts,
+        tools=frozenset(description["tools"]),
+        commands=commands,
+        servers={**facts.servers, **description["servers"]},
+        model=facts.model or description["model"],
+    )

@@ -1,0 +1,130 @@
+"""The rows of a transcript, one type for each meaning. `transcript` makes them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from pty_claude._codec import Json
+from pty_claude._events import Message
+from pty_claude._values import Cost
+
+
+@dataclass(frozen=True)
+class Row:
+    """Of itself, a row that means nothing to a turn."""
+
+    id: str | None
+    time: str | None  # sorts as text
+    version: str | None  # of the Claude Code that wrote it
+    text: str
+    message: Message
+
+
+class Prompted(Row):
+    """Words from the input box."""
+
+
+class CommandTyped(Row):
+    """A slash command. `text` is its whole line."""
+
+    @property
+    def name(self) -> str:
+        return self.text.partition(" ")[0].lstrip("/")
+
+
+class UnknownCommand(Row):
+    """Claude Code has no command of the name that was typed."""
+
+
+class CommandOutput(Row):
+    """What a command printed."""
+
+
+class CommandReport(Row):
+    """A command's whole result, which takes the place of what it printed."""
+
+
+class PromptBlocked(Row):
+    """A hook kept the prompt from the model. `text` says why."""
+
+
+class PromptTooLong(Row):
+    """The model is about to get an excerpt in place of the prompt."""
+
+
+class Note(Row):
+    """Something that Claude Code itself tells the model: a command's prompt, a hook's feedback, a nudge."""
+
+
+class Compacted(Row):
+    """The mark that a compaction leaves."""
+
+
+class Summary(Row):
+    """What a compaction kept."""
+
+
+class RequestSent(Row):
+    """The main thread has asked the model."""
+
+
+@dataclass(frozen=True)
+class Reply(Row):
+    """One block of a reply. Of itself, a block after which the model has more to say."""
+
+    reply_id: str
+    stop_reason: str | None
+    usage: Json | None  # None if no model wrote it
+    error_status: int | None
+
+
+class Answer(Reply):
+    """A block with which the model could have ended its turn."""
+
+
+class ApiError(Reply):
+    """An error in a reply's place."""
+
+
+@dataclass(frozen=True)
+class ToolResults(Row):
+    cwd: str
+    denied: frozenset[str]  # the calls that were refused permission
+    marks_denials: bool  # if not, `denied` lacks those that a hook refused
+    started_command: str | None  # in the background
+    started_agent: str | None  # likewise
+    ended_tasks: tuple[str, ...]
+    finished_agent: str | None  # in the foreground, whose answer this is
+
+
+@dataclass(frozen=True)
+class TasksEnded(Row):
+    """The model is told, in the middle of a turn, that background tasks are over."""
+
+    ended_tasks: tuple[str, ...]
+
+
+class TaskNotice(TasksEnded):
+    """The same, as a turn's prompt."""
+
+
+class Interrupted(Row):
+    pass
+
+
+class StoppedByHook(Row):
+    pass
+
+
+class TurnClosed(Row):
+    """Claude Code's own word that the turn is over. Errors, interrupts and commands get none."""
+
+
+@dataclass(frozen=True)
+class CostRecorded(Row):
+    """Written when Claude Code exits."""
+
+    cost: Cost
+
+
+OPENERS = (Prompted, CommandTyped, TaskNotice)  # of a turn

@@ -1,0 +1,61 @@
+"""The status file, in which a running Claude Code says which session it has and whether it is busy."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from dataclasses import dataclass
+from enum import Enum
+
+from pty_claude._claude.config import read_object
+from pty_claude._claude.history import entries
+from pty_claude._codec import Json
+
+
+class Activity(Enum):
+    STARTING = "starting"
+    BUSY = "busy"
+    WAITING = "waiting"  # at a dialog
+    IDLE = "idle"
+    IDLE_BESIDE_A_COMMAND = "shell"  # that runs in the background
+
+    @property
+    def is_idle(self) -> bool:
+        return self in (Activity.IDLE, Activity.IDLE_BESIDE_A_COMMAND)
+
+    @property
+    def is_occupied(self) -> bool:
+        return self in (Activity.BUSY, Activity.WAITING)
+
+
+@dataclass(frozen=True)
+class Status:
+    pid: int | None
+    session_id: str | None
+    version: str | None
+    activity: Activity | None
+
+
+def status_of(written: Json) -> Status:
+    activity = next((each for each in Activity if each.value == written.get("status")), None)
+    return Status(written.get("pid"), written.get("sessionId"), written.get("version"), activity)
+
+
+class StatusFile:
+    def __init__(self, config_dir: str, pid: int, began: float) -> None:
+        self.folder = os.path.join(config_dir, "sessions")
+        self._pid, self._began = pid, began
+        self._path = os.path.join(self.folder, f"{pid}.json")
+        self.last: Status | None = None
+
+    def read(self, search: bool) -> Status | None:
+        """`search` also looks for a claude that a wrapper started, whose pid is not our child's."""
+        written = read_object(self._path)  # empty while it is being rewritten
+        if written.get("startedAt", 0) >= self._began * 1000 - 1:
+            self.last = status_of(written)
+        elif search and not self.last:
+            for path in entries(self.folder):
+                with contextlib.suppress(OSError, ValueError):
+                    if os.getsid(int(os.path.basename(path).removesuffix(".json"))) == self._pid:
+                        self._path = path
+        return self.last

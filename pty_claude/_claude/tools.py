@@ -1,0 +1,38 @@
+"""What we know of Claude Code's own tools."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+
+from pty_claude._values import PermissionRequest, ToolCall
+
+QUESTION = "AskUserQuestion"
+
+
+def as_checked(call: ToolCall, cwd: str) -> ToolCall:
+    """The call as the permission check saw it, which is with an absolute path."""
+    path = call.input.get("file_path")
+    if call.name not in ("Read", "Write", "Edit") or not isinstance(path, str):
+        return call
+    absolute = os.path.normpath(os.path.join(cwd, os.path.expanduser(path)))
+    return replace(call, input={**call.input, "file_path": absolute})
+
+
+def starts_agent(call: ToolCall, task: str) -> bool:
+    return call.name in ("Agent", "Task") and call.input.get("prompt") == task
+
+
+def asks_for_background(call: ToolCall) -> bool:
+    return bool(call.input.get("run_in_background"))
+
+
+def denial_message(request: PermissionRequest) -> str:
+    """What print mode tells the model. The wording is general where Claude Code has not given us its reason."""
+    tool, path = request.tool, request.input.get("file_path") or request.input.get("notebook_path")
+    if request.reason:
+        return request.reason
+    if tool == "Bash":
+        return "This command requires approval"
+    wish = f"{'read from' if tool == 'Read' else 'write to'} {path}" if path and "__" not in tool else f"use {tool}"
+    return f"Claude requested permissions to {wish}, but you haven't granted it yet."

@@ -1,0 +1,53 @@
+"""A menu on Claude Code's screen, and what its options mean."""
+
+from __future__ import annotations
+
+import dataclasses
+from enum import Enum, auto
+
+
+class DialogKind(Enum):
+    PERMISSION = auto()
+    SETTINGS_ERROR = auto()
+    SETTINGS_WARNING = auto()
+    IMPORTS = auto()
+    API_KEY = auto()
+    QUESTION = auto()  # the model's, or any that we do not know
+
+
+class Role(Enum):
+    ALLOW_ONCE = auto()
+    ALLOW_ALWAYS = auto()
+    DENY = auto()
+    CONTINUE = auto()
+    OTHER = auto()
+
+
+class TextField(Enum):
+    """Whether an option takes text."""
+
+    NONE = auto()
+    OPTIONAL = auto()
+    AFTER_TAB = auto()  # optional, and Tab opens it
+    REQUIRED = auto()
+
+
+@dataclasses.dataclass(frozen=True)
+class Option:
+    number: int
+    label: str
+    description: str = ""
+    role: Role = Role.OTHER
+    field: TextField = TextField.NONE
+
+
+@dataclasses.dataclass(frozen=True)
+class Dialog:
+    kind: DialogKind
+    text: str
+    options: tuple[Option, ...]  # in the screen's order
+    selected: int = dataclasses.field(default=0, compare=False)  # an index into `options`
+
+    def option(self, *roles: Role) -> Option | None:
+        """The first that has one of these roles."""
+        return next((option for option in self.options if option.role in roles), None)

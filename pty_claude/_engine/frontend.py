@@ -1,0 +1,32 @@
+"""What the engine needs from a front end. The defaults are those of a run that nobody attends."""
+
+from __future__ import annotations
+
+from pty_claude._claude.hook_calls import CallersHook
+from pty_claude._claude.prompt import Prompt
+from pty_claude._claude.tools import denial_message
+from pty_claude._codec import Json
+from pty_claude._events import Event
+from pty_claude._values import Decision, Deny, PermissionRequest
+
+
+class Frontend:
+    def on_event(self, event: Event) -> None:
+        raise NotImplementedError
+
+    def warn(self, text: str) -> None:
+        """Something that print mode would say on stderr."""
+
+    def next_prompt(self, waiting: list[Prompt]) -> Prompt:
+        """Remove from the queue what the next turn is to have."""
+        return waiting.pop(0)
+
+    async def decide(self, request: PermissionRequest) -> Decision | None:
+        """None leaves the request to its dialog."""
+        return Deny(denial_message(request))
+
+    async def call_hook(self, hook: CallersHook) -> Json:
+        return {}
+
+    async def call_server(self, server: str, message: Json) -> Json | None:
+        return None

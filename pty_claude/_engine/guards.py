@@ -1,0 +1,113 @@
+"""Decide whether Claude Code may go on: to the next request, to a tool, or to the end of its turn."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from pty_claude._claude import hook_answers, hook_calls
+from pty_claude._claude.call import Call
+from pty_claude._codec import Json
+from pty_claude._engine.limits import Limits
+from pty_claude._engine.module import Module
+from pty_claude._engine.observations import CallWithheld, Observation, StopRequested, StructureAccepted
+from pty_claude._engine.turns import Turns
+from pty_claude._system.conditions import Conditions
+from pty_claude._values import Cost, Stop
+
+if TYPE_CHECKING:
+    from pty_claude._engine.structured import StructuredOutput
+
+
+class Guards:
+    def __init__(
+        self, call: Call, turns: Turns, observe: Callable[[Observation], None], module: Module, conditions: Conditions
+    ) -> None:
+        self._call, self._turns, self._observe = call, turns, observe
+        self._module, self._conditions = module, conditions
+        self._limits = Limits(call.max_turns, call.budget)
+        self._structured: StructuredOutput | None = None
+        self._holding = False
+
+    def load_schema(self, attempts: int) -> None:
+        if self._call.schema is not None:
+            from pty_claude._engine import structured  # jsonschema takes 80 ms to import
+
+            self._structured = structured.StructuredOutput(self._call.schema, attempts)
+
+    @property
+    def running_cost(self) -> Cost:
+        return self._limits.running_cost()
+
+    @property
+    def are_holding(self) -> bool:
+        return self._holding
+
+    def hold(self, holding: bool) -> None:
+        """Keep requests and tools waiting, or let them go again."""
+        self._holding = holding
+
+    def new_turn(self) -> None:
+        self._limits.new_turn()
+        if self._structured:
+            self._structured.new_turn()
+
+    def paid(self, cost: float | None) -> None:
+        self._limits.paid(cost)
+
+    def _halt(self, stop: Stop | None) -> Stop | None:
+        """Ask for that stop, if any. Gives the one that now holds, which may be an earlier one."""
+        if stop:
+            self._observe(StopRequested(stop))
+        return self._turns.stop or stop
+
+    def _after_round(self) -> Stop | None:
+        return (self._structured and self._structured.stop) or self._limits.another_round()
+
+    # Asked by the module
+
+    async def before_request(self, request: hook_calls.RequestStarting) -> Stop | None:
+        await self._conditions.until(lambda: not self._holding)
+        self._limits.paid(request.cost)
+        stop = self._limits.over_budget()
+        if request.main:
+            return self._halt(stop or (self._after_round() if request.new_round else None))
+        return stop and self._halt(stop)
+
+    def after_request(self, request: hook_calls.RequestEnded) -> None:
+        self._limits.paid(request.cost)
+        if request.model and request.usage:
+            self._limits.used(request.model, request.usage)
+        self._halt(self._limits.over_budget())
+
+    async def before_check(self, check: hook_calls.CheckStarting) -> Stop | None:
+        """A tool can start before its reply has ended, and so before that has a price."""
+        if self._call.budget:
+            await self._conditions.until(lambda: not self._module.is_replying(check.main))
+        await self._conditions.until(lambda: not self._holding)
+        stop = self._limits.over_budget()
+        if stop:
+            self._observe(CallWithheld(check.call_id))
+        return stop
+
+    # Asked by settings hooks
+
+    def after_tools(self, batch: hook_calls.ToolsEnded) -> Json:
+        return hook_answers.end_turn() if batch.main and self._halt(self._after_round()) else {}
+
+    def at_stop(self) -> Json:
+        reminder = self._structured and self._structured.reminder()
+        return hook_answers.keep_working(reminder) if reminder else {}
+
+    def before_skill(self, name: str) -> Json:
+        if {name, name.rpartition(":")[2]} & set(self._call.skills or ()):
+            return {}
+        return hook_answers.refuse_call(f"The skill {name} is not enabled for this session.")
+
+    # Asked by our MCP server
+
+    def serve_schema(self, message: Json) -> Json | None:
+        assert self._structured
+        answer = self._structured.answer(message)
+        self._observe(StructureAccepted(self._structured.value))
+        return answer

@@ -1,0 +1,59 @@
+"""The prompts that wait for their turn, and their way into the input box."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable
+
+from pty_claude._claude import commands
+from pty_claude._claude.capabilities import Capabilities
+from pty_claude._claude.commands import Verdict
+from pty_claude._claude.prompt import Prompt
+from pty_claude._engine.frontend import Frontend
+from pty_claude._engine.observations import Observation, PromptSent, PromptWithheld
+from pty_claude._engine.turns import Turns
+from pty_claude._values import Facts, Stop
+
+
+class Prompts:
+    def __init__(
+        self,
+        turns: Turns,
+        observe: Callable[[Observation], None],
+        frontend: Frontend,
+        capabilities: Callable[[], Capabilities],
+    ) -> None:
+        self._turns, self._observe, self._frontend, self._capabilities = turns, observe, frontend, capabilities
+        self._waiting: list[Prompt] = []
+        self.typing = asyncio.Lock()  # held by whoever presses keys in the input box
+
+    @property
+    def waiting(self) -> tuple[Prompt, ...]:
+        return tuple(self._waiting)
+
+    @property
+    def one_is_due(self) -> bool:
+        """Never while Claude Code works: a dialog could come up under the keys, and Enter would answer it."""
+        turns = self._turns
+        return bool(turns.returned or self._waiting) and not (turns.current or turns.sent or turns.activity.is_occupied)
+
+    def add(self, prompt: Prompt) -> None:
+        self._waiting.append(prompt)
+
+    def take(self, facts: Facts) -> Prompt | None:
+        """The prompt to type now. None if the next was a command that must not run here, which this answers."""
+        returned = self._turns.returned
+        prompt = returned.as_text() if returned else self._frontend.next_prompt(self._waiting)
+        if name := prompt.command:
+            verdict = commands.verdict(name, facts.commands)
+            why = "in interactive Claude Code it opens a dialog or saves to your settings"
+            if name in commands.NEW_SESSION and not self._capabilities().names_new_sessions:
+                verdict, why = Verdict.REFUSED, "this release of Claude Code does not say which session it then starts"
+            if verdict in (Verdict.DECLINED, Verdict.REFUSED):
+                refusal = Stop("refused", f"/{name} is not supported by pty-claude: {why}.")
+                stop = refusal if verdict is Verdict.REFUSED else None
+                self._observe(PromptWithheld(prompt, commands.declined(name), stop))
+                return None
+            prompt = prompt.as_text() if verdict is Verdict.TEXT else prompt
+        self._observe(PromptSent(prompt))
+        return prompt

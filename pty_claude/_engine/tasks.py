@@ -1,0 +1,30 @@
+"""The commands and agents that run in the background, and whose end will start a turn."""
+
+from __future__ import annotations
+
+from pty_claude._claude import rows
+
+
+class BackgroundTasks:
+    def __init__(self) -> None:
+        self._commands: set[str] = set()
+        self._agents: set[str] = set()
+
+    def __bool__(self) -> bool:
+        return bool(self._commands or self._agents)
+
+    @property
+    def has_agents(self) -> bool:
+        return bool(self._agents)
+
+    def has_agent(self, agent_id: str) -> bool:
+        return agent_id in self._agents
+
+    def note(self, row: rows.ToolResults | rows.TasksEnded) -> None:
+        if isinstance(row, rows.ToolResults) and row.started_command:
+            self._commands.add(row.started_command)
+        elif isinstance(row, rows.ToolResults) and row.started_agent:
+            self._agents.add(row.started_agent)
+        else:
+            self._commands.difference_update(row.ended_tasks)
+            self._agents.difference_update(row.ended_tasks)

@@ -1,0 +1,135 @@
+"""What a conversation is made of. Every value is immutable, so a front end may keep any that it is given."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from pty_claude._codec import Json
+
+StopKind = Literal[
+    "interrupted", "max_turns", "max_budget", "schema_retries", "structured", "too_long", "refused", "failed"
+]
+
+
+@dataclass(frozen=True)
+class Stop:
+    """Why we ended a turn before the model did."""
+
+    kind: StopKind
+    message: str = ""
+    rounds: int | None = None  # where print mode reports its own count as `num_turns`
+
+
+INTERRUPTED = Stop("interrupted", "The turn was interrupted")
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+
+
+class Thought(Text):
+    pass
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    input: Json
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    call_id: str
+    text: str
+    is_error: bool
+
+
+Block = Text | ToolCall | ToolResult
+
+
+@dataclass(frozen=True)
+class Command:
+    """A slash command that Claude Code has listed."""
+
+    name: str
+    description: str
+    built_in: bool
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What Claude Code has said about the session. None means that it has not."""
+
+    session_id: str | None = None
+    cwd: str | None = None
+    version: str | None = None
+    model: str | None = None
+    permission_mode: str | None = None
+    tools: frozenset[str] = frozenset()
+    servers: Mapping[str, str] = field(default_factory=dict)  # each with its state
+    commands: tuple[Command, ...] | None = None
+    agents: tuple[str, ...] | None = None
+    skills: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True)
+class Cost:
+    """Of the whole session. None means that Claude Code has not said."""
+
+    total_usd: float | None = None
+    api_ms: int | None = None
+    by_model: Json | None = None  # as print mode shows it
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One prompt and all that has followed from it so far."""
+
+    began: float
+    prompt: str = ""
+    ticket: object = None  # whatever the front end attached to the prompt; None if it was not ours
+    command: str | None = None
+    follows_task: bool = False  # a finished background task started it
+    ended: float = 0.0
+    requested: bool = False  # the model was asked
+    rounds: int = 1
+    text: str = ""
+    stop_reason: str | None = None
+    usage: Mapping[str, Json] = field(default_factory=dict)  # by reply, as the Messages API counts it
+    denials: tuple[ToolCall, ...] = ()
+    api_error: bool = False
+    api_error_status: int | None = None
+    stop: Stop | None = None
+    structured: Any = None
+
+
+@dataclass(frozen=True)
+class PermissionRequest:
+    """A tool call that needs somebody's consent."""
+
+    tool: str
+    input: Json
+    call_id: str | None = None
+    reason: str | None = None
+    suggestions: tuple[Json, ...] = ()
+    agent_id: str | None = None
+    is_question: bool = False  # the model asks the user something, and the answer goes into the call's input
+
+
+@dataclass(frozen=True)
+class Allow:
+    input: Json | None = None  # in place of the call's own
+    rules: Any = None  # changes to the permission rules, as the caller gave them
+
+
+@dataclass(frozen=True)
+class Deny:
+    message: str
+    interrupts: bool = False
+
+
+Decision = Allow | Deny
