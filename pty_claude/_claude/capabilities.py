@@ -1,41 +1,82 @@
-"""What the installed Claude Code can do. A release between two that we test counts as the older one."""
+"""What this Claude Code can do: at first what its release was measured to do, and then what it has shown."""
 
 from __future__ import annotations
 
 import re
 
+from pty_claude._claude import releases
 from pty_claude._errors import ClaudeError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from pty_claude._claude.rows import Row
     from pty_claude._claude.status import Status
 
-TESTED = ("2.1.358", "2.1.240", "2.1.96")
+
+def number_of(text: str) -> tuple[int, ...]:
+    """The first x.y.z in the text, in a form that sorts. Empty if there is none."""
+    found = re.search(r"(\d+)\.(\d+)\.(\d+)", text)
+    return tuple(map(int, found.groups())) if found else ()
 
 
 class Capabilities:
+    """A run has one of these, and only its `saw_` methods change it. Until the release is known, it can do nothing."""
+
+    # From the table of releases. docs/releases.md says what each is worth to a user.
+    records_whole_replies: bool  # with their stop reason and final count of tokens
+    reports_activity: bool  # in its status file
+    records_turn_end: bool
+    names_new_sessions: bool  # in its status file, after /clear
+    keeps_up_with_keys: bool  # it is ready for the next key as soon as it has painted the last
+    batch_hook: bool  # a settings hook can end a turn between its tools and its next request
+    quotes_server_arguments: bool  # when it starts an MCP server through the shell prefix
+    attaches_from_stdin: bool  # a file that a prompt on its stdin mentions
+    resumes_by_path: bool
+    marks_denials: bool  # in its transcript, also those by a hook
+    records_cost: bool
+    flushes_on_hangup: bool  # as soon as it is idle, a hang-up writes out the whole turn
+    joins_text_blocks: bool  # its print mode's answer is all of the last reply's text, and not the last block
+    rewinds: bool  # a resume goes on from the row that the transcript names as its leaf
+    records_tools: bool
+    hooks_module: bool  # ours loads, unless something switches it off
+    tool_can_end_turn: bool  # through the module
+
     def __init__(self) -> None:
         self.version: str | None = None
-        self.reports_activity = True
-        self.module_runs = False
-        self._take((0, 0, 0))
+        self.module_runs = False  # right now
+        self.settings_hooks_run = False
+        self._shown: dict[str, bool] = {}
+        self._update()
 
-    def _take(self, number: tuple[int, ...]) -> None:
-        self.hooks_module = self.rewinds = self.flushes_on_hangup = self.joins_text_blocks = number >= (2, 1, 358)
-        self.batch_hook = self.quotes_server_arguments = self.keeps_up_with_keys = number >= (2, 1, 240)
-        self.names_new_sessions = self.resumes_by_path = self.attaches_from_stdin = number >= (2, 1, 240)
+    def _update(self) -> None:
+        number = number_of(self.version or "")
+        for ability, first in releases.FIRST.items():
+            setattr(self, ability, self._shown.get(ability, number >= number_of(first)))
+
+    def _correct(self, ability: str, shown: bool) -> None:
+        self._shown[ability] = shown
+        setattr(self, ability, shown)
+
+    def _saw_release(self, text: str | None) -> None:
+        if text != self.version and (number := number_of(text or "")):
+            self.version = ".".join(map(str, number))
+            self._update()
 
     def saw_version(self, text: str) -> None:
-        found = re.search(r"(\d+)\.(\d+)\.(\d+)", text)
-        if not found:
+        """The output of `claude --version`."""
+        if not number_of(text):
             raise ClaudeError(f"claude --version printed no version: {text.strip()[:200]!r}")
-        self.version = found[0]
-        self._take(tuple(map(int, found.groups())))
+        self._saw_release(text)
 
     def saw_status(self, status: Status) -> None:
-        if status.version and status.version != self.version:
-            self.saw_version(status.version)
-        self.reports_activity = bool(status.version)
+        self._saw_release(status.version)
+        self._correct("reports_activity", status.activity is not None)
+
+    def saw_row(self, row: Row) -> None:
+        self._saw_release(row.version)
 
     def saw_module(self, runs: bool) -> None:
         self.module_runs = runs
+
+    def saw_settings_hook(self) -> None:
+        self.settings_hooks_run = True

@@ -14,6 +14,7 @@ class Row:
     """Of itself, a row that means nothing to a turn."""
 
     id: str | None
+    parent: str | None  # the id of the row before it
     time: str | None  # sorts as text
     version: str | None  # of the Claude Code that wrote it
     text: str

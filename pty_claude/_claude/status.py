@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 
 from pty_claude._claude.config import read_object
@@ -53,6 +53,8 @@ class StatusFile:
         written = read_object(self._path)  # empty while it is being rewritten
         if written.get("startedAt", 0) >= self._began * 1000 - 1:
             self.last = status_of(written)
+        elif self.last and not os.path.exists(self._path):
+            self.last = replace(self.last, activity=None)  # what it last said must not stand for ever
         elif search and not self.last:
             for path in entries(self.folder):
                 with contextlib.suppress(OSError, ValueError):

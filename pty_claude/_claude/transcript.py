@@ -89,9 +89,11 @@ def _block(block: Json) -> Block | None:
 
 
 def row_of(record: Any) -> rows.Row | None:
-    if not isinstance(record, dict) or record.get("type") not in _WANTED:
+    if not isinstance(record, dict) or "type" not in record:
         return None
-    content = content_of(record)
+    if record["type"] not in _WANTED and "uuid" not in record:  # with one, it is a link in the chain of rows
+        return None
+    content = content_of(record) if record["type"] in _WANTED else []
     text, blocks = _text(content), tuple(filter(None, map(_block, content)))
     kind = _kind(record, text, blocks)
     if kind is rows.CommandTyped:
@@ -99,8 +101,8 @@ def row_of(record: Any) -> rows.Row | None:
     elif kind is rows.CommandOutput:
         text = _command_output(text)
     message = Message(record["type"] == "assistant", blocks, record, kind is rows.ApiError)
-    details = _details(kind, record, text, blocks)
-    return kind(record.get("uuid"), record.get("timestamp"), record.get("version"), text, message, **details)
+    row_id, parent, time, version = map(record.get, ("uuid", "parentUuid", "timestamp", "version"))
+    return kind(row_id, parent, time, version, text, message, **_details(kind, record, text, blocks))
 
 
 def _kind(record: Json, text: str, blocks: tuple[Block, ...]) -> type[rows.Row]:

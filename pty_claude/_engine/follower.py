@@ -39,7 +39,7 @@ class _PromptFirst:
         ready: list[Timed] = []
         for n, timed in enumerate(written):
             row = timed[1].row
-            self._over = self._over or isinstance(row, (*rows.OPENERS, rows.Note, rows.Summary))
+            self._over = self._over or isinstance(row, (*rows.OPENERS, rows.Summary))
             if self._over:
                 early, self._early = self._early, []
                 return ready + (sorted(early + written[n:], key=_time) if early else written[n:])
@@ -119,7 +119,7 @@ class Follower:
                 subagent = os.path.getmtime(path) >= self._began and subagents.writer_of(path)
                 if not subagent:
                     continue
-                self._subagents[path] = _SubagentFile(subagent, Tail(path))
+                self._subagents[path] = _SubagentFile(subagent, Tail(path, stays_open=False))
             file = self._subagents[path]
             said = [row for row in map(self._parse, file.tail.lines()) if row and transcript.is_said(row)]
             if said:

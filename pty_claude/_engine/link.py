@@ -35,12 +35,11 @@ class Link:
     ) -> None:
         """`observe` tells `turns`, and `learn` takes the module's description of the session."""
         self._turns, self._observe, self._learn, self._frontend = turns, observe, learn, frontend
-        self._serves_schema = call.schema is not None
+        self._capabilities, self._serves_schema = capabilities, call.schema is not None
         self.module = Module(capabilities, conditions)
         self.guards = Guards(call, turns, observe, self.module, conditions)
         self.permissions = Permissions(call, cwd, turns, observe, self.module, frontend, conditions)
         self.deltas = Deltas(call.deltas, turns, capabilities)
-        self.settings_hooks_run = False
 
     def new_turn(self) -> None:
         self.guards.new_turn()
@@ -93,7 +92,7 @@ class Link:
     async def on_settings_hook(self, channel: str, said: Json) -> Json:
         match call := hook_calls.from_settings_hook(channel, said):
             case hook_calls.SessionStarted():
-                self.settings_hooks_run = True
+                self._capabilities.saw_settings_hook()
             case hook_calls.CallMade():
                 self._observe(CallAnnounced(call.call))
             case hook_calls.SkillCalled():

@@ -73,8 +73,11 @@ class Program:
         return status
 
     def activity(self, in_turn: bool, now: float) -> Activity:
-        if self._launch.capabilities.reports_activity:
-            return (self._status.last and self._status.last.activity) or Activity.STARTING
+        """From the status file. Where that does not say, or says something new to us, the screen must."""
+        if not self._status.last:
+            return Activity.STARTING
+        if self._status.last.activity:
+            return self._status.last.activity
         if self.keyboard.dialog:
             return Activity.WAITING
         painting = in_turn and now - self.terminal.painted_at < _PAINTING_S

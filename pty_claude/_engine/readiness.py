@@ -5,9 +5,10 @@ from __future__ import annotations
 import asyncio
 import os
 
+from pty_claude._claude.capabilities import Capabilities
 from pty_claude._claude.plan import Plan
 from pty_claude._claude.server_log import ServerLog
-from pty_claude._engine.link import Link
+from pty_claude._engine.module import Module
 from pty_claude._errors import UsageError
 from pty_claude._system.conditions import Conditions
 
@@ -17,13 +18,15 @@ _LISTING_S = 2.0
 _TOOLS_TIMER_S = 0.05
 
 
-async def wait(plan: Plan, connecting_s: float, link: Link, conditions: Conditions) -> dict[str, str]:
+async def wait(
+    plan: Plan, connecting_s: float, capabilities: Capabilities, module: Module, conditions: Conditions
+) -> dict[str, str]:
     """`connecting_s` is how long Claude Code gives a server. Gives the servers' states, where the module does not."""
-    module, connecting_s = link.module, connecting_s + _UNNAMED_SERVER_S
+    connecting_s += _UNNAMED_SERVER_S
     if plan.module or plan.needs_hooks:
-        await conditions.pause(_HOOKS_S, lambda: module.runs or link.settings_hooks_run)
+        await conditions.pause(_HOOKS_S, lambda: module.runs or capabilities.settings_hooks_run)
         await conditions.pause(2 * connecting_s, lambda: module.is_ready or not module.runs)
-        if plan.needs_hooks and not (module.is_ready or link.settings_hooks_run):
+        if plan.needs_hooks and not (module.is_ready or capabilities.settings_hooks_run):
             raise UsageError(
                 f"{plan.needs_hooks} cannot be enforced: Claude Code did not run our hooks. A policy may forbid them"
             )

@@ -87,8 +87,7 @@ class Session:
         turns, at = Turns(capabilities), None
         for row in transcript.stored(path):
             at = row.time or at
-            if row.version:
-                capabilities.saw_version(row.version)
+            capabilities.saw_row(row)
             yield from ((event, at) for event in turns.observe(seen.Recorded(row), 0))
         yield from ((event, at) for event in turns.observe(seen.Exited(), 0))
 
@@ -164,13 +163,9 @@ class Session:
     def only_a_flush_is_missing(self) -> bool:
         """Whether the one turn is surely over although the transcript is behind. Closing writes it out at once."""
         launch, program = self._launch, self._program
+        can = launch.capabilities.reports_activity and launch.capabilities.flushes_on_hangup
         looks_over = launch.plan.idle_means_done and not launch.resumed and self._turns.first_turn_looks_over
-        return (
-            looks_over
-            and launch.capabilities.flushes_on_hangup
-            and program.has_transcript
-            and not program.has_subagents
-        )
+        return can and looks_over and program.has_transcript and not program.has_subagents
 
     async def until(self, holds: Callable[[], object]) -> None:
         """Wait for as long as Claude Code works. If the session fails, this raises the cause."""
@@ -298,7 +293,9 @@ class Session:
     async def _serve(self) -> None:
         launch, prompts = self._launch, self._prompts
         await self.until(lambda: self._program.keyboard.box_shown or self._turns.current)
-        servers = await readiness.wait(launch.plan, launch.config.connecting_s, self._link, self._conditions)
+        servers = await readiness.wait(
+            launch.plan, launch.config.connecting_s, launch.capabilities, self._link.module, self._conditions
+        )
         self._facts, self._ready = replace(self._facts, servers={**self._facts.servers, **servers}), True
         self._observe(seen.BecameReady())
         self._conditions.check()
@@ -375,6 +372,7 @@ class Session:
             self._emit(self._link.deltas.due())
             if self._report:
                 self._report.note("transcript", transcript.label(recorded.row))
+            self._launch.capabilities.saw_row(recorded.row)
             if not recorded.subagent:
                 self._facts = transcript.learned(self._facts, recorded.row)
             self._observe(recorded)

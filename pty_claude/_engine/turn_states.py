@@ -87,16 +87,20 @@ _ENDINGS = {
 }
 
 
+def owes_reply(state: State) -> bool:
+    return _ENDINGS[state].is_failure
+
+
 def ending(state: State, capabilities: Capabilities, *, stopped: bool, calls_open: bool, cost_due: bool) -> Ending:
     """`stopped` says that we have asked for the end, and `cost_due` that the hooks module has yet to report it."""
     found = _ENDINGS[state]
     slow = (found.quiet_s or 0) > SETTLED_S
     if slow and stopped:
         found = Ending(QUIET_S if calls_open else SETTLED_S)
-    elif state is State.ANSWERED and not capabilities.reports_activity:  # such a release records no end
+    elif state is State.ANSWERED and not capabilities.records_turn_end:
         found = Ending(SETTLED_S)
     if cost_due and not found.is_failure:
         found = Ending(QUIET_S)
     if (found.quiet_s or 0) > SETTLED_S and not capabilities.reports_activity:
-        found = Ending(GUESSED_QUIET_S)
+        found = Ending(GUESSED_QUIET_S, found.is_failure)
     return found

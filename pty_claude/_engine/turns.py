@@ -23,7 +23,7 @@ from pty_claude._events import Event, ModelAsked, TurnEnded, TurnStarted
 from pty_claude._values import INTERRUPTED, Cost, PermissionRequest, Stop, Turn
 
 _OPENERS_OF_OURS = (rows.PromptBlocked, rows.Compacted, rows.CommandOutput)  # where the prompt itself leaves no row
-_LOST_REPLY = Stop("failed", "Claude Code went idle without recording the model's reply")
+_LOST_REPLY = Stop("failed", "Claude Code ended the turn without recording the model's reply")
 _TOO_LONG = Stop("too_long", "Prompt is too long")
 
 
@@ -49,6 +49,7 @@ class Turns:
         self._cost: Cost | None = None
         self._cost_reports = 0  # that no turn has used up
         self._row_ids: set[str] = set()
+        self._missing_rows: set[str] = set()  # named as a parent since the model last had the word, and not seen
         self._last_reply_id: str | None = None
         self._unplaced: list[tuple[rows.Row, Subagent]] = []
 
@@ -178,6 +179,9 @@ class Turns:
             return []
         if row.id:
             self._row_ids.add(row.id)
+            self._missing_rows.discard(row.id)
+        if row.parent and row.parent not in self._row_ids:
+            self._missing_rows.add(row.parent)
         self._changed_at = now
         events: list[Event] = []
         if isinstance(row, rows.CostRecorded):
@@ -203,12 +207,15 @@ class Turns:
             self._sent, turn = None, Turn(self._sent_at, ours.text, ours.ticket, ours.command)
         else:  # a person who is attached has typed it
             turn = Turn(now, row.text, command=row.name if isinstance(row, rows.CommandTyped) else None)
+        self._missing_rows.clear()  # the prompt's parent can be from an earlier run
         self._turn, self._state = turn, State.COMMAND if turn.command else State.PROMPTED
         return TurnStarted(turn)
 
     def _belongs(self, turn: Turn, row: rows.Row) -> bool:
         if isinstance(row, rows.ToolResults):
             return not self._calls.closes_withheld(row)
+        if isinstance(row, rows.TurnClosed) and turn_states.owes_reply(self._state):
+            return not self._missing_rows  # an empty reply leaves no row, and a late or lost one leaves a gap
         return bool(turn.command) or not isinstance(row, rows.CommandOutput)
 
     def _change(self, **changes: Any) -> None:
@@ -253,6 +260,7 @@ class Turns:
     def _note_reply(self, turn: Turn, row: rows.Reply) -> None:
         goes_on = row.reply_id == self._last_reply_id and (self._capabilities.joins_text_blocks or not row.text)
         self._last_reply_id = row.reply_id
+        self._missing_rows.clear()
         self._calls.note(row, main=True)
         self._change(
             text=(turn.text if goes_on else "") + row.text,
@@ -262,7 +270,7 @@ class Turns:
         )
         if row.usage is not None:
             # Such a release can record a reply before its end, with the opening count, and never amends it.
-            unfinished = not (row.stop_reason or self._capabilities.reports_activity)
+            unfinished = not (row.stop_reason or self._capabilities.records_whole_replies)
             counted = usage.without_output(row.usage) if unfinished else row.usage
             self._change(usage={**turn.usage, row.reply_id: counted})
 
@@ -308,6 +316,8 @@ class Turns:
             return []
         if stop and stop.kind == "interrupted" and self._state is State.CLOSED and turn.stop_reason == "end_turn":
             stop = None  # it came too late
+        if not stop and turn.ticket is not None and turn_states.owes_reply(self._state):
+            stop = _LOST_REPLY  # an exit, or the next turn, has come in the reply's place
         self._last = replace(turn, stop=turn.stop or stop, ended=now, structured=self._structured)
         self._turn, self._state, self._stop, self._structured = None, State.CLOSED, None, None
         if turn.requested and self._cost_reports:

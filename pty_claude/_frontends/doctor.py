@@ -12,8 +12,9 @@ from dataclasses import dataclass
 
 from pty_claude._claude import installed
 from pty_claude._claude.arguments import Arguments
-from pty_claude._claude.capabilities import TESTED, Capabilities
+from pty_claude._claude.capabilities import Capabilities
 from pty_claude._claude.config import Config
+from pty_claude._claude.releases import NEWEST, OLDEST
 from pty_claude._codec import Json
 from pty_claude._errors import PtyClaudeError
 from pty_claude._testing.model import Reply, use
@@ -98,7 +99,7 @@ _CHECKS = (
     _Check("an API error is reported", _shows_errors),
     _Check("later prompts arrive unchanged", _converses),
     _Check("a lasting session asks for permission", _asks),
-    _Check("cost is reported", lambda box: bool(_result(box)["total_cost_usd"]), "flushes_on_hangup"),
+    _Check("cost is reported", lambda box: bool(_result(box)["total_cost_usd"]), "records_cost"),
     _Check("--max-turns", _stops_at("--max-turns=1"), "batch_hook"),
     _Check("--json-schema", _validates, "batch_hook"),
     _Check("--max-budget-usd", _stops_at("--max-budget-usd=0.000001"), "hooks_module"),
@@ -135,9 +136,9 @@ def main(argv: list[str]) -> int:
     if switch := Config(Arguments(), os.environ, os.getcwd()).hooks_off:
         print(f"In your own set-up, {switch} switches hooks off, so limits and --json-schema will be refused.")
     if "no" in verdicts:
-        print(f'What is marked "no" needs a newer Claude Code, such as {TESTED[0]}. Run `claude update`.')
+        print(f'What is marked "no" needs a newer Claude Code, such as {NEWEST}. Run `claude update`.')
     if "FAILED" in verdicts:
-        print(f"Update pty-claude, or name a tested release with --claude-bin: {', '.join(TESTED)}.\n{_REPORT}")
+        print(f"Update pty-claude, or name a release from {OLDEST} to {NEWEST} with --claude-bin.\n{_REPORT}")
     else:
         print("pty-claude works with this claude.")
     return int("FAILED" in verdicts)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import select
 
@@ -28,20 +29,31 @@ class Splitter:
 
 
 class Tail:
-    """The whole lines that a growing file gains. It follows the file through a rename."""
+    """The whole lines that a growing file gains."""
 
-    def __init__(self, path: str, offset: int = 0) -> None:
-        self._descriptor = os.open(path, os.O_RDONLY)
-        self._offset = offset
+    def __init__(self, path: str, offset: int = 0, stays_open: bool = True) -> None:
+        """One that stays open follows the file through a rename. Any other holds a descriptor only while it reads."""
+        self._path, self._offset = path, offset
+        self._descriptor = os.open(path, os.O_RDONLY) if stays_open else None
         self._splitter = Splitter()
 
     def lines(self) -> Iterator[bytes]:
-        while data := os.pread(self._descriptor, _PIECE, self._offset):
+        if self._descriptor is not None:
+            yield from self._read(self._descriptor)
+            return
+        with contextlib.suppress(FileNotFoundError):
+            if os.path.getsize(self._path) > self._offset:
+                with open(self._path, "rb", buffering=0) as file:
+                    yield from self._read(file.fileno())
+
+    def _read(self, descriptor: int) -> Iterator[bytes]:
+        while data := os.pread(descriptor, _PIECE, self._offset):
             self._offset += len(data)
             yield from self._splitter.feed(data)
 
     def close(self) -> None:
-        os.close(self._descriptor)
+        if self._descriptor is not None:
+            os.close(self._descriptor)
 
 
 def pieces(descriptor: int) -> Iterator[bytes]:

@@ -46,8 +46,9 @@ TRANSCRIPTS = {
     ],
     "background": [Reply(use("Bash", command="sleep 1", run_in_background=True)), Reply("started"), Reply("ended")],
 }
-KEPT = """type subtype uuid timestamp message content isMeta origin permissionMode toolUseResult toolDenialKind agentId
-isApiErrorMessage apiErrorStatus version totalCostUSD totalAPIDuration modelUsage querySource""".split()
+KEPT = """type subtype uuid parentUuid timestamp message content isMeta origin permissionMode toolUseResult agentId
+toolDenialKind isApiErrorMessage apiErrorStatus version totalCostUSD totalAPIDuration modelUsage querySource""".split()
+KEPT_OF_STATUS = ("pid", "sessionId", "version", "status")
 
 
 def save(scenario, name, data, box):
@@ -86,13 +87,18 @@ def record_screen(name, script, files, text, words):
         shows("")
         save(name, "terminal.bin", bytes(output), box)
         save(name, "screen.txt", display.text.encode() + b"\n", box)
+        if name == "ready":
+            (status,) = box.home.glob(".claude/sessions/*.json")
+            kept = {key: value for key, value in json.loads(status.read_text()).items() if key in KEPT_OF_STATUS}
+            save(name, "status.json", json.dumps(kept).encode() + b"\n", box)
         child.hang_up()
         child.kill_all()
 
 
 def slimmed(path):
+    """Of an attachment only its place in the chain of rows is kept."""
     records = (record for record in lines(path.read_text()) if transcript.row_of(record))
-    wanted = (record for record in records if record["type"] not in ("attachment", "api-request-shape"))
+    wanted = (record for record in records if record["type"] != "api-request-shape")
     return [{key: record[key] for key in KEPT if key in record} for record in wanted]
 
 

@@ -1,0 +1,70 @@
+"""Reading transcripts from disk."""
+
+import json
+import os
+
+import pytest
+
+from pty_claude._claude import history, subagents
+from pty_claude._engine.follower import Follower
+from tests.unit.made_up import note, prompt, reply, result, said, use
+
+
+class Files:
+    def __init__(self, folder):
+        self.main = f"{history.project_folder(str(folder), '/project')}/session.jsonl"
+        os.makedirs(subagents.folder(self.main))
+        self._follower = Follower(str(folder), "/project", 0, {}, False, lambda _: None)
+
+    def write(self, *records, agent=None):
+        stem = f"{subagents.folder(self.main)}/agent-{agent}"
+        if agent:
+            with open(f"{stem}.meta.json", "w") as file:
+                json.dump({"toolUseId": f"call-{agent}"}, file)
+        with open(f"{stem}.jsonl" if agent else self.main, "a") as file:
+            file.writelines(json.dumps(record) + "\n" for record in records)
+
+    def read(self, now=1):
+        return [recorded.row.message.record for recorded in self._follower.read("session", now)]
+
+
+@pytest.fixture
+def files(tmp_path):
+    return Files(tmp_path)
+
+
+@pytest.mark.parametrize("late", range(5))
+@pytest.mark.parametrize("cut", range(5))
+def test_rows_that_overtake_the_first_prompt_are_put_behind_it(files, late, cut):
+    first, *rest = prompt(), reply(use()), result(), reply("done"), note("Stop hook feedback: more")
+    written = [*rest[:late], first, *rest[late:]]
+    files.write(*written[:cut])
+    found = files.read()
+    files.write(*written[cut:])
+    assert found + files.read() == [first, *rest]
+
+
+def test_subagents_hold_no_descriptors(files):
+    files.write(prompt())
+    files.read()
+    before = len(os.listdir("/dev/fd"))
+    for agent in range(1, 301):
+        files.write(said("task"), reply("done"), agent=agent)
+    assert (len(files.read()), len(os.listdir("/dev/fd"))) == (600, before)
+
+
+def test_a_finished_subagent_that_is_resumed_is_read_on(files):
+    files.write(prompt())
+    files.write(said("task"), reply("done"), agent="a")
+    files.read()
+    files.write(more := said("one more thing"), agent="a")
+    assert (files.read(), files.read()) == ([more], [])
+
+
+def test_a_subagents_result_waits_a_moment_for_its_last_steps(files):
+    first, answer = prompt(), reply("sub answer")
+    outcome = result(toolUseResult={"status": "completed", "agentId": "a"})
+    files.write(first, outcome)
+    assert files.read() == []
+    files.write(answer, agent="a")
+    assert files.read() == [first, answer, outcome]
