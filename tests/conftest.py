@@ -6,9 +6,13 @@ from tests.harness import Box
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "since(version): needs that release of Claude Code or a later one")
+    config.addinivalue_line("markers", "needs(ability): needs a release that the table says has that ability")
 
 
 def pytest_runtest_setup(item):
+    for mark in item.iter_markers("needs"):
+        if not releases.can(mark.args[0]):
+            pytest.skip(f"Claude Code {releases.VERSION} lacks {mark.args[0]}")
     for mark in item.iter_markers("since"):
         if not releases.at_least(mark.args[0]):
             pytest.skip(f"Claude Code {releases.VERSION} cannot do this")

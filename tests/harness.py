@@ -77,6 +77,21 @@ class Running:
         return self.process.returncode, (self._held + out).decode(), err.decode()
 
 
+def request(running, subtype, **fields):
+    running.send({"type": "control_request", "request_id": subtype, "request": {"subtype": subtype, **fields}})
+    return running.until("control_response")["response"]
+
+
+def answer(running, asked, **response):
+    reply = {"subtype": "success", "request_id": asked["request_id"], "response": response}
+    running.send({"type": "control_response", "response": reply})
+
+
+def turn(running, text):
+    running.send(user(text))
+    return running.until("result")
+
+
 class Box(Sandbox):
     def __init__(self, version=releases.VERSION):
         super().__init__(releases.claude(version), releases.COMMAND)

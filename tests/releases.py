@@ -7,6 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from pty_claude._claude.releases import FIRST
+
 ROOT = Path(__file__).parent.parent
 PINNED = "2.1.358"
 VERSION = os.environ.get("CLAUDE_VERSION") or PINNED
@@ -35,3 +37,7 @@ def claude(version=VERSION):
 
 def at_least(wanted, version=VERSION):
     return tuple(map(int, version.split("."))) >= tuple(map(int, wanted.split(".")))
+
+
+def can(ability, version=VERSION):
+    return at_least(FIRST[ability], version)

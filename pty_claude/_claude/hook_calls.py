@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from pty_claude._claude import tools
+from pty_claude._claude.deltas import Chunk, chunks_of
 from pty_claude._claude.print_output import tool_name
 from pty_claude._codec import Json
 from pty_claude._values import Command, Facts, PermissionRequest, ToolCall
@@ -18,20 +19,46 @@ class HookCall:
 # From the module
 
 
+@dataclass(frozen=True)
 class ModuleLoaded(HookCall):
-    pass
+    load: str  # differs after a reload
+
+
+@dataclass(frozen=True)
+class ModuleFailed(HookCall):
+    """This Claude Code's interface is not the one that the module was written for."""
+
+    cause: str
+
+
+@dataclass(frozen=True)
+class Description:
+    tools: frozenset[str]
+    commands: tuple[Command, ...]
+    servers: dict[str, str]
+    model: str | None
 
 
 @dataclass(frozen=True)
 class ModuleReady(HookCall):
     """It has waited for the MCP servers."""
 
-    description: Json  # for `described`
+    description: Description
     cost: float | None
 
 
+@dataclass(frozen=True)
+class ModuleAlive(HookCall):
+    """It waits for an answer to this for as long as it is loaded."""
+
+    load: str
+
+
+@dataclass(frozen=True)
 class OrderWanted(HookCall):
-    """The module waits for something to do."""
+    """It waits for something to do."""
+
+    load: str
 
 
 @dataclass(frozen=True)
@@ -52,13 +79,13 @@ class RequestStarting(HookCall):
     main: bool  # and not a subagent's
     first: bool  # of its turn
     model: str
-    new_round: bool  # it follows tool calls or a blocked stop, which is what print mode counts as a turn
+    goes_on: bool  # the main thread's last reply ended in tool calls or a blocked stop
     cost: float | None
 
 
 @dataclass(frozen=True)
 class ReplyGrew(HookCall):
-    chunks: list[Json]  # for `deltas.ReplyStream`
+    chunks: list[Chunk]
 
 
 @dataclass(frozen=True)
@@ -75,6 +102,13 @@ class CheckStarting(HookCall):
 
     main: bool
     call_id: str
+
+
+@dataclass(frozen=True)
+class CheckAsks(HookCall):
+    """A call will need permission. This has its id and the reason, which the request itself will lack."""
+
+    request: PermissionRequest
 
 
 class DecidingBegan(HookCall):
@@ -155,17 +189,20 @@ def _callers_hook(callback_id: str, said: Json) -> CallersHook:
 
 
 _FROM_MODULE: dict[str, Callable[[Json], HookCall]] = {
-    "loaded": lambda _: ModuleLoaded(),
-    "ready": lambda said: ModuleReady(said, said["cost"]),
-    "order": lambda _: OrderWanted(),
+    "loaded": lambda said: ModuleLoaded(said["load"]),
+    "failed": lambda said: ModuleFailed(said["error"]),
+    "ready": lambda said: ModuleReady(description_of(said), said["cost"]),
+    "alive": lambda said: ModuleAlive(said["load"]),
+    "order": lambda said: OrderWanted(said["load"]),
     "done": lambda said: OrderDone(said["id"], said.get("value"), said.get("error")),
     "prompt": lambda _: PromptSubmitted(),
     "step": lambda said: RequestStarting(said["main"], not said["index"], said["model"], said["goesOn"], said["cost"]),
-    "chunks": lambda said: ReplyGrew(said["chunks"]),
+    "chunks": lambda said: ReplyGrew(chunks_of(said["chunks"])),
     "stepped": lambda said: RequestEnded(
         said["main"], (said.get("usage") or {}).get("model"), said.get("usage"), said["cost"]
     ),
     "check": lambda said: CheckStarting(said["main"], said["id"]),
+    "checked": lambda said: CheckAsks(_request(said)),
     "asking": lambda _: DecidingBegan(),
     "permission": lambda said: PermissionWanted(_request(said), by_module=True),
     "asked": lambda _: DecidingEnded(),
@@ -183,7 +220,10 @@ _FROM_SETTINGS: dict[str, Callable[[Json], HookCall]] = {
 
 
 def from_module(channel: str, said: Json) -> HookCall:
-    return _FROM_MODULE[channel](said)
+    try:
+        return _FROM_MODULE[channel](said)
+    except (LookupError, TypeError, AttributeError) as error:
+        return ModuleFailed(f"its {channel} report has changed its shape ({type(error).__name__}: {error})")
 
 
 def from_settings_hook(channel: str, said: Json) -> HookCall:
@@ -191,16 +231,19 @@ def from_settings_hook(channel: str, said: Json) -> HookCall:
     return _callers_hook(argument, said) if name == "callback" else _FROM_SETTINGS[name](said)
 
 
-def described(facts: Facts, description: Json) -> Facts:
-    """The facts, with what the module says about the session."""
+def description_of(said: Json) -> Description:
     commands = tuple(
-        Command(each["name"], each["description"], each.get("source") in (None, "builtin"))
-        for each in description["commands"]
+        Command(each["name"], each["description"], each.get("source") in (None, "builtin")) for each in said["commands"]
     )
+    return Description(frozenset(said["tools"]), commands, dict(said["servers"]), said["model"])
+
+
+def described(facts: Facts, description: Description) -> Facts:
+    """The facts, with what the module says about the session."""
     return replace(
         facts,
-        tools=frozenset(description["tools"]),
-        commands=commands,
-        servers={**facts.servers, **description["servers"]},
-        model=facts.model or description["model"],
+        tools=description.tools,
+        commands=description.commands,
+        servers={**facts.servers, **description.servers},
+        model=facts.model or description.model,
     )

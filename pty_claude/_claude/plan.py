@@ -59,7 +59,8 @@ class Plan:
         self.named_servers = self._name_servers()
         self.servers = self.named_servers | config.configured_servers()
         self.hooks = config.hooks_off is None
-        self.needs_hooks = self._needs(capabilities)
+        self._refuse_the_impossible(capabilities)
+        self.needs_hooks = next(iter(plugin.needs(call)), None)  # the first thing that cannot do without them
         # The module adds a third to the time of a short call, so it is loaded only where it does something.
         helps: object = (
             call.live or call.output_format == "stream-json" or self.servers or config.may_answer_permissions
@@ -67,8 +68,8 @@ class Plan:
         helps = helps or (first and (first.altered or len(first.text) > SURELY_FITS))
         self.module = bool(self.hooks and (self.needs_hooks or helps) and capabilities().hooks_module)
         if self.module:
-            self._add_module()
-        self.server_log = self._add_server_log() if self.servers and not self.module else None
+            self._add_module(capabilities())
+        self.server_log = self._add_server_log() if self.servers else None
         held_back = self.needs_hooks or self.server_log or (first and (first.images or first.command))
         held_back = held_back or (first and "@" in first.text and not capabilities().attaches_from_stdin)
         self.prompt_on_stdin = bool(first and not held_back and not (config.takes_typing and first.typable))
@@ -130,35 +131,22 @@ class Plan:
             self._add_file("--mcp-config", "mcp.json", json.dumps({"mcpServers": servers}))
         return set(servers)
 
-    def _needs(self, capabilities: Callable[[], Capabilities]) -> str | None:
-        """The first thing in the call that cannot be done without hooks. Refuses what cannot be done at all."""
-        call = self._call
-        needs = {  # what was asked for: whether it was, and what a release must have for it
-            "--max-turns": (call.max_turns, "batch_hook"),
-            "--json-schema": (call.schema is not None, "batch_hook"),
-            "--max-budget-usd": (call.budget, "hooks_module"),
-            "--permission-prompt-tool": (call.prompt_tool, None if call.prompt_tool == "stdio" else "hooks_module"),
-            "a hook callback": (call.hooks, None),
-            "a list of skills": (call.skills is not None, None),
-        }
-        asked = [(what, ability) for what, (given, ability) in needs.items() if given]
-        for what, ability in asked:
+    def _refuse_the_impossible(self, capabilities: Callable[[], Capabilities]) -> None:
+        for what, ability in plugin.needs(self._call).items():
             if not self.hooks:
-                raise UsageError(
-                    f"{what} cannot be enforced: it needs hooks, and {self._config.hooks_off} switches them off"
-                )
+                cause = f"it needs hooks, and {self._config.hooks_off} switches them off"
+                raise UsageError(f"{what} cannot be enforced: {cause}")
             if ability and not getattr(capabilities(), ability):
-                raise UsageError(
-                    f"{what} cannot be enforced on Claude Code {capabilities().version}; update Claude Code"
-                )
-        return asked[0][0] if asked else None
+                version = capabilities().version
+                raise UsageError(f"{what} cannot be enforced on Claude Code {version}; update Claude Code")
 
-    def _add_module(self) -> None:
+    def _add_module(self, capabilities: Capabilities) -> None:
         call = self._call
         options = {
             "socket": self.socket,
             "deltas": call.deltas,
             "guardsTools": bool(call.budget or call.live),
+            "endsAtSchemaTool": call.schema is not None and capabilities.tool_can_end_turn,
             "servers": sorted(self.servers),
             "namedServers": sorted(self.named_servers),
         }
@@ -175,7 +163,7 @@ class Plan:
         self.arguments.append(f"--plugin-dir={self._folder}/plugin")
 
     def _add_server_log(self) -> str:
-        """Without the module, only the debug log says when an MCP server is ready."""
+        """If the module does not run, only the debug log says when an MCP server is ready."""
         theirs = self._call.arguments.last("--debug-file")
         return os.path.abspath(theirs) if theirs else self._add_file("--debug-file", "debug.log", "")
 
@@ -219,35 +207,8 @@ class Plan:
             kept = {name: value for name, value in self._config.settings_env.items() if name != "CLAUDE_CONFIG_DIR"}
             settings["env"] = {**kept, **settings["env"]}
         if self.hooks:
-            settings["hooks"] = self._hooks()
+            settings["hooks"] = plugin.settings_hooks(call, self.socket)
         return settings
-
-    def _hooks(self) -> dict[str, list[Json]]:
-        call = self._call
-        hooks: dict[str, list[Json]] = {}
-
-        def add(
-            event: str, name: str, matcher: str | None = None, timeout: float | None = None, otherwise: str = ""
-        ) -> None:
-            hooks.setdefault(event, []).append(plugin.hook(self.socket, name, matcher, timeout, otherwise))
-
-        if not self.module:
-            add("PermissionRequest", "permission")
-            if call.attended or call.prompt_tool:
-                add("PreToolUse", "call")
-            if self.needs_hooks:
-                add("SessionStart", "hello")
-            if call.max_turns or call.schema is not None:
-                add("PostToolBatch", "batch", otherwise='{"continue": false}')
-        if call.schema is not None:
-            add("Stop", "stop")
-        if call.skills is not None:
-            add("PreToolUse", "skill", "Skill")
-        for event, matchers in call.hooks.items():
-            for matcher in matchers:
-                for callback in matcher["hookCallbackIds"]:
-                    add(event, f"callback {callback}", matcher.get("matcher"), matcher.get("timeout"))
-        return hooks
 
 
 def _read(name: str) -> str:

@@ -7,6 +7,7 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from pty_claude._claude.call import Call
     from pty_claude._codec import Json
 
 FILES = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "_plugin")
@@ -24,10 +25,50 @@ def relay(socket: str, channel: str) -> list[str]:
     return [sys.executable, "-IS", os.path.join(FILES, "relay.py"), socket, channel]
 
 
-def hook(socket: str, name: str, matcher: str | None = None, timeout: float | None = None, otherwise: str = "") -> Json:
-    """A settings hook that asks the bridge. `otherwise` is its answer if the bridge cannot be reached."""
-    command = " ".join(map(quote, relay(socket, f"hook {name}")))
-    if otherwise:
-        command += f" || echo {quote(otherwise)}"
-    entry: Json = {"hooks": [{"type": "command", "command": command, "timeout": timeout or _A_WEEK}]}
-    return {"matcher": matcher, **entry} if matcher else entry
+def needs(call: Call) -> dict[str, str | None]:
+    """What in the call cannot be done without hooks, each with the ability that Claude Code must have for it."""
+    by_tool = call.prompt_tool not in (None, "stdio")
+    all_needs = {
+        "--max-turns": (call.max_turns, "batch_hook"),
+        "--json-schema": (call.schema is not None, "batch_hook"),
+        "--max-budget-usd": (call.budget, "hooks_module"),
+        "--permission-prompt-tool": (call.prompt_tool, "hooks_module" if by_tool else None),
+        "a hook callback": (call.hooks, None),
+        "a list of skills": (call.skills is not None, None),
+    }
+    return {what: ability for what, (asked, ability) in all_needs.items() if asked}
+
+
+def need_for_module(call: Call) -> str | None:
+    return next((what for what, ability in needs(call).items() if ability == "hooks_module"), None)
+
+
+def settings_hooks(call: Call, socket: str) -> dict[str, list[Json]]:
+    """They are there even beside the module, which can fail to load, be unloaded or be passed by."""
+    hooks: dict[str, list[Json]] = {}
+
+    def add(
+        event: str, channel: str, matcher: str | None = None, timeout: float | None = None, otherwise: str = ""
+    ) -> None:
+        """`otherwise` is the hook's answer if the bridge cannot be reached."""
+        command = " ".join(map(quote, relay(socket, f"hook {channel}")))
+        if otherwise:
+            command += f" || echo {quote(otherwise)}"
+        entry: Json = {"hooks": [{"type": "command", "command": command, "timeout": timeout or _A_WEEK}]}
+        hooks.setdefault(event, []).append({"matcher": matcher, **entry} if matcher else entry)
+
+    add("PermissionRequest", "permission")
+    if call.attended or call.prompt_tool:
+        add("PreToolUse", "call")
+    if needs(call):
+        add("SessionStart", "hello")
+    if call.max_turns or call.budget or call.schema is not None:
+        add("PostToolBatch", "batch", otherwise='{"continue": false}')
+        add("Stop", "stop")
+    if call.skills is not None:
+        add("PreToolUse", "skill", "Skill")
+    for event, matchers in call.hooks.items():
+        for matcher in matchers:
+            for callback in matcher["hookCallbackIds"]:
+                add(event, f"callback {callback}", matcher.get("matcher"), matcher.get("timeout"))
+    return hooks

@@ -18,6 +18,6 @@ FIRST = {
     "joins_text_blocks": "2.1.358",
     "rewinds": "2.1.358",
     "records_tools": "2.1.310",
-    "hooks_module": "2.1.332",
+    "hooks_module": "2.1.296",
     "tool_can_end_turn": "2.1.332",
 }

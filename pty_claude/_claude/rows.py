@@ -54,7 +54,11 @@ class PromptTooLong(Row):
 
 
 class Note(Row):
-    """Something that Claude Code itself tells the model: a command's prompt, a hook's feedback, a nudge."""
+    """Something that Claude Code itself tells the model: a command's prompt, or a nudge."""
+
+
+class StopBlocked(Note):
+    """A hook wants the model to go on."""
 
 
 class Compacted(Row):

@@ -33,7 +33,7 @@ _ATTACHMENTS = {
     "hook_stopped_continuation": rows.StoppedByHook,
 }
 # By how their text starts.
-_NOTES = {"<local-command": rows.Row, "## Context Usage": rows.CommandReport}
+_NOTES = {"<local-command": rows.Row, "## Context Usage": rows.CommandReport, "Stop hook feedback": rows.StopBlocked}
 _NOT_TYPED = {
     "<command-name>": rows.CommandTyped,
     "<command-message>": rows.CommandTyped,

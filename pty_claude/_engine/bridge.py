@@ -8,6 +8,7 @@ from __future__ import annotations
 import asyncio
 import socket
 from collections.abc import Awaitable, Callable
+from typing import Any
 
 from pty_claude._codec import Json, dumps, loads
 
@@ -53,7 +54,15 @@ class Bridge:
         payload = loads(await reader.readexactly(int(head.partition(b"content-length:")[2].split()[0])))
         if path not in self._working:
             self._working[path] = asyncio.ensure_future(self._on_module(path.split("/")[1], payload))
-        done, _ = await asyncio.wait([self._working[path]], timeout=_LONGEST_REQUEST_S)
+        work, hang_up = self._working[path], asyncio.ensure_future(reader.read(1))  # it sends nothing while it waits
+        either: list[asyncio.Future[Any]] = [work, hang_up]
+        await asyncio.wait(either, timeout=_LONGEST_REQUEST_S, return_when=asyncio.FIRST_COMPLETED)
+        if hang_up.done():
+            self._working.pop(path).cancel()
+            raise hang_up.exception() or ConnectionResetError()
+        hang_up.cancel()
+        await asyncio.wait([hang_up])
+        done = work.done()
         body = dumps(self._working.pop(path).result()) if done else b""
         writer.write(b"HTTP/1.1 %d OK\r\ncontent-length: %d\r\n\r\n%b" % (200 if done else 202, len(body), body))
 

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from pty_claude._claude import hook_answers, hook_calls
 from pty_claude._claude.call import Call
 from pty_claude._codec import Json
 from pty_claude._engine.limits import Limits
 from pty_claude._engine.module import Module
-from pty_claude._engine.observations import CallWithheld, Observation, StopRequested, StructureAccepted
+from pty_claude._engine.observations import CallWithheld, LastRound, Observation, StopRequested, StructureAccepted
 from pty_claude._engine.turns import Turns
 from pty_claude._system.conditions import Conditions
 from pty_claude._values import Cost, Stop
@@ -28,6 +28,7 @@ class Guards:
         self._limits = Limits(call.max_turns, call.budget)
         self._structured: StructuredOutput | None = None
         self._holding = False
+        self._uncounted: Literal["tools", "stop"] | None = None  # a round that a settings hook has left to the module
 
     def load_schema(self, attempts: int) -> None:
         if self._call.schema is not None:
@@ -43,11 +44,18 @@ class Guards:
     def are_holding(self) -> bool:
         return self._holding
 
+    @property
+    def module_owes_a_stop(self) -> bool:
+        """The last round's tools have ended, and it is for the module to keep the next request from starting."""
+        answered = self._structured and self._structured.value is not None
+        return self._uncounted == "tools" and self._limits.is_last_round and not answered
+
     def hold(self, holding: bool) -> None:
         """Keep requests and tools waiting, or let them go again."""
         self._holding = holding
 
     def new_turn(self) -> None:
+        self._uncounted = None
         self._limits.new_turn()
         if self._structured:
             self._structured.new_turn()
@@ -71,7 +79,9 @@ class Guards:
         self._limits.paid(request.cost)
         stop = self._limits.over_budget()
         if request.main:
-            return self._halt(stop or (self._after_round() if request.new_round else None))
+            new_round = not request.first and (request.goes_on or self._uncounted)
+            self._uncounted = None
+            return self._halt(stop or (self._after_round() if new_round else None))
         return stop and self._halt(stop)
 
     def after_request(self, request: hook_calls.RequestEnded) -> None:
@@ -90,14 +100,30 @@ class Guards:
             self._observe(CallWithheld(check.call_id))
         return stop
 
-    # Asked by settings hooks
+    # Asked by settings hooks. They leave the end of a turn to the module, whose abort the model is not told of.
 
-    def after_tools(self, batch: hook_calls.ToolsEnded) -> Json:
-        return hook_answers.end_turn() if batch.main and self._halt(self._after_round()) else {}
+    def after_tools(self) -> Json:
+        if self._module.runs:
+            self._uncounted = "tools"
+            return {}
+        return hook_answers.end_turn() if self._halt(self._without_module() or self._after_round()) else {}
 
     def at_stop(self) -> Json:
+        """Another hook may block this stop, and we cannot see that. So it is counted as a round in advance."""
         reminder = self._structured and self._structured.reminder()
+        if self._module.runs:
+            self._uncounted = "stop"
+        elif stop := self._without_module() or self._limits.another_round():
+            self._observe(StopRequested(stop) if reminder else LastRound(stop))
+            return hook_answers.end_turn()
         return hook_answers.keep_working(reminder) if reminder else {}
+
+    def _without_module(self) -> Stop | None:
+        """Count the round that the module went before it could count."""
+        uncounted, self._uncounted = self._uncounted, None
+        if self._call.budget:
+            return Stop("failed", self._module.unmet("--max-budget-usd"))
+        return self._after_round() if uncounted else None
 
     def before_skill(self, name: str) -> Json:
         if {name, name.rpartition(":")[2]} & set(self._call.skills or ()):

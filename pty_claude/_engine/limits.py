@@ -22,6 +22,10 @@ class Limits:
     def new_turn(self) -> None:
         self._rounds = 1
 
+    @property
+    def is_last_round(self) -> bool:
+        return bool(self._max_turns and self._rounds + 1 > self._max_turns)
+
     def another_round(self) -> Stop | None:
         self._rounds += 1
         if self._max_turns and self._rounds > self._max_turns:

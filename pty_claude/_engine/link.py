@@ -1,13 +1,16 @@
-"""The link to our plugin: each call from the hooks module or a settings hook goes to whoever answers it."""
+"""The link to our plugin: each call from the hooks module or a settings hook goes to whoever answers it.
+
+Both are installed. While the module runs it goes first, and a settings hook acts only where the module has not.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 
-from pty_claude._claude import hook_answers, hook_calls
+from pty_claude._claude import hook_answers, hook_calls, plugin
 from pty_claude._claude.call import Call
 from pty_claude._claude.capabilities import Capabilities
-from pty_claude._claude.plugin import OUR_SERVER
+from pty_claude._claude.deltas import is_reply
 from pty_claude._codec import Json
 from pty_claude._engine.deltas import Deltas
 from pty_claude._engine.frontend import Frontend
@@ -16,8 +19,11 @@ from pty_claude._engine.module import Module
 from pty_claude._engine.observations import CallAnnounced, CostReported, Observation
 from pty_claude._engine.permissions import Permissions
 from pty_claude._engine.turns import Turns
+from pty_claude._errors import ClaudeError
+from pty_claude._events import Delta, Event, Message, TurnEnded
 from pty_claude._system.conditions import Conditions
 
+_RELOAD_S = 1.0  # a reload unloads the module for a moment
 _LONGEST_RESTORED = 600_000  # characters; the module can read an answer of 4 MiB
 
 
@@ -29,38 +35,81 @@ class Link:
         capabilities: Capabilities,
         turns: Turns,
         observe: Callable[[Observation], None],
-        learn: Callable[[Json], None],
+        learn: Callable[[hook_calls.Description], None],
         frontend: Frontend,
         conditions: Conditions,
     ) -> None:
         """`observe` tells `turns`, and `learn` takes the module's description of the session."""
         self._turns, self._observe, self._learn, self._frontend = turns, observe, learn, frontend
         self._capabilities, self._serves_schema = capabilities, call.schema is not None
-        self.module = Module(capabilities, conditions)
+        self._needs_module, self._conditions = plugin.need_for_module(call), conditions
+        self._module_saw_request = False  # since the last tools ended
+        self._module_saw_any = False
+        self._has_budget = bool(call.budget)
+        self.module = Module(capabilities, conditions, self._on_loss)
         self.guards = Guards(call, turns, observe, self.module, conditions)
         self.permissions = Permissions(call, cwd, turns, observe, self.module, frontend, conditions)
         self.deltas = Deltas(call.deltas, turns, capabilities)
 
-    def new_turn(self) -> None:
+    def _new_turn(self) -> None:
         self.guards.new_turn()
         self.permissions.new_turn()
 
+    @property
+    def unmet_need(self) -> str | None:
+        """Why the work must not go on without the module."""
+        need = self._needs_module or (self.module.model and "The model that was set")
+        return self.module.unmet(need) if need and not self.module.runs else None
+
+    def on_event(self, event: Event) -> list[Delta]:
+        """Keep in step with the turns. Gives the deltas that go before the event."""
+        if isinstance(event, Message) and not event.parent and is_reply(event) and not self._module_saw_any:
+            self._module_is_deaf()
+        deltas = self.deltas.before(event)
+        if isinstance(event, TurnEnded):
+            self._new_turn()
+        return deltas
+
+    def _module_is_deaf(self) -> None:
+        if self.module.runs:
+            self.module.broke("it was not told of a request to the model")
+
+    def _on_loss(self) -> None:
+        async def fail_unless_reloaded() -> None:
+            if not await self._conditions.within(_RELOAD_S, lambda: not self.unmet_need):
+                raise ClaudeError(self.unmet_need)
+
+        self.permissions.forget_hooks()
+        if self.guards.module_owes_a_stop:
+            self._conditions.fail(ClaudeError(self.module.unmet("--max-turns")))
+        self._conditions.spawn(fail_unless_reloaded())
+
     async def on_server(self, server: str, message: Json) -> Json | None:
-        if server == OUR_SERVER and self._serves_schema:
+        if server == plugin.OUR_SERVER and self._serves_schema:
             return self.guards.serve_schema(message)
         return await self._frontend.call_server(server, message)
 
     async def on_module(self, channel: str, said: Json) -> Json:
         module, guards = self.module, self.guards
         match call := hook_calls.from_module(channel, said):
+            case hook_calls.ModuleAlive():
+                await module.watch(call.load)
+            case hook_calls.OrderWanted():
+                return await module.next_order(call.load)
+            case _ if module.is_broken:
+                pass
+            case hook_calls.ModuleFailed():
+                module.broke(call.cause)
             case hook_calls.ModuleLoaded():
-                module.loaded()
+                module.loaded(call.load)
+            case _ if not module.runs:
+                pass  # the last words of a copy that was unloaded
+            case hook_calls.ModuleReady(cost=None) | hook_calls.RequestEnded(cost=None) if self._has_budget:
+                module.broke("it reports no cost")
             case hook_calls.ModuleReady():
                 self._learn(call.description)
                 guards.paid(call.cost)
                 module.became_ready()
-            case hook_calls.OrderWanted():
-                return await module.next_order()
             case hook_calls.OrderDone():
                 module.order_done(call)
             case hook_calls.PromptSubmitted():
@@ -75,6 +124,8 @@ class Link:
             case hook_calls.CheckStarting():
                 stop = await guards.before_check(call)
                 return hook_answers.abort(stop.message) if stop else {}
+            case hook_calls.CheckAsks():
+                self.permissions.expect(call.request)
             case hook_calls.DecidingBegan():
                 self.permissions.hooks_began()
             case hook_calls.PermissionWanted():
@@ -84,23 +135,26 @@ class Link:
             case hook_calls.TurnCompleted():
                 guards.paid(call.cost)
                 module.turn_completed()
+                self.deltas.turn_completed()
                 self._observe(CostReported())
                 if not self._turns.has_background_tasks:
                     self.permissions.forget_hooks()
         return {}
 
     async def on_settings_hook(self, channel: str, said: Json) -> Json:
+        self._capabilities.saw_settings_hook()
         match call := hook_calls.from_settings_hook(channel, said):
-            case hook_calls.SessionStarted():
-                self._capabilities.saw_settings_hook()
             case hook_calls.CallMade():
                 self._observe(CallAnnounced(call.call))
             case hook_calls.SkillCalled():
                 return self.guards.before_skill(call.name)
-            case hook_calls.PermissionWanted():
+            case hook_calls.PermissionWanted() if not self.permissions.module_will_ask:
                 return await self._decide(call)
-            case hook_calls.ToolsEnded():
-                return self.guards.after_tools(call)
+            case hook_calls.ToolsEnded(main=True):
+                saw_request, self._module_saw_request = self._module_saw_request, False
+                if not saw_request:
+                    self._module_is_deaf()
+                return self.guards.after_tools()
             case hook_calls.ModelStopped():
                 return self.guards.at_stop()
             case hook_calls.CallersHook():
@@ -114,8 +168,10 @@ class Link:
 
     async def _start_request(self, request: hook_calls.RequestStarting) -> Json:
         model = self.module.model if request.main else None
+        self._module_saw_request |= request.main
+        self._module_saw_any = True
         if request.main and request.first and not self._turns.running:
-            self.new_turn()
+            self._new_turn()
         stop = await self.guards.before_request(request)
         if request.main:
             self.deltas.begin_reply(request.first, model or request.model)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import itertools
+from collections import deque
+from collections.abc import Callable
 from typing import Any
 
 from pty_claude._claude.capabilities import Capabilities
@@ -13,17 +15,22 @@ from pty_claude._errors import ClaudeError, UsageError
 from pty_claude._system.conditions import Conditions
 
 _ORDER_S = 60.0
+_MISSING = "pty-claude's hooks module, which does not run in this Claude Code"
 
 
 class Module:
-    def __init__(self, capabilities: Capabilities, conditions: Conditions) -> None:
-        self._capabilities, self._conditions = capabilities, conditions
-        self._is_ready = False
+    def __init__(self, capabilities: Capabilities, conditions: Conditions, on_loss: Callable[[], None]) -> None:
+        self._capabilities, self._conditions, self._on_loss = capabilities, conditions, on_loss
+        self._load: str | None = None  # the copy that is loaded
+        self._loss: str | None = None
+        self._is_ready = self._is_broken = self._is_closing = False
         self._model: str | None = None
         self._replies = {True: 0, False: 0}  # being written: on the main thread, and in subagents
-        self._orders: asyncio.Queue[Json] = asyncio.Queue()
-        self._outcomes: dict[int, asyncio.Future[OrderDone]] = {}
+        self._orders: deque[Json] = deque()
+        self._outcomes: dict[int, OrderDone] = {}
         self._numbers = itertools.count()
+
+    # Whether it runs
 
     @property
     def runs(self) -> bool:
@@ -31,14 +38,56 @@ class Module:
 
     @property
     def is_ready(self) -> bool:
-        """It has waited for the MCP servers."""
+        """It runs, and has waited for the MCP servers."""
         return self._is_ready
 
-    def loaded(self) -> None:
+    @property
+    def is_broken(self) -> bool:
+        """It may still be loaded, but what it says is not to be believed."""
+        return self._is_broken
+
+    @property
+    def loss(self) -> str | None:
+        """Why it does not run, if it should."""
+        return self._loss
+
+    def unmet(self, need: str) -> str:
+        return f"{need} cannot be enforced: it needs pty-claude's hooks module, which {self._loss}"
+
+    def loaded(self, load: str) -> None:
+        self._load, self._loss = load, None
         self._capabilities.saw_module(runs=True)
 
     def became_ready(self) -> None:
         self._is_ready = True
+
+    def lost(self, why: str) -> None:
+        """It counts again if it loads after this."""
+        if self._is_closing or self._is_broken:
+            return
+        ran = self.runs
+        self._load, self._loss, self._is_ready = None, why, False
+        self._replies = {True: 0, False: 0}
+        self._orders.clear()
+        self._capabilities.saw_module(runs=False)
+        if ran:
+            self._on_loss()
+
+    async def watch(self, load: str) -> None:
+        """Never returns. It is cancelled when that copy hangs up."""
+        try:
+            await asyncio.Event().wait()
+        finally:
+            if load == self._load:
+                self.lost("was unloaded")
+
+    def broke(self, cause: str) -> None:
+        self.lost(f"does not fit this Claude Code: {cause}")
+        self._is_broken = True
+
+    def close(self) -> None:
+        """Claude Code is about to exit, which is no loss."""
+        self._is_closing = True
 
     # Requests to the model
 
@@ -49,7 +98,7 @@ class Module:
 
     def use_model(self, model: str | None) -> None:
         if not self.runs:
-            raise UsageError("changing the model needs hooks modules, which are off or missing in this Claude Code")
+            raise UsageError(f"changing the model needs {_MISSING}")
         self._model = model
 
     def is_replying(self, main: bool) -> bool:
@@ -68,19 +117,21 @@ class Module:
 
     async def order(self, name: str, patience: float | None = _ORDER_S, **details: Any) -> Any:
         """Have it do something inside Claude Code."""
-        if not self.runs:
-            raise ClaudeError("this needs hooks modules, which are switched off or missing in this Claude Code")
-        number = next(self._numbers)
-        outcome = self._outcomes[number] = asyncio.get_running_loop().create_future()
-        self._orders.put_nowait({"id": number, "name": name, **details})
-        if not await self._conditions.within(patience, outcome.done):
-            raise ClaudeError(f"Claude Code did not answer our {name} request in time")
-        if outcome.result().error is not None:
-            raise ClaudeError(outcome.result().error)
-        return outcome.result().value
+        load, number = self._load, next(self._numbers)
+        if self.runs:
+            self._orders.append({"id": number, "name": name, **details})
+            self._conditions.check()
+            if not await self._conditions.within(patience, lambda: number in self._outcomes or self._load != load):
+                raise ClaudeError(f"Claude Code did not answer our {name} request in time")
+        outcome = self._outcomes.pop(number, None)
+        if not outcome or outcome.error is not None:
+            raise ClaudeError(outcome.error if outcome else f"this needs {_MISSING}")
+        return outcome.value
 
-    async def next_order(self) -> Json:
-        return await self._orders.get()
+    async def next_order(self, load: str) -> Json:
+        while not (self._orders and load == self._load):  # a loss can come between the wake-up and here
+            await self._conditions.until(lambda: self._orders and load == self._load)
+        return self._orders.popleft()
 
     def order_done(self, outcome: OrderDone) -> None:
-        self._outcomes.pop(outcome.number).set_result(outcome)
+        self._outcomes[outcome.number] = outcome

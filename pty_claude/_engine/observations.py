@@ -73,6 +73,13 @@ class StopRequested:
 
 
 @dataclass(frozen=True)
+class LastRound:
+    """We have let the turn go no further. That is a `stop` only if a hook wanted it to."""
+
+    stop: Stop
+
+
+@dataclass(frozen=True)
 class CallDenied:
     message: str
 
@@ -100,6 +107,7 @@ Observation = (
     | PromptSent
     | PromptWithheld
     | StopRequested
+    | LastRound
     | CallDenied
     | CallWithheld
     | StructureAccepted

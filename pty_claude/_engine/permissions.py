@@ -37,6 +37,7 @@ class Permissions:
         self._module, self._frontend, self._conditions = module, frontend, conditions
         self._with_hooks = 0  # requests that the module has passed to the hooks, the user's first
         self._deciding: set[asyncio.Task[Decision | None]] = set()
+        self._checked: list[PermissionRequest] = []  # told in advance by the module, with their ids and reasons
         self._at_dialog: list[PermissionRequest] = []
 
     @property
@@ -52,6 +53,14 @@ class Permissions:
     def answered_at_dialog(self, request: PermissionRequest) -> None:
         self._at_dialog = [each for each in self._at_dialog if each != request]
 
+    def expect(self, request: PermissionRequest) -> None:
+        self._checked.append(request)
+
+    @property
+    def module_will_ask(self) -> bool:
+        """It is running the hooks for a request, ours among them, and comes to us itself if none of them decides."""
+        return bool(self._with_hooks)
+
     def hooks_began(self) -> None:
         self._with_hooks += 1
 
@@ -61,6 +70,7 @@ class Permissions:
     def forget_hooks(self) -> None:
         """A hook that was cut short could not say that it had ended."""
         self._with_hooks = 0
+        self._checked.clear()
 
     def new_turn(self) -> None:
         self._at_dialog.clear()
@@ -71,16 +81,26 @@ class Permissions:
 
     async def decide(self, request: PermissionRequest) -> Decision | None:
         """None leaves the request to its dialog."""
-        deciding = asyncio.create_task(self._ask(request))
+        deciding = asyncio.create_task(self._ask(self._completed(request)))
         self._deciding.add(deciding)
-        await asyncio.wait([deciding])
-        self._deciding.discard(deciding)
+        try:
+            await asyncio.wait([deciding])
+        finally:
+            deciding.cancel()  # if the hook has hung up
+            self._deciding.discard(deciding)
         decision = Deny(INTERRUPTED.message) if deciding.cancelled() else deciding.result()
         if isinstance(decision, Deny):
             self._observe(CallDenied(decision.message))
             if decision.interrupts:
                 self._observe(StopRequested(Stop("interrupted", decision.message)))
         return decision
+
+    def _completed(self, request: PermissionRequest) -> PermissionRequest:
+        for checked in reversed(self._checked):
+            if (checked.tool, checked.input) == (request.tool, request.input):
+                self._checked.remove(checked)
+                return replace(request, call_id=checked.call_id, reason=checked.reason)
+        return request
 
     async def _ask(self, request: PermissionRequest) -> Decision | None:
         turns = self._turns

@@ -1,37 +1,48 @@
-"""What must be true before the first prompt: our hooks are in place, and the MCP servers are up."""
+"""What must be known before the first prompt: which of our hooks run, and that the MCP servers are up."""
 
 from __future__ import annotations
 
 import asyncio
 import os
+import time
 
 from pty_claude._claude.capabilities import Capabilities
 from pty_claude._claude.plan import Plan
 from pty_claude._claude.server_log import ServerLog
+from pty_claude._engine.link import Link
 from pty_claude._engine.module import Module
 from pty_claude._errors import UsageError
 from pty_claude._system.conditions import Conditions
 
-_HOOKS_S = 15.0
+# From the input box. The module usually loads 0.2 to 0.5 s after it, and the first settings hook runs just after that.
+_MODULE_S = 1.8
+_HOOKS_S = 5.0
+_MODULE_AFTER_HOOKS_S = 0.5
 _UNNAMED_SERVER_S = 5.0
 _LISTING_S = 2.0
 _TOOLS_TIMER_S = 0.05
 
 
-async def wait(
-    plan: Plan, connecting_s: float, capabilities: Capabilities, module: Module, conditions: Conditions
-) -> dict[str, str]:
+async def find_hooks(
+    plan: Plan, starting_s: float, capabilities: Capabilities, link: Link, conditions: Conditions
+) -> None:
+    """Refuses a call that needs what does not run. `starting_s` is how long the input box took to show."""
+    module, deadline = link.module, time.monotonic() + _MODULE_S
+    if plan.needs_hooks:
+        # A refusal cannot be taken back, so a machine that was slow to start gets longer.
+        if not await conditions.within(_HOOKS_S + 2 * starting_s, lambda: capabilities.settings_hooks_run):
+            cause = "Claude Code did not run our hooks. A policy may forbid them"
+            raise UsageError(f"{plan.needs_hooks} cannot be enforced: {cause}")
+        deadline = max(deadline, time.monotonic() + _MODULE_AFTER_HOOKS_S)
+    if plan.module and not await conditions.within(deadline - time.monotonic(), lambda: module.runs or module.loss):
+        module.lost("did not load. A policy, your plan or a newer Claude Code may keep it out")
+
+
+async def await_servers(plan: Plan, connecting_s: float, module: Module, conditions: Conditions) -> dict[str, str]:
     """`connecting_s` is how long Claude Code gives a server. Gives the servers' states, where the module does not."""
-    connecting_s += _UNNAMED_SERVER_S
-    if plan.module or plan.needs_hooks:
-        await conditions.pause(_HOOKS_S, lambda: module.runs or capabilities.settings_hooks_run)
-        await conditions.pause(2 * connecting_s, lambda: module.is_ready or not module.runs)
-        if plan.needs_hooks and not (module.is_ready or capabilities.settings_hooks_run):
-            raise UsageError(
-                f"{plan.needs_hooks} cannot be enforced: Claude Code did not run our hooks. A policy may forbid them"
-            )
-    path = plan.server_log
-    if not path or not await conditions.within(_UNNAMED_SERVER_S, lambda: os.path.exists(path)):
+    path, connecting_s = plan.server_log, connecting_s + _UNNAMED_SERVER_S
+    await conditions.pause(2 * connecting_s, lambda: module.is_ready or not module.runs)
+    if module.is_ready or not path or not await conditions.within(_UNNAMED_SERVER_S, lambda: os.path.exists(path)):
         return {}
     log = ServerLog(path, plan.servers)
     await conditions.pause(connecting_s, lambda: log.have_answered(plan.named_servers))

@@ -55,7 +55,7 @@ class Report:
             self._screens.append(self._entry(text=text))
             del self._screens[_MOST_SCREENS // 2 : -_MOST_SCREENS // 2]
 
-    def save(self, failure: Exception | None) -> None:
+    def save(self, failure: Exception | None, module_loss: str | None) -> None:
         launch = self._launch
         self.note("process", f"exit {launch.child.exit_code}")
         report = {
@@ -63,7 +63,8 @@ class Report:
             "ptyClaude": VERSION,
             "platform": f"{platform.system()} {platform.machine()}, Python {platform.python_version()}",
             "flags": sorted({flag.name for flag, _ in launch.call.arguments.given}),
-            "hooks": "module" if launch.plan.module else "settings" if launch.plan.hooks else "off",
+            "hooks": "module" if launch.capabilities.module_runs else "settings" if launch.plan.hooks else "off",
+            "moduleLoss": module_loss and self._redacted(module_loss),
             "failure": failure and self._redacted(str(failure)),
             "timeline": self._timeline,
             "screens": [{"ms": each["ms"], "rows": self._redacted(each["text"]).split("\n")} for each in self._screens],

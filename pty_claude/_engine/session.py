@@ -187,7 +187,7 @@ class Session:
 
                 self._report = report.Report(path, launch)
             module, settings = (partial(self._on_hook, each) for each in (link.on_module, link.on_settings_hook))
-            await Bridge(module, settings, link.on_server, self._conditions.fail).serve(launch.listener.detach())
+            await Bridge(module, settings, link.on_server, self._on_hook_error).serve(launch.listener.detach())
         except Exception as error:
             self._conditions.fail(error)
             raise
@@ -259,7 +259,7 @@ class Session:
 
     async def refresh_facts(self) -> None:
         if self._link.module.runs:
-            self._learn(await self._link.module.order("describe"))
+            self._learn(hook_calls.description_of(await self._link.module.order("describe")))
 
     async def context_usage(self) -> Json:
         """Claude Code's own breakdown."""
@@ -274,6 +274,7 @@ class Session:
         launch = self._launch
         self._closing = True
         self._watcher.watch()  # giving up an inotify watch takes a while, so let it overlap
+        self._link.module.close()
         failure = self._conditions.start_over()
         try:
             await self._program.hang_up(_EXIT_WITH_HOOKS_S if launch.config.has_hooks and not stop else _EXIT_S)
@@ -282,7 +283,7 @@ class Session:
         finally:
             self._conditions.fail(failure or ClaudeError("the session was closed"))
             if self._report:
-                self._report.save(failure)
+                self._report.save(failure, self._link.module.loss)
             if launch.call.arguments.has("--debug-to-stderr"):
                 with contextlib.suppress(OSError):
                     self._frontend.warn(self._program.stderr())
@@ -291,17 +292,19 @@ class Session:
     # Feeding it prompts
 
     async def _serve(self) -> None:
-        launch, prompts = self._launch, self._prompts
+        launch, link, prompts = self._launch, self._link, self._prompts
         await self.until(lambda: self._program.keyboard.box_shown or self._turns.current)
-        servers = await readiness.wait(
-            launch.plan, launch.config.connecting_s, launch.capabilities, self._link.module, self._conditions
-        )
+        await readiness.find_hooks(launch.plan, time.time() - launch.began, launch.capabilities, link, self._conditions)
+        servers = await readiness.await_servers(launch.plan, launch.config.connecting_s, link.module, self._conditions)
+        if link.unmet_need:
+            raise UsageError(link.unmet_need)
         self._facts, self._ready = replace(self._facts, servers={**self._facts.servers, **servers}), True
         self._observe(seen.BecameReady())
         self._conditions.check()
 
         def can_type() -> bool:
-            return prompts.one_is_due and not self._dialogs.are_being_answered and self._program.keyboard.box_shown
+            held = self._dialogs.are_being_answered or link.unmet_need
+            return prompts.one_is_due and not held and self._program.keyboard.box_shown
 
         while True:
             await self.until(can_type)
@@ -334,6 +337,10 @@ class Session:
             return await answer(channel, said)
         finally:
             self.recheck()
+
+    def _on_hook_error(self, error: Exception) -> None:
+        if not self._closing:  # or a hook that the failure woke would cut the clean-up short
+            self._conditions.fail(error)
 
     @property
     def _only_waits(self) -> bool:
@@ -392,7 +399,7 @@ class Session:
         when = "in the middle of a turn" if self._turns.running else "unexpectedly"
         return self._program.exit_error(when if self._ready else "while starting", not (self._ready or self.turn))
 
-    def _learn(self, description: Json) -> None:
+    def _learn(self, description: hook_calls.Description) -> None:
         self._facts = hook_calls.described(self._facts, description)
 
     def _observe(self, observation: seen.Observation) -> None:
@@ -400,10 +407,9 @@ class Session:
 
     def _emit(self, events: Iterable[Event]) -> None:
         for event in events:
-            for delta in self._link.deltas.before(event):
+            for delta in self._link.on_event(event):
                 self._frontend.on_event(delta)
             if isinstance(event, TurnEnded):
-                self._link.new_turn()
                 self._dialogs.withdraw()
             # Approving a plan changes the mode, and only the screen says so.
             mode = self._launch.call.attended and not self._link.guards.are_holding and self._program.keyboard.mode

@@ -47,6 +47,7 @@ TRANSITIONS: dict[type[rows.Row], dict[State, State]] = {
     rows.ApiError: _to(State.HALTED, start=_ANY),
     # Before the first request, a note is the prompt that a command stands for.
     rows.Note: {State.COMMAND: State.PROMPTED} | _to(State.AWAITING_REPLY, start=_ASKED),
+    rows.StopBlocked: _to(State.AWAITING_REPLY, start=_ASKED),
     rows.CommandOutput: _to(State.PRINTED, start=(State.COMMAND, State.PROMPTED, State.PRINTED)),
     rows.CommandReport: _to(State.SKIPPED, start=(State.COMMAND, State.PRINTED)),
     rows.PromptBlocked: _to(State.SKIPPED, start=_UNASKED),

@@ -39,6 +39,8 @@ class Turns:
         self._turn: Turn | None = None
         self._state = State.CLOSED
         self._stop: Stop | None = None
+        self._stop_if_blocked: Stop | None = None
+        self._stop_is_blocked = False
         self._structured: object = None
         self._last: Turn | None = None
         self._ended = 0
@@ -81,6 +83,8 @@ class Turns:
                 self._changed_at = now
             case seen.StopRequested(stop):
                 self._stop = self._stop or (stop if self.running else None)
+            case seen.LastRound(stop):
+                self._stop_if_blocked = stop
             case seen.CostReported():
                 self._cost_reports += 1
             case seen.StructureAccepted(value):
@@ -235,6 +239,7 @@ class Turns:
                 self._change(rounds=turn.rounds + 1, denials=turn.denials + self._calls.note(row, main=True))
                 return [row.message]
             case rows.Note() if turn.requested:
+                self._stop_is_blocked = isinstance(row, rows.StopBlocked)
                 self._change(rounds=turn.rounds + 1)
                 return [row.message]
             case rows.Interrupted():
@@ -259,7 +264,7 @@ class Turns:
 
     def _note_reply(self, turn: Turn, row: rows.Reply) -> None:
         goes_on = row.reply_id == self._last_reply_id and (self._capabilities.joins_text_blocks or not row.text)
-        self._last_reply_id = row.reply_id
+        self._last_reply_id, self._stop_is_blocked = row.reply_id, False
         self._missing_rows.clear()
         self._calls.note(row, main=True)
         self._change(
@@ -311,7 +316,7 @@ class Turns:
         return self._end(now)
 
     def _end(self, now: float) -> list[Event]:
-        turn, stop = self._turn, self._stop
+        turn, stop = self._turn, self._stop or (self._stop_if_blocked if self._stop_is_blocked else None)
         if not turn:
             return []
         if stop and stop.kind == "interrupted" and self._state is State.CLOSED and turn.stop_reason == "end_turn":
@@ -319,7 +324,8 @@ class Turns:
         if not stop and turn.ticket is not None and turn_states.owes_reply(self._state):
             stop = _LOST_REPLY  # an exit, or the next turn, has come in the reply's place
         self._last = replace(turn, stop=turn.stop or stop, ended=now, structured=self._structured)
-        self._turn, self._state, self._stop, self._structured = None, State.CLOSED, None, None
+        self._turn = self._stop = self._stop_if_blocked = self._structured = None
+        self._state, self._stop_is_blocked = State.CLOSED, False
         if turn.requested and self._cost_reports:
             self._cost_reports -= 1
         self._calls.end_turn(work_goes_on=bool(self._tasks))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import json
 import os
 import subprocess
@@ -13,7 +14,7 @@ from dataclasses import dataclass
 from pty_claude._claude import installed
 from pty_claude._claude.arguments import Arguments
 from pty_claude._claude.capabilities import Capabilities
-from pty_claude._claude.config import Config
+from pty_claude._claude.config import Config, read_object
 from pty_claude._claude.releases import NEWEST, OLDEST
 from pty_claude._codec import Json
 from pty_claude._errors import PtyClaudeError
@@ -24,6 +25,7 @@ from pty_claude._version import VERSION
 _LIMIT_MS = 40_000
 _TOUCH = use("Bash", command="touch made")
 _AWKWARD = "!touch made\n\ttwo\nthree\nfour\nfive\nsix \\"
+_LIVE_DELTAS = ("--output-format=stream-json", "--include-partial-messages")
 _REPORT = "Run the call that fails with --debug-report FILE, read the file, and attach it to a bug report."
 
 
@@ -82,8 +84,20 @@ def _validates(box: Sandbox) -> bool:
 
 def _streams(box: Sandbox) -> bool:
     box.model.script.append(Reply("abcd", piece=2))
-    events = _events(box, "go", "--output-format=stream-json", "--include-partial-messages")
+    events = _events(box, "go", *_LIVE_DELTAS)
     return "ab" in [event.get("event", {}).get("delta", {}).get("text") for event in events]
+
+
+def _takes_orders(box: Sandbox) -> bool:
+    """All three are orders to the module, and this is the one that needs no set-up."""
+    request = {"type": "control_request", "request_id": "1", "request": {"subtype": "get_context_usage"}}
+    (answer,) = _events(box, "--input-format=stream-json", "--output-format=stream-json", stdin=json.dumps(request))
+    return bool(answer["response"]["subtype"] == "success")
+
+
+def _restores(box: Sandbox) -> bool:
+    _events(box, "--output-format=json", stdin="exit")
+    return [request.prompt for request in box.model.requests] == ["exit"]
 
 
 @dataclass(frozen=True)
@@ -104,12 +118,26 @@ _CHECKS = (
     _Check("--json-schema", _validates, "batch_hook"),
     _Check("--max-budget-usd", _stops_at("--max-budget-usd=0.000001"), "hooks_module"),
     _Check("live deltas", _streams, "hooks_module"),
+    _Check("--permission-prompt-tool with an MCP tool, set_model and get_context_usage", _takes_orders, "hooks_module"),
+    _Check("a prompt that the input box would alter is restored", _restores, "hooks_module"),
 )
 
 
-def _try(check: _Check, binary: str, release: Capabilities) -> tuple[str, str]:
+def _module_loss(binary: str) -> str | None:
+    """Why the hooks module does not run, in a call that wants it. Any other trouble is for the checks to show."""
+    with Sandbox(binary) as box, contextlib.suppress(OSError, subprocess.TimeoutExpired):
+        box.model.script.append(Reply(_TOUCH))
+        box.run("-p", "go", f"--timeout={_LIMIT_MS}", *_LIVE_DELTAS, "--max-turns=1", "--debug-report=report.json")
+        loss: str | None = read_object(str(box.path("report.json"))).get("moduleLoss")
+        return loss
+    return None
+
+
+def _try(check: _Check, binary: str, release: Capabilities, module_is_lost: bool) -> tuple[str, str]:
     if check.needs and not getattr(release, check.needs):
         return "no", ""
+    if check.needs == "hooks_module" and module_is_lost:
+        return "lost", ""
     with Sandbox(binary) as box:
         try:
             return ("ok", "") if check.works(box) else ("FAILED", "")
@@ -125,16 +153,19 @@ def main(argv: list[str]) -> int:
     release.saw_version(installed.ask(binary, "--version"))
     print(f"pty-claude {VERSION} with Claude Code {release.version} ({binary})")
     print("In a throwaway home, against a scripted model. Your login is not used and nothing is paid.\n", flush=True)
-    verdicts = []
+    verdicts, loss = [], _module_loss(binary) if release.hooks_module else None
     with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
         for check, (verdict, detail) in zip(
-            _CHECKS, pool.map(lambda each: _try(each, binary, release), _CHECKS), strict=True
+            _CHECKS, pool.map(lambda each: _try(each, binary, release, bool(loss)), _CHECKS), strict=True
         ):
             verdicts.append(verdict)
             print(f"  {verdict:<8}{check.what}{detail}", flush=True)
     print()
     if switch := Config(Arguments(), os.environ, os.getcwd()).hooks_off:
         print(f"In your own set-up, {switch} switches hooks off, so limits and --json-schema will be refused.")
+    if loss:
+        print(f"pty-claude's hooks module {loss}.")
+        print('Settings hooks stand in for it, but cannot do what is marked "lost". A newer pty-claude may.')
     if "no" in verdicts:
         print(f'What is marked "no" needs a newer Claude Code, such as {NEWEST}. Run `claude update`.')
     if "FAILED" in verdicts:

@@ -10,7 +10,7 @@ import threading
 import pytest
 
 from pty_claude._testing.model import USAGE, Reply, use
-from tests.harness import LIVE, hook, lines, mcp_server, user, wait_until
+from tests.harness import LIVE, answer, hook, lines, mcp_server, request, turn, user, wait_until
 from tests.oracle import prompts, same
 
 ASKS = ("--permission-prompt-tool", "stdio")
@@ -19,21 +19,6 @@ TOUCH = Reply(use("Bash", command="touch made"), linger=0.05)
 
 def line(content):
     return json.dumps(user(content)) + "\n"
-
-
-def request(running, subtype, **fields):
-    running.send({"type": "control_request", "request_id": subtype, "request": {"subtype": subtype, **fields}})
-    return running.until("control_response")["response"]
-
-
-def answer(running, asked, **response):
-    reply = {"subtype": "success", "request_id": asked["request_id"], "response": response}
-    running.send({"type": "control_response", "response": reply})
-
-
-def turn(running, text):
-    running.send(user(text))
-    return running.until("result")
 
 
 @pytest.mark.since("2.1.240")

@@ -3,9 +3,8 @@ import { options } from "./options.js";
 
 const STILL_WORKING = 202;
 const SERVER_PATIENCE_MS = 5000;
-const load = Math.random().toString(36).slice(2);
+const load = Math.random().toString(36).slice(2); // tells this copy from one that a reload puts in its place
 const servers = new Map(options.servers.map((name) => [name, "pending"]));
-const asks = new Map();
 let calls = 0;
 let turnId;
 let goesOn = false; // the next step follows tool calls or a blocked stop, which is what print mode counts as a turn
@@ -20,8 +19,31 @@ async function ask($, name, payload) {
   }
 }
 
+// Claude Code skips a hook that throws, and tells nobody. After this, pty-claude relies on its settings hooks.
+async function giveUp($, error) {
+  await ask($, "failed", { error: String(error) });
+}
+
+// A call that this release does not have throws a TypeError. Other errors are a call's own, as on an aborted turn.
+async function giveUpIfMissing($, error) {
+  if (error?.name === "TypeError") await giveUp($, error);
+}
+
 async function cost($) {
-  return (await $.session.usage()).cost?.usd ?? null;
+  try {
+    return (await $.session.usage()).cost?.usd ?? null;
+  } catch (error) {
+    await giveUpIfMissing($, error);
+    return null;
+  }
+}
+
+async function abort($) {
+  try {
+    await $.turn.abort({ turnId });
+  } catch (error) {
+    await giveUpIfMissing($, error); // a background agent's step may come when no turn runs
+  }
 }
 
 async function settle($, name) {
@@ -55,7 +77,7 @@ async function carryOut($, order) {
 
 async function takeOrders($) {
   for (;;) {
-    const order = await ask($, "order", {});
+    const order = await ask($, "order", { load });
     carryOut($, order).then(
       (value) => ask($, "done", { id: order.id, value }),
       (error) => ask($, "done", { id: order.id, error: String(error) }),
@@ -64,9 +86,15 @@ async function takeOrders($) {
 }
 
 // A reply is written to the transcript only when the next row arrives, which can be after a long tool run or a
-// permission dialog. This row has no text and is never sent to the model.
+// permission dialog. Neither of these rows is sent to the model. Older releases refuse the first, which has no text.
 async function flushTranscript($) {
-  await $.session.append({ message: { type: "system", content: [], name: "pty-claude.flush" } }).catch(() => {});
+  try {
+    await $.session
+      .append({ message: { type: "system", content: [], name: "pty-claude.flush" } })
+      .catch(() => $.session.append({ message: { type: "system", content: [{ type: "text", text: " " }] } }));
+  } catch {
+    // The reply only shows later.
+  }
 }
 
 export function register(on) {
@@ -79,10 +107,15 @@ export function register(on) {
   });
 
   on("session.start", async ($, e, next) => {
-    await ask($, "loaded", {});
-    await waitForServers($);
-    await ask($, "ready", { ...(await describe($)), cost: await cost($) });
-    $.clock.after(0, () => takeOrders($));
+    await ask($, "loaded", { load });
+    try {
+      $.clock.after(0, () => ask($, "alive", { load })); // never answered: its end shows that we were unloaded
+      $.clock.after(0, () => takeOrders($));
+      await waitForServers($);
+      await ask($, "ready", { ...(await describe($)), cost: await cost($) });
+    } catch (error) {
+      await giveUp($, error);
+    }
     return next(e);
   });
 
@@ -100,16 +133,15 @@ export function register(on) {
   // Claude Code is about to send an excerpt of a prompt that overflows the context window. Print mode fails instead.
   on("session.append", { message: { name: "prompt_as_file" } }, async ($, e, next) => {
     const stored = await next(e);
-    await $.turn.abort({ turnId });
+    await abort($);
     return stored;
   });
 
   on("turn.step", async function* ($, e, next) {
     const main = e.agentId === undefined;
-    const step = { main, index: e.index, model: e.model, goesOn: main && e.index > 0 && goesOn };
-    const verdict = await ask($, "step", { ...step, cost: await cost($) });
+    const verdict = await ask($, "step", { main, index: e.index, model: e.model, goesOn, cost: await cost($) });
     if (verdict.stop) {
-      await $.turn.abort({ turnId }).catch(() => {}); // a background agent's step may come when no turn runs
+      await abort($);
       return { turnId: e.turnId, index: e.index, answer: "", toolUses: [], stopReason: null, usage: null };
     }
     // Chunks go out in order, in batches, and the reply waits for them only at its end.
@@ -127,13 +159,31 @@ export function register(on) {
         if (main && chunk.kind === "stop" && chunk.stopReason === "tool_use") await flushTranscript($);
       }
       result = await stream.result;
-      if (main) goesOn = result.toolUses.length > 0;
+      if (main) goesOn = result.toolUses?.length > 0;
       return result;
     } finally {
       await sending;
-      await ask($, "stepped", { main, usage: result?.usage, calls: result?.toolUses.length, cost: await cost($) });
+      await ask($, "stepped", { main, usage: result?.usage, cost: await cost($) });
     }
   });
+
+  on("tool.check", async ($, e, next) => {
+    if (options.guardsTools && e.tool_use_id) {
+      const { stop } = await ask($, "check", { main: e.agentId === undefined, id: e.tool_use_id });
+      if (stop) {
+        await abort($);
+        return { decision: "deny", reason: stop };
+      }
+    }
+    const verdict = await next(e);
+    if (verdict.decision === "ask" && e.tool_use_id) {
+      const call = { tool_name: e.tool, tool_input: e.input, tool_use_id: e.tool_use_id };
+      await ask($, "checked", { ...call, reason: verdict.reason });
+    }
+    return verdict;
+  });
+
+  // Some plans and policies pass the next two by. Our settings hooks for the same events then do their work.
 
   on("classic.Stop", async ($, e, next) => {
     const result = await next(e);
@@ -141,41 +191,26 @@ export function register(on) {
     return result;
   });
 
-  on("tool.check", async ($, e, next) => {
-    if (options.guardsTools && e.tool_use_id) {
-      const { stop } = await ask($, "check", { main: e.agentId === undefined, id: e.tool_use_id });
-      if (stop) {
-        await $.turn.abort({ turnId }).catch(() => {});
-        return { decision: "deny", reason: stop };
-      }
-    }
-    const verdict = await next(e);
-    if (verdict.decision === "ask" && e.tool_use_id) {
-      asks.set(e.tool_use_id, { key: JSON.stringify([e.tool, e.input]), tool: e.tool, reason: verdict.reason });
-    }
-    return verdict;
-  });
-
   // The user's own hooks go first, and we decide only where they do not.
   on("classic.PermissionRequest", async ($, e, next) => {
-    const key = JSON.stringify([e.tool_name, e.tool_input]);
-    const [id, asked] = [...asks].findLast(([, each]) => each.key === key) ?? [];
-    asks.delete(id);
     await ask($, "asking", {});
     try {
       const theirs = await next(e);
       if (theirs.decision) return theirs;
-      const { decision } = await ask($, "permission", { ...e, tool_use_id: id, reason: asked?.reason });
+      const { decision } = await ask($, "permission", e);
       return decision ? { ...theirs, decision } : theirs;
     } finally {
       await ask($, "asked", {});
     }
   });
 
-  on("tool.run", { tool: "mcp__pty-claude__StructuredOutput" }, async ($, e, next) => {
-    const result = await next(e);
-    return result.isError || result.deny ? result : { result: result.result, isEnd: true };
-  });
+  // An event that a release does not know would keep the whole module from loading.
+  if (options.endsAtSchemaTool) {
+    on("tool.run", { tool: "mcp__pty-claude__StructuredOutput" }, async ($, e, next) => {
+      const result = await next(e);
+      return result.isError || result.deny ? result : { result: result.result, isEnd: true };
+    });
+  }
 
   on("turn.complete", async ($, e, next) => {
     if (e.agentId === undefined) await ask($, "complete", { cost: await cost($) });
