@@ -89,7 +89,9 @@ class Follower:
     def _open(self, session_id: str) -> bool:
         if self.path and history.session_id_of(self.path) == session_id:
             return False
-        path = history.find(self._config_dir, session_id, self._cwd)
+        # A session that is resumed by its path goes on in that folder.
+        beside = (os.path.join(os.path.dirname(old), f"{session_id}.jsonl") for old in self._old_lengths)
+        path = next(filter(os.path.isfile, beside), None) or history.find(self._config_dir, session_id, self._cwd)
         if not path:
             return False
         if self._tail:

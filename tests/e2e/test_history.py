@@ -95,6 +95,18 @@ def test_resume_from_another_folder():
     assert same("again", "-r", ID, *JSON, before=before, also=heard("FIRST-WORDS"))["exit"] == 0
 
 
+@pytest.mark.needs("resumes_by_path")
+@pytest.mark.parametrize("name", [f"{ID}.jsonl", "chat.jsonl"])
+def test_resume_by_a_path_outside_the_projects_folder(box, name):
+    box.json("FIRST-WORDS", "--session-id", ID, *JSON)
+    (path,) = box.transcripts()
+    moved = box.write(f"~/elsewhere/{name}", path.read_bytes())
+    path.unlink()
+    box.script(Reply("the second answer"))
+    assert box.json("again", f"--resume={moved}", *JSON)["result"] == "the second answer"
+    assert "FIRST-WORDS" in box.model.requests[-1]
+
+
 @pytest.mark.parametrize("mode", ["acceptEdits", "bypassPermissions"])
 def test_a_resumed_run_does_not_inherit_permission(box, mode):
     box.env["IS_SANDBOX"] = "1"
