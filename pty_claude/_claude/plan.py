@@ -31,6 +31,7 @@ _QUIET = {
     "spinnerTipsEnabled": False,
 }
 _NEED_A_PERSON = ["AskUserQuestion", "EnterPlanMode", "ExitPlanMode"]
+_NO_SCHEMA_END = "export function registerSchemaEnd(on) {}\n"
 _LONGEST_ARGUMENT = 100_000  # Linux refuses one of 128 KiB
 
 
@@ -146,10 +147,10 @@ class Plan:
             "socket": self.socket,
             "deltas": call.deltas,
             "guardsTools": bool(call.budget or call.live),
-            "endsAtSchemaTool": call.schema is not None and capabilities.tool_can_end_turn,
             "servers": sorted(self.servers),
             "namedServers": sorted(self.named_servers),
         }
+        ends_at_schema = call.schema is not None and capabilities.tool_can_end_turn
         self.files.update(
             {
                 "plugin/.claude-plugin/plugin.json": _read("plugin.json"),
@@ -157,6 +158,7 @@ class Plan:
                 "plugin/.claude-plugin/types": "",
                 "plugin/hooks/hooks.json": _read("hooks/hooks.json"),
                 "plugin/hooks/register.js": _read("hooks/register.js"),
+                "plugin/hooks/schema.js": _read("hooks/schema.js") if ends_at_schema else _NO_SCHEMA_END,
                 "plugin/hooks/options.js": f"export const options = {json.dumps(options)};\n",
             }
         )

@@ -1,5 +1,6 @@
 // Runs inside Claude Code. It reports to pty-claude and does as it is told; the decisions are in _engine/link.py.
 import { options } from "./options.js";
+import { registerSchemaEnd } from "./schema.js";
 
 const STILL_WORKING = 202;
 const SERVER_PATIENCE_MS = 5000;
@@ -204,13 +205,7 @@ export function register(on) {
     }
   });
 
-  // An event that a release does not know would keep the whole module from loading.
-  if (options.endsAtSchemaTool) {
-    on("tool.run", { tool: "mcp__pty-claude__StructuredOutput" }, async ($, e, next) => {
-      const result = await next(e);
-      return result.isError || result.deny ? result : { result: result.result, isEnd: true };
-    });
-  }
+  registerSchemaEnd(on);
 
   on("turn.complete", async ($, e, next) => {
     if (e.agentId === undefined) await ask($, "complete", { cost: await cost($) });
