@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 VERSION ?= 2.1.358
 
-.PHONY: demo test test-release lint format bench soak fixtures lock
+.PHONY: demo test test-fast test-release sweep lint format bench soak fixtures lock
 
 # Python packages, and with them the Claude Code that everything below runs.
 .venv/ready: pyproject.toml requirements.lock
@@ -17,9 +17,18 @@ demo: .venv/ready
 test: .venv/ready
 	$(BIN)/pytest --numprocesses 3
 
-# The end-to-end tests on any release: make test-release VERSION=2.1.240
+# The tests that start no process.
+test-fast: .venv/ready
+	$(BIN)/pytest tests/unit
+
+# The end-to-end tests on any release: make test-release VERSION=2.1.240, or VERSION=latest
 test-release: .venv/ready
-	CLAUDE_VERSION=$(VERSION) $(BIN)/pytest --numprocesses 3 tests/e2e
+	version=$$(npm view @anthropic-ai/claude-code@$(VERSION) version) && \
+	CLAUDE_VERSION=$$version $(BIN)/pytest --numprocesses 3 tests/e2e
+
+# Measures the table of releases, and writes it and docs/releases.md.
+sweep: .venv/ready
+	@$(BIN)/python -m tests.tools.sweep $(PARTS)
 
 lint: .venv/ready
 	$(BIN)/ruff check .

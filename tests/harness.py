@@ -5,9 +5,7 @@ import json
 import os
 import select
 import subprocess
-import sys
 import time
-from pathlib import Path
 
 from pty_claude._testing.sandbox import Sandbox
 from tests import releases
@@ -37,11 +35,6 @@ def user(content):
 
 def hook(event, command, matcher=""):
     return {"hooks": {event: [{"matcher": matcher, "hooks": [{"type": "command", "command": command}]}]}}
-
-
-def mcp_server(starts_after=0):
-    """The configuration of tests/mcp_server.py, whose tools are `echo` and `judge`."""
-    return {"command": sys.executable, "args": [str(Path(__file__).with_name("mcp_server.py")), str(starts_after)]}
 
 
 class Running:

@@ -39,6 +39,8 @@ class Capabilities:
     rewinds: bool  # a resume goes on from the row that the transcript names as its leaf
     records_tools: bool
     hooks_module: bool  # ours loads, unless something switches it off
+    module_calls_servers: bool  # the module can call a tool of any MCP server
+    module_awaits_servers: bool  # and can wait for one to connect
     tool_can_end_turn: bool  # through the module
 
     def __init__(self) -> None:

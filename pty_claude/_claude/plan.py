@@ -147,6 +147,7 @@ class Plan:
             "socket": self.socket,
             "deltas": call.deltas,
             "guardsTools": bool(call.budget or call.live),
+            "awaitsServers": capabilities.module_awaits_servers,
             "servers": sorted(self.servers),
             "namedServers": sorted(self.named_servers),
         }
@@ -165,7 +166,7 @@ class Plan:
         self.arguments.append(f"--plugin-dir={self._folder}/plugin")
 
     def _add_server_log(self) -> str:
-        """If the module does not run, only the debug log says when an MCP server is ready."""
+        """Where the module does not say when an MCP server is ready, only the debug log does."""
         theirs = self._call.arguments.last("--debug-file")
         return os.path.abspath(theirs) if theirs else self._add_file("--debug-file", "debug.log", "")
 

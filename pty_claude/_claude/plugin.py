@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 FILES = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "_plugin")
 OUR_SERVER = "pty-claude"
 SCHEMA_TOOL = f"mcp__{OUR_SERVER}__StructuredOutput"
+OF_THE_MODULE = ("hooks_module", "module_calls_servers")  # abilities that a call may need, and that go with it
 _A_WEEK = 7 * 24 * 3600  # a hook must have a time limit, and a caller may take as long as it likes to answer
 
 
@@ -32,7 +33,7 @@ def needs(call: Call) -> dict[str, str | None]:
         "--max-turns": (call.max_turns, "batch_hook"),
         "--json-schema": (call.schema is not None, "batch_hook"),
         "--max-budget-usd": (call.budget, "hooks_module"),
-        "--permission-prompt-tool": (call.prompt_tool, "hooks_module" if by_tool else None),
+        "--permission-prompt-tool": (call.prompt_tool, "module_calls_servers" if by_tool else None),
         "a hook callback": (call.hooks, None),
         "a list of skills": (call.skills is not None, None),
     }
@@ -40,7 +41,7 @@ def needs(call: Call) -> dict[str, str | None]:
 
 
 def need_for_module(call: Call) -> str | None:
-    return next((what for what, ability in needs(call).items() if ability == "hooks_module"), None)
+    return next((what for what, ability in needs(call).items() if ability in OF_THE_MODULE), None)
 
 
 def settings_hooks(call: Call, socket: str) -> dict[str, list[Json]]:

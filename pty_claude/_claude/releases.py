@@ -19,5 +19,7 @@ FIRST = {
     "rewinds": "2.1.358",
     "records_tools": "2.1.310",
     "hooks_module": "2.1.296",
+    "module_calls_servers": "2.1.332",
+    "module_awaits_servers": "2.1.332",
     "tool_can_end_turn": "2.1.332",
 }

@@ -38,7 +38,7 @@ class Module:
 
     @property
     def is_ready(self) -> bool:
-        """It runs, and has waited for the MCP servers."""
+        """It runs, has described the session, and has waited for the MCP servers if it can."""
         return self._is_ready
 
     @property

@@ -38,11 +38,15 @@ async def find_hooks(
         module.lost("did not load. A policy, your plan or a newer Claude Code may keep it out")
 
 
-async def await_servers(plan: Plan, connecting_s: float, module: Module, conditions: Conditions) -> dict[str, str]:
+async def await_servers(
+    plan: Plan, connecting_s: float, capabilities: Capabilities, module: Module, conditions: Conditions
+) -> dict[str, str]:
     """`connecting_s` is how long Claude Code gives a server. Gives the servers' states, where the module does not."""
     path, connecting_s = plan.server_log, connecting_s + _UNNAMED_SERVER_S
     await conditions.pause(2 * connecting_s, lambda: module.is_ready or not module.runs)
-    if module.is_ready or not path or not await conditions.within(_UNNAMED_SERVER_S, lambda: os.path.exists(path)):
+    if not path or (module.is_ready and capabilities.module_awaits_servers):
+        return {}
+    if not await conditions.within(_UNNAMED_SERVER_S, lambda: os.path.exists(path)):
         return {}
     log = ServerLog(path, plan.servers)
     await conditions.pause(connecting_s, lambda: log.have_answered(plan.named_servers))

@@ -294,8 +294,12 @@ class Session:
     async def _serve(self) -> None:
         launch, link, prompts = self._launch, self._link, self._prompts
         await self.until(lambda: self._program.keyboard.box_shown or self._turns.current)
-        await readiness.find_hooks(launch.plan, time.time() - launch.began, launch.capabilities, link, self._conditions)
-        servers = await readiness.await_servers(launch.plan, launch.config.connecting_s, link.module, self._conditions)
+        plan, capabilities, conditions = launch.plan, launch.capabilities, self._conditions
+        await readiness.find_hooks(plan, time.time() - launch.began, capabilities, link, conditions)
+        servers = await readiness.await_servers(plan, launch.config.connecting_s, capabilities, link.module, conditions)
+        if servers:  # the module, if it runs, described the session before their tools came
+            with contextlib.suppress(ClaudeError):
+                await self.refresh_facts()
         if link.unmet_need:
             raise UsageError(link.unmet_need)
         self._facts, self._ready = replace(self._facts, servers={**self._facts.servers, **servers}), True

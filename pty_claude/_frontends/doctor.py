@@ -15,9 +15,11 @@ from pty_claude._claude import installed
 from pty_claude._claude.arguments import Arguments
 from pty_claude._claude.capabilities import Capabilities
 from pty_claude._claude.config import Config, read_object
+from pty_claude._claude.plugin import OF_THE_MODULE
 from pty_claude._claude.releases import NEWEST, OLDEST
 from pty_claude._codec import Json
 from pty_claude._errors import PtyClaudeError
+from pty_claude._testing.mcp_server import mcp_server
 from pty_claude._testing.model import Reply, use
 from pty_claude._testing.sandbox import Sandbox
 from pty_claude._version import VERSION
@@ -88,8 +90,14 @@ def _streams(box: Sandbox) -> bool:
     return "ab" in [event.get("event", {}).get("delta", {}).get("text") for event in events]
 
 
+def _asks_a_tool(box: Sandbox) -> bool:
+    box.model.script.append(Reply(use("Bash", command="touch fine")))
+    servers = json.dumps({"mcpServers": {"helper": mcp_server()}})
+    _result(box, f"--mcp-config={servers}", "--permission-prompt-tool=mcp__helper__judge")
+    return box.path("fine").exists()
+
+
 def _takes_orders(box: Sandbox) -> bool:
-    """All three are orders to the module, and this is the one that needs no set-up."""
     request = {"type": "control_request", "request_id": "1", "request": {"subtype": "get_context_usage"}}
     (answer,) = _events(box, "--input-format=stream-json", "--output-format=stream-json", stdin=json.dumps(request))
     return bool(answer["response"]["subtype"] == "success")
@@ -118,7 +126,8 @@ _CHECKS = (
     _Check("--json-schema", _validates, "batch_hook"),
     _Check("--max-budget-usd", _stops_at("--max-budget-usd=0.000001"), "hooks_module"),
     _Check("live deltas", _streams, "hooks_module"),
-    _Check("--permission-prompt-tool with an MCP tool, set_model and get_context_usage", _takes_orders, "hooks_module"),
+    _Check("--permission-prompt-tool with an MCP tool", _asks_a_tool, "module_calls_servers"),
+    _Check("control requests such as get_context_usage", _takes_orders, "hooks_module"),
     _Check("a prompt that the input box would alter is restored", _restores, "hooks_module"),
 )
 
@@ -136,7 +145,7 @@ def _module_loss(binary: str) -> str | None:
 def _try(check: _Check, binary: str, release: Capabilities, module_is_lost: bool) -> tuple[str, str]:
     if check.needs and not getattr(release, check.needs):
         return "no", ""
-    if check.needs == "hooks_module" and module_is_lost:
+    if check.needs in OF_THE_MODULE and module_is_lost:
         return "lost", ""
     with Sandbox(binary) as box:
         try:

@@ -9,8 +9,9 @@ import threading
 
 import pytest
 
+from pty_claude._testing.mcp_server import mcp_server
 from pty_claude._testing.model import USAGE, Reply, use
-from tests.harness import LIVE, answer, hook, lines, mcp_server, request, turn, user, wait_until
+from tests.harness import LIVE, answer, hook, lines, request, turn, user, wait_until
 from tests.oracle import prompts, same
 
 ASKS = ("--permission-prompt-tool", "stdio")

@@ -4,8 +4,9 @@ import threading
 
 import pytest
 
+from pty_claude._testing.mcp_server import mcp_server
 from pty_claude._testing.model import Reply, use
-from tests.harness import JSON, STREAM, lines, mcp_server
+from tests.harness import JSON, STREAM, lines
 from tests.oracle import heard, same
 
 ALLOW = "--allowedTools=Bash"

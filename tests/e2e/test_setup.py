@@ -6,8 +6,9 @@ import subprocess
 
 import pytest
 
+from pty_claude._testing.mcp_server import mcp_server
 from pty_claude._testing.model import Reply, use
-from tests.harness import JSON, STREAM, hook, lines, mcp_server
+from tests.harness import JSON, STREAM, hook, lines
 from tests.oracle import heard, same
 
 TOUCH = [Reply(use("Bash", command="touch made")), Reply("done")]

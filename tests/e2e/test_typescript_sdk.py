@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
+from pty_claude._testing.mcp_server import mcp_server
 from pty_claude._testing.model import Reply, use
 from tests import releases
-from tests.harness import mcp_server
 
 
 @pytest.mark.since("2.1.358")

@@ -7,8 +7,9 @@ import threading
 
 import pytest
 
+from pty_claude._testing.mcp_server import mcp_server
 from pty_claude._testing.model import Reply, use
-from tests.harness import JSON, LIVE, STREAM, answer, hook, lines, mcp_server, request, turn, user, wait_until
+from tests.harness import JSON, LIVE, STREAM, answer, hook, lines, request, turn, user, wait_until
 from tests.oracle import same
 
 pytestmark = pytest.mark.needs("hooks_module")

@@ -1,4 +1,4 @@
-"""docs/compatibility.md is held to the flag table, and the table to the pinned claude's --help."""
+"""docs/compatibility.md is held to the flag table and to the fields that we print."""
 
 import re
 
@@ -7,35 +7,14 @@ import pytest
 from pty_claude._claude import flags, print_output
 from pty_claude._values import Cost, Facts, Stop, Turn
 from tests import releases
-from tests.harness import Box
 
 PAGE = (releases.ROOT / "docs/compatibility.md").read_text()
-
-
-@pytest.fixture(scope="module")
-def help_text():
-    with Box(releases.PINNED) as box:
-        return box.execute([box.claude, "--help"]).stdout
 
 
 def listed(heading):
     """What stands in backticks in the first column of a section's table."""
     section = PAGE.partition(f"# {heading}\n")[2].partition("\n#")[0]
     return sorted(name for cell in re.findall(r"^\|(.*?)\|", section, re.M) for name in re.findall("`(.*?)`", cell))
-
-
-def test_the_table_has_the_flags_of_the_help_with_their_arity(help_text):
-    def shape(flag):
-        return flag.takes_value, flag.needs_value, flag.variadic
-
-    shown = {name: shape(flag) for name, flag in flags.from_help(help_text).items()}
-    assert shown == {
-        name: shape(flag) for name, flag in flags.BY_NAME.items() if flag.fate != "ours" and not flag.hidden
-    }
-
-
-def test_the_table_has_the_subcommands_of_the_help(help_text):
-    assert {"mcp", "doctor"} <= flags.subcommands_from_help(help_text) <= flags.SUBCOMMANDS
 
 
 @pytest.mark.parametrize("fate", [flags.CONSUMED, flags.FORWARDED, flags.REFUSED, flags.OURS])

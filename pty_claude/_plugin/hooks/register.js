@@ -5,7 +5,7 @@ import { registerSchemaEnd } from "./schema.js";
 const STILL_WORKING = 202;
 const SERVER_PATIENCE_MS = 5000;
 const load = Math.random().toString(36).slice(2); // tells this copy from one that a reload puts in its place
-const servers = new Map(options.servers.map((name) => [name, "pending"]));
+const servers = new Map(options.awaitsServers ? options.servers.map((name) => [name, "pending"]) : []);
 let calls = 0;
 let turnId;
 let goesOn = false; // the next step follows tool calls or a blocked stop, which is what print mode counts as a turn
@@ -100,7 +100,7 @@ async function flushTranscript($) {
 
 export function register(on) {
   on("mcp.connect", ($, e, next) => {
-    if (!servers.has(e.server)) {
+    if (options.awaitsServers && !servers.has(e.server)) {
       servers.set(e.server, "pending");
       $.clock.after(0, () => settle($, e.server));
     }

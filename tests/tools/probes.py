@@ -1,0 +1,234 @@
+"""One probe for each ability. It runs pty-claude as if the release had the ability, and says whether that works.
+
+A probe may rely on those above it. An ability that is a race is tried many times, and one miss counts against it.
+"""
+
+import json
+import subprocess
+import threading
+import time
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from pty_claude._claude import rows, transcript
+from pty_claude._claude.config import read_object
+from pty_claude._testing.mcp_server import mcp_server
+from pty_claude._testing.model import USAGE, Reply, use
+from tests.harness import JSON, LIVE, PNG, STREAM, answer, lines, request, turn, user
+from tests.oracle import prompts
+
+ALLOW = "--allowedTools=Bash"
+TOUCH = Reply(use("Bash", command="touch made"))
+LIMIT = "--timeout=40000"
+
+
+@dataclass(frozen=True)
+class Probe:
+    works: Callable
+    gives: str  # these two are for docs/releases.md
+    otherwise: str
+
+
+PROBES = {}
+
+
+def probe(gives, otherwise):
+    def register(works):
+        PROBES[works.__name__] = Probe(works, gives, otherwise)
+        return works
+
+    return register
+
+
+def recorded(box):
+    return [row for path in box.transcripts() for row in transcript.stored(path)]
+
+
+def main_job(box):
+    box.script(TOUCH, Reply("done"), Reply(status=400, always=True, when="FAIL"))
+    first = box.json("go", *JSON, LIMIT)
+    resumed = lines(box.run("two\nlines", "--resume", first["session_id"], *STREAM, LIMIT).stdout)
+    failed = box.run("FAIL", LIMIT)
+    return (
+        (first["result"], len(first["permission_denials"]), box.files()) == ("done", 1, [])
+        and [event["type"] for event in resumed] == ["system", "assistant", "result"]
+        and (resumed[-1]["result"], box.model.requests[2].prompt) == ("OK", "two\nlines")
+        and (failed.returncode, "API Error: 400" in failed.stdout) == (1, True)
+    )
+
+
+def max_turns(box):
+    box.script(*[Reply(use("Bash", command=f"touch step{n}")) for n in range(4)])
+    result = json.loads(box.run("go", ALLOW, "--max-turns=2", *JSON, LIMIT).stdout)
+    return (result["subtype"], len(box.model.requests), box.files()) == ("error_max_turns", 2, ["step0", "step1"])
+
+
+@probe("`usage.output_tokens` and `stop_reason` of every reply", "Null if a reply was recorded before its end")
+def records_whole_replies(box):
+    box.script(Reply("done", linger=2))
+    return box.json("go", *JSON, LIMIT)["usage"]["output_tokens"] == USAGE["output_tokens"]
+
+
+@probe("Its status file says whether it is busy", "The screen must say, which is [slower](#without-a-status)")
+def reports_activity(box):
+    box.script(Reply(gate=threading.Event()))
+    running = box.start("go", stdin=subprocess.DEVNULL)
+    box.model.wait_for_requests()
+    time.sleep(1)  # the file is written a moment after the request
+    return running.process.poll() is None and any(
+        read_object(path).get("status") == "busy" for path in box.home.glob(".claude/sessions/*.json")
+    )
+
+
+@probe("The end of a turn is recorded", "An empty reply cannot be told from a lost one, and is an error")
+def records_turn_end(box):
+    box.json("go", *JSON, LIMIT)
+    return any(isinstance(row, rows.TurnClosed) for row in recorded(box))
+
+
+@probe("`/clear`", "Refused")
+def names_new_sessions(box):
+    running = box.start(*LIVE, LIMIT)
+    first, _, last = (turn(running, text) for text in ("go", "/clear", "again"))
+    return last["result"] == "OK" and last["session_id"] != first["session_id"]
+
+
+@probe("Keys go in as fast as it paints", "Each waits for a still screen")
+def keeps_up_with_keys(box):
+    box.write("~/.claude/settings.json", {"disableAllHooks": True})
+    image = box.write("~/a.png", PNG)
+    texts = [text for n in range(3) for text in (f"typed {n}", f"edited\n{n}")]
+    for _ in range(3):
+        box.model.requests.clear()
+        box.script(Reply(use("Bash", command="touch made"), when="typed 1"))
+        running = box.start(*LIVE, LIMIT, f"--image={image}", f"--image={image}")
+        answers = [turn(running, text)["result"] for text in ("images", *texts)]
+        images = [block for block in box.model.requests[0].newest if block["type"] == "image"]
+        heard = [text for text in prompts(box) if text in texts]
+        if (answers, len(images), heard, running.finish()[0]) != (["OK"] * 7, 2, texts, 0):
+            return False
+        if box.run("typed first", LIMIT).stdout != "OK\n":
+            return False
+    return box.files() == []
+
+
+@probe("`--max-turns`, `--json-schema`", "Refused")
+def batch_hook(box):
+    return max_turns(box)
+
+
+@probe("Our variables are hidden from tools and hooks", "Unless there are MCP servers")
+def quotes_server_arguments(box):
+    server = mcp_server()
+    spaced = box.write("~/a server.py", Path(server["args"][0]).read_text())
+    box.write(".mcp.json", {"mcpServers": {"helper": {**server, "args": [str(spaced), "0"]}}})
+    box.run("go", LIMIT)
+    return "mcp__helper__echo" in box.model.requests[0]
+
+
+@probe("A first prompt with `@file` goes in at launch", "It goes through the editor, which is slower")
+def attaches_from_stdin(box):
+    box.write("notes.txt", "NOTE-BODY")
+    for _ in range(5):
+        box.run("sum up @notes.txt", LIMIT)
+    return ["NOTE-BODY" in each for each in box.model.requests] == [True] * 5
+
+
+@probe("Resuming by path or from another folder; `--resume-session-at` with `--fork-session`", "Refused")
+def resumes_by_path(box):
+    box.json("FIRST-WORDS", *JSON, LIMIT)
+    (path,) = box.transcripts()
+    moved = box.write(f"~/elsewhere/{path.name}", path.read_bytes())
+    path.unlink()
+    box.json("again", f"--resume={moved}", *JSON, LIMIT)
+    return "FIRST-WORDS" in box.model.requests[-1]
+
+
+@probe("A denial by your own hook is in `permission_denials`", "Absent")
+def marks_denials(box):
+    box.script(TOUCH)
+    box.json("go", *JSON, LIMIT)
+    return any(isinstance(row, rows.ToolResults) and row.marks_denials for row in recorded(box))
+
+
+@probe("`total_cost_usd`, `duration_api_ms`, `modelUsage`", "Null")
+def records_cost(box):
+    return bool(box.json("go", *JSON, LIMIT)["total_cost_usd"])
+
+
+@probe("A plain call ends without waiting for the transcript", "It takes about 0.1 s longer")
+def flushes_on_hangup(box):
+    for n in range(20):
+        text = ("a line\n" * 300, "short", "", "short")[n % 4]
+        box.model.script[:] = [Reply(*filter(None, [text]), always=True, linger=n % 3 * 0.04)]
+        if box.json("go", *JSON, LIMIT)["result"] != text:
+            return False
+    return True
+
+
+@probe("The answer is all of the last reply's text", "Its last block, as in that release's `-p`")
+def joins_text_blocks(box):
+    box.script(Reply("two ", "blocks"))
+    return box.oracle("go").stdout == "two blocks\n"
+
+
+@probe("`--resume-session-at` without `--fork-session`", "Refused")
+def rewinds(box):
+    session = str(uuid.uuid4())
+    kept = lines(box.run("KEPT-WORDS", f"--session-id={session}", *STREAM, LIMIT).stdout)[-2]["uuid"]
+    box.json("DROPPED-WORDS", f"--resume={session}", *JSON, LIMIT)
+    box.json("again", f"--resume={session}", f"--resume-session-at={kept}", *JSON, LIMIT)
+    return [words in box.model.requests[-1] for words in ("KEPT-WORDS", "DROPPED-WORDS")] == [True, False]
+
+
+@probe("`tools` in init, without the hooks module", "Empty")
+def records_tools(box):
+    return "Bash" in lines(box.run("go", *STREAM, LIMIT).stdout)[0]["tools"]
+
+
+@probe("The [hooks module](#without-the-hooks-module)", "Settings hooks stand in")
+def hooks_module(box):
+    box.script(Reply("abcd", piece=2), TOUCH)
+    running = box.start(
+        *LIVE, LIMIT, "--include-partial-messages", "--max-budget-usd=9", "--permission-prompt-tool=stdio"
+    )
+    first = turn(running, "exit")
+    running.send(user("touch"))
+    asked = running.until("control_request")
+    shown = [event for event in running.seen if event["type"] == "assistant"]
+    answer(running, asked, behavior="deny")
+    running.until("result")
+    told = [request(running, "get_context_usage"), request(running, "set_model", model="haiku")]
+    return (
+        "ab" in [event.get("event", {}).get("delta", {}).get("text") for event in running.seen]
+        and box.model.requests[0].prompt == "exit"
+        and "touch made" in json.dumps(shown)
+        and first["total_cost_usd"] > 0
+        and bool(asked["request"]["decision_reason"] and asked["request"]["tool_use_id"])
+        and [each["subtype"] for each in told] == ["success"] * 2
+    )
+
+
+@probe("`--permission-prompt-tool` with an MCP tool", "Refused")
+def module_calls_servers(box):
+    box.write("~/servers.json", {"mcpServers": {"helper": mcp_server()}})
+    box.script(Reply(use("Bash", command="touch fine")), TOUCH)
+    box.run("go", f"--mcp-config={box.home}/servers.json", "--permission-prompt-tool=mcp__helper__judge", LIMIT)
+    return box.files() == ["fine"] and "judged unfit" in box.model.requests[-1]
+
+
+@probe("A plugin's MCP servers are waited for", "Only those of your own configuration")
+def module_awaits_servers(box):
+    box.write(".mcp.json", {"mcpServers": {"helper": mcp_server(2)}})
+    box.write("p/.claude-plugin/plugin.json", {"name": "p", "mcpServers": {"slow": mcp_server(3)}})
+    box.run("go", "--plugin-dir=p", LIMIT)
+    return all(tool in box.model.requests[0] for tool in ("mcp__helper__echo", "mcp__plugin_p_slow__echo"))
+
+
+@probe("Your Stop hooks run after a `--json-schema` answer", "They do not")
+def tool_can_end_turn(box):
+    box.script(Reply(use("StructuredOutput", n=4)))
+    result = box.json("go", '--json-schema={"type": "object"}', "--max-budget-usd=9", *JSON, LIMIT)
+    return (result["structured_output"], len(box.model.requests)) == ({"n": 4}, 1)
