@@ -1,0 +1,147 @@
+"""The states of a turn, driven with made-up rows and a made-up clock."""
+
+import dataclasses
+import inspect
+
+import pytest
+
+from pty_claude._claude import transcript
+from pty_claude._claude.prompt import Prompt
+from pty_claude._claude.status import Activity
+from pty_claude._engine import observations as seen
+from pty_claude._engine.turn_states import GUESSED_QUIET_S, QUIET_S, REPLY_LAG_S, SETTLED_S
+from pty_claude._engine.turns import Turns
+from pty_claude._events import TurnEnded
+from pty_claude._values import INTERRUPTED, Stop
+from tests.unit.made_up import attachment, newest, note, prompt, record, reply, result, said, system, use
+from tests.unit.recorded import capabilities_of
+
+COMMAND = "<command-name>/mine</command-name>"
+CLOSED = system("turn_duration")
+LIMIT = Stop("max_turns")
+
+
+def fed(*records, text="go", capabilities=None):
+    """Turns that have been told of our prompt, of those records or observations, and that Claude Code is idle."""
+    turns = Turns(capabilities or newest())
+    told = [seen.Recorded(transcript.row_of(each)) if isinstance(each, dict) else each for each in records]
+    for observation in (seen.PromptSent(Prompt(text)), *told, seen.ActivitySeen(Activity.IDLE)):
+        turns.observe(observation, 0)
+    return turns
+
+
+def end_of(turns):
+    """How long the quiet must last for the turn to end, and the turn."""
+    for now in (0, SETTLED_S, QUIET_S, REPLY_LAG_S, GUESSED_QUIET_S):
+        if ended := [event.turn for event in turns.observe(seen.TimePassed(), now) if isinstance(event, TurnEnded)]:
+            return now, ended[0]
+    raise AssertionError("the turn never ends")
+
+
+@pytest.mark.parametrize(
+    ("records", "quiet_s", "stop"),
+    [
+        ([reply("done"), CLOSED], 0, None),
+        ([reply("done")], QUIET_S, None),
+        ([record("api-request"), CLOSED], 0, None),
+        ([CLOSED], SETTLED_S, None),
+        ([reply("API Error", isApiErrorMessage=True)], 0, None),
+        ([record("api-request"), said("[Request interrupted by user]")], 0, "interrupted"),
+        ([system("informational", preventContinuation=True, content="blocked")], 0, None),
+        ([reply(use()), result(), attachment("hook_stopped_continuation")], SETTLED_S, None),
+        ([reply(use()), result(), seen.StopRequested(LIMIT)], SETTLED_S, "max_turns"),
+        ([reply(use()), seen.StopRequested(LIMIT)], QUIET_S, "max_turns"),
+        ([], REPLY_LAG_S, "failed"),
+        ([record("api-request")], REPLY_LAG_S, "failed"),
+        ([reply(use()), result()], REPLY_LAG_S, "failed"),
+        ([reply("done"), note("Stop hook feedback: more")], REPLY_LAG_S, "failed"),
+        ([record("api-request"), system("turn_duration", parentUuid="a row that never came")], REPLY_LAG_S, "failed"),
+    ],
+    ids=[
+        "closed",
+        "answered",
+        "an empty reply",
+        "an empty reply, where requests are not recorded",
+        "an API error",
+        "interrupted",
+        "a blocked prompt",
+        "stopped by a hook",
+        "stopped by us",
+        "stopped by us while a tool runs",
+        "no request",
+        "no reply",
+        "no reply to a tool",
+        "no reply to a blocked stop",
+        "closed, with a gap where the reply should be",
+    ],
+)
+def test_when_and_how_a_turn_ends(records, quiet_s, stop):
+    took, turn = end_of(fed(prompt(), *records))
+    assert (took, turn.stop and turn.stop.kind) == (quiet_s, stop)
+
+
+@pytest.mark.parametrize(
+    ("records", "quiet_s", "text"),
+    [
+        ([], QUIET_S, ""),
+        ([said("<local-command-stdout>printed</local-command-stdout>")], SETTLED_S, "printed"),
+        ([said(COMMAND), note("its prompt"), reply("done"), CLOSED], 0, "done"),
+    ],
+    ids=["silent", "printed", "recorded twice, and asks the model"],
+)
+def test_a_command_needs_no_reply(records, quiet_s, text):
+    turns = fed(said(COMMAND), *records, text="/mine")
+    took, turn = end_of(turns)
+    assert (took, turn.text, turn.stop, turns.ended) == (quiet_s, text, None, 1)
+
+
+def test_only_its_record_ends_a_turn_while_claude_code_is_busy():
+    turns = fed(prompt(), reply("done"))
+    turns.observe(seen.ActivitySeen(Activity.BUSY), 0)
+    assert turns.observe(seen.TimePassed(), 3600) == []
+    turns.observe(seen.Recorded(transcript.row_of(CLOSED)), 3600)
+    assert [type(event) for event in turns.observe(seen.TimePassed(), 3600)] == [TurnEnded]
+
+
+def test_where_only_the_screen_tells_a_missing_reply_gets_longer():
+    took, turn = end_of(fed(prompt(), capabilities=capabilities_of("2.1.96")))
+    assert (took, turn.stop.kind) == (GUESSED_QUIET_S, "failed")
+
+
+@pytest.mark.parametrize(("reports", "quiet_s"), [([seen.CostReported()], 0), ([], QUIET_S)])
+def test_the_end_waits_for_the_modules_cost_but_not_for_ever(reports, quiet_s):
+    capabilities = newest()
+    capabilities.saw_module(runs=True)
+    took, turn = end_of(fed(prompt(), reply("done"), CLOSED, *reports, capabilities=capabilities))
+    assert (took, turn.stop) == (quiet_s, None)
+
+
+def test_an_interrupt_that_comes_too_late_leaves_the_answer():
+    _, turn = end_of(fed(prompt(), reply("done"), seen.StopRequested(INTERRUPTED), CLOSED))
+    assert (turn.text, turn.stop) == ("done", None)
+
+
+def test_a_stop_between_turns_spares_the_next():
+    turns = Turns(newest())
+    for observation in (seen.StopRequested(INTERRUPTED), seen.PromptSent(Prompt("go"))):
+        turns.observe(observation, 0)
+    assert turns.stop is None
+
+
+@pytest.mark.parametrize(("after", "stop"), [([], None), ([note("Stop hook feedback: more")], LIMIT)])
+def test_the_last_round_is_an_error_only_if_a_hook_wanted_more(after, stop):
+    records = [prompt(), seen.LastRound(LIMIT), reply("done"), *after, attachment("hook_stopped_continuation")]
+    assert end_of(fed(*records))[1].stop == stop
+
+
+def test_a_row_that_is_read_twice_counts_once():
+    answer = reply("done")
+    assert end_of(fed(prompt(), answer, answer, CLOSED))[1].text == "done"
+
+
+def test_it_is_sealed():
+    turns = fed(prompt(), reply("done"))
+    assert [name for name in vars(turns) if not name.startswith("_")] == []
+    assert [name for name, each in inspect.getmembers(Turns) if isinstance(each, property) and each.fset] == []
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        turns.current.text = "changed"
