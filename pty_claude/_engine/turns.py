@@ -42,6 +42,7 @@ class Turns:
         self._stop_if_blocked: Stop | None = None
         self._stop_is_blocked = False
         self._structured: object = None
+        self._first_reply_time: str | None = None
         self._last: Turn | None = None
         self._ended = 0
         # Claude Code.
@@ -220,6 +221,8 @@ class Turns:
             return not self._calls.closes_withheld(row)
         if isinstance(row, rows.TurnClosed) and turn_states.owes_reply(self._state):
             return not self._missing_rows  # an empty reply leaves no row, and a late or lost one leaves a gap
+        if isinstance(row, rows.Note) and row.time and self._first_reply_time:
+            return row.time >= self._first_reply_time  # a note that came with the prompt can be written after the reply
         return bool(turn.command) or not isinstance(row, rows.CommandOutput)
 
     def _change(self, **changes: Any) -> None:
@@ -265,6 +268,7 @@ class Turns:
     def _note_reply(self, turn: Turn, row: rows.Reply) -> None:
         goes_on = row.reply_id == self._last_reply_id and (self._capabilities.joins_text_blocks or not row.text)
         self._last_reply_id, self._stop_is_blocked = row.reply_id, False
+        self._first_reply_time = self._first_reply_time or row.time
         self._missing_rows.clear()
         self._calls.note(row, main=True)
         self._change(
@@ -324,7 +328,7 @@ class Turns:
         if not stop and turn.ticket is not None and turn_states.owes_reply(self._state):
             stop = _LOST_REPLY  # an exit, or the next turn, has come in the reply's place
         self._last = replace(turn, stop=turn.stop or stop, ended=now, structured=self._structured)
-        self._turn = self._stop = self._stop_if_blocked = self._structured = None
+        self._turn = self._stop = self._stop_if_blocked = self._structured = self._first_reply_time = None
         self._state, self._stop_is_blocked = State.CLOSED, False
         if turn.requested and self._cost_reports:
             self._cost_reports -= 1

@@ -160,10 +160,12 @@ def records_cost(box):
 
 @probe("A plain call ends without waiting for the transcript", "It takes about 0.1 s longer")
 def flushes_on_hangup(box):
-    for n in range(20):
+    """A release that does not record its cost at a hang-up can lose rows there too, but only once in dozens of runs."""
+    for n in range(40):
         text = ("a line\n" * 300, "short", "", "short")[n % 4]
         box.model.script[:] = [Reply(*filter(None, [text]), always=True, linger=n % 3 * 0.04)]
-        if box.json("go", *JSON, LIMIT)["result"] != text:
+        result = box.json("go", *JSON, LIMIT)
+        if result["result"] != text or not result["total_cost_usd"]:
             return False
     return True
 

@@ -128,10 +128,16 @@ def test_a_stop_between_turns_spares_the_next():
     assert turns.stop is None
 
 
-@pytest.mark.parametrize(("after", "stop"), [([], None), ([note("Stop hook feedback: more")], LIMIT)])
-def test_the_last_round_is_an_error_only_if_a_hook_wanted_more(after, stop):
-    records = [prompt(), seen.LastRound(LIMIT), reply("done"), *after, attachment("hook_stopped_continuation")]
-    assert end_of(fed(*records))[1].stop == stop
+@pytest.mark.parametrize(("notes", "stop"), [([], None), (["Stop hook feedback: more"], LIMIT)])
+def test_the_last_round_is_an_error_only_if_a_hook_wanted_more(notes, stop):
+    records = [prompt(), seen.LastRound(LIMIT), reply("done"), *map(note, notes)]
+    assert end_of(fed(*records, attachment("hook_stopped_continuation")))[1].stop == stop
+
+
+def test_a_note_that_is_written_after_the_reply_to_it_asks_for_no_other():
+    asked, attached, answer = prompt(), note("[Image: source: a.png]"), reply("done")
+    _, turn = end_of(fed(asked, answer, attached, system("turn_duration")))
+    assert (turn.text, turn.stop, turn.rounds) == ("done", None, end_of(fed(asked, answer, CLOSED))[1].rounds)
 
 
 def test_a_row_that_is_read_twice_counts_once():
