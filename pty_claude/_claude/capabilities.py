@@ -30,7 +30,6 @@ class Capabilities:
     keeps_up_with_keys: bool  # it is ready for the next key as soon as it has painted the last
     batch_hook: bool  # a settings hook can end a turn between its tools and its next request
     quotes_server_arguments: bool  # when it starts an MCP server through the shell prefix
-    attaches_from_stdin: bool  # a file that a prompt on its stdin mentions
     resumes_by_path: bool
     marks_denials: bool  # in its transcript, also those by a hook
     records_cost: bool

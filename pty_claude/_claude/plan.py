@@ -72,7 +72,6 @@ class Plan:
             self._add_module(capabilities())
         self.server_log = self._add_server_log() if self.servers else None
         held_back = self.needs_hooks or self.server_log or (first and (first.images or first.command))
-        held_back = held_back or (first and "@" in first.text and not capabilities().attaches_from_stdin)
         self.prompt_on_stdin = bool(first and not held_back and not (config.takes_typing and first.typable))
         # Hooks and commands can make Claude Code idle for a moment in the middle of its work.
         hooked = config.has_hooks or config.may_answer_permissions or self.needs_hooks

@@ -10,7 +10,6 @@ FIRST = {
     "keeps_up_with_keys": "2.1.240",
     "batch_hook": "2.1.140",
     "quotes_server_arguments": "2.1.240",
-    "attaches_from_stdin": "2.1.240",
     "resumes_by_path": "2.1.240",
     "marks_denials": "2.1.240",
     "records_cost": "2.1.260",

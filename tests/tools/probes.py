@@ -128,14 +128,6 @@ def quotes_server_arguments(box):
     return "mcp__helper__echo" in box.model.requests[0]
 
 
-@probe("A first prompt with `@file` goes in at launch", "It goes through the editor, which is slower")
-def attaches_from_stdin(box):
-    box.write("notes.txt", "NOTE-BODY")
-    for _ in range(5):
-        box.run("sum up @notes.txt", LIMIT)
-    return ["NOTE-BODY" in each for each in box.model.requests] == [True] * 5
-
-
 @probe("Resuming by path or from another folder; `--resume-session-at` with `--fork-session`", "Refused")
 def resumes_by_path(box):
     box.json("FIRST-WORDS", *JSON, LIMIT)
