@@ -1,0 +1,31 @@
+"""The parts of the manual that repeat a table of the code."""
+
+import re
+
+from pty_claude._claude.releases import FIRST, NEWEST, OLDEST
+from pty_claude._engine.turn_states import TRANSITIONS, State
+from tests.releases import ROOT
+from tests.tools.sweep import abilities_table
+
+
+def page(name):
+    return (ROOT / name).read_text()
+
+
+def test_the_page_of_releases_is_that_of_the_table():
+    assert abilities_table(FIRST) in page("docs/releases.md")
+    assert f"{OLDEST} to {NEWEST}" in page("README.md")
+
+
+def test_the_diagram_has_every_state_and_only_real_transitions():
+    arrows = re.findall(r"^ +([A-Z_]+) --> ([A-Z_]+):", page("docs/architecture.md"), re.M)
+    assert {name for arrow in arrows for name in arrow} == {state.name for state in State}
+    assert set(arrows) <= {(start.name, end.name) for moves in TRANSITIONS.values() for start, end in moves.items()}
+
+
+def test_every_link_leads_somewhere():
+    for source in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", source.read_text()):
+            headings = re.findall(r"^#+ (.*)", (source.parent / (name or source.name)).read_text(), re.M)
+            anchors = [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+            assert anchor in ("", *anchors), f"{source.name} links to {name}#{anchor}"
