@@ -71,7 +71,7 @@ def same(
     scenario = (arguments, script, files or {}, env or {}, stdin, before, also)
     theirs, their_complaint = _observe(lambda box: box.oracle, *scenario)
     ours, our_complaint = _observe(lambda box: lambda *words, stdin: box.run("-p", *words, stdin=stdin), *scenario)
-    if not releases.at_least("2.1.240"):
+    if not releases.can("records_whole_replies"):
         _excuse_unrecorded_tokens(ours["out"], theirs["out"])
     differing = [
         f"{key}\n  claude -p: {theirs[key]}\n  ours:      {ours[key]}" for key in ours if ours[key] != theirs[key]

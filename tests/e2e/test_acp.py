@@ -155,7 +155,7 @@ def test_a_conversation_records_no_consent(box):
     wait_until(lambda: not box.processes())
 
 
-@pytest.mark.since("2.1.358")
+@pytest.mark.needs("hooks_module")
 def test_chunks_come_while_the_model_writes(box):
     async def program(editor):
         await editor.new()
@@ -296,7 +296,7 @@ def test_questions(box):
     assert re.search(r"Colour\?.{1,9}Red.*Which\?.{1,9}Blue", json.dumps(box.model.requests[1].newest))
 
 
-@pytest.mark.since("2.1.358")
+@pytest.mark.needs("hooks_module")
 def test_a_plan_is_refused_and_then_approved(box):
     def plan(request):
         path = re.search(r"/tmp/[\w/.-]+/plans/[\w-]+\.md", str(request.body))[0]
@@ -365,7 +365,7 @@ def test_bypass_is_offered_only_on_the_users_flag(box):
     assert (editor.asked, box.files(), box.consents()) == ([], ["made"], before)
 
 
-@pytest.mark.since("2.1.358")
+@pytest.mark.needs("hooks_module")
 def test_models(box):
     async def program(editor):
         shown = (await editor.new()).config_options[1]
@@ -519,7 +519,7 @@ def test_a_session_that_cannot_start(box, flag, cause):
     drive(box, program, flag)
 
 
-@pytest.mark.since("2.1.240")
+@pytest.mark.needs("batch_hook")
 def test_a_limit_is_a_stop_reason(box):
     box.script(Reply(use("Bash", command="echo hi"), always=True))
     one_turn(box, None, "--max-turns", "1", ends="max_turn_requests")
@@ -530,7 +530,7 @@ def test_a_limit_is_a_stop_reason(box):
     [
         (Reply(use("Bash", command="touch made"), linger=0.05), "OK"),
         # Older releases may not record the text until the dialog is over.
-        pytest.param(TOUCH, "I need a file.OK", marks=pytest.mark.since("2.1.358")),
+        pytest.param(TOUCH, "I need a file.OK", marks=pytest.mark.needs("hooks_module")),
     ],
     ids=["call alone", "text and call"],
 )

@@ -5,7 +5,7 @@ def test_doctor_finds_that_all_works(box):
     done = box.run("doctor", timeout=300)
     assert (done.returncode, "FAILED" in done.stdout) == (0, False), done.stdout
     assert f"Claude Code {releases.VERSION}" in done.stdout
-    assert ("claude update" in done.stdout) != releases.at_least("2.1.358")
+    assert ("claude update" in done.stdout) != releases.can("module_calls_servers")  # the latest that it checks
     assert (box.model.requests, box.transcripts()) == ([], [])
 
 

@@ -40,12 +40,12 @@ def state(box):
         (["--resume", ID, "--fork-session"], [True, True, 2, False]),
         (["--resume", ID, "--no-session-persistence"], [True, True, 1, False]),
         pytest.param(
-            ["-r", ID, "--resume-session-at", "{at}"], [True, False, 1, True], marks=pytest.mark.since("2.1.358")
+            ["-r", ID, "--resume-session-at", "{at}"], [True, False, 1, True], marks=pytest.mark.needs("rewinds")
         ),
         pytest.param(
             ["-r", ID, "--resume-session-at", "{at}", "--fork-session"],
             [True, False, 2, False],
-            marks=pytest.mark.since("2.1.240"),
+            marks=pytest.mark.needs("resumes_by_path"),
         ),
     ],
     ids=["resume", "continue", "fork", "not persisted", "at", "fork at"],
@@ -86,7 +86,7 @@ def test_continue_in_any_folder(box, folder):
     assert box.json("again", "-c", "--cwd", folder, *JSON)["session_id"] == session
 
 
-@pytest.mark.since("2.1.358")
+@pytest.mark.needs("resumes_by_path")
 def test_resume_from_another_folder():
     def before(box):
         box.write("other/file", "")

@@ -6,7 +6,7 @@ from pty_claude._testing.model import Reply, use
 from tests.harness import JSON, STREAM, hook, lines
 from tests.oracle import same
 
-pytestmark = pytest.mark.since("2.1.240")
+pytestmark = pytest.mark.needs("batch_hook")
 
 ALLOW = "--allowedTools=Bash"
 STEPS = [Reply(use("Bash", command=f"touch step{n}"), linger=0.05) for n in range(5)]
@@ -40,7 +40,7 @@ def test_max_turns(form):
             ]
         },
         pytest.param(
-            {"files": {"~/.claude/settings.json": hook("Stop", "exit 2")}}, marks=pytest.mark.since("2.1.358")
+            {"files": {"~/.claude/settings.json": hook("Stop", "exit 2")}}, marks=pytest.mark.needs("hooks_module")
         ),
     ],
     ids=["denied", "parallel", "not reached", "subagent", "stop hook"],
@@ -49,12 +49,12 @@ def test_what_counts_as_a_turn(scenario):
     assert same("go", "--max-turns", "2", *JSON, **scenario)["requests"] >= 2
 
 
-@pytest.mark.since("2.1.358")
+@pytest.mark.needs("hooks_module")
 def test_a_budget_that_the_first_reply_exceeds():
     assert same("go", "--max-budget-usd", "0.0001")["out"] == "Error: Exceeded USD budget (0.0001)"
 
 
-@pytest.mark.since("2.1.358")
+@pytest.mark.needs("hooks_module")
 def test_a_budget_stops_before_the_next_tool(box):
     price = box.json("go", *JSON)["total_cost_usd"]
     box.script(*STEPS)
@@ -73,7 +73,7 @@ def test_a_budget_stops_before_the_next_tool(box):
     )
 
 
-@pytest.mark.since("2.1.358")
+@pytest.mark.needs("hooks_module")
 def test_a_budget_holds_inside_a_subagent(box):
     price = box.json("go", *JSON)["total_cost_usd"]
     box.script(Reply(use("Agent", description="d", prompt="SUB", run_in_background=False)), *STEPS)
@@ -81,7 +81,7 @@ def test_a_budget_holds_inside_a_subagent(box):
     assert (result["subtype"], len(box.model.requests), box.files()) == ("error_max_budget_usd", 4, ["step0"])
 
 
-@pytest.mark.since("2.1.358")
+@pytest.mark.needs("tool_can_end_turn")
 @FORMS
 def test_structured_output(form):
     assert same("go", *SCHEMA, *form, script=[WRONG, RIGHT])["requests"] == 2
@@ -95,12 +95,12 @@ def test_our_plumbing_does_not_show(box):
     assert len(box.model.requests) == 3
 
 
-@pytest.mark.since("2.1.358")
+@pytest.mark.needs("tool_can_end_turn")
 def test_a_model_that_never_calls_the_tool():
     assert same("go", *SCHEMA, *JSON)["out"][0]["structured_output"] is None
 
 
-@pytest.mark.since("2.1.358")
+@pytest.mark.needs("tool_can_end_turn")
 def test_retries_run_out(box):
     box.script(Reply(use("StructuredOutput", n="x"), always=True))
     theirs, ours = (json.loads(run("go", *SCHEMA, *JSON).stdout) for run in (box.oracle, box.run))
@@ -110,7 +110,7 @@ def test_retries_run_out(box):
     assert (ours["subtype"], len(box.model.requests)) == ("error_max_structured_output_retries", 10)
 
 
-@pytest.mark.since("2.1.358")
+@pytest.mark.needs("tool_can_end_turn")
 @pytest.mark.parametrize(
     "flags", [("--max-turns", "1"), ("--permission-mode", "plan"), ("--permission-mode", "dontAsk")]
 )

@@ -31,7 +31,7 @@ def test_input_as_programs_write_it(stdin):
     assert same(*LIVE, stdin=stdin, also=prompts)["also"] == ["go"] * bool(stdin)
 
 
-@pytest.mark.since("2.1.358")
+@pytest.mark.needs("hooks_module")
 def test_replay():
     assert ["user", False, ["text", "go"]] in same(
         *LIVE, "--replay-user-messages", stdin=line([{"type": "text", "text": "go"}])
@@ -76,7 +76,7 @@ def test_turns_share_one_claude_and_have_their_own_usage(box):
     assert "FIRST-WORDS" in box.model.requests[1]
 
 
-@pytest.mark.since("2.1.358")
+@pytest.mark.needs("hooks_module")
 def test_running_cost(box):
     def costs(running):
         results = [turn(running, text) for text in "ab"]
@@ -152,7 +152,7 @@ def test_a_malformed_answer_denies(box, response):
     assert (len(running.until("result")["permission_denials"]), box.files()) == (1, [])
 
 
-@pytest.mark.since("2.1.358")
+@pytest.mark.needs("hooks_module")
 @pytest.mark.parametrize("linger", [0.05, 2])
 def test_a_request_follows_the_call_that_it_is_about(box, linger):
     box.script(Reply(use("Bash", command="touch made"), linger=linger))
@@ -165,7 +165,7 @@ def test_a_request_follows_the_call_that_it_is_about(box, linger):
     assert turn(running, "next")["result"] == "OK"
 
 
-@pytest.mark.since("2.1.358")
+@pytest.mark.needs("hooks_module")
 def test_an_interrupt_ends_a_reply_whose_first_call_wants_permission(box):
     box.write("~/.claude/settings.json", hook("PermissionRequest", "touch ~/asked"))
     box.script(Reply(use("Bash", command="touch made"), "and more", gate=threading.Event(), gate_after=2))
@@ -192,7 +192,7 @@ def test_interrupt(box, moment):
     assert request(running, "interrupt")["subtype"] == "success"
 
 
-@pytest.mark.since("2.1.358")
+@pytest.mark.needs("hooks_module")
 def test_the_mode_can_change_while_a_request_is_open(box):
     box.script(TOUCH, Reply(use("Bash", command="touch second")))
     running = box.start(*LIVE, *ASKS)

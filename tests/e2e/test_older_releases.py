@@ -6,7 +6,7 @@ from pty_claude._testing.model import Reply, use
 from tests.harness import JSON, Box
 
 
-@pytest.mark.parametrize("version", ["2.1.240", "2.1.96"])
+@pytest.mark.parametrize("version", ["2.1.240", "2.1.116", "2.1.96"])
 def test_the_main_job(version):
     with Box(version) as box:
         box.script(Reply(use("Bash", command="touch made")), Reply("done"))

@@ -37,7 +37,7 @@ def test_replies_of_every_shape(script):
     assert same("go", *JSON, script=script)["exit"] == 0
 
 
-@pytest.mark.since("2.1.240")
+@pytest.mark.needs("records_turn_end")
 def test_an_empty_reply():
     assert same("go", script=[Reply(always=True)])["out"] == "\n"
 
@@ -47,7 +47,7 @@ def test_an_api_error_is_not_hidden(form):
     assert same("go", *form, script=[Reply(status=400, always=True)])["exit"] == 1
 
 
-@pytest.mark.since("2.1.358")
+@pytest.mark.needs("hooks_module")
 def test_not_logged_in():
     assert same("go", *JSON, env={"ANTHROPIC_AUTH_TOKEN": ""})["exit"] == 1
 
@@ -59,7 +59,7 @@ def test_a_result_has_every_field(box):
     assert [path.stem for path in box.transcripts()] == [result["session_id"]]
 
 
-@pytest.mark.since("2.1.358")
+@pytest.mark.needs("records_cost")
 @pytest.mark.parametrize("form", [JSON, STREAM], ids=["json", "stream"])
 def test_cost_is_what_claude_code_recorded(box, form):
     box.script(*LOOP, *LOOP)
@@ -70,7 +70,7 @@ def test_cost_is_what_claude_code_recorded(box, form):
     assert ours["duration_api_ms"] > 0
 
 
-@pytest.mark.since("2.1.358")
+@pytest.mark.needs("hooks_module")
 def test_init_agrees(box):
     theirs, ours = (
         lines(box.oracle("go", *STREAM).stdout)[0],
@@ -85,7 +85,7 @@ def test_init_agrees(box):
     assert "general-purpose" in ours["agents"]
 
 
-@pytest.mark.since("2.1.358")
+@pytest.mark.needs("hooks_module")
 def test_a_tool_call_is_shown_while_the_tool_runs(box):
     box.script(Reply(use("Bash", command="until [ -e seen ]; do sleep 0.05; done"), linger=0.1))
     running = box.start("go", ALLOW, *STREAM, stdin=subprocess.DEVNULL)
@@ -101,7 +101,7 @@ def deltas(events, key):
     ]
 
 
-@pytest.mark.since("2.1.358")
+@pytest.mark.needs("hooks_module")
 def test_deltas_come_while_the_model_writes(box):
     gate = threading.Event()
     box.script(Reply("abcdef", piece=2, gate=gate, gate_after=2))

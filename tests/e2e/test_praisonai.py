@@ -87,7 +87,7 @@ def test_execute_gives_the_answer_and_grants_nothing(box):
     assert "image" in [block["type"] for block in request.newest]
 
 
-@pytest.mark.since("2.1.358")
+@pytest.mark.needs("hooks_module")
 def test_stream_gives_deltas_while_the_model_writes(box):
     gate = threading.Event()
     box.script(Reply(thought("hmm"), use("Bash", command="echo hi")), Reply("abcdef", piece=2, gate=gate, gate_after=2))
@@ -130,7 +130,7 @@ def test_an_agent_holds_a_conversation(box):
     assert ("REMEMBER-ME" in box.model.requests[1], "TERSE" in box.model.requests[1]) == (True, True)
 
 
-@pytest.mark.since("2.1.358")
+@pytest.mark.needs("hooks_module")
 @pytest.mark.parametrize(("when", "sent"), [("always", [True, True]), ("first", [True, False]), ("never", [False] * 2)])
 def test_system_prompt_when(box, when, sent):
     run(

@@ -40,7 +40,7 @@ def test_a_first_prompt_arrives_unchanged(box, text):
     assert (prompts(box), box.files()) == ([text], [])
 
 
-@pytest.mark.since("2.1.358")
+@pytest.mark.needs("hooks_module")
 @pytest.mark.parametrize("text", RESTORED.values(), ids=RESTORED)
 def test_a_first_prompt_is_restored(box, text):
     assert box.run("-p", stdin=text).stdout == "OK\n"
@@ -57,7 +57,7 @@ def converse(box, texts, *flags):
     return prompts(box)
 
 
-@pytest.mark.since("2.1.358")
+@pytest.mark.needs("hooks_module")
 def test_later_prompts_arrive_unchanged(box):
     texts = [*AWKWARD.values(), *RESTORED.values()]
     assert converse(box, texts) == texts
@@ -69,7 +69,7 @@ def test_without_hooks_a_prompt_changes_as_little_as_it_can(box):
     assert converse(box, texts) == ["go", "exit.", " /nosuch thing", "[1mbold", *texts[-2:]]
 
 
-@pytest.mark.since("2.1.358")
+@pytest.mark.needs("hooks_module")
 def test_without_hooks_invisible_characters_do_not_stall(box):
     box.write("~/.claude/settings.json", {"disableAllHooks": True})
     assert converse(box, ["a\u200bb", "c"]) == ["ab", "c"]
@@ -123,12 +123,12 @@ def test_a_mentioned_file_is_attached():
     assert same("sum up @notes.txt", files={"notes.txt": "NOTE-BODY"}, also=heard("NOTE-BODY"))["also"] == [True]
 
 
-@pytest.mark.since("2.1.358")
+@pytest.mark.needs("hooks_module")
 def test_a_prompt_that_overflows_fails_before_it_is_paid_for():
     assert same(stdin="a line of a long log\n" * 200_000)["out"] == "Prompt is too long\n"
 
 
-@pytest.mark.since("2.1.358")
+@pytest.mark.needs("hooks_module")
 def test_a_large_prompt_that_fits_is_sent_whole(box):
     text = "a line of a long log\n" * 50_000
     assert box.run(stdin=text).stdout == "OK\n"
@@ -172,7 +172,7 @@ def test_context(box):
     assert (result["result"][:16], result["num_turns"], box.model.requests) == ("## Context Usage", 0, [])
 
 
-@pytest.mark.since("2.1.358")
+@pytest.mark.needs("hooks_module")
 def test_compact(box):
     session = box.json("FIRST-WORDS", *JSON)["session_id"]
     box.script(Reply("<summary>THE-SUMMARY</summary>"))
@@ -183,7 +183,7 @@ def test_compact(box):
     assert "THE-SUMMARY" in box.model.requests[-1]
 
 
-@pytest.mark.since("2.1.358")
+@pytest.mark.needs("hooks_module")
 @pytest.mark.parametrize("command", ["/help", "/exit", "/logout", "/clear", "/compact"])
 def test_commands_answer_as_in_print_mode(command):
     assert same(command, *JSON)["requests"] == 0

@@ -11,7 +11,7 @@ import pytest
 from pty_claude._testing.model import Reply, thought, use
 from tests.harness import PATIENCE_S
 
-pytestmark = [pytest.mark.since("2.1.358"), pytest.mark.filterwarnings("ignore")]
+pytestmark = [pytest.mark.needs("tool_can_end_turn"), pytest.mark.filterwarnings("ignore")]
 
 
 @pytest.fixture

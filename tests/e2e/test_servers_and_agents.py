@@ -56,7 +56,7 @@ def test_servers_from_every_source(box):
     ]
 
 
-@pytest.mark.since("2.1.358")
+@pytest.mark.needs("module_awaits_servers")
 def test_a_plugins_server_is_waited_for(box):
     box.write("p/.claude-plugin/plugin.json", {"name": "p", **servers(helper=mcp_server(1))})
     box.run("go", "--plugin-dir", "p")
@@ -70,7 +70,7 @@ def test_a_server_that_never_answers_does_not_block(box):
     ]
 
 
-@pytest.mark.since("2.1.358")
+@pytest.mark.needs("module_calls_servers")
 def test_permission_prompt_tool():
     flags = ("--mcp-config", json.dumps(servers(helper=mcp_server())), "--permission-prompt-tool", "mcp__helper__judge")
     script = [Reply(use("Bash", command="touch fine")), Reply(use("Bash", command="touch other"))]
@@ -78,14 +78,16 @@ def test_permission_prompt_tool():
     assert (seen["files"], seen["also"]) == (["fine"], [True, False])
 
 
-@pytest.mark.since("2.1.358")
+@pytest.mark.needs("module_calls_servers")
 def test_a_missing_permission_prompt_tool_denies(box):
     box.script(Reply(use("Bash", command="touch made")))
     assert "gave no usable answer" in box.run("go", "--permission-prompt-tool", "mcp__no__such").stderr
     assert box.files() == []
 
 
-@pytest.mark.parametrize("flags", [(), pytest.param(("--forward-subagent-text",), marks=pytest.mark.since("2.1.358"))])
+@pytest.mark.parametrize(
+    "flags", [(), pytest.param(("--forward-subagent-text",), marks=pytest.mark.needs("hooks_module"))]
+)
 def test_a_subagents_events_are_nested(flags):
     script = [
         agent(),
@@ -102,7 +104,7 @@ def test_nested_events_name_their_parent(box):
     assert events[1]["parent_tool_use_id"] == events[0]["message"]["content"][0]["id"]
 
 
-@pytest.mark.since("2.1.358")
+@pytest.mark.needs("hooks_module")
 @pytest.mark.parametrize("form", [(), JSON, STREAM], ids=["text", "json", "stream"])
 def test_a_background_command_is_waited_for(form):
     script = [

@@ -118,7 +118,7 @@ def test_permission_is_asked_and_granted(box):
     assert "nothing to select" in box.run("prompt", "--session", asked["sessionId"], "--select", "1").stderr
 
 
-@pytest.mark.since("2.1.358")
+@pytest.mark.needs("hooks_module")
 @pytest.mark.parametrize("linger", [0.05, 2])
 def test_a_permission_comes_with_the_text_that_led_to_it(box, linger):
     box.script(Reply("I need a file.", use("Bash", command="touch made"), linger=linger))
@@ -197,7 +197,7 @@ def test_send_watch_and_last(box):
     kinds = ["user_message", "assistant_thinking", "tool_call", "tool_result", "assistant_text", "turn_end"]
     assert [(event["seq"], event["type"]) for event in watching.seen] == list(enumerate(kinds, 1))
     assert end["usage"]["input_tokens"] == 2 * USAGE["input_tokens"]
-    if releases.at_least("2.1.240") or end["usage"]["output_tokens"] is not None:  # 2.1.96 may not record them
+    if releases.can("records_whole_replies") or end["usage"]["output_tokens"] is not None:
         assert end["usage"]["output_tokens"] == 2 * USAGE["output_tokens"]
     assert lines(box.run("watch", session, "--no-follow").stdout) == watching.seen
     assert "● Bash" in box.run("watch", session, "--no-follow", "--pretty").stdout
@@ -309,7 +309,7 @@ def test_a_session_of_print_mode_is_taken_in(box):
     assert "REMEMBER-ME" in box.model.requests[-1]
 
 
-@pytest.mark.since("2.1.240")
+@pytest.mark.needs("names_new_sessions")
 def test_clear_starts_afresh_under_the_same_id(box):
     reply = start(box, "FORGET-ME")
     go_on(box, reply, "/clear")

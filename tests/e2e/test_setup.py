@@ -96,7 +96,7 @@ def test_no_dialog_blocks_and_none_is_answered(scenario):
         ((), {USER: {"permissions": {"defaultMode": "acceptEdits"}}}, True),
         ((), {USER: {"disableAllHooks": True}}, False),
         ((), {USER: hook("PreToolUse", "exit 2")}, False),
-        pytest.param((), {USER: decides("deny")}, False, marks=pytest.mark.since("2.1.240")),
+        pytest.param((), {USER: decides("deny")}, False, marks=pytest.mark.needs("marks_denials")),
     ],
 )
 def test_permissions(flags, files, made):
@@ -104,7 +104,7 @@ def test_permissions(flags, files, made):
     assert ("made" in seen["files"]) == made
 
 
-@pytest.mark.since("2.1.358")
+@pytest.mark.needs("hooks_module")
 @pytest.mark.parametrize(
     ("flags", "files", "made"),
     [
@@ -165,7 +165,7 @@ def test_every_kind_of_request_is_denied_and_the_turn_goes_on(settings):
     assert (seen["files"], len(seen["out"][0]["denials"])) == ([], 3)
 
 
-@pytest.mark.since("2.1.358")
+@pytest.mark.needs("hooks_module")
 def test_the_model_hears_print_modes_reason():
     seen = same("go", *STREAM, script=TOUCH, also=lambda box: box.model.requests[1].newest[0]["content"])
     assert "needs approval" in seen["also"]
@@ -255,7 +255,7 @@ def test_no_request_is_made_that_print_mode_would_not_make(box):
     assert (lines(done.stdout)[-1]["result"], len(box.model.requests)) == ("done", 2)
 
 
-@pytest.mark.since("2.1.358")
+@pytest.mark.needs("hooks_module")
 @pytest.mark.parametrize(
     "flags",
     [
@@ -289,7 +289,7 @@ def test_forwarded_flags_shape_the_request(flags):
     assert same("go", *flags, files=files, also=shape)["out"] == "OK\n"
 
 
-@pytest.mark.since("2.1.358")
+@pytest.mark.needs("hooks_module")
 @pytest.mark.parametrize(
     "arguments",
     [

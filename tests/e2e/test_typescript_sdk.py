@@ -8,7 +8,7 @@ from pty_claude._testing.model import Reply, use
 from tests import releases
 
 
-@pytest.mark.since("2.1.358")
+@pytest.mark.needs("tool_can_end_turn")
 def test_a_program_that_uses_most_of_the_sdk(box):
     modules = releases.from_npm("@anthropic-ai/claude-agent-sdk", "0.3.358", "--omit=optional")
     box.env["HELPER"] = json.dumps(mcp_server())
