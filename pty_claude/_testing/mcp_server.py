@@ -11,7 +11,7 @@ def mcp_server(starts_after: float = 0) -> dict[str, Any]:
     return {"command": sys.executable, "args": [__file__, str(starts_after)]}
 
 
-def _result_of(method: str, params: Any) -> dict[str, Any] | None:
+def result_of(method: str, params: Any) -> dict[str, Any] | None:
     if method == "initialize":
         about = {"name": "helper", "version": "1"}
         return {"protocolVersion": params["protocolVersion"], "capabilities": {"tools": {}}, "serverInfo": about}
@@ -30,6 +30,6 @@ if __name__ == "__main__":
     time.sleep(float(sys.argv[1]))
     for request in map(json.loads, sys.stdin):
         if "id" in request:
-            result = _result_of(request["method"], request.get("params"))
+            result = result_of(request["method"], request.get("params"))
             answer = {"result": result} if result else {"error": {"code": -32601, "message": "no such method"}}
             print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **answer}), flush=True)

@@ -16,10 +16,9 @@ import acp
 import pytest
 from acp import RequestError, schema
 
-from pty_claude._testing.mcp_server import mcp_server
+from pty_claude._testing.mcp_server import mcp_server, result_of
 from pty_claude._testing.model import Reply, thought, use
 from tests.harness import JSON, PATIENCE_S, PNG, hook, lines, wait_until
-from tests.mcp_server import result_of
 
 TOUCH = Reply("I need a file.", use("Bash", command="touch made"), linger=0.05)
 
