@@ -5,7 +5,7 @@ from tests.harness import Box
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "since(version): needs that release of Claude Code or a later one")
+    config.addinivalue_line("markers", "since(version): older releases, or their -p, behave otherwise")
     config.addinivalue_line("markers", "needs(ability): needs a release that the table says has that ability")
 
 

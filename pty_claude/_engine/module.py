@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import itertools
+import time
 from collections import deque
 from collections.abc import Callable
 from typing import Any
@@ -23,6 +24,7 @@ class Module:
         self._capabilities, self._conditions, self._on_loss = capabilities, conditions, on_loss
         self._load: str | None = None  # the copy that is loaded
         self._loss: str | None = None
+        self._may_load_until = 0.0
         self._is_ready = self._is_broken = self._is_closing = False
         self._model: str | None = None
         self._replies = {True: 0, False: 0}  # being written: on the main thread, and in subagents
@@ -72,6 +74,15 @@ class Module:
         self._capabilities.saw_module(runs=False)
         if ran:
             self._on_loss()
+
+    def give_up(self, may_load_until: float) -> None:
+        """The work goes on without it."""
+        self.lost("did not load. A policy, your plan or a newer Claude Code may keep it out")
+        self._may_load_until = may_load_until
+
+    async def wait_if_late(self) -> None:
+        """Call this before refusing what only the module can do."""
+        await self._conditions.pause(self._may_load_until - time.monotonic(), lambda: self.runs or self._is_broken)
 
     async def watch(self, load: str) -> None:
         """Never returns. It is cancelled when that copy hangs up."""

@@ -16,6 +16,7 @@ from pty_claude._system.conditions import Conditions
 
 # From the input box. The module usually loads 0.2 to 0.5 s after it, and the first settings hook runs just after that.
 _MODULE_S = 1.8
+_MODULE_STARTS = 4  # on busy cores it takes longer, but not this many times as long as the box took
 _HOOKS_S = 5.0
 _MODULE_AFTER_HOOKS_S = 0.5
 _UNNAMED_SERVER_S = 5.0
@@ -27,7 +28,8 @@ async def find_hooks(
     plan: Plan, starting_s: float, capabilities: Capabilities, link: Link, conditions: Conditions
 ) -> None:
     """Refuses a call that needs what does not run. `starting_s` is how long the input box took to show."""
-    module, deadline = link.module, time.monotonic() + _MODULE_S
+    module, shown_at = link.module, time.monotonic()
+    deadline = shown_at + _MODULE_S
     if plan.needs_hooks:
         # A refusal cannot be taken back, so a machine that was slow to start gets longer.
         if not await conditions.within(_HOOKS_S + 2 * starting_s, lambda: capabilities.settings_hooks_run):
@@ -35,7 +37,7 @@ async def find_hooks(
             raise UsageError(f"{plan.needs_hooks} cannot be enforced: {cause}")
         deadline = max(deadline, time.monotonic() + _MODULE_AFTER_HOOKS_S)
     if plan.module and not await conditions.within(deadline - time.monotonic(), lambda: module.runs or module.loss):
-        module.lost("did not load. A policy, your plan or a newer Claude Code may keep it out")
+        module.give_up(may_load_until=shown_at + _MODULE_STARTS * starting_s)
 
 
 async def await_servers(

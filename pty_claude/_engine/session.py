@@ -227,8 +227,9 @@ class Session:
         if not await self._conditions.within(_STOPPING_S, lambda: turns.ended > ended_before):
             raise self._program.keyboard.error("the turn did not stop")
 
-    def set_model(self, model: str | None) -> None:
+    async def set_model(self, model: str | None) -> None:
         """For this process only. Claude Code's own /model would save it to the user's settings."""
+        await self._link.module.wait_if_late()
         self._link.module.use_model(None if model == "default" else model)
 
     async def set_mode(self, mode: str) -> None:
@@ -263,6 +264,7 @@ class Session:
 
     async def context_usage(self) -> Json:
         """Claude Code's own breakdown."""
+        await self._link.module.wait_if_late()
         return dict(await self._link.module.order("context"))
 
     def attach(self, show: Callable[[bytes], None]) -> Attachment:

@@ -214,7 +214,7 @@ class Host(Frontend):
         if (model or mode) and not self._session.ready:
             raise ConflictError("a start-up dialog is pending")
         if model:
-            self._session.set_model(model)
+            await self._session.set_model(model)
             self._remember(claudeArgs=[*self._recipe["claudeArgs"], f"--model={model}"])
         if mode:
             await self._session.set_mode(mode)

@@ -184,7 +184,9 @@ def test_compact(box):
 
 
 @pytest.mark.needs("hooks_module")
-@pytest.mark.parametrize("command", ["/help", "/exit", "/logout", "/clear", "/compact"])
+@pytest.mark.parametrize(
+    "command", ["/help", "/exit", "/logout", "/clear", pytest.param("/compact", marks=pytest.mark.since("2.1.357"))]
+)
 def test_commands_answer_as_in_print_mode(command):
     assert same(command, *JSON)["requests"] == 0
 

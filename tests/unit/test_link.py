@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import time
 
 import pytest
 
@@ -11,7 +12,7 @@ from pty_claude._claude.prompt import Prompt
 from pty_claude._engine import link, observations
 from pty_claude._engine.frontend import Frontend
 from pty_claude._engine.turns import Turns
-from pty_claude._errors import ClaudeError
+from pty_claude._errors import ClaudeError, UsageError
 from pty_claude._system.conditions import Conditions
 from pty_claude._values import Allow
 from tests.unit import made_up
@@ -247,3 +248,25 @@ async def test_deltas_are_whole_and_come_once_wherever_the_module_goes(live, str
     assert (
         list(map(rig.count, ("message_start", "content_block_start", "content_block_stop", "message_stop"))) == [1] * 4
     )
+
+
+@in_a_loop
+async def test_on_busy_cores_a_request_for_the_module_waits_for_a_late_one():
+    rig = Rig()
+    rig.link.module.give_up(may_load_until=time.monotonic() + 3600)
+    waiting = asyncio.create_task(rig.link.module.wait_if_late())
+    await asyncio.sleep(0)
+    assert not waiting.done()
+    await rig.load()
+    await waiting
+    rig.link.module.use_model("haiku")
+    assert (rig.link.module.model, rig.link.unmet_need) == ("haiku", None)
+
+
+@in_a_loop
+async def test_a_module_that_is_not_merely_late_is_not_waited_for():
+    module = Rig().link.module
+    module.give_up(may_load_until=time.monotonic())
+    await module.wait_if_late()
+    with pytest.raises(UsageError, match="hooks module"):
+        module.use_model("haiku")

@@ -149,7 +149,7 @@ class LiveRun(Run):
                 await session.interrupt()
                 return {}
             case {"subtype": "set_model"} if isinstance(request.get("model"), str | None):
-                session.set_model(request.get("model"))
+                await session.set_model(request.get("model"))
                 return {}
             case {"subtype": "set_permission_mode", "mode": str(mode)}:
                 await session.set_mode(mode)
