@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import Enum, auto
+from typing import NamedTuple
 
 from pty_claude._dialog import Dialog, DialogKind, Option, Role, TextField
 
@@ -19,8 +20,7 @@ class Remedy(Enum):
     RESTART_WITHOUT_IMPORTS = auto()
 
 
-@dataclass(frozen=True)
-class _Known:
+class _Known(NamedTuple):
     kind: DialogKind
     text: str  # a pattern that is searched for
     offers: tuple[Role, ...] = ()  # one of which it must have

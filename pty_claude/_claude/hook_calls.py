@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from pty_claude._claude import tools
 from pty_claude._claude.deltas import Chunk, chunks_of
@@ -11,69 +12,56 @@ from pty_claude._claude.print_output import tool_name
 from pty_claude._codec import Json
 from pty_claude._values import Command, Facts, PermissionRequest, ToolCall
 
-
-class HookCall:
-    pass
-
-
 # From the module
 
 
-@dataclass(frozen=True)
-class ModuleLoaded(HookCall):
+class ModuleLoaded(NamedTuple):
     load: str  # differs after a reload
 
 
-@dataclass(frozen=True)
-class ModuleFailed(HookCall):
+class ModuleFailed(NamedTuple):
     """This Claude Code's interface is not the one that the module was written for."""
 
     cause: str
 
 
-@dataclass(frozen=True)
-class Description:
+class Description(NamedTuple):
     tools: frozenset[str]
     commands: tuple[Command, ...]
     servers: dict[str, str]
     model: str | None
 
 
-@dataclass(frozen=True)
-class ModuleReady(HookCall):
+class ModuleReady(NamedTuple):
     """It has waited for the MCP servers."""
 
     description: Description
     cost: float | None
 
 
-@dataclass(frozen=True)
-class ModuleAlive(HookCall):
+class ModuleAlive(NamedTuple):
     """It waits for an answer to this for as long as it is loaded."""
 
     load: str
 
 
-@dataclass(frozen=True)
-class OrderWanted(HookCall):
+class OrderWanted(NamedTuple):
     """It waits for something to do."""
 
     load: str
 
 
-@dataclass(frozen=True)
-class OrderDone(HookCall):
+class OrderDone(NamedTuple):
     number: int
     value: object
     error: str | None
 
 
-class PromptSubmitted(HookCall):
+class PromptSubmitted:
     pass
 
 
-@dataclass(frozen=True)
-class RequestStarting(HookCall):
+class RequestStarting(NamedTuple):
     """A request is about to be paid for."""
 
     main: bool  # and not a subagent's
@@ -83,77 +71,68 @@ class RequestStarting(HookCall):
     cost: float | None
 
 
-@dataclass(frozen=True)
-class ReplyGrew(HookCall):
+class ReplyGrew(NamedTuple):
     chunks: list[Chunk]
 
 
-@dataclass(frozen=True)
-class RequestEnded(HookCall):
+class RequestEnded(NamedTuple):
     main: bool
     model: str | None
     usage: Json | None
     cost: float | None
 
 
-@dataclass(frozen=True)
-class CheckStarting(HookCall):
+class CheckStarting(NamedTuple):
     """A tool call is about to be judged."""
 
     main: bool
     call_id: str
 
 
-@dataclass(frozen=True)
-class CheckAsks(HookCall):
+class CheckAsks(NamedTuple):
     """A call will need permission. This has its id and the reason, which the request itself will lack."""
 
     request: PermissionRequest
 
 
-class DecidingBegan(HookCall):
+class DecidingBegan:
     """A permission request is with the hooks, the user's first."""
 
 
-class DecidingEnded(HookCall):
+class DecidingEnded:
     pass
 
 
-@dataclass(frozen=True)
-class TurnCompleted(HookCall):
+class TurnCompleted(NamedTuple):
     cost: float | None
 
 
 # From settings hooks
 
 
-class SessionStarted(HookCall):
+class SessionStarted:
     pass
 
 
-@dataclass(frozen=True)
-class CallMade(HookCall):
+class CallMade(NamedTuple):
     call: ToolCall
 
 
-@dataclass(frozen=True)
-class SkillCalled(HookCall):
+class SkillCalled(NamedTuple):
     name: str
 
 
-@dataclass(frozen=True)
-class ToolsEnded(HookCall):
+class ToolsEnded(NamedTuple):
     """Every call of a reply has its result, and the next request has not started."""
 
     main: bool
 
 
-class ModelStopped(HookCall):
+class ModelStopped:
     """The model wants to end its turn."""
 
 
-@dataclass(frozen=True)
-class CallersHook(HookCall):
+class CallersHook(NamedTuple):
     """A hook that the caller registered in `initialize`, and answers itself."""
 
     callback_id: str
@@ -165,10 +144,35 @@ class CallersHook(HookCall):
 # From either
 
 
-@dataclass(frozen=True)
-class PermissionWanted(HookCall):
+class PermissionWanted(NamedTuple):
     request: PermissionRequest
     by_module: bool
+
+
+HookCall = (
+    ModuleLoaded
+    | ModuleFailed
+    | ModuleReady
+    | ModuleAlive
+    | OrderWanted
+    | OrderDone
+    | PromptSubmitted
+    | RequestStarting
+    | ReplyGrew
+    | RequestEnded
+    | CheckStarting
+    | CheckAsks
+    | DecidingBegan
+    | DecidingEnded
+    | TurnCompleted
+    | SessionStarted
+    | CallMade
+    | SkillCalled
+    | ToolsEnded
+    | ModelStopped
+    | CallersHook
+    | PermissionWanted
+)
 
 
 def _request(said: Json) -> PermissionRequest:

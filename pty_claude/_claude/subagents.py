@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from pty_claude._claude.config import read_object
 from pty_claude._claude.history import entries
 from pty_claude._codec import Json
 
 
-@dataclass(frozen=True)
-class Subagent:
+class Subagent(NamedTuple):
     id: str
     call_id: str | None  # of the tool call that started it, which older releases do not record
 

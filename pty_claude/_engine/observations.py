@@ -1,8 +1,8 @@
-"""All that `Turns` can be told."""
+"""All that `Turns` can be told. Every call imports these, and a named tuple is quicker to define than a dataclass."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from pty_claude._claude.prompt import Prompt
 from pty_claude._claude.rows import Row
@@ -13,14 +13,12 @@ from pty_claude._values import Stop, ToolCall
 # What Claude Code shows
 
 
-@dataclass(frozen=True)
-class Recorded:
+class Recorded(NamedTuple):
     row: Row
     subagent: Subagent | None = None  # in whose transcript it stands
 
 
-@dataclass(frozen=True)
-class ActivitySeen:
+class ActivitySeen(NamedTuple):
     activity: Activity
 
 
@@ -28,8 +26,7 @@ class BecameReady:
     """It takes prompts from now on. The time that it took to start does not count against a deadline."""
 
 
-@dataclass(frozen=True)
-class CallAnnounced:
+class CallAnnounced(NamedTuple):
     """A hook has told of a call, which the transcript may hold back until it is answered."""
 
     call: ToolCall
@@ -39,8 +36,7 @@ class CostReported:
     """The hooks module has reported a turn's end, and with it the cost."""
 
 
-@dataclass(frozen=True)
-class Exited:
+class Exited(NamedTuple):
     """The transcript is complete. `stop` is why, if we ended Claude Code while it may have been working."""
 
     stop: Stop | None = None
@@ -53,13 +49,11 @@ class TimePassed:
 # What we did
 
 
-@dataclass(frozen=True)
-class PromptSent:
+class PromptSent(NamedTuple):
     prompt: Prompt
 
 
-@dataclass(frozen=True)
-class PromptWithheld:
+class PromptWithheld(NamedTuple):
     """A command that must not run here. We answer it in Claude Code's place."""
 
     prompt: Prompt
@@ -67,32 +61,27 @@ class PromptWithheld:
     stop: Stop | None
 
 
-@dataclass(frozen=True)
-class StopRequested:
+class StopRequested(NamedTuple):
     stop: Stop
 
 
-@dataclass(frozen=True)
-class LastRound:
+class LastRound(NamedTuple):
     """We have let the turn go no further. That is a `stop` only if a hook wanted it to."""
 
     stop: Stop
 
 
-@dataclass(frozen=True)
-class CallDenied:
+class CallDenied(NamedTuple):
     message: str
 
 
-@dataclass(frozen=True)
-class CallWithheld:
+class CallWithheld(NamedTuple):
     """The budget stopped it. Print mode ends before it answers such a call."""
 
     call_id: str
 
 
-@dataclass(frozen=True)
-class StructureAccepted:
+class StructureAccepted(NamedTuple):
     value: object
 
 

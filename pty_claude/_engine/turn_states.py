@@ -5,8 +5,8 @@ docs/architecture.md draws these tables.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from enum import Enum, auto
+from typing import NamedTuple
 
 from pty_claude._claude import rows
 from pty_claude._claude.capabilities import Capabilities
@@ -61,8 +61,7 @@ TRANSITIONS: dict[type[rows.Row], dict[State, State]] = {
 }
 
 
-@dataclass(frozen=True)
-class Ending:
+class Ending(NamedTuple):
     """A turn ends once Claude Code has been idle, with nothing new recorded, for this long."""
 
     quiet_s: float | None  # None: at once, idle or not
