@@ -36,7 +36,7 @@ class Capabilities:
     flushes_on_hangup: bool  # as soon as it is idle, a hang-up writes out the whole turn
     joins_text_blocks: bool  # its print mode's answer is all of the last reply's text, and not the last block
     rewinds: bool  # a resume goes on from the row that the transcript names as its leaf
-    records_tools: bool
+    records_requests: bool  # as they are sent, with the tools that they offer
     hooks_module: bool  # ours loads, unless something switches it off
     module_calls_servers: bool  # the module can call a tool of any MCP server
     module_awaits_servers: bool  # and can wait for one to connect

@@ -16,7 +16,7 @@ FIRST = {
     "flushes_on_hangup": "2.1.246",
     "joins_text_blocks": "2.1.352",
     "rewinds": "2.1.121",
-    "records_tools": "2.1.300",
+    "records_requests": "2.1.300",
     "hooks_module": "2.1.288",
     "module_calls_servers": "2.1.326",
     "module_awaits_servers": "2.1.323",

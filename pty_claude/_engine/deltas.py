@@ -38,7 +38,7 @@ class Deltas:
 
     def _has_reached(self, replies: int) -> bool:
         turn = self._turns.current
-        if not (turn and turn.requested):
+        if not turn or (self._capabilities.records_requests and not turn.requested):
             return False
         return len(turn.usage) > replies or (len(turn.usage) == replies and not self._turns.has_open_calls)
 

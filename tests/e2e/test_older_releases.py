@@ -1,9 +1,14 @@
 """What an older release cannot do is refused before anything is paid for. These run whatever the pinned release is."""
 
+import json
+import subprocess
+import threading
+
 import pytest
 
+from pty_claude._claude.releases import FIRST
 from pty_claude._testing.model import Reply, use
-from tests.harness import JSON, Box
+from tests.harness import JSON, STREAM, Box
 
 
 @pytest.mark.parametrize("version", ["2.1.240", "2.1.116", "2.1.96"])
@@ -48,3 +53,24 @@ def test_refusals(version, arguments, cause):
         done = box.run(*arguments)
         assert (done.returncode, box.model.requests) == (1, [])
         assert cause in done.stderr + done.stdout
+
+
+def test_with_the_first_module_a_budget_holds_inside_a_subagent():
+    with Box(FIRST["hooks_module"]) as box:
+        price = box.json("go", *JSON)["total_cost_usd"]
+        steps = [Reply(use("Bash", command=f"touch step{n}")) for n in range(3)]
+        box.script(Reply(use("Agent", description="d", prompt="SUB", run_in_background=False)), *steps)
+        result = json.loads(box.run("go", "--allowedTools=Bash", f"--max-budget-usd={2.5 * price}", *JSON).stdout)
+        assert (result["subtype"], len(box.model.requests), box.files()) == ("error_max_budget_usd", 4, ["step0"])
+
+
+def test_with_the_first_module_deltas_come_while_the_model_writes():
+    with Box(FIRST["hooks_module"]) as box:
+        gate = threading.Event()
+        box.script(Reply("abcd", piece=2, gate=gate, gate_after=1))
+        running = box.start("go", *STREAM, "--include-partial-messages", stdin=subprocess.DEVNULL)
+        while running.read().get("event", {}).get("delta", {}).get("text") != "ab":
+            pass
+        gate.set()
+        assert (running.until("result")["result"], running.seen[0]["subtype"]) == ("abcd", "init")
+        assert running.finish()[0] == 0

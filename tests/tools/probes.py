@@ -178,7 +178,7 @@ def rewinds(box):
 
 
 @probe("`tools` in init, without the hooks module", "Empty")
-def records_tools(box):
+def records_requests(box):
     box.script(Reply("done", linger=2))  # a reply that comes at once can overtake the record of its request
     return "Bash" in lines(box.run("go", *STREAM, LIMIT).stdout)[0]["tools"]
 

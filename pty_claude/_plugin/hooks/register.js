@@ -6,6 +6,7 @@ const STILL_WORKING = 202;
 const SERVER_PATIENCE_MS = 5000;
 const load = Math.random().toString(36).slice(2); // tells this copy from one that a reload puts in its place
 const servers = new Map(options.awaitsServers ? options.servers.map((name) => [name, "pending"]) : []);
+const subagentCalls = new Set(); // the first releases with modules do not say whose call a check is about
 let calls = 0;
 let turnId;
 let goesOn = false; // the next step follows tool calls or a blocked stop, which is what print mode counts as a turn
@@ -155,6 +156,7 @@ export function register(on) {
         if (options.deltas && main && chunk.kind !== "engine" && unsent.push(chunk) === 1) {
           sending = sending.then(() => ask($, "chunks", { chunks: unsent.splice(0) }));
         }
+        if (options.guardsTools && !main && chunk.kind === "tool") subagentCalls.add(chunk.id);
         if (chunk.kind === "stop") await sending; // or the reply's record could overtake its deltas
         yield chunk;
         if (main && chunk.kind === "stop" && chunk.stopReason === "tool_use") await flushTranscript($);
@@ -170,7 +172,8 @@ export function register(on) {
 
   on("tool.check", async ($, e, next) => {
     if (options.guardsTools && e.tool_use_id) {
-      const { stop } = await ask($, "check", { main: e.agentId === undefined, id: e.tool_use_id });
+      const main = !subagentCalls.delete(e.tool_use_id) && e.agentId === undefined;
+      const { stop } = await ask($, "check", { main, id: e.tool_use_id });
       if (stop) {
         await abort($);
         return { decision: "deny", reason: stop };
