@@ -40,6 +40,7 @@ _NOT_TYPED = {
     "<local-command-std": rows.CommandOutput,
     "[Request interrupted": rows.Interrupted,
     "Unknown skill:": rows.UnknownCommand,
+    "Unknown command: /": rows.UnknownCommand,
 }
 SYNTHETIC = "<synthetic>"  # the model of a reply that Claude Code made up
 

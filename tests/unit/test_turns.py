@@ -95,6 +95,25 @@ def test_a_command_needs_no_reply(records, quiet_s, text):
     assert (took, turn.text, turn.stop, turns.ended) == (quiet_s, text, None, 1)
 
 
+@pytest.mark.parametrize(
+    "told",
+    [
+        said("Unknown skill: nosuch"),
+        said("Unknown command: /nosuch"),
+        system("informational", content="Unknown command: /nosuch"),
+    ],
+    ids=["2.1.96", "2.1.116", "2.1.193"],
+)
+def test_a_command_that_does_not_exist_comes_back_to_be_sent_as_text(told):
+    turns = fed(told, text="/nosuch thing")
+    assert (turns.returned.text, turns.current) == ("/nosuch thing", None)
+
+
+def test_a_prompt_may_begin_like_the_word_of_an_unknown_command():
+    text = "Unknown command: /nosuch"
+    assert end_of(fed(prompt(text), reply("done"), CLOSED, text=text))[1].text == "done"
+
+
 def test_only_its_record_ends_a_turn_while_claude_code_is_busy():
     turns = fed(prompt(), reply("done"))
     turns.observe(seen.ActivitySeen(Activity.BUSY), 0)
