@@ -33,6 +33,7 @@ _ATTACHMENTS = {
     "hook_stopped_continuation": rows.StoppedByHook,
 }
 # By how their text starts.
+_UNKNOWN_COMMAND = "Unknown command: /"  # a user row on some releases, a system row on later ones
 _NOTES = {"<local-command": rows.Row, "## Context Usage": rows.CommandReport, "Stop hook feedback": rows.StopBlocked}
 _NOT_TYPED = {
     "<command-name>": rows.CommandTyped,
@@ -40,7 +41,7 @@ _NOT_TYPED = {
     "<local-command-std": rows.CommandOutput,
     "[Request interrupted": rows.Interrupted,
     "Unknown skill:": rows.UnknownCommand,
-    "Unknown command: /": rows.UnknownCommand,
+    _UNKNOWN_COMMAND: rows.UnknownCommand,
 }
 SYNTHETIC = "<synthetic>"  # the model of a reply that Claude Code made up
 
@@ -116,7 +117,7 @@ def _kind(record: Json, text: str, blocks: tuple[Block, ...]) -> type[rows.Row]:
         case "system" if record.get("subtype") != "local_command":
             if record.get("preventContinuation"):
                 return rows.PromptBlocked
-            if text.startswith("Unknown command: /"):
+            if text.startswith(_UNKNOWN_COMMAND):
                 return rows.UnknownCommand
             return _SYSTEM.get(record.get("subtype", ""), rows.Row)
         case "user" | "system":
