@@ -1,5 +1,6 @@
 """Reading transcripts from disk."""
 
+import contextlib
 import json
 import os
 
@@ -44,13 +45,21 @@ def test_rows_that_overtake_the_first_prompt_are_put_behind_it(files, late, cut)
     assert found + files.read() == [first, *rest]
 
 
-def test_subagents_hold_no_descriptors(files):
+def open_under(folder):
+    """One path for each descriptor. The process's whole count would move with what other tests leave to close."""
+    held = []
+    for descriptor in os.listdir("/dev/fd"):
+        with contextlib.suppress(OSError):  # closed since the listing, as the listing's own is
+            held.append(os.fstat(int(descriptor)))
+    return [str(path) for path in folder.rglob("*") for each in held if os.path.samestat(path.stat(), each)]
+
+
+def test_subagents_hold_no_descriptors(files, tmp_path):
     files.write(prompt())
     files.read()
-    before = len(os.listdir("/dev/fd"))
     for agent in range(1, 301):
         files.write(said("task"), reply("done"), agent=agent)
-    assert (len(files.read()), len(os.listdir("/dev/fd"))) == (600, before)
+    assert (len(files.read()), open_under(tmp_path)) == (600, [files.main])
 
 
 def test_a_finished_subagent_that_is_resumed_is_read_on(files):
