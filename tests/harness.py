@@ -29,6 +29,12 @@ def lines(text):
     return [json.loads(line) for line in text.split("\n") if line]
 
 
+def deltas(events, key):
+    return [
+        e["event"]["delta"][key] for e in events if e["type"] == "stream_event" and key in e["event"].get("delta", {})
+    ]
+
+
 def user(content):
     return {"type": "user", "message": {"role": "user", "content": content}}
 

@@ -8,7 +8,7 @@ import pytest
 
 from pty_claude._claude.releases import FIRST
 from pty_claude._testing.model import Reply, use
-from tests.harness import JSON, STREAM, Box
+from tests.harness import JSON, STREAM, Box, deltas
 
 
 @pytest.mark.parametrize("version", ["2.1.240", "2.1.116", "2.1.96"])
@@ -69,8 +69,8 @@ def test_with_the_first_module_deltas_come_while_the_model_writes():
         gate = threading.Event()
         box.script(Reply("abcd", piece=2, gate=gate, gate_after=1))
         running = box.start("go", *STREAM, "--include-partial-messages", stdin=subprocess.DEVNULL)
-        while running.read().get("event", {}).get("delta", {}).get("text") != "ab":
-            pass
+        while deltas(running.seen, "text") != ["ab"]:
+            running.read()
         gate.set()
         assert (running.until("result")["result"], running.seen[0]["subtype"]) == ("abcd", "init")
         assert running.finish()[0] == 0

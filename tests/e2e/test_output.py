@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from pty_claude._testing.model import Reply, thought, use
-from tests.harness import JSON, STREAM, lines
+from tests.harness import JSON, STREAM, deltas, lines
 from tests.oracle import same
 
 ALLOW = "--allowedTools=Bash"
@@ -93,12 +93,6 @@ def test_a_tool_call_is_shown_while_the_tool_runs(box):
     box.write("seen", "")
     assert running.until("result")["result"] == "OK"
     assert len({event["session_id"] for event in running.seen}) == 1
-
-
-def deltas(events, key):
-    return [
-        e["event"]["delta"][key] for e in events if e["type"] == "stream_event" and key in e["event"].get("delta", {})
-    ]
 
 
 @pytest.mark.needs("hooks_module")

@@ -9,7 +9,7 @@ import pytest
 
 from pty_claude._testing.mcp_server import mcp_server
 from pty_claude._testing.model import Reply, use
-from tests.harness import JSON, LIVE, STREAM, answer, hook, lines, request, turn, user, wait_until
+from tests.harness import JSON, LIVE, STREAM, answer, deltas, hook, lines, request, turn, user, wait_until
 from tests.oracle import same
 
 pytestmark = pytest.mark.needs("hooks_module")
@@ -75,10 +75,6 @@ def allow_once(box, running):
     assert [e["request"]["tool_use_id"] for e in running.seen if e["type"] == "control_request"] == [call["id"]]
 
 
-def streamed(events):
-    return [e["event"]["delta"]["text"] for e in events if "text" in e.get("event", {}).get("delta", {})]
-
-
 @each_change
 def test_the_main_job_and_its_deltas(box, change):
     changed_claude(box, change)
@@ -91,7 +87,7 @@ def test_the_main_job_and_its_deltas(box, change):
         1,
         [],
     )
-    assert streamed(events) == ["Trying.", "done"]
+    assert deltas(events, "text") == ["Trying.", "done"]
     assert (report["hooks"], bool(report["moduleLoss"])) == ("settings", True)
 
 
@@ -160,7 +156,7 @@ def test_after_an_unload_limits_deltas_and_interrupts_go_on(box):
     box.script(*STEPS[:3])
     assert (turn(running, "go")["subtype"], box.files()) == ("error_max_turns", ["step0", "step1"])
     box.model.script[:] = [Reply("whole", piece=2), Reply(gate=threading.Event())]
-    assert (turn(running, "go")["result"], streamed(running.seen)) == ("whole", ["OK", "whole"])
+    assert (turn(running, "go")["result"], deltas(running.seen, "text")) == ("whole", ["OK", "whole"])
     running.send(user("slow"))
     box.model.wait_for_requests(5)
     assert request(running, "interrupt")["subtype"] == "success"

@@ -16,7 +16,7 @@ from pty_claude._claude import rows, transcript
 from pty_claude._claude.config import read_object
 from pty_claude._testing.mcp_server import mcp_server
 from pty_claude._testing.model import USAGE, Reply, use
-from tests.harness import JSON, LIVE, PNG, STREAM, answer, lines, request, turn, user
+from tests.harness import JSON, LIVE, PNG, STREAM, answer, deltas, lines, request, turn, user
 from tests.oracle import prompts
 
 ALLOW = "--allowedTools=Bash"
@@ -197,7 +197,7 @@ def hooks_module(box):
     running.until("result")
     told = [request(running, "get_context_usage"), request(running, "set_model", model="haiku")]
     return (
-        "ab" in [event.get("event", {}).get("delta", {}).get("text") for event in running.seen]
+        "ab" in deltas(running.seen, "text")
         and box.model.requests[0].prompt == "exit"
         and "touch made" in json.dumps(shown)
         and first["total_cost_usd"] > 0
