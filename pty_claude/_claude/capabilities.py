@@ -74,7 +74,13 @@ class Capabilities:
         self._correct("reports_activity", status.activity is not None)
 
     def saw_row(self, row: Row) -> None:
+        from pty_claude._claude import rows  # too slow to import before Claude Code is spawned
+
         self._saw_release(row.version)
+        if isinstance(row, rows.RequestSent):
+            self._correct("records_requests", True)
+        elif isinstance(row, rows.Reply) and row.usage is not None and "records_requests" not in self._shown:
+            self._correct("records_requests", False)
 
     def saw_module(self, runs: bool) -> None:
         self.module_runs = runs

@@ -66,9 +66,15 @@ class ReplyStream:
         self._said: list[str] = []  # of the open block
         self.is_open = False
         self.has_content = False  # an empty reply leaves no row
+        self.was_answered = False  # the request did not fail
+
+    def is_past(self, index: int) -> bool:
+        """Whether all of that block has been fed."""
+        return self.was_answered or (self._open is not None and self._open > index)
 
     def feed(self, chunk: Chunk) -> list[Delta]:
         events: list[Json] = []
+        self.was_answered |= isinstance(chunk, End) and bool(chunk.stop_reason)
         if isinstance(chunk, End) and not (self.is_open or chunk.usage):
             return []  # the request failed before any reply
         if not self.is_open:

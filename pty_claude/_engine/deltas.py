@@ -1,51 +1,83 @@
-"""A reply's deltas, in order with the transcript: live from the hooks module, or else a whole block at a time."""
+"""A reply's deltas, in order with the transcript: live from the hooks module, or else a whole block at a time.
+
+The module and the transcript race each other, and either can win. So a delta waits for the rows that go before it, and
+a row waits for its deltas.
+"""
 
 from __future__ import annotations
 
 from collections import deque
+from collections.abc import Iterator
 
-from pty_claude._claude.capabilities import Capabilities
+from pty_claude._claude import rows
 from pty_claude._claude.deltas import Chunk, ReplyStream, WholeBlocks, is_reply
+from pty_claude._engine.module import Module
+from pty_claude._engine.observations import Recorded
+from pty_claude._engine.turn_states import Place
 from pty_claude._engine.turns import Turns
 from pty_claude._events import Delta, Event, Message, TurnEnded
 
+_FIRST_REQUEST = Place(replies=0, requests=1)
+
 
 class Deltas:
-    def __init__(self, wanted: bool, turns: Turns, capabilities: Capabilities) -> None:
-        self._wanted, self._turns, self._capabilities = wanted, turns, capabilities
-        self._waiting: deque[tuple[int, Delta]] = deque()  # each with the number of replies that go before it
-        self._live = ReplyStream(None)
-        self._replies_before = 0  # the live one, in its turn
+    def __init__(self, wanted: bool, turns: Turns, module: Module) -> None:
+        self._wanted, self._turns, self._module = wanted, turns, module
+        self._waiting: deque[tuple[Place, Delta]] = deque()  # each with the place that the transcript must reach first
+        self._live, self._place = ReplyStream(None), _FIRST_REQUEST  # the reply that the module tells of
+        self._live_rows = 0  # how many of its blocks are recorded
+        self._early_rows: deque[Recorded] = deque()
         self._live_turn_is_over = False
         self._blocks: WholeBlocks | None = None
 
+    @property
+    def are_a_turn_ahead(self) -> bool:
+        """The module has ended a turn that the transcript has not, so the next one's deltas would fall into it."""
+        return self._wanted and self._live_turn_is_over
+
     def begin_reply(self, first: bool, model: str) -> None:
-        self._replies_before = 0 if first else self._replies_before + self._live.has_content
-        self._live, self._live_turn_is_over = ReplyStream(model), False
+        replies, requests = self._place
+        if first:
+            self._place = _FIRST_REQUEST
+        elif self._live.has_content:
+            self._place = Place(replies + 1, 1)
+        elif self._live.was_answered:
+            self._place = Place(replies, requests + 1)
+        self._live, self._live_rows, self._live_turn_is_over = ReplyStream(model), 0, False
 
     def feed(self, chunks: list[Chunk]) -> None:
-        self._waiting.extend((self._replies_before, delta) for chunk in chunks for delta in self._live.feed(chunk))
+        self._waiting.extend((self._place, delta) for chunk in chunks for delta in self._live.feed(chunk))
 
     def turn_completed(self) -> None:
-        self._live_turn_is_over = True
+        self._live_turn_is_over = self._turns.running
+
+    def admit(self, new: list[Recorded], last_time: bool) -> Iterator[Recorded]:
+        """The rows that need not wait, in their order. `Turns` must have each before the next is taken."""
+        self._early_rows.extend(new)
+        while self._early_rows:
+            if not last_time and self._is_of_live_reply(self._early_rows[0]):
+                if not self._live.is_past(self._live_rows):
+                    return
+                self._live_rows += 1
+            yield self._early_rows.popleft()
+
+    def _is_of_live_reply(self, recorded: Recorded) -> bool:
+        row, turn = recorded.row, self._turns.current
+        if not (self._wanted and turn and self._module.is_replying(main=True)) or recorded.subagent:
+            return False
+        return isinstance(row, rows.Reply) and len(turn.usage) - (row.reply_id in turn.usage) == self._place.replies
 
     def due(self) -> list[Delta]:
-        """Live deltas come at once, and the rows that go before them a moment later."""
-        due = []
-        while self._waiting and self._has_reached(self._waiting[0][0]):
+        """The deltas that need not wait."""
+        due, reached = [], self._turns.place
+        while self._waiting and reached and self._waiting[0][0] <= reached:
             due.append(self._waiting.popleft()[1])
         return due
-
-    def _has_reached(self, replies: int) -> bool:
-        turn = self._turns.current
-        if not turn or (self._capabilities.records_requests and not turn.requested):
-            return False
-        return len(turn.usage) > replies or (len(turn.usage) == replies and not self._turns.has_open_calls)
 
     def before(self, event: Event) -> list[Delta]:
         """Those that must not come later than this event."""
         if isinstance(event, TurnEnded):
-            if self._live_turn_is_over or not self._capabilities.module_runs:  # else the next turn has begun
+            if self._live_turn_is_over or not self._module.runs:  # else the next turn has begun
                 self.begin_reply(first=True, model="")
             rest = [delta for _, delta in self._waiting]
             self._waiting.clear()
@@ -55,18 +87,18 @@ class Deltas:
         if self._blocks and self._blocks.continues_with(event):
             return self._blocks.feed(event)
         deltas = self._close_blocks()
-        if is_reply(event) and not self._capabilities.module_runs:
-            self._blocks = self._blocks_for(event)
-            deltas += self.due() + self._blocks.feed(event) if self._blocks else []
-        return deltas
+        if is_reply(event):
+            deltas += self.due()
+            self._blocks = None if self._module.runs else self._blocks_for(event)
+        return deltas + (self._blocks.feed(event) if self._blocks else [])
 
     def _blocks_for(self, reply: Message) -> WholeBlocks | None:
         """None if the module gave all of this reply before it went."""
-        turn, live = self._turns.current, self._live
-        replies_before = len(turn.usage) - 1 if turn else 0
-        if replies_before == self._replies_before and live.is_open:
+        reached, live = self._turns.place, self._live
+        replies_before = reached.replies - 1 if reached else 0
+        if replies_before == self._place.replies and live.is_open:
             return WholeBlocks(reply, live)
-        return WholeBlocks(reply, None) if replies_before >= self._replies_before + live.has_content else None
+        return WholeBlocks(reply, None) if replies_before >= self._place.replies + live.has_content else None
 
     def _close_blocks(self) -> list[Delta]:
         blocks, self._blocks = self._blocks, None

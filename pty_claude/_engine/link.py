@@ -24,6 +24,7 @@ from pty_claude._events import Delta, Event, Message, TurnEnded
 from pty_claude._system.conditions import Conditions
 
 _RELOAD_S = 1.0  # a reload unloads the module for a moment
+_TURN_LAG_S = 5.0  # the transcript is usually 100 ms behind
 _LONGEST_RESTORED = 600_000  # characters; the module can read an answer of 4 MiB
 
 
@@ -49,7 +50,7 @@ class Link:
         self.module = Module(capabilities, conditions, self._on_loss)
         self.guards = Guards(call, turns, observe, self.module, conditions)
         self.permissions = Permissions(call, cwd, turns, observe, self.module, frontend, conditions)
-        self.deltas = Deltas(call.deltas, turns, capabilities)
+        self.deltas = Deltas(call.deltas, turns, self.module)
 
     def _new_turn(self) -> None:
         self.guards.new_turn()
@@ -170,8 +171,10 @@ class Link:
         model = self.module.model if request.main else None
         self._module_saw_request |= request.main
         self._module_saw_any = True
-        if request.main and request.first and not self._turns.running:
-            self._new_turn()
+        if request.main and request.first:
+            await self._conditions.pause(_TURN_LAG_S, lambda: not self.deltas.are_a_turn_ahead)
+            if not self._turns.running:
+                self._new_turn()
         stop = await self.guards.before_request(request)
         if request.main:
             self.deltas.begin_reply(request.first, model or request.model)

@@ -381,15 +381,16 @@ class Session:
         if status and status.session_id != facts.session_id:
             self._facts = replace(facts, session_id=status.session_id, version=status.version or facts.version)
         self._observe(seen.ActivitySeen(self._program.activity(bool(self._turns.current), now)))
-        for recorded in self._program.read_rows(now, last_time):
-            self._emit(self._link.deltas.due())
+        deltas = self._link.deltas
+        self._emit(deltas.due())
+        for recorded in deltas.admit(self._program.read_rows(now, last_time), last_time):
             if self._report:
                 self._report.note("transcript", transcript.label(recorded.row))
             self._launch.capabilities.saw_row(recorded.row)
             if not recorded.subagent:
                 self._facts = transcript.learned(self._facts, recorded.row)
             self._observe(recorded)
-        self._emit(self._link.deltas.due())
+        self._emit(deltas.due())
 
     def _read_screen(self, now: float) -> None:
         turns, program = self._turns, self._program

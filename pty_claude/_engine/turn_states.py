@@ -26,6 +26,13 @@ class State(Enum):
     CLOSED = auto()  # Claude Code has recorded the end
 
 
+class Place(NamedTuple):
+    """A point in a turn. A later one is greater."""
+
+    replies: int  # that have left a row
+    requests: int  # since the last of those
+
+
 _UNASKED = (State.COMMAND, State.PROMPTED, State.PRINTED, State.SKIPPED)
 _ASKED = (State.AWAITING_REPLY, State.ANSWERED, State.STOPPING, State.HALTED, State.CLOSED)
 _ANY = _UNASKED + _ASKED
@@ -40,7 +47,7 @@ def _to(state: State, *, start: tuple[State, ...]) -> dict[State, State]:
 
 # By row, and then by state. A row that has no entry for the turn's state is passed over.
 TRANSITIONS: dict[type[rows.Row], dict[State, State]] = {
-    rows.RequestSent: _to(State.AWAITING_REPLY, start=_UNASKED),
+    rows.RequestSent: _to(State.AWAITING_REPLY, start=_UNASKED) | {state: state for state in _ASKED},
     rows.Reply: _to(State.AWAITING_REPLY, start=_ANY),
     rows.ToolResults: _to(State.AWAITING_REPLY, start=_ANY),
     rows.Answer: _to(State.ANSWERED, start=_ANY),

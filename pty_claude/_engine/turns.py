@@ -18,7 +18,7 @@ from pty_claude._engine import observations as seen
 from pty_claude._engine import turn_states
 from pty_claude._engine.calls import ToolCalls
 from pty_claude._engine.tasks import BackgroundTasks
-from pty_claude._engine.turn_states import State
+from pty_claude._engine.turn_states import Place, State
 from pty_claude._events import Event, ModelAsked, TurnEnded, TurnStarted
 from pty_claude._values import INTERRUPTED, Cost, PermissionRequest, Stop, Turn
 
@@ -43,6 +43,7 @@ class Turns:
         self._stop_is_blocked = False
         self._structured: object = None
         self._first_reply_time: str | None = None
+        self._unanswered = 0  # requests since its last reply
         self._last: Turn | None = None
         self._ended = 0
         # Claude Code.
@@ -150,8 +151,9 @@ class Turns:
         return self._tasks.has_agents
 
     @property
-    def has_open_calls(self) -> bool:
-        return self._calls.any_open
+    def place(self) -> Place | None:
+        """How far the transcript has come in the current turn."""
+        return Place(len(self._turn.usage), self._unanswered) if self._turn else None
 
     @property
     def first_turn_looks_over(self) -> bool:
@@ -214,6 +216,8 @@ class Turns:
             turn = Turn(now, row.text, command=row.name if isinstance(row, rows.CommandTyped) else None)
         self._missing_rows.clear()  # the prompt's parent can be from an earlier run
         self._turn, self._state = turn, State.COMMAND if turn.command else State.PROMPTED
+        self._unanswered = 0
+        self._infer_request()
         return TurnStarted(turn)
 
     def _belongs(self, turn: Turn, row: rows.Row) -> bool:
@@ -233,6 +237,7 @@ class Turns:
         """What a row adds to its turn, beside the new state."""
         match row:
             case rows.RequestSent():
+                self._unanswered += 1
                 return self._note_request(turn)
             case rows.Reply():
                 self._note_reply(turn, row)
@@ -240,10 +245,12 @@ class Turns:
             case rows.ToolResults():
                 self._tasks.note(row)
                 self._change(rounds=turn.rounds + 1, denials=turn.denials + self._calls.note(row, main=True))
+                self._infer_request()
                 return [row.message]
             case rows.Note() if turn.requested:
                 self._stop_is_blocked = isinstance(row, rows.StopBlocked)
                 self._change(rounds=turn.rounds + 1)
+                self._infer_request()
                 return [row.message]
             case rows.Interrupted():
                 self._change(stop=self._stop or INTERRUPTED)
@@ -265,9 +272,14 @@ class Turns:
         self._change(requested=True)
         return [] if turn.requested else [ModelAsked()]
 
+    def _infer_request(self) -> None:
+        """Where requests are not recorded, one follows whatever leaves the model with the next word."""
+        if not (self._capabilities.records_requests or self._calls.any_open):
+            self._unanswered += 1
+
     def _note_reply(self, turn: Turn, row: rows.Reply) -> None:
         goes_on = row.reply_id == self._last_reply_id and (self._capabilities.joins_text_blocks or not row.text)
-        self._last_reply_id, self._stop_is_blocked = row.reply_id, False
+        self._last_reply_id, self._stop_is_blocked, self._unanswered = row.reply_id, False, 0
         self._first_reply_time = self._first_reply_time or row.time
         self._missing_rows.clear()
         self._calls.note(row, main=True)

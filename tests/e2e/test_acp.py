@@ -166,8 +166,7 @@ def test_chunks_come_while_the_model_writes(box):
     gate = threading.Event()
     box.script(Reply(thought("hmmm"), "abcdef", piece=2, gate=gate, gate_after=5))
     editor = drive(box, program)
-    # A finished block's record may overtake its deltas, so only the pieces before the gate are certain.
-    assert ("".join(editor.chunks("agent_thought")), editor.chunks()) == ("hmmm", ["ab", "cd", "ef"])
+    assert (editor.chunks("agent_thought"), editor.chunks()) == (["hm", "mm"], ["ab", "cd", "ef"])
 
 
 def test_images_and_file_references(box):

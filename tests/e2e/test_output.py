@@ -1,11 +1,9 @@
-import json
 import subprocess
-import threading
 
 import pytest
 
 from pty_claude._testing.model import Reply, thought, use
-from tests.harness import JSON, STREAM, deltas, lines
+from tests.harness import JSON, STREAM, lines
 from tests.oracle import same
 
 ALLOW = "--allowedTools=Bash"
@@ -93,26 +91,3 @@ def test_a_tool_call_is_shown_while_the_tool_runs(box):
     box.write("seen", "")
     assert running.until("result")["result"] == "OK"
     assert len({event["session_id"] for event in running.seen}) == 1
-
-
-@pytest.mark.needs("hooks_module")
-def test_deltas_come_while_the_model_writes(box):
-    gate = threading.Event()
-    box.script(Reply("abcdef", piece=2, gate=gate, gate_after=2))
-    running = box.start("go", *STREAM, "--include-partial-messages", stdin=subprocess.DEVNULL)
-    while deltas(running.seen, "text") != ["ab", "cd"]:
-        running.read()
-    gate.set()
-    running.until("result")
-    assert deltas(running.seen, "text") == ["ab", "cd", "ef"]
-
-
-def test_deltas_add_up_and_keep_their_place(box):
-    box.script(Reply(thought("hmm"), "Looking.", use("Bash", command="echo hi"), piece=3), Reply("finished", piece=3))
-    events = lines(box.run("go", ALLOW, *STREAM, "--include-partial-messages").stdout)
-    assert ("".join(deltas(events, "thinking")), "".join(deltas(events, "text"))) == ("hmm", "Looking.finished")
-    assert json.loads("".join(deltas(events, "partial_json"))) == {"command": "echo hi"}
-    order = [event.get("event", event)["type"] for event in events]
-    marks = [kind for kind in order if kind in ("system", "message_start", "message_stop", "user", "result")]
-    assert marks == ["system", "message_start", "message_stop", "user", "message_start", "message_stop", "result"]
-    assert order.count("content_block_start") == order.count("content_block_stop") == 4

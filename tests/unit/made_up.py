@@ -32,6 +32,10 @@ def note(text):
     return said(text, isMeta=True)
 
 
+def request():
+    return record("api-request")
+
+
 def reply(block, reply_id=None, **fields):
     block = {"type": "text", "text": block} if isinstance(block, str) else block
     stop_reason = "tool_use" if block["type"] == "tool_use" else "end_turn"

@@ -54,3 +54,18 @@ def test_the_status_file_corrects_the_table(version, word, reports):
     capabilities.saw_status(status_of({"status": word}))
     capabilities.saw_version(version)
     assert capabilities.reports_activity == reports
+
+
+@pytest.mark.parametrize(
+    ("version", "records", "shown"),
+    [
+        (NEWEST, [made_up.reply("no request before it")], False),
+        (NEWEST, [made_up.reply("a subagent's"), made_up.request(), made_up.reply("ours")], True),
+        (OLDEST, [made_up.request(), made_up.reply("ours")], True),
+    ],
+)
+def test_the_transcript_corrects_the_table(version, records, shown):
+    capabilities = of(version)
+    for record in records:
+        capabilities.saw_row(transcript.row_of(record))
+    assert capabilities.records_requests == shown

@@ -1,97 +1,21 @@
-"""The hooks module and the settings hooks back each other up. The tests speak for both, and for the transcript."""
+"""The hooks module and the settings hooks back each other up."""
 
 import asyncio
-import functools
 import time
 
 import pytest
 
-from pty_claude._claude import arguments, transcript
-from pty_claude._claude.call import Call
-from pty_claude._claude.prompt import Prompt
-from pty_claude._engine import link, observations
-from pty_claude._engine.frontend import Frontend
-from pty_claude._engine.turns import Turns
+from pty_claude._engine import link
 from pty_claude._errors import ClaudeError, UsageError
-from pty_claude._system.conditions import Conditions
-from pty_claude._values import Allow
-from tests.unit import made_up
+from tests.unit.rig import Rig, in_a_loop
 
 CALL = {"tool_name": "Bash", "tool_input": {"command": "touch made"}}
-DESCRIPTION = {"tools": [], "commands": [], "servers": {}, "model": "m"}
 END_TURN = {"continue": False}
-
-
-def in_a_loop(test):
-    @functools.wraps(test)
-    def run(*given, **named):
-        asyncio.run(test(*given, **named))
-
-    return run
 
 
 @pytest.fixture(autouse=True)
 def no_time_for_a_reload(monkeypatch):
     monkeypatch.setattr(link, "_RELOAD_S", 0)
-
-
-class Rig(Frontend):
-    """A link in the middle of its first turn, wired as `Session` wires it."""
-
-    def __init__(self, *flags):
-        self.asked, self.deltas, self.conditions = [], [], Conditions()
-        capabilities, call = made_up.newest(), Call(arguments.parse(flags))
-        self.turns = Turns(capabilities)
-        self.link = link.Link(call, "/", capabilities, self.turns, self.observe, id, self, self.conditions)
-        self.observe(observations.PromptSent(Prompt("go")))
-        self.record(made_up.prompt(), made_up.record("api-request"))
-
-    async def decide(self, request):
-        self.asked.append(request)
-        return Allow()
-
-    def observe(self, observation):
-        for event in self.turns.observe(observation, 0):
-            self.deltas += self.link.on_event(event)
-
-    def record(self, *records):
-        for each in records:
-            self.deltas += self.link.deltas.due()
-            self.observe(observations.Recorded(transcript.row_of(each)))
-
-    async def module(self, channel, **said):
-        try:
-            return await self.link.on_module(channel, said)
-        finally:
-            self.conditions.check()
-
-    async def settings(self, channel, **said):
-        return await self.link.on_settings_hook(channel, said)
-
-    async def load(self, load="first", cost=0):
-        await self.module("loaded", load=load)
-        self._alive = asyncio.create_task(self.module("alive", load=load))
-        await self.module("ready", **DESCRIPTION, cost=cost)
-        await asyncio.sleep(0)
-
-    async def unload(self):
-        self._alive.cancel()
-        await asyncio.wait([self._alive])
-
-    async def request(self, index, cost=0, goes_on=True):
-        return await self.module("step", main=True, index=index, model="m", goesOn=goes_on, cost=cost)
-
-    async def failure(self):
-        with pytest.raises(ClaudeError) as raised:
-            await self.conditions.within(60, lambda: False)
-        return str(raised.value)
-
-    @property
-    def streamed(self):
-        return [delta.text for delta in self.deltas if delta.text]
-
-    def count(self, kind):
-        return [delta.event["type"] for delta in self.deltas].count(kind)
 
 
 @in_a_loop
@@ -227,27 +151,6 @@ async def test_otherwise_the_settings_hook_asks(module):
         await rig.unload()
     answer = await rig.settings("permission", **CALL)
     assert (answer["hookSpecificOutput"]["decision"]["behavior"], len(rig.asked)) == ("allow", 1)
-
-
-@pytest.mark.parametrize(
-    ("live", "streamed"),
-    [([], ["abcd"]), (["ab"], ["ab", "cd"]), (["ab", "cd"], ["ab", "cd"]), (["ab", "cd", None], ["ab", "cd"])],
-    ids=["before the reply", "in a block", "before its end", "after it"],
-)
-@in_a_loop
-async def test_deltas_are_whole_and_come_once_wherever_the_module_goes(live, streamed):
-    rig = Rig("--output-format=stream-json", "--include-partial-messages")
-    await rig.load()
-    await rig.request(0)
-    chunks = [{"kind": "text", "index": 0, "text": text} if text else {"kind": "stop"} for text in live]
-    await rig.module("chunks", chunks=chunks)
-    await rig.unload()
-    rig.record(made_up.reply("abcd"), made_up.system("turn_duration"))
-    rig.observe(observations.TimePassed())
-    assert rig.streamed == streamed
-    assert (
-        list(map(rig.count, ("message_start", "content_block_start", "content_block_stop", "message_stop"))) == [1] * 4
-    )
 
 
 @in_a_loop

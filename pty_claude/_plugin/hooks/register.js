@@ -157,7 +157,6 @@ export function register(on) {
           sending = sending.then(() => ask($, "chunks", { chunks: unsent.splice(0) }));
         }
         if (options.guardsTools && !main && chunk.kind === "tool") subagentCalls.add(chunk.id);
-        if (chunk.kind === "stop") await sending; // or the reply's record could overtake its deltas
         yield chunk;
         if (main && chunk.kind === "stop" && chunk.stopReason === "tool_use") await flushTranscript($);
       }

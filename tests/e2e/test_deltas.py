@@ -1,0 +1,94 @@
+"""--include-partial-messages. Deltas come from the module and messages from the transcript, and either may be first."""
+
+import json
+import subprocess
+import threading
+
+import pytest
+
+from pty_claude._testing.model import Reply, thought, use
+from tests.harness import STREAM, deltas, hook, lines
+
+FLAGS = ("go", "--allowedTools=Bash,Skill", *STREAM, "--include-partial-messages")
+STEP = Reply(thought("hmm"), "Looking.", use("Bash", command="echo hi"), piece=3)
+FILES = {
+    ".claude/skills/greet/SKILL.md": "---\ndescription: Greets\n---\nSay hello.",
+    ".claude/settings.json": hook("Stop", 'grep -q \'"last_assistant_message":"too soon\' && exit 2; exit 0'),
+}
+# What can make the model reply again.
+GOING_ON = {
+    "tools": [STEP] * 5,
+    "tools that end at once": [Reply("Trying.", use("Missing"))] * 5,
+    "a skill": [Reply(use("Skill", skill="greet"))],
+    "a blocked stop": [Reply("too soon")],
+    "max_tokens": [Reply("cut", stop_reason="max_tokens")],
+    "only a thought": [Reply(thought("hmm"))],
+    "a retry": [STEP, Reply(status=500)],
+}
+
+
+def order(events):
+    return [event.get("event", event)["type"] for event in events]
+
+
+def outline(events):
+    """Where replies start. Under -p too, a tool's result may come before or after the end of the reply."""
+    return [kind for kind in order(events) if kind in ("message_start", "assistant", "user", "result")]
+
+
+def assert_blocks_follow_their_deltas(events):
+    said = ""
+    for event in events:
+        said += "".join(piece for key in ("thinking", "text") for piece in deltas([event], key))
+        for block in event["message"]["content"] if event["type"] == "assistant" else ():
+            words = block.get("text") or block.get("thinking") or ""
+            assert said.startswith(words)
+            said = said.removeprefix(words)
+    assert said == ""
+
+
+def test_they_add_up_and_keep_their_place(box):
+    box.script(STEP, Reply("finished", piece=3))
+    events = lines(box.run(*FLAGS).stdout)
+    assert ("".join(deltas(events, "thinking")), "".join(deltas(events, "text"))) == ("hmm", "Looking.finished")
+    assert json.loads("".join(deltas(events, "partial_json"))) == {"command": "echo hi"}
+    marks = [kind for kind in order(events) if kind in ("system", "message_start", "message_stop", "user", "result")]
+    assert marks == ["system", "message_start", "message_stop", "user", "message_start", "message_stop", "result"]
+    assert order(events).count("content_block_start") == order(events).count("content_block_stop") == 4
+
+
+@pytest.mark.since("2.1.288")
+@pytest.mark.parametrize("cause", GOING_ON)
+def test_a_reply_starts_where_it_does_in_print_mode(box, cause):
+    for name, content in FILES.items():
+        box.write(name, content)
+    box.script(*[*GOING_ON[cause], Reply("finished")] * 2)
+    theirs, ours = lines(box.oracle(*FLAGS).stdout), lines(box.run(*FLAGS).stdout)
+    assert outline(ours) == outline(theirs)
+    assert outline(ours).count("message_start") > 1
+    assert_blocks_follow_their_deltas(ours)
+
+
+def test_the_turn_that_a_task_starts_at_once_does_not_overtake_the_one_before(box):
+    # The task ends while the Stop hook runs, so Claude Code goes from one turn straight to the next.
+    box.write(".claude/settings.json", hook("Stop", "touch stopping; until [ -e ended ]; do sleep 0.05; done; sleep 1"))
+    task = use("Bash", command="until [ -e stopping ]; do sleep 0.05; done; touch ended", run_in_background=True)
+    box.script(Reply(task), Reply("started"), Reply("ended"))
+    events = lines(box.run(*FLAGS).stdout)
+    replies = [kind for kind in outline(events) if kind in ("message_start", "assistant")]
+    assert replies == ["message_start", "assistant"] * 3
+    assert_blocks_follow_their_deltas(events)
+
+
+@pytest.mark.needs("hooks_module")
+@pytest.mark.parametrize("before", [[], [STEP], [Reply("cut", stop_reason="max_tokens")], [STEP, Reply()]])
+def test_they_come_while_the_model_writes(box, before):
+    gate = threading.Event()
+    box.script(*before, Reply("abcdef", piece=2, gate=gate, gate_after=2))
+    running = box.start(*FLAGS, stdin=subprocess.DEVNULL)
+    while deltas(running.seen, "text")[-2:] != ["ab", "cd"]:
+        running.read()
+    assert not any("abcdef" in json.dumps(event) for event in running.seen)
+    gate.set()
+    running.until("result")
+    assert deltas(running.seen, "text")[-3:] == ["ab", "cd", "ef"]
