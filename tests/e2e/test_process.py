@@ -1,5 +1,6 @@
 """pty-claude as a process: its callers, its signals, its failures, and what it leaves behind."""
 
+import functools
 import json
 import os
 import re
@@ -25,9 +26,10 @@ def leaves_nothing(box):
     return box.our_temporary_files() == []
 
 
-def in_a_tool(box, *flags):
+def in_a_tool(box, *flags, on_hangup=signal.SIG_DFL):
     box.script(SLOW_TOOL)
-    running = box.start("go", "--allowedTools=Bash", *flags, stdin=subprocess.DEVNULL)
+    inherit = functools.partial(signal.signal, signal.SIGHUP, on_hangup)  # the tests themselves may run under nohup
+    running = box.start("go", "--allowedTools=Bash", *flags, stdin=subprocess.DEVNULL, preexec_fn=inherit)
     wait_until(box.path("began").exists)
     return running
 
@@ -64,6 +66,13 @@ def test_signals(box, number, code, subtypes):
     exit_code, out, err = running.finish()
     assert (exit_code, [result["subtype"] for result in lines(out)], err) == (code, subtypes, "")
     assert leaves_nothing(box)
+
+
+def test_under_nohup_a_hangup_is_ignored(box):
+    running = in_a_tool(box, on_hangup=signal.SIG_IGN)
+    running.process.send_signal(signal.SIGHUP)
+    running.process.send_signal(signal.SIGTERM)
+    assert (running.finish()[0], leaves_nothing(box)) == (143, True)
 
 
 @pytest.mark.since("2.1.240")  # 2.1.96 leaves its tool running when it is hung up on
