@@ -172,7 +172,7 @@ def _conversation(name: str, resumes: bool, env: Mapping[str, str]) -> str:
 
 
 class _Reply:
-    """Reads stream events alone, since a whole message can overtake its own deltas."""
+    """Reads stream events alone, since the whole messages only repeat them."""
 
     def __init__(self) -> None:
         self._block: Json = {}

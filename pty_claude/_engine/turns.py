@@ -152,8 +152,8 @@ class Turns:
 
     @property
     def place(self) -> Place | None:
-        """How far the transcript has come in the current turn."""
-        return Place(len(self._turn.usage), self._unanswered) if self._turn else None
+        """How far the transcript has come in the current turn. A request recorded among open calls is an old one."""
+        return Place(len(self._turn.usage), 0 if self._calls.any_open else self._unanswered) if self._turn else None
 
     @property
     def first_turn_looks_over(self) -> bool:

@@ -100,6 +100,18 @@ async def test_a_reply_waits_for_every_row_before_it_and_is_then_live():
 
 
 @in_a_loop
+async def test_a_request_that_is_recorded_after_its_reply_is_not_taken_for_the_next():
+    rig = await streaming(records_requests=False)
+    await rig.module("chunks", chunks=[tool("x", 0), stop("tool_use")])
+    await rig.module("stepped", main=True, cost=0)
+    await rig.request(1)
+    await rig.module("chunks", chunks=[text("b")])
+    rig.record(reply(use("x")), request())
+    rig.record(result("x"), request())
+    assert shown(rig) == "()<x><done>(b"
+
+
+@in_a_loop
 async def test_a_row_waits_for_its_own_block_and_no_longer():
     rig = await streaming()
     rig.record(reply(use("x"), "one"), result("x"))
