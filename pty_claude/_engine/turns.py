@@ -152,8 +152,8 @@ class Turns:
 
     @property
     def place(self) -> Place | None:
-        """How far the transcript has come in the current turn. A request recorded among open calls is an old one."""
-        return Place(len(self._turn.usage), 0 if self._calls.any_open else self._unanswered) if self._turn else None
+        """How far the transcript has come in the current turn."""
+        return Place(len(self._turn.usage), self._unanswered) if self._turn else None
 
     @property
     def first_turn_looks_over(self) -> bool:
@@ -237,7 +237,7 @@ class Turns:
         """What a row adds to its turn, beside the new state."""
         match row:
             case rows.RequestSent():
-                self._unanswered += 1
+                self._count_request()
                 return self._note_request(turn)
             case rows.Reply():
                 self._note_reply(turn, row)
@@ -274,7 +274,12 @@ class Turns:
 
     def _infer_request(self) -> None:
         """Where requests are not recorded, one follows whatever leaves the model with the next word."""
-        if not (self._capabilities.records_requests or self._calls.any_open):
+        if not self._capabilities.records_requests:
+            self._count_request()
+
+    def _count_request(self) -> None:
+        """None is sent while a call is open, so one that is recorded then is an old one."""
+        if not self._calls.any_open:
             self._unanswered += 1
 
     def _note_reply(self, turn: Turn, row: rows.Reply) -> None:

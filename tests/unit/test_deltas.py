@@ -99,16 +99,18 @@ async def test_a_reply_waits_for_every_row_before_it_and_is_then_live():
     assert shown(rig) == f"(a){messages}<a skill>(b"
 
 
+@pytest.mark.parametrize(("notes", "expected"), [([], "()<x><done>(b"), (["a skill"], "()<x><done><a skill>(b")])
 @in_a_loop
-async def test_a_request_that_is_recorded_after_its_reply_is_not_taken_for_the_next():
+async def test_a_request_that_is_recorded_after_its_reply_is_not_taken_for_the_next(notes, expected):
     rig = await streaming(records_requests=False)
     await rig.module("chunks", chunks=[tool("x", 0), stop("tool_use")])
     await rig.module("stepped", main=True, cost=0)
     await rig.request(1)
     await rig.module("chunks", chunks=[text("b")])
     rig.record(reply(use("x")), request())
-    rig.record(result("x"), request())
-    assert shown(rig) == "()<x><done>(b"
+    for row in [result("x"), *map(note, notes), request()]:
+        rig.record(row)
+    assert shown(rig) == expected
 
 
 @in_a_loop
