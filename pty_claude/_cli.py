@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import gc
 import os
 import sys
@@ -27,6 +28,8 @@ def main() -> NoReturn:
     gc.disable()  # a collection during the imports finds nothing; the engine switches it on again
     try:
         code = _dispatch(sys.argv[1:], as_claude=os.path.basename(sys.argv[0]) == "claude")
+        with contextlib.suppress(BrokenPipeError):
+            print(end="", flush=True)  # output that could not be written is an error
     except (PtyClaudeError, OSError) as error:
         print(error if isinstance(error, WordedError) else f"pty-claude: {error}", file=sys.stderr)
         code = 1

@@ -12,6 +12,9 @@ class DialogKind(Enum):
     SETTINGS_WARNING = auto()
     IMPORTS = auto()
     API_KEY = auto()
+    BYPASS = auto()
+    SERVERS = auto()
+    AUTO_MODE = auto()
     QUESTION = auto()  # the model's, or any that we do not know
 
 

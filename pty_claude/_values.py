@@ -9,7 +9,15 @@ from typing import Any, Literal
 from pty_claude._codec import Json
 
 StopKind = Literal[
-    "interrupted", "max_turns", "max_budget", "schema_retries", "structured", "too_long", "refused", "failed"
+    "interrupted",
+    "deferred",
+    "max_turns",
+    "max_budget",
+    "schema_retries",
+    "structured",
+    "too_long",
+    "refused",
+    "failed",
 ]
 
 
@@ -20,6 +28,7 @@ class Stop:
     kind: StopKind
     message: str = ""
     rounds: int | None = None  # where print mode reports its own count as `num_turns`
+    call: ToolCall | None = None  # that a hook has deferred
 
 
 INTERRUPTED = Stop("interrupted", "The turn was interrupted")

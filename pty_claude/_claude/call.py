@@ -35,10 +35,31 @@ class Call:
         # What only the control protocol can ask for.
         self.hooks: dict[str, list[Json]] = {}
         self.skills: list[str] | None = None
+        self.servers: Json = {}
+        self.interrupt_spares_agents = False
         # What only a lasting session asks for.
         self.attended = False  # somebody answers the permission dialogs
         self.skip_startup_dialogs = True
         self._check_combinations()
+
+    def limit_turns(self, variable: str) -> None:
+        """Take a limit from the value of CLAUDE_CODE_MAX_TURNS, unless the flag is given. It never raises one."""
+        if not variable or self.arguments.has("--max-turns"):
+            return
+        try:
+            limit = float(variable)
+        except ValueError:
+            limit = 0.0
+        if not (limit > 0 and limit.is_integer()):
+            raise WordedError(f'CLAUDE_CODE_MAX_TURNS must be a positive integer; got "{variable}"')
+        self.max_turns = min(limit, self.max_turns or limit)
+
+    @property
+    def hidden_tools(self) -> list[str]:
+        """Those that print mode keeps from the model."""
+        if self.prompt_tool not in (None, "stdio"):
+            return [self.prompt_tool]
+        return [] if self.attended or self.prompt_tool else ["AskUserQuestion", "EnterPlanMode", "ExitPlanMode"]
 
     def _check_combinations(self) -> None:
         has, streams = self.arguments.has, self.output_format == "stream-json"

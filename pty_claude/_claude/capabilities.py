@@ -29,7 +29,8 @@ class Capabilities:
     names_new_sessions: bool  # in its status file, after /clear
     keeps_up_with_keys: bool  # it is ready for the next key as soon as it has painted the last
     batch_hook: bool  # a settings hook can end a turn between its tools and its next request
-    quotes_server_arguments: bool  # when it starts an MCP server through the shell prefix
+    inherits_mode: bool  # a flag names the permission mode for when nothing else does
+    names_ignored_variables: bool  # in its debug log, those that a project may not set
     resumes_by_path: bool
     marks_denials: bool  # in its transcript, also those by a hook
     records_cost: bool

@@ -1,21 +1,29 @@
-"""Read, never write, the user's configuration: enough to foresee what interactive mode would ask."""
+"""Read, never write, the user's configuration.
+
+This reading is a guess: it misses some sources and takes files that Claude Code skips. So it may choose how Claude Code
+is driven, or lead to a refusal, and nothing may be granted on it.
+"""
 
 from __future__ import annotations
 
 import json
 import os
+import re
 
 from pty_claude._errors import WordedError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Collection, Mapping
     from typing import Any
 
     from pty_claude._claude.arguments import Arguments
     from pty_claude._codec import Json
 
-_MANAGED = ("/etc/claude-code/managed-settings.json", "/Library/Application Support/ClaudeCode/managed-settings.json")
+_POLICY_FOLDERS = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
+_DEVICE_POLICY = "/Library/Managed Preferences/com.anthropic.claudecode.plist"
+_OF_THE_PROJECT = ("project", "local")
+_SERVERS_OFF = ("disabledMcpServers", "disabledMcpjsonServers")
 
 
 def truthy(value: object) -> bool:
@@ -39,27 +47,92 @@ def as_object(value: object) -> Json:
     return value if isinstance(value, dict) else {}
 
 
+def entries(folder: str) -> list[str]:
+    try:
+        return [os.path.join(folder, name) for name in os.listdir(folder)]
+    except OSError:
+        return []
+
+
+class GivenSettings:
+    """The caller's `--settings`: a file, or else text, or neither."""
+
+    def __init__(self, value: str | None) -> None:
+        self.file: str | None = None
+        self.text: str | None = None
+        value = value or ""
+        if value.strip().startswith("{") and value.strip().endswith("}"):
+            self.text = value.strip()
+        elif os.path.exists(value) and not (os.path.isfile(value) or os.path.isdir(value)):
+            with open(value, encoding="utf-8-sig", errors="replace") as pipe:  # which can be read only once
+                self.text = pipe.read().strip() or "{}"
+        elif value:
+            self.file = value
+        try:
+            self.parsed = as_object(json.loads(self.text)) if self.text else {}
+        except ValueError:
+            raise WordedError("Error: Invalid JSON provided to --settings") from None
+
+
+def _policy_files(config_folder: str) -> list[str]:
+    found = []
+    for folder in _POLICY_FOLDERS:
+        drop_ins = (path for path in entries(f"{folder}/managed-settings.d") if path.endswith(".json"))
+        found += [f"{folder}/managed-settings.json", *sorted(drop_ins)]
+    return [*found, os.path.join(config_folder, "remote-settings.json")]  # the last that a server sent
+
+
 class Config:
-    def __init__(self, arguments: Arguments, env: Mapping[str, str], cwd: str) -> None:
+    def __init__(
+        self,
+        arguments: Arguments,
+        env: Mapping[str, str],
+        cwd: str,
+        given: GivenSettings | None = None,
+        skipped: Collection[str] = (),
+    ) -> None:
+        """`skipped` has the files that Claude Code may be skipping. Their `env` is left out."""
         self.cwd = cwd
         self.dir = config_dir(env)
+        self.given = given = given or GivenSettings(None)
         self._arguments = arguments
         self._state = read_object(os.path.join(env.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~"), ".claude.json"))
         self._projects = as_object(self._state.get("projects"))
-        self.own_settings = _own_settings(arguments.last("--settings"), cwd)
-        root = os.path.join(cwd, arguments.last("--project-config-root") or "")
-        files = {
+        self._root = root = os.path.normpath(os.path.join(cwd, arguments.last("--project-config-root") or ""))
+        own = {
             "user": os.path.join(self.dir, "settings.json"),
             "project": os.path.join(root, ".claude/settings.json"),
             "local": os.path.join(root, ".claude/settings.local.json"),
         }
-        sources = "" if arguments.has("--restricted") else arguments.last("--setting-sources")
+        chosen = "" if arguments.has("--restricted") else arguments.last("--setting-sources")
+        self._sources = [name for name in own if chosen is None or name in chosen]
         # From the weakest to the strongest.
-        self._layers = [(name, read_object(path)) for name, path in files.items() if sources is None or name in sources]
-        self._layers += [("flag", self.own_settings), *(("managed", read_object(path)) for path in _MANAGED)]
-        self.settings_env = {k: str(v) for _, layer in self._layers for k, v in as_object(layer.get("env")).items()}
+        files = [(name, own[name]) for name in self._sources]
+        files += [("flag", os.path.abspath(given.file) if given.file else "")]
+        files += [("managed", path) for path in _policy_files(self.dir)]
+        self.files = [path for _, path in files if os.path.exists(path)]
+        layers = [(name, path, read_object(path) if path else given.parsed) for name, path in files]
+        self._layers = [(name, {**layer, "env": {}} if path in skipped else layer) for name, path, layer in layers]
+        self.settings_env = self.variables_of("user", *_OF_THE_PROJECT, "flag", "managed")
         self.env = {**env, **self.settings_env}
+        self._env_at_start = {**env, **self.variables_of("user", "flag", "managed")}
         self.keybindings = read_object(os.path.join(self.dir, "keybindings.json")).get("bindings") or []
+
+    def variables_of(self, *sources: str) -> dict[str, str]:
+        """The `env` of those settings. That of the global state counts as the user's."""
+        layers = (layer for name, layer in [("user", self._state), *self._layers] if name in sources)
+        pairs = (pair for layer in layers for pair in as_object(layer.get("env")).items())
+        return {name: value if isinstance(value, str) else json.dumps(value) for name, value in pairs}
+
+    @property
+    def project_settings(self) -> dict[str, Json]:
+        return {name: layer for name, layer in self._layers if name in _OF_THE_PROJECT}
+
+    def policy(self, key: str) -> Any:
+        return next((layer[key] for name, layer in reversed(self._layers) if name == "managed" and key in layer), None)
+
+    def _anywhere(self, key: str, *, but: Collection[str] = ()) -> list[Any]:
+        return [layer[key] for name, layer in self._layers if layer.get(key) and name not in but]
 
     def _winner(self, *path: str) -> tuple[str, Any]:
         for source, layer in reversed(self._layers):
@@ -91,10 +164,24 @@ class Config:
 
     @property
     def default_mode(self) -> str:
-        """The permission mode of a call that names none. A repository cannot choose the two widest."""
+        """The likely permission mode of a call that names none. A repository cannot choose the two widest."""
         source, mode = self._winner("permissions", "defaultMode")
-        overreach = source in ("project", "local") and mode in ("auto", "bypassPermissions")
+        overreach = source in _OF_THE_PROJECT and mode in ("auto", "bypassPermissions")
         return mode if isinstance(mode, str) and not overreach else "default"
+
+    @property
+    def warns_of_bypass(self) -> bool:
+        return not self._anywhere("skipDangerousModePermissionPrompt", but=("project",))
+
+    @property
+    def starts_remote_control(self) -> bool:
+        chosen = self.setting("remoteControlAtStartup")
+        return bool(self._state.get("remoteControlAtStartup") if chosen is None else chosen)
+
+    @property
+    def max_turns(self) -> str:
+        """Print mode reads this variable before a project's settings apply."""
+        return self._env_at_start.get("CLAUDE_CODE_MAX_TURNS", "").strip()
 
     @property
     def hooks_off(self) -> str | None:
@@ -103,7 +190,7 @@ class Config:
             "--bare": self._arguments.has("--bare") or truthy(self.env.get("CLAUDE_CODE_SIMPLE")),
             "--safe-mode": self._arguments.has("--safe-mode") or truthy(self.env.get("CLAUDE_CODE_SAFE_MODE")),
             "disableAllHooks": self.setting("disableAllHooks"),
-            "allowManagedHooksOnly": self._winner("allowManagedHooksOnly") == ("managed", True),
+            "allowManagedHooksOnly": self.policy("allowManagedHooksOnly") is True,
         }
         return next((name for name, on in switches.items() if on), None)
 
@@ -127,76 +214,66 @@ class Config:
 
     @property
     def has_hooks(self) -> bool:
-        return bool(self.setting("hooks"))
+        return bool(self._anywhere("hooks"))
+
+    @property
+    def has_plugins(self) -> bool:
+        enabled = any(any(as_object(plugins).values()) for plugins in self._anywhere("enabledPlugins"))
+        flagged = any(map(self._arguments.has, ("--plugin-dir", "--plugin-dir-no-mcp", "--plugin-url")))
+        return enabled or flagged or bool(self.env.get("CLAUDE_CODE_PLUGIN_DIRS"))
+
+    def _hooks_at(self, event: str) -> list[Any]:
+        return list(filter(None, (as_object(hooks).get(event) for hooks in self._anywhere("hooks"))))
 
     @property
     def may_answer_permissions(self) -> bool:
         """Whether a hook of the user's could decide a permission request. Any plugin could bring one."""
-        plugins = any(any(as_object(layer.get("enabledPlugins")).values()) for _, layer in self._layers)
-        flagged = any(map(self._arguments.has, ("--plugin-dir", "--plugin-dir-no-mcp", "--plugin-url", "--agent")))
-        return (
-            plugins
-            or flagged
-            or bool(self.setting("hooks", "PermissionRequest") or self.env.get("CLAUDE_CODE_PLUGIN_DIRS"))
-        )
+        return self.has_plugins or self._arguments.has("--agent") or bool(self._hooks_at("PermissionRequest"))
+
+    @property
+    def may_defer(self) -> bool:
+        """Whether a hook of the user's could answer `defer`. Skills, agents and what we cannot read may bring one."""
+        homes = (self.dir, f"{self._root}/.claude")
+        holders = [f"{home}/{name}" for home in homes for name in ("skills", "agents", "commands")]
+        unread = any(os.path.getsize(path) > len("{}\n") and not read_object(path) for path in self.files)
+        flagged = any(map(self._arguments.has, ("--agents", "--add-dir")))
+        held = any(map(os.path.exists, (*holders, _DEVICE_POLICY)))
+        return bool(self._hooks_at("PreToolUse")) or self.has_plugins or unread or flagged or held
+
+    @property
+    def speaks_of_deferring(self) -> bool:
+        """Whether the text of a hook that will run has the word. A policy's hooks run when the user's are off."""
+        silenced = (*self._sources, "flag") if self.hooks_off else ()
+        hooks = [as_object(each).get("PreToolUse") for each in self._anywhere("hooks", but=silenced)]
+        return self.hooks_off != "--bare" and bool(re.search(r"\bdefer\b", json.dumps(hooks)))
+
+    def _servers_off(self) -> set[str]:
+        project = as_object(self._projects.get(self.cwd))
+        lists = [*self._anywhere("disabledMcpjsonServers"), *map(project.get, _SERVERS_OFF)]
+        return {str(name) for names in lists if isinstance(names, list) for name in names}
+
+    @property
+    def _reads_servers(self) -> bool:
+        return not (self._arguments.has("--strict-mcp-config") or self.hooks_off in ("--bare", "--safe-mode"))
+
+    def project_servers(self) -> Json:
+        """Those of the `.mcp.json` files in the project and above it, by name."""
+        found: Json = {}
+        folder, below = self.cwd, ""
+        while self._reads_servers and "project" in self._sources and folder != below:
+            found = {**as_object(read_object(os.path.join(folder, ".mcp.json")).get("mcpServers")), **found}
+            folder, below = os.path.dirname(folder), folder
+        off = self._servers_off()
+        return {name: server for name, server in found.items() if name not in off}
+
+    def approves_server(self, name: str) -> bool:
+        unheard = () if self.trusted else ("project",)
+        listed = (names for names in self._anywhere("enabledMcpjsonServers", but=unheard) if isinstance(names, list))
+        return bool(self._anywhere("enableAllProjectMcpServers", but=unheard)) or any(name in each for each in listed)
 
     def configured_servers(self) -> set[str]:
         """The MCP servers that Claude Code will start without being told to on the command line."""
-        if self._arguments.has("--strict-mcp-config") or self.hooks_off in ("--bare", "--safe-mode"):
-            return set()
-        sources = {name for name, _ in self._layers}
-        project = as_object(self._projects.get(self.cwd))
-        holders = [self._state] * ("user" in sources) + [project] * ("local" in sources)
-        folder, below = self.cwd, ""
-        while "project" in sources and folder != below:
-            holders.append(read_object(os.path.join(folder, ".mcp.json")))
-            folder, below = os.path.dirname(folder), folder
-        off = [*(project.get("disabledMcpServers") or ())]
-        off += [
-            name for _, layer in [*self._layers, ("", project)] for name in layer.get("disabledMcpjsonServers") or ()
-        ]
-        return {name for holder in holders for name in as_object(holder.get("mcpServers")) if name not in off}
-
-
-def _own_settings(value: str | None, cwd: str) -> Json:
-    """The caller's `--settings`. A second `--settings` would replace the first, so ours are merged into these."""
-    if not value:
-        return {}
-    if value.strip().startswith("{") and value.strip().endswith("}"):
-        try:
-            return as_object(json.loads(value))
-        except ValueError:
-            raise WordedError("Error: Invalid JSON provided to --settings") from None
-    path = os.path.normpath(os.path.join(cwd, value))
-    try:
-        with open(path, "rb") as file:
-            settings = as_object(json.loads(file.read() or b"{}"))
-    except FileNotFoundError:
-        raise WordedError(f"Error: Settings file not found: {path}") from None
-    except (OSError, ValueError) as error:
-        raise WordedError(f"Error: Settings file could not be read: {path}: {error}") from None
-    return _anchored(settings, os.path.dirname(os.path.realpath(path)))
-
-
-def _anchored(settings: Json, folder: str) -> Json:
-    """Make absolute the paths that are relative to the settings file, since the merged copy lives elsewhere."""
-
-    def rule(text: object) -> object:
-        tool, _, pattern = str(text).partition("(/")
-        path_rule = tool in ("Read", "Edit", "Write", "MultiEdit", "NotebookEdit", "Glob", "Grep")
-        return f"{tool}(/{folder}/{pattern}" if path_rule and pattern and pattern[0] != "/" else text
-
-    def path(text: object) -> object:
-        return os.path.normpath(os.path.join(folder, text)) if isinstance(text, str) and text[:1] not in "/~" else text
-
-    sections = (
-        (as_object(settings.get("permissions")), ("allow", "ask", "deny"), rule),
-        (
-            as_object(as_object(settings.get("sandbox")).get("filesystem")),
-            ("allowRead", "denyRead", "allowWrite", "denyWrite"),
-            path,
-        ),
-    )
-    for section, keys, change in sections:
-        section.update({key: list(map(change, section[key])) for key in keys if isinstance(section.get(key), list)})
-    return settings
+        holders = {"user": self._state, "local": as_object(self._projects.get(self.cwd))}
+        read = (holder for source, holder in holders.items() if self._reads_servers and source in self._sources)
+        own = {name for holder in read for name in as_object(holder.get("mcpServers"))}
+        return own - self._servers_off() | set(self.project_servers())

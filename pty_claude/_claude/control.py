@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import json
 
+from pty_claude._claude import fields
 from pty_claude._claude.call import Call
+from pty_claude._claude.config import as_object
 from pty_claude._claude.prompt import Image, Prompt
 from pty_claude._errors import UsageError, WordedError
 from pty_claude._system.lines import Splitter
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
 
 LONGEST_LINE = 64 << 20
 DEEPEST_LINE = 200
+_HOOK_S = 600  # how long print mode waits for a caller's hook
 
 # Fields of `initialize` that are a flag by another name: first those whose value is JSON, then lists and strings.
 _JSON_FLAGS = {
@@ -27,12 +30,6 @@ _JSON_FLAGS = {
 }
 _LIST_FLAGS = {"disallowedTools": "--disallowedTools", "additionalDirectories": "--add-dir"}
 _TEXT_FLAGS = {"appendSystemPrompt": "--append-system-prompt", "title": "--name"}
-_SWITCHES = {
-    "forwardSubagentText": "--forward-subagent-text",
-    "excludeDynamicSections": "--exclude-dynamic-system-prompt-sections",
-}
-# They change what the model may do or is told, and interactive mode has no way to say so.
-_UNSUPPORTED = ("planModeInstructions", "toolAliases", "appendSubagentSystemPrompt", "promptSuggestions")
 
 
 def _too_deep(value: object) -> bool:
@@ -65,11 +62,11 @@ def _frame(line: bytes, number: int) -> Json | None:
             raise UsageError("Missing request on control_request")
     except UsageError as error:
         raise WordedError(f"{where}: {error}") from None
-    return frame if frame.get("type") in ("user", "control_request", "control_response") else None
+    return None if frame.get("type") == "keep_alive" else frame
 
 
 def frames(pieces: Iterable[bytes]) -> Iterator[Json]:
-    """The frames that we act on. A user frame gains the key `prompt`."""
+    """A user frame gains the key `prompt`."""
     splitter, number = Splitter(), 0
 
     def ending_in_newline() -> Iterator[bytes]:
@@ -92,8 +89,6 @@ def _prompt(frame: Json) -> Prompt:
     role = message.get("role") if isinstance(message, dict) else None
     if not isinstance(message, dict) or role != "user":
         raise UsageError(f"Expected message role 'user', got '{role}'")
-    if frame.get("shouldQuery") is False:
-        raise UsageError("shouldQuery: false is not supported, because every prompt starts a turn")
     content = message.get("content")
     content = [{"type": "text", "text": content}] if isinstance(content, str) else content
     if not isinstance(content, list) or not all(isinstance(block, dict) for block in content):
@@ -109,28 +104,45 @@ def _prompt(frame: Json) -> Prompt:
             raise UsageError(f"a block of type {block.get('type')!r} cannot be typed; only text and base64 images can")
     if not images and not "".join(texts).strip():
         raise UsageError("the message is empty")
-    return Prompt("\n".join(texts), images, [{"message": message, "uuid": frame.get("uuid")}])
+    ticket = [{"message": message, "uuid": frame.get("uuid")}]
+    return Prompt("\n".join(texts), images, ticket, bool(frame.get("client_composed")), _refusal(frame))
+
+
+def _refusal(message: Json) -> str | None:
+    if message.get("shouldQuery") is False:
+        return "shouldQuery: false is not supported, because every prompt starts a turn"
+    if message.get("origin") and as_object(message["origin"]).get("kind") != "human":
+        return "an origin other than human is not supported, because what is typed counts as the user's own words"
+    return fields.MESSAGE.refusal(message)
 
 
 def initialized(call: Call, request: Json) -> Call:
     """The call with an `initialize` request applied to it."""
     arguments = call.arguments
-    for field in _UNSUPPORTED:
-        if request.get(field):
-            raise UsageError(
-                f"initialize: {field} is not supported, because interactive Claude Code has no such setting"
-            )
+    given = {field: value for field, value in request.items() if value is not None}
     try:
-        _add_flags(call, {field: value for field, value in request.items() if value is not None})
+        matchers = [matcher for listed in given.get("hooks", {}).values() for matcher in listed]
+        refusals = [fields.INITIALIZE.refusal(given), *map(fields.HOOK_MATCHER.refusal, matchers)]
+        if refusal := next(filter(None, refusals), None):
+            raise UsageError(f"initialize: {refusal}")
+        _add_flags(call, given)
         call = Call(arguments)
-        for event, matchers in (request.get("hooks") or {}).items():
+        for event, listed in given.get("hooks", {}).items():
             call.hooks[event] = [
-                {**each, "hookCallbackIds": list(map(str, each["hookCallbackIds"]))} for each in matchers
+                {**each, "hookCallbackIds": list(map(str, each["hookCallbackIds"])), "timeout": _seconds(each)}
+                for each in listed
             ]
-        call.skills = None if request.get("skills") is None else list(request["skills"])
-    except (TypeError, KeyError, AttributeError) as error:
+        call.skills = list(given["skills"]) if "skills" in given else None
+        own = {name: given.get("sdkMcpServerConfigs", {}).get(name, {}) for name in given.get("sdkMcpServers", ())}
+        call.servers = {**given.get("mcpServers", {}), **{name: {**own[name], "type": "sdk"} for name in own}}
+        call.interrupt_spares_agents = bool(given.get("perTaskStopAffordance"))
+    except (TypeError, KeyError, AttributeError, ValueError) as error:
         raise UsageError(f"initialize: a field has the wrong shape ({type(error).__name__}: {error})") from None
     return call
+
+
+def _seconds(matcher: Json) -> float:
+    return float(matcher.get("timeout") or _HOOK_S)
 
 
 def _add_flags(call: Call, request: Json) -> None:
@@ -143,8 +155,8 @@ def _add_flags(call: Call, request: Json) -> None:
         elif field in _LIST_FLAGS:
             for item in value:
                 add(_LIST_FLAGS[field], item)
-        elif field in _SWITCHES and value:
-            add(_SWITCHES[field])
+    if request.get("forwardSubagentText"):
+        add("--forward-subagent-text")
     if "systemPrompt" in request:
         parts = [request["systemPrompt"]] if isinstance(request["systemPrompt"], str) else request["systemPrompt"]
         add("--system-prompt", "\n\n".join(parts))
@@ -152,6 +164,3 @@ def _add_flags(call: Call, request: Json) -> None:
         add("--system-prompt-snapshot", "on" if request["systemPromptSnapshot"] else "off")
     for plugin in request.get("plugins", ()):
         add("--plugin-dir-no-mcp" if plugin.get("skipMcpDiscovery") else "--plugin-dir", plugin["path"])
-    servers = {**request.get("mcpServers", {}), **{name: {"type": "sdk"} for name in request.get("sdkMcpServers", ())}}
-    if servers:
-        add("--mcp-config", json.dumps({"mcpServers": servers}))

@@ -8,6 +8,7 @@ from dataclasses import replace
 from enum import Enum, auto
 from typing import NamedTuple
 
+from pty_claude._claude import startup
 from pty_claude._dialog import Dialog, DialogKind, Option, Role, TextField
 
 
@@ -16,8 +17,7 @@ class Remedy(Enum):
 
     DENY = auto()
     CONTINUE = auto()
-    RESTART_WITHOUT_SETTINGS = auto()
-    RESTART_WITHOUT_IMPORTS = auto()
+    RESTART = auto()
 
 
 class _Known(NamedTuple):
@@ -25,17 +25,24 @@ class _Known(NamedTuple):
     text: str  # a pattern that is searched for
     offers: tuple[Role, ...] = ()  # one of which it must have
     remedy: Remedy | None = None
+    obstacle: str | None = None  # that a restart is to stay clear of
 
 
 # The first that fits counts. Any other dialog is a QUESTION, which only a person may answer.
 _TABLE = (
-    # -p uses the key. Either answer is saved, so `environment` keeps this one away.
-    _Known(DialogKind.API_KEY, r"custom API key"),
+    # -p uses the key. Either answer is saved.
+    _Known(DialogKind.API_KEY, r"custom API key", (), Remedy.RESTART, startup.DIALOG),
+    # -p runs. A yes is saved.
+    _Known(DialogKind.BYPASS, r"\AWARNING: Claude Code running in Bypass", (), Remedy.RESTART, startup.DIALOG),
+    # -p starts the server. Any answer, even Esc, is saved.
+    _Known(DialogKind.SERVERS, r"(?i)\A(\d+ )?new MCP servers? found", (), Remedy.RESTART, startup.SERVER_APPROVAL),
+    # -p keeps the user's mode. Any answer, even Esc, is saved.
+    _Known(DialogKind.AUTO_MODE, r"\AMake auto mode your default", (), Remedy.RESTART, startup.AUTO_MODE_OFFER),
     # -p skips the file and warns.
     _Known(DialogKind.SETTINGS_ERROR, r"\ASettings Error", (Role.CONTINUE,), Remedy.CONTINUE),
     _Known(DialogKind.SETTINGS_WARNING, r"\ASettings Warning", (Role.CONTINUE,), Remedy.CONTINUE),
     # -p leaves the imports out. Any answer, even Esc, is saved.
-    _Known(DialogKind.IMPORTS, r"\AAllow external CLAUDE\.md", remedy=Remedy.RESTART_WITHOUT_IMPORTS),
+    _Known(DialogKind.IMPORTS, r"\AAllow external CLAUDE\.md", (), Remedy.RESTART, startup.DIALOG),
     # -p denies the call, and the turn goes on.
     _Known(
         DialogKind.PERMISSION,
@@ -74,9 +81,10 @@ def _field(kind: DialogKind, label: str) -> TextField:
     return TextField.AFTER_TAB if kind is DialogKind.PERMISSION and label in ("Yes", "No") else TextField.NONE
 
 
-def remedy(dialog: Dialog, our_settings: str) -> Remedy | None:
-    """`our_settings` is the path of our --settings file."""
-    if dialog.kind is DialogKind.SETTINGS_ERROR and our_settings in dialog.text.replace("\n", ""):
-        return Remedy.RESTART_WITHOUT_SETTINGS  # Claude Code would skip our file whole, for a bad value of the caller's
+def remedy(dialog: Dialog) -> Remedy | None:
     found = next((known.remedy for known in _TABLE if known.kind is dialog.kind), None)
     return None if found is Remedy.DENY and not dialog.option(Role.DENY) else found
+
+
+def obstacle(dialog: Dialog) -> str | None:
+    return next((known.obstacle for known in _TABLE if known.kind is dialog.kind), None)

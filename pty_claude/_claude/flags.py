@@ -28,6 +28,7 @@ class Flag:
 
 _ELSEWHERE = "it moves the session out of this process"
 _IGNORED = "interactive Claude Code ignores it"
+DISTRUST = "interactive Claude Code cannot start in a folder and go on distrusting it"
 
 TABLE = (
     Flag("--cwd <dir>", OURS, "Run in this folder."),
@@ -114,6 +115,7 @@ TABLE = (
     Flag("--environment <environment_id>", REFUSED, _ELSEWHERE),
     Flag("--exclude-dynamic-system-prompt-sections", REFUSED, _IGNORED),
     Flag("--from-pr [value]", REFUSED, "it opens a picker; use --resume with the session id"),
+    Flag("--ignore-persisted-trust", REFUSED, DISTRUST, hidden=True),
     Flag("--include-hook-events", REFUSED, "interactive Claude Code does not record hook life cycles"),
     Flag("--remote-control [name]", REFUSED, _ELSEWHERE),
     Flag("--remote-control-session-name-prefix <prefix>", REFUSED, _ELSEWHERE),

@@ -8,6 +8,7 @@ import os
 import re
 
 from pty_claude._claude.call import is_uuid
+from pty_claude._claude.config import entries
 from pty_claude._errors import WordedError
 
 TYPE_CHECKING = False
@@ -22,13 +23,6 @@ _RESUME_USAGE = (
     "Error: --resume requires a valid session ID or session title when used with --print. "
     "Usage: claude -p --resume <session-id|title>"
 )
-
-
-def entries(folder: str) -> list[str]:
-    try:
-        return [os.path.join(folder, name) for name in os.listdir(folder)]
-    except OSError:
-        return []
 
 
 def project_folder(config_dir: str, cwd: str) -> str:
@@ -49,6 +43,19 @@ def find(config_dir: str, session_id: str, cwd: str = "") -> str | None:
 
 def session_id_of(path: str) -> str:
     return os.path.basename(path).removesuffix(".jsonl")
+
+
+def new_id() -> str:
+    """A random UUID. The module of that name is slow to import."""
+    digits = os.urandom(16).hex()
+    return f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-8{digits[17:20]}-{digits[20:]}"
+
+
+def recorded_id(path: str) -> str:
+    """The id under which that transcript goes on. A file that was renamed has it only in its records."""
+    named = session_id_of(path)
+    recorded = (record["sessionId"] for record in records_with(path, b'"sessionId":') if "sessionId" in record)
+    return named if is_uuid(named) else next(recorded, named)
 
 
 def records_with(path: str, mark: bytes) -> Iterator[Json]:
@@ -119,8 +126,36 @@ def length_through(path: str, message_id: str) -> int:
 
 def leaf_record(path: str, message_id: str) -> bytes:
     """The line that makes a message the end of the conversation, as a rewind does. Nothing is removed."""
-    record = {"type": "last-prompt", "leafUuid": message_id, "explicit": True, "sessionId": session_id_of(path)}
+    return _line({"type": "last-prompt", "leafUuid": message_id, "explicit": True, "sessionId": recorded_id(path)})
+
+
+def mode_reset(path: str) -> bytes:
+    """The line that keeps a resume out of the permission mode that the session ended in. Empty if it needs none.
+
+    Print mode starts a resume in the mode of a new session. Interactive mode does so only after the default mode.
+    """
+    last = {record.get("type"): record.get("permissionMode") for record in records_with(path, b'"permissionMode":"')}
+    if set(last.values()) <= {"default", None}:
+        return b""
+    return _line({"type": "permission-mode", "permissionMode": "default", "sessionId": recorded_id(path)})
+
+
+def _line(record: Json) -> bytes:
     return json.dumps(record, separators=(",", ":")).encode() + b"\n"
+
+
+def append(path: str, lines: bytes) -> None:
+    with open(path, "a+b") as file:
+        ended = os.pread(file.fileno(), 1, max(0, file.tell() - 1)) in (b"", b"\n")  # unless its writer was killed
+        file.write(lines if ended else b"\n" + lines)
+
+
+def holds_row(path: str, length: int, row_id: str) -> bool:
+    """Whether the first `length` bytes of the transcript have that row."""
+    import mmap
+
+    with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        return data.rfind(b'"uuid":"%b"' % row_id.encode(), 0, length) >= 0
 
 
 def folder_of(path: str) -> str | None:

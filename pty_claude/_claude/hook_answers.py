@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from pty_claude._claude import plugin
 from pty_claude._claude.config import as_object
 from pty_claude._codec import Json, loads, utf8
 from pty_claude._values import Allow, Decision, Deny, PermissionRequest
@@ -20,8 +21,22 @@ def keep_working(reason: str) -> Json:
 
 
 def refuse_call(reason: str) -> Json:
-    verdict = {"permissionDecision": "deny", "permissionDecisionReason": reason}
-    return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **verdict}}
+    return plugin.refusal("PreToolUse", reason)
+
+
+def _specific(answer: Json) -> Json:
+    return as_object(answer.get("hookSpecificOutput"))
+
+
+def defers(answer: Json) -> bool:
+    return _specific(answer).get("permissionDecision") == "defer"
+
+
+def is_well_formed(answer: Json, event: str) -> bool:
+    """As far as its verdict goes."""
+    verdicts = answer.get("decision") in (None, "approve", "block")
+    verdicts &= _specific(answer).get("permissionDecision") in (None, "allow", "deny", "ask", "defer")
+    return verdicts and ("hookSpecificOutput" not in answer or _specific(answer).get("hookEventName") == event)
 
 
 # To the module
@@ -37,6 +52,10 @@ def use_model(model: str | None) -> Json:
 
 def abort(reason: str) -> Json:
     return {"stop": reason or True}
+
+
+def deny_call(reason: str) -> Json:
+    return {"deny": reason}
 
 
 # Permissions

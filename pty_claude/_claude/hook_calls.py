@@ -57,8 +57,8 @@ class OrderDone(NamedTuple):
     error: str | None
 
 
-class PromptSubmitted:
-    pass
+class PromptSubmitted(NamedTuple):
+    text: str
 
 
 class RequestStarting(NamedTuple):
@@ -83,10 +83,11 @@ class RequestEnded(NamedTuple):
 
 
 class CheckStarting(NamedTuple):
-    """A tool call is about to be judged."""
+    """A tool call has been judged, and has not run."""
 
     main: bool
-    call_id: str
+    call: ToolCall
+    hook_denied: bool
 
 
 class CheckAsks(NamedTuple):
@@ -114,6 +115,10 @@ class SessionStarted:
     pass
 
 
+class SettingsChanged:
+    """Claude Code is about to take in a changed settings file."""
+
+
 class CallMade(NamedTuple):
     call: ToolCall
 
@@ -137,8 +142,8 @@ class CallersHook(NamedTuple):
 
     callback_id: str
     payload: Json  # as print mode would pass it on
-    call_id: str | None
-    guards_a_call: bool
+    event: str
+    call: ToolCall | None
 
 
 # From either
@@ -166,6 +171,7 @@ HookCall = (
     | DecidingEnded
     | TurnCompleted
     | SessionStarted
+    | SettingsChanged
     | CallMade
     | SkillCalled
     | ToolsEnded
@@ -189,7 +195,11 @@ def _request(said: Json) -> PermissionRequest:
 
 def _callers_hook(callback_id: str, said: Json) -> CallersHook:
     payload = {**said, "tool_name": tool_name(said["tool_name"])} if "tool_name" in said else said
-    return CallersHook(callback_id, payload, said.get("tool_use_id"), said.get("hook_event_name") == "PreToolUse")
+    return CallersHook(callback_id, payload, said["hook_event_name"], _call(said) if "tool_use_id" in said else None)
+
+
+def _call(said: Json) -> ToolCall:
+    return ToolCall(said["tool_use_id"], said.get("tool_name", ""), said.get("tool_input", {}))
 
 
 _FROM_MODULE: dict[str, Callable[[Json], HookCall]] = {
@@ -199,13 +209,13 @@ _FROM_MODULE: dict[str, Callable[[Json], HookCall]] = {
     "alive": lambda said: ModuleAlive(said["load"]),
     "order": lambda said: OrderWanted(said["load"]),
     "done": lambda said: OrderDone(said["id"], said.get("value"), said.get("error")),
-    "prompt": lambda _: PromptSubmitted(),
+    "prompt": lambda said: PromptSubmitted(said["text"]),
     "step": lambda said: RequestStarting(said["main"], not said["index"], said["model"], said["goesOn"], said["cost"]),
     "chunks": lambda said: ReplyGrew(chunks_of(said["chunks"])),
     "stepped": lambda said: RequestEnded(
         said["main"], (said.get("usage") or {}).get("model"), said.get("usage"), said["cost"]
     ),
-    "check": lambda said: CheckStarting(said["main"], said["id"]),
+    "check": lambda said: CheckStarting(said["main"], _call(said), said["hookDenied"]),
     "checked": lambda said: CheckAsks(_request(said)),
     "asking": lambda _: DecidingBegan(),
     "permission": lambda said: PermissionWanted(_request(said), by_module=True),
@@ -215,7 +225,8 @@ _FROM_MODULE: dict[str, Callable[[Json], HookCall]] = {
 # The channels are those that `plugin.settings_hooks` names.
 _FROM_SETTINGS: dict[str, Callable[[Json], HookCall]] = {
     "hello": lambda _: SessionStarted(),
-    "call": lambda said: CallMade(ToolCall(said["tool_use_id"], said["tool_name"], said["tool_input"])),
+    "settings": lambda _: SettingsChanged(),
+    "call": lambda said: CallMade(_call(said)),
     "skill": lambda said: SkillCalled(said["tool_input"].get("skill", "").lstrip("/")),
     "permission": lambda said: PermissionWanted(_request(said), by_module=False),
     "batch": lambda said: ToolsEnded(not said.get("agent_id")),

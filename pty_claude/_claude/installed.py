@@ -42,16 +42,16 @@ def real_claude(chosen: str | None = None) -> str:
     )
 
 
-def ask(binary: str, flag: str) -> str:
-    """The output of `claude --help` or `claude --version`."""
+def ask(binary: str, *words: str, cwd: str | None = None) -> str:
+    """The output of `claude --help`, `claude --version` or a subcommand."""
     import subprocess
 
     try:
         done = subprocess.run(
-            [binary, flag], stdin=subprocess.DEVNULL, capture_output=True, timeout=_ASKING_S, check=False
+            [binary, *words], cwd=cwd, stdin=subprocess.DEVNULL, capture_output=True, timeout=_ASKING_S, check=False
         )
     except (OSError, subprocess.TimeoutExpired) as error:
-        raise ClaudeError(f"cannot run {binary} {flag}: {error}") from None
+        raise ClaudeError(f"cannot run {binary} {' '.join(words)}: {error}") from None
     return (done.stdout or done.stderr).decode(errors="replace")
 
 

@@ -12,6 +12,7 @@ ENTER = b"\r"
 SEPARATE_ENTER = b"\x1b[13u"
 ESCAPE = b"\x1b[27u"  # a bare ESC byte would wait to see whether a sequence follows
 CTRL_C = b"\x03"
+BACKSPACE = b"\x7f"
 TAB = b"\t"
 UP = b"\x1b[A"
 DOWN = b"\x1b[B"

@@ -6,18 +6,21 @@ import _socket
 import os
 import time
 
-from pty_claude._claude import history, installed
+from pty_claude._claude import environment, history, startup
 from pty_claude._claude.capabilities import Capabilities
-from pty_claude._claude.config import Config, truthy
+from pty_claude._claude.config import Config, GivenSettings, truthy
+from pty_claude._claude.inquiry import Inquiry
 from pty_claude._claude.plan import Plan
 from pty_claude._errors import ClaudeError, UsageError, WordedError
 from pty_claude._system.child import Child
-from pty_claude._system.run_folder import RunFolder, try_lock
+from pty_claude._system.run_folder import RunFolder, claim_number, try_lock
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from pty_claude._claude.call import Call
     from pty_claude._claude.prompt import Prompt
+
+_PIDS_TO_TRY = 200
 
 
 class Launch:
@@ -25,93 +28,134 @@ class Launch:
 
     def __init__(self, call: Call, binary: str, first: Prompt | None = None) -> None:
         self.call, self.binary, self.first = call, binary, first
-        self.config = Config(call.arguments, os.environ, os.getcwd())
+        self._given = GivenSettings(call.arguments.last("--settings"))
+        self._met: frozenset[str] = frozenset()
+        self._skipped: frozenset[str] = frozenset()
+        self.config = self.read_config()
         forgets = truthy(self.config.env.get("CLAUDE_CODE_SKIP_PROMPT_HISTORY"))
         self.persists = not (call.arguments.has("--no-session-persistence") or forgets)
         self.resumed = history.to_resume(call.arguments, self.config.dir, self.config.cwd)
+        self._choose_session()
         self.capabilities = Capabilities()
-        self._avoid: frozenset[str] = frozenset()
         self.folder = RunFolder()
         try:
+            self.inquiry = Inquiry(binary, call.arguments, self.folder, self.capabilities)
             self.plan = self._plan()
             self._history = self._prepare_history()
-            self.listener = _socket.socket(_socket.AF_UNIX)
-            self.listener.bind(self.plan.socket)
-            self.listener.listen(64)
+            self.listener = self.listen()
             self._spawn()
         except BaseException:
             self.folder.remove()
             raise
 
-    def known_capabilities(self) -> Capabilities:
-        """With the release known. Until Claude Code has named it, that costs a process."""
-        if not self.capabilities.version:
-            self.capabilities.saw_version(installed.ask(self.binary, "--version"))
-        return self.capabilities
+    def read_config(self) -> Config:
+        return Config(self.call.arguments, os.environ, os.getcwd(), self._given, self._skipped)
 
-    def again(self, avoid: str) -> bool:
-        """Start anew, clear of a dialog that the first start ran into. False if that was tried already."""
-        if avoid in self._avoid:
-            return False
-        self._avoid |= {avoid}
+    def listen(self) -> _socket.socket:
+        listener = _socket.socket(_socket.AF_UNIX)
+        listener.bind(self.plan.socket)
+        listener.listen(64)
+        return listener
+
+    def learn(self, obstacle: str | None) -> bool:
+        """Take in what this start ran into. True if the next one would be different."""
+        before = self._what_is_started()
+        self._met |= {obstacle} if obstacle else set()
+        self.config = self.read_config()
         self.plan = self._plan()
+        return self._what_is_started() != before
+
+    def learn_of_errors(self, dialog: str) -> bool:
+        """The same, for a dialog that names settings files that are skipped."""
+        text = "".join(dialog.split())
+        self._skipped |= {path for path in self.config.files if "".join(path.split()) in text}
+        return self.learn(startup.SKIPPED_SETTINGS if os.path.basename(self.folder.path) in text else None)
+
+    def again(self) -> None:
         self._spawn()
-        return True
+
+    def _what_is_started(self) -> object:
+        return self.plan.arguments, self.plan.env, self.plan.files, self.plan.startup.key, self.call.max_turns
 
     def _plan(self) -> Plan:
-        resuming = bool(self.resumed)
-        return Plan(
-            self.call,
-            self.config,
-            os.environ,
-            self.folder.path,
-            self.first,
-            resuming,
-            self.known_capabilities,
-            self._avoid,
-        )
+        self.call.limit_turns(self.config.max_turns)
+        folder = self.folder.path
+        return Plan(self.call, self.config, os.environ, folder, self.first, self.session_id, self.inquiry, self._met)
+
+    def _choose_session(self) -> None:
+        """By choosing the id, we know our transcript whatever else writes to this home."""
+        arguments, config, resumed = self.call.arguments, self.config, self.resumed
+        chosen_id = arguments.last("--session-id")
+        if chosen_id and os.path.exists(f"{history.project_folder(config.dir, config.cwd)}/{chosen_id}.jsonl"):
+            raise WordedError(f"Error: Session ID {chosen_id} is already in use.")
+        # Two runs that append to one transcript would each miss the other's turn, so the second one forks.
+        self._forks = arguments.has("--fork-session") or not self.persists or not resumed or try_lock(resumed) is None
+        self.session_id = history.recorded_id(resumed) if resumed and not self._forks else chosen_id or history.new_id()
 
     def _prepare_history(self) -> list[str]:
-        arguments = self.call.arguments
-        chosen_id = arguments.last("--session-id")
-        if chosen_id and os.path.exists(
-            f"{history.project_folder(self.config.dir, self.config.cwd)}/{chosen_id}.jsonl"
-        ):
-            raise WordedError(f"Error: Session ID {chosen_id} is already in use.")
-        source = self.resumed
-        if not source:
-            return []
-        # Two runs that append to one transcript could not tell their answers apart, so the second one forks.
-        forks = arguments.has("--fork-session") or not self.persists or try_lock(source) is None
-        if message_id := arguments.last("--resume-session-at"):
-            length = history.length_through(source, message_id)
-            if forks:
-                with open(source, "rb") as file:
-                    source = self.folder.write(os.path.basename(source), file.read(length))
-            elif self.known_capabilities().rewinds:
-                with open(source, "ab") as transcript:
-                    transcript.write(history.leaf_record(source, message_id))
-            else:
-                raise UsageError(f"--resume-session-at needs --fork-session on Claude Code {self.capabilities.version}")
-        at_home = os.path.dirname(source) in history.project_folders(self.config.dir, self.config.cwd)
-        if not (at_home or self.known_capabilities().resumes_by_path):
+        config, forks = self.config, self._forks
+        new = [] if self.call.arguments.last("--session-id") else [f"--session-id={self.session_id}"]
+        if not self.resumed:
+            return new
+        source, flags = self._as_it_is_to_go_on(self.resumed, forks)
+        at_home = os.path.dirname(source) in history.project_folders(config.dir, config.cwd)
+        if not (at_home or self.inquiry.capabilities().resumes_by_path):
             version = self.capabilities.version
             raise UsageError(f"Claude Code {version} can resume only a whole session, in the folder where it began")
-        return [f"--resume={history.session_id_of(source) if at_home else source}", *["--fork-session"] * forks]
+        flags.append(f"--resume={history.session_id_of(source) if at_home else source}")
+        return [*flags, "--fork-session", *new] if forks else flags
+
+    def _as_it_is_to_go_on(self, source: str, forks: bool) -> tuple[str, list[str]]:
+        """The transcript to resume, and any flag that it needs. One that is forked is copied rather than changed."""
+        arguments, capabilities = self.call.arguments, self.inquiry.capabilities
+        names_mode = arguments.has("--permission-mode") or arguments.has("--dangerously-skip-permissions")
+        added = b"" if names_mode else history.mode_reset(source)
+        message_id = arguments.last("--resume-session-at")
+        length = history.length_through(source, message_id) if message_id else -1
+        if not forks:
+            if message_id and not capabilities().rewinds:
+                raise UsageError(f"--resume-session-at needs --fork-session on Claude Code {self.capabilities.version}")
+            if added := added + (history.leaf_record(source, message_id) if message_id else b""):
+                history.append(source, added)
+        elif message_id or (added and capabilities().resumes_by_path):
+            with open(source, "rb") as file:
+                source = self.folder.write(os.path.basename(source), file.read(length))
+            if not names_mode:
+                history.append(source, history.mode_reset(source))
+        elif added:
+            return source, ["--permission-mode=default"]
+        return source, []
 
     def _spawn(self) -> None:
         plan = self.plan
         for name, text in plan.files.items():
-            self.folder.write(name, text.encode(errors="replace"))
+            self.folder.keep(name, text.encode(errors="replace"))
         self.stderr = self.folder.write("stderr", b"")
         stdin = None
         if self.first and plan.prompt_on_stdin:
             stdin = self.folder.write("stdin", self.first.carried(strictly=plan.module).encode(errors="replace"))
         self.resumed_length = os.path.getsize(self.resumed) if self.resumed else 0
+        self.log_length = os.path.getsize(plan.log) if plan.log and os.path.isfile(plan.log) else 0
         self.began = time.time()
-        try:
-            self.child = Child([self.binary, *plan.arguments, *self._history], plan.env, self.stderr, stdin)
-        except OSError as error:
-            raise ClaudeError(f"cannot start {self.binary}: {error}") from None
+        for _ in range(_PIDS_TO_TRY):
+            self.child = self._start(stdin)
+            if self._has_its_own_status_file():
+                break
+            self.child.abandon()
+        else:
+            raise ClaudeError(f"every process id that we got has a status file under {self.config.dir}/sessions")
         if stdin:
             os.unlink(stdin)
+
+    def _start(self, stdin: str | None) -> Child:
+        plan = self.plan
+        handed = {environment.KEY_DESCRIPTOR: plan.startup.key} if plan.startup.key else {}
+        try:
+            return Child([self.binary, *plan.arguments, *self._history], plan.env, self.stderr, stdin, handed)
+        except OSError as error:
+            raise ClaudeError(f"cannot start {self.binary}: {error}") from None
+
+    def _has_its_own_status_file(self) -> bool:
+        """It is named by the pid, and containers that share a home have equal pids."""
+        path = os.path.join(self.config.dir, "sessions", f"{self.child.pid}.json")
+        return not os.path.exists(path) and claim_number(self.config.dir, self.child.pid)

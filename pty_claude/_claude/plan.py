@@ -5,32 +5,20 @@ from __future__ import annotations
 import json
 import os
 
-from pty_claude._claude import environment, plugin
-from pty_claude._claude.config import as_object
+from pty_claude._claude import environment, plugin, servers, settings, startup
 from pty_claude._claude.prompt import SURELY_FITS
-from pty_claude._errors import UsageError, WordedError
+from pty_claude._errors import UsageError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping
+    from collections.abc import Mapping
 
     from pty_claude._claude.call import Call
-    from pty_claude._claude.capabilities import Capabilities
     from pty_claude._claude.config import Config
+    from pty_claude._claude.inquiry import Inquiry
     from pty_claude._claude.prompt import Prompt
     from pty_claude._codec import Json
 
-# Interactive extras that cost money, write files, or change the screen.
-_QUIET = {
-    "disableDeepLinkRegistration": "disable",
-    "awaySummaryEnabled": False,
-    "remoteControlAtStartup": False,
-    "workflowKeywordTriggerEnabled": False,
-    "axScreenReader": False,
-    "showTurnDuration": True,
-    "spinnerTipsEnabled": False,
-}
-_NEED_A_PERSON = ["AskUserQuestion", "EnterPlanMode", "ExitPlanMode"]
 _NO_SCHEMA_END = "export function registerSchemaEnd(on) {}\n"
 _LONGEST_ARGUMENT = 100_000  # Linux refuses one of 128 KiB
 
@@ -38,8 +26,8 @@ _LONGEST_ARGUMENT = 100_000  # Linux refuses one of 128 KiB
 class Plan:
     """The arguments, environment and files of one launch. It writes nothing: `files` maps paths in `folder` to text.
 
-    `capabilities` is called only when the answer matters, since asking costs a process. `avoid` holds what an earlier
-    launch ran into: "imports" or "settings".
+    The whole folder is passed as a plugin, because Claude Code keeps its sandbox and its file tools out of those.
+    `met` holds what earlier launches ran into, in the words of `startup`.
     """
 
     def __init__(
@@ -49,34 +37,15 @@ class Plan:
         env: Mapping[str, str],
         folder: str,
         first: Prompt | None,
-        resuming: bool,
-        capabilities: Callable[[], Capabilities],
-        avoid: frozenset[str] = frozenset(),
+        session_id: str,
+        inquiry: Inquiry,
+        met: frozenset[str] = frozenset(),
     ) -> None:
-        self._call, self._config, self._folder = call, config, folder
-        self.socket = os.path.join(folder, "bridge")
-        self.files: dict[str, str] = {}
+        self._call, self._config, self._folder, self._inquiry, self._met = call, config, folder, inquiry, met
+        self.socket = plugin.socket_in(folder)
+        self.files = {"relay.py": plugin.read("relay.py")}
         self.arguments = [*map(self._as_interactive_mode_takes_it, call.arguments.forwarded())]
-        self.named_servers = self._name_servers()
-        self.servers = self.named_servers | config.configured_servers()
-        self.hooks = config.hooks_off is None
-        self._refuse_the_impossible(capabilities)
-        self.needs_hooks = next(iter(plugin.needs(call)), None)  # the first thing that cannot do without them
-        # The module adds a third to the time of a short call, so it is loaded only where it does something.
-        helps: object = (
-            call.live or call.output_format == "stream-json" or self.servers or config.may_answer_permissions
-        )
-        helps = helps or (first and (first.altered or len(first.text) > SURELY_FITS))
-        self.module = bool(self.hooks and (self.needs_hooks or helps) and capabilities().hooks_module)
-        if self.module:
-            self._add_module(capabilities())
-        self.server_log = self._add_server_log() if self.servers else None
-        held_back = self.needs_hooks or self.server_log or (first and (first.images or first.command))
-        self.prompt_on_stdin = bool(first and not held_back and not (config.takes_typing and first.typable))
-        # Hooks and commands can make Claude Code idle for a moment in the middle of its work.
-        hooked = config.has_hooks or config.may_answer_permissions or self.needs_hooks
-        self.idle_means_done = not (hooked or (first and first.command))
-        self.mode = self._mode(resuming)
+        self.mode = self._likely_mode()
         may_bypass = self.mode == "bypassPermissions" or call.arguments.has("--allow-dangerously-skip-permissions")
         # Those that the mode key can reach.
         self.modes = [
@@ -86,16 +55,43 @@ class Plan:
             *["bypassPermissions"] * may_bypass,
             *["auto"] * (self.mode == "auto"),
         ]
+        # Where what we add can go. Beside a file of the caller's, or text that is skipped, we have no settings.
+        self.has_plugin = not (config.policy("disableSideloadFlags") or startup.NO_SIDELOADING in met)
+        self._has_settings = not (config.given.file or (config.given.text and startup.SKIPPED_SETTINGS in met))
+        self.hooks = not self._hooks_off
+        self._refuse_the_impossible()
 
-        self.files["edit"] = _read("edit")
-        changes = environment.changes(call, config, f"/bin/sh {folder}/edit", "imports" in avoid)
-        if not self.servers or capabilities().quotes_server_arguments:
-            changes = environment.with_way_back(changes, config)
-        self.env = environment.applied(env, changes)
-        own = {} if "settings" in avoid else config.own_settings
-        self.settings_path = self._add_file(
-            "--settings", "settings.json", json.dumps(_merged(own, self._settings(changes)))
-        )
+        named = servers.named(call)
+        self.startup = self._avoid_dialogs(env, named, may_bypass)
+        self._add_servers(named)
+        changes = {**environment.changes(call, config, f"/bin/sh {folder}/edit"), **self.startup.changes}
+        # The `env` of a settings file would undo our changes.
+        late = {name: value or "" for name, value in changes.items() if name in config.settings_env}
+        late = {**self.startup.variables, **late}
+        self.variables = {} if self._can_set("env") else late  # for the module to set
+
+        self.needs_module = plugin.need_for_module(call) or self._other_need_for_module()
+        self.needs_settings_hooks = next(iter(plugin.needs(call)), None)  # the first thing that cannot do without them
+        needs_hooks = self.needs_module or self.needs_settings_hooks
+        # The module adds a third to the time of a short call, so it is loaded only where it does something.
+        helps: object = call.live or call.output_format == "stream-json" or self.servers or self.variables
+        helps = helps or config.may_answer_permissions or config.may_defer
+        helps = helps or (first and (first.altered or len(first.text) > SURELY_FITS))
+        wanted = self.hooks and self.has_plugin and (needs_hooks or helps)
+        self.module = bool(wanted and inquiry.capabilities().hooks_module)
+        if self.needs_module and not self.module:
+            cause = self._hooks_off or ("this release lacks" if self.has_plugin else "a policy keeps out")
+            raise UsageError(f"{self.needs_module} cannot be enforced: it needs our hooks module ({cause})")
+        held_back = needs_hooks or self.servers or (first and (first.images or first.command))
+        self.prompt_on_stdin = bool(first and not held_back and not (config.takes_typing and first.typable))
+        # Hooks and commands can make Claude Code idle for a moment in the middle of its work.
+        hooked = config.has_hooks or config.may_answer_permissions or needs_hooks
+        self.idle_means_done = not (hooked or (first and first.command))
+
+        self._add_rules()
+        self._add_settings_and_plugin(late)
+        self.log = self._add_log(session_id)
+        self.env = self._environment(env, changes)
 
     def _add_file(self, flag: str, name: str, text: str) -> str:
         path = os.path.join(self._folder, name)
@@ -116,132 +112,146 @@ class Plan:
             return f"{name}-file={self._folder}/{name[2:]}"
         return argument
 
-    def _name_servers(self) -> set[str]:
-        """Merge every --mcp-config into one file. A server that lives in the caller, or in us, becomes a relay."""
-        servers: Json = {}
-        for value in self._call.arguments.values("--mcp-config"):
-            servers.update(_servers_in(value))
-        if self._call.schema is not None:
-            servers[plugin.OUR_SERVER] = {"type": "sdk"}
-        for name, server in servers.items():
-            if as_object(server).get("type") == "sdk":
-                command, *arguments = plugin.relay(self.socket, f"mcp {name}")
-                servers[name] = {"command": command, "args": arguments}
-        if servers:
-            self._add_file("--mcp-config", "mcp.json", json.dumps({"mcpServers": servers}))
-        return set(servers)
+    def _likely_mode(self) -> str:
+        """Claude Code chooses the real one."""
+        arguments = self._call.arguments
+        if arguments.has("--dangerously-skip-permissions"):
+            return "bypassPermissions"
+        return arguments.last("--permission-mode") or self._config.default_mode
 
-    def _refuse_the_impossible(self, capabilities: Callable[[], Capabilities]) -> None:
+    def _can_set(self, key: str) -> bool:
+        return self._has_settings and key not in self._config.given.parsed
+
+    # What cannot be done
+
+    @property
+    def _hooks_off(self) -> str | None:
+        if self._config.hooks_off:
+            return f"{self._config.hooks_off} switches hooks off"
+        return None if self.has_plugin or self._can_set("hooks") else "a policy leaves no place for our hooks"
+
+    def _refuse_the_impossible(self) -> None:
         for what, ability in plugin.needs(self._call).items():
             if not self.hooks:
-                cause = f"it needs hooks, and {self._config.hooks_off} switches them off"
-                raise UsageError(f"{what} cannot be enforced: {cause}")
-            if ability and not getattr(capabilities(), ability):
-                version = capabilities().version
+                raise UsageError(f"{what} cannot be enforced: it needs hooks, and {self._hooks_off}")
+            if ability and not getattr(self._inquiry.capabilities(), ability):
+                version = self._inquiry.capabilities().version
                 raise UsageError(f"{what} cannot be enforced on Claude Code {version}; update Claude Code")
 
-    def _add_module(self, capabilities: Capabilities) -> None:
-        call = self._call
+    def _other_need_for_module(self) -> str | None:
+        if self.startup.variables.keys() & self.variables.keys():
+            return "The project's `env` beside --settings"
+        return plugin.DEFER if self._config.speaks_of_deferring else None
+
+    # What is added
+
+    def _avoid_dialogs(self, env: Mapping[str, str], named: Json, may_bypass: bool) -> startup.Startup:
+        config, found = self._config, startup.Startup()
+        if self._call.skip_startup_dialogs:
+            asked = startup.SERVER_APPROVAL in self._met
+            if asked or not self._can_set("enableAllProjectMcpServers"):
+                found.approve_servers(config, self._inquiry, named, ask_all=asked)
+            warns = may_bypass and config.warns_of_bypass and not self._can_set("skipDangerousModePermissionPrompt")
+            found.avoid_dialogs(config, self._inquiry, env, warns or startup.DIALOG in self._met)
+        return found
+
+    def _add_servers(self, named: Json) -> None:
+        relays = servers.relays(named, self._folder)
+        if relays and not self.has_plugin:
+            what = "--json-schema" if self._call.schema is not None else "An in-process MCP server"
+            raise UsageError(f"{what} cannot be enforced: it needs --mcp-config, and a policy forbids that flag")
+        self.arguments += [f"--mcp-config={value}" for value in self._call.arguments.values("--mcp-config")]
+        if ours := {**self.startup.servers, **self._call.servers, **relays}:
+            self._add_file("--mcp-config", "servers.json", json.dumps({"mcpServers": ours}))
+        self.relays, self.named_servers = set(relays), set(named)
+        self.servers = self.named_servers | self._config.configured_servers()
+
+    def _add_rules(self) -> None:
+        call, arguments = self._call, self._call.arguments
+        self.arguments += [f"--disallowedTools={name}" for name in call.hidden_tools]
+        if call.schema is not None:
+            self.arguments.append(f"--allowedTools={plugin.SCHEMA_TOOL}")
+        named = arguments.has("--permission-mode") or arguments.has("--dangerously-skip-permissions")
+        if not named and (self.mode == "auto" or not self._has_settings):  # or `NO_AUTO_MODE` does this
+            if self._inquiry.capabilities().inherits_mode:
+                self.arguments.append("--inherit-permission-mode=default")
+            elif not self._config.setting("permissions", "defaultMode"):
+                self.arguments.append("--permission-mode=default")
+
+    def _add_settings_and_plugin(self, variables: dict[str, str]) -> None:
+        call, config, given = self._call, self._config, self._config.given
+        restrictions = {**settings.RESTRICTIONS, **({} if self.mode == "auto" else settings.NO_AUTO_MODE)}
+        ours = {**settings.ours(call, config, self._folder), **restrictions, "env": variables}
+        of_the_plugin: Json = {"hooks": {}}
+        if self.hooks:
+            in_plugin = self.has_plugin and (given.file or given.text or config.policy("strictPluginOnlyCustomization"))
+            (of_the_plugin if in_plugin else ours)["hooks"] = plugin.settings_hooks(call, self._folder)
+        if self.module:
+            of_the_plugin["modules"] = ["./register.js"]
+            self._add_module()
+        if self.has_plugin:
+            self.files[".claude-plugin/plugin.json"] = plugin.read("plugin.json")
+            self.files["hooks/hooks.json"] = json.dumps(of_the_plugin)
+            self.arguments.append(f"--plugin-dir={self._folder}")
+        if given.file:
+            self.arguments.append(f"--settings={given.file}")
+        else:
+            text = settings.beneath(given, ours) if self._has_settings else given.text
+            self._add_file("--settings", "flag-settings.json", text or "")
+        if not self._has_settings and (startup.AUTO_MODE_OFFER in self._met or config.starts_remote_control):
+            self._add_policy(restrictions)
+
+    def _add_policy(self, restrictions: Json) -> None:
+        """The last resort: under any policy, Claude Code passes some hooks of the user's plugins by."""
+        if self._config.has_plugins or self._call.arguments.has("--managed-settings"):
+            if startup.AUTO_MODE_OFFER in self._met:
+                raise UsageError('add "disableAutoMode": "disable" to --settings, or Claude Code offers auto mode')
+            raise UsageError('add "remoteControlAtStartup": false to --settings, or Claude Code starts Remote Control')
+        self.arguments.append(f"--managed-settings={json.dumps(restrictions)}")
+
+    def _add_module(self) -> None:
+        call, capabilities = self._call, self._inquiry.capabilities()
         options = {
             "socket": self.socket,
             "deltas": call.deltas,
-            "guardsTools": bool(call.budget or call.live),
             "awaitsServers": capabilities.module_awaits_servers,
             "servers": sorted(self.servers),
             "namedServers": sorted(self.named_servers),
         }
+        # Claude Code wants each name spelled out at its call.
+        setting = "".join(f"  await $.env.set({json.dumps(k)}, {json.dumps(v)});\n" for k, v in self.variables.items())
         ends_at_schema = call.schema is not None and capabilities.tool_can_end_turn
         self.files.update(
             {
-                "plugin/.claude-plugin/plugin.json": _read("plugin.json"),
                 # A file where it wants a folder keeps Claude Code from writing 1.3 MB of type declarations.
-                "plugin/.claude-plugin/types": "",
-                "plugin/hooks/hooks.json": _read("hooks/hooks.json"),
-                "plugin/hooks/register.js": _read("hooks/register.js"),
-                "plugin/hooks/schema.js": _read("hooks/schema.js") if ends_at_schema else _NO_SCHEMA_END,
-                "plugin/hooks/options.js": f"export const options = {json.dumps(options)};\n",
+                ".claude-plugin/types": "",
+                "hooks/bridge.js": plugin.read("hooks/bridge.js"),
+                "hooks/register.js": plugin.read("hooks/register.js"),
+                "hooks/schema.js": plugin.read("hooks/schema.js") if ends_at_schema else _NO_SCHEMA_END,
+                "hooks/options.js": f"export const options = {json.dumps(options)};\n"
+                f"export async function setVariables($) {{\n{setting}}}\n",
             }
         )
-        self.arguments.append(f"--plugin-dir={self._folder}/plugin")
 
-    def _add_server_log(self) -> str:
-        """Where the module does not say when an MCP server is ready, only the debug log does."""
-        theirs = self._call.arguments.last("--debug-file")
-        return os.path.abspath(theirs) if theirs else self._add_file("--debug-file", "debug.log", "")
+    def _add_log(self, session_id: str) -> str | None:
+        """Only the debug log has some warnings, a hook's `defer`, and without the module the MCP servers' states.
 
-    def _mode(self, resuming: bool) -> str:
+        None means that it goes to stderr.
+        """
         arguments = self._call.arguments
-        if arguments.has("--dangerously-skip-permissions"):
-            return "bypassPermissions"
-        mode = arguments.last("--permission-mode")
-        if mode is None:
-            mode = self._config.default_mode
-            if resuming:  # interactive mode would go on in the mode that the earlier run ended in
-                self.arguments.append(f"--permission-mode={mode}")
-        return mode
+        if arguments.has("--debug-to-stderr"):
+            return None
+        if theirs := arguments.last("--debug-file"):
+            return os.path.abspath(theirs)
+        path = os.path.join(self._folder, "debug.log")
+        if arguments.has("--debug"):  # where the caller will look for it
+            path = os.path.join(self._config.dir, "debug", f"{session_id}.txt")
+        self.arguments.append(f"--debug-file={path}")
+        return path
 
-    def _settings(self, changes: environment.Changes) -> Json:
-        call = self._call
-        permissions: Json = {}
-        if self.mode != "auto":
-            permissions["disableAutoMode"] = "disable"  # interactive mode starts in auto, print mode does not
-        if not (call.attended or call.prompt_tool):
-            permissions["deny"] = _NEED_A_PERSON
-        elif call.prompt_tool not in (None, "stdio"):
-            permissions["deny"] = [call.prompt_tool]  # hides it from the model
-        if call.schema is not None:
-            permissions["allow"] = [plugin.SCHEMA_TOOL]
-        settings: Json = {**_QUIET, "permissions": permissions}
-        if self._config.setting("statusLine"):
-            # It hides "esc to interrupt", which leaves a moving spinner as 2.1.96's only sign of work.
-            settings["prefersReducedMotion"] = False
-            if not call.attended:  # print mode does not run the user's command
-                settings["statusLine"] = {"type": "command", "command": "true"}
-        elif not call.attended:
-            settings["prefersReducedMotion"] = True
-        if call.skip_startup_dialogs:
-            settings.update(skipDangerousModePermissionPrompt=True, enableAllProjectMcpServers=True)
-        if environment.KEY_VARIABLE in changes:
-            settings["apiKeyHelper"] = f'printf %s "${environment.KEY_VARIABLE}"'
-        # The `env` of a settings file would undo our changes.
-        settings["env"] = {name: value or "" for name, value in changes.items() if name in self._config.settings_env}
-        if "IS_DEMO" in changes:  # it also skips the step that applies a project's `env`
-            kept = {name: value for name, value in self._config.settings_env.items() if name != "CLAUDE_CONFIG_DIR"}
-            settings["env"] = {**kept, **settings["env"]}
-        if self.hooks:
-            settings["hooks"] = plugin.settings_hooks(call, self.socket)
-        return settings
-
-
-def _read(name: str) -> str:
-    with open(os.path.join(plugin.FILES, name), encoding="utf-8") as file:
-        return file.read()
-
-
-def _servers_in(value: str) -> Json:
-    try:
-        if value.lstrip().startswith("{"):
-            config = json.loads(value)
-        else:
-            with open(value, "rb") as file:
-                config = json.load(file)
-        servers = as_object(config).get("mcpServers")
-        if isinstance(servers, dict):
-            return servers
-        problem = "mcpServers: expected an object"
-    except FileNotFoundError:
-        problem = f"MCP config file not found: {os.path.abspath(value)}"
-    except (OSError, ValueError) as error:
-        problem = f"MCP config is not valid JSON: {error}"
-    raise WordedError(f"Error: Invalid MCP configuration:\n{problem}")
-
-
-def _merged(theirs: Json, ours: Json) -> Json:
-    merged = dict(theirs)
-    for key, value in ours.items():
-        if isinstance(value, dict):
-            value = _merged(as_object(theirs.get(key)), value)
-        elif isinstance(value, list) and isinstance(theirs.get(key), list):
-            value = theirs[key] + value
-        merged[key] = value
-    return merged
+    def _environment(self, env: Mapping[str, str], changes: environment.Changes) -> dict[str, str]:
+        if environment.SHELL_START not in self._config.env:
+            changes = {**changes, environment.SHELL_START: os.path.join(self._folder, "way-back")}
+        self.files["way-back"] = environment.way_back(changes, self._config.env)
+        self.files["edit"] = plugin.read("edit")
+        return environment.applied(env, changes)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import sys
 
@@ -14,16 +15,32 @@ FILES = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 OUR_SERVER = "pty-claude"
 SCHEMA_TOOL = f"mcp__{OUR_SERVER}__StructuredOutput"
 OF_THE_MODULE = ("hooks_module", "module_calls_servers")  # abilities that a call may need, and that go with it
-_A_WEEK = 7 * 24 * 3600  # a hook must have a time limit, and a caller may take as long as it likes to answer
+DEFER = "A hook's `defer`"
+UNREACHED = "A guard could not be enforced: a hook of pty-claude's did not reach it"
+_BLOCKED_BY_DECISION = ("UserPromptSubmit", "UserPromptExpansion", "PreCompact", "ConfigChange")
+_A_WEEK = 7 * 24 * 3600  # a hook that runs out of time lets its call through, so it is we who keep the time
 
 
 def quote(word: str) -> str:
     return "'" + word.replace("'", "'\\''") + "'"
 
 
-def relay(socket: str, channel: str) -> list[str]:
-    """The command that joins its stdin and stdout to a channel of the bridge."""
-    return [sys.executable, "-IS", os.path.join(FILES, "relay.py"), socket, channel]
+def read(name: str) -> str:
+    with open(os.path.join(FILES, name), encoding="utf-8") as file:
+        return file.read()
+
+
+def socket_in(folder: str) -> str:
+    return os.path.join(folder, "bridge")
+
+
+def relay(folder: str, channel: str) -> list[str]:
+    """The command that joins its stdin and stdout to a channel of the bridge.
+
+    It uses nothing of a virtual environment, which often lies in the project, where the model can write.
+    """
+    python = os.path.realpath(getattr(sys, "_base_executable", sys.executable))
+    return [python, "-IS", os.path.join(folder, "relay.py"), socket_in(folder), channel]
 
 
 def needs(call: Call) -> dict[str, str | None]:
@@ -44,18 +61,34 @@ def need_for_module(call: Call) -> str | None:
     return next((what for what, ability in needs(call).items() if ability in OF_THE_MODULE), None)
 
 
-def settings_hooks(call: Call, socket: str) -> dict[str, list[Json]]:
+def refusal(event: str, reason: str) -> Json:
+    """The answer by which a hook at that event keeps from happening what it guards. Empty if it guards nothing."""
+    said: Json
+    if event == "PreToolUse":
+        said = {"permissionDecision": "deny", "permissionDecisionReason": reason}
+    elif event == "PermissionRequest":
+        said = {"decision": {"behavior": "deny", "message": reason}}
+    elif event == "Elicitation":
+        said = {"action": "decline"}
+    else:
+        return {"decision": "block", "reason": reason} if event in _BLOCKED_BY_DECISION else {}
+    return {"hookSpecificOutput": {"hookEventName": event, **said}}
+
+
+def blocks_on_failure(matcher: Json) -> bool:
+    return matcher.get("onFailure") not in (None, "continue")
+
+
+def settings_hooks(call: Call, folder: str) -> dict[str, list[Json]]:
     """They are there even beside the module, which can fail to load, be unloaded or be passed by."""
     hooks: dict[str, list[Json]] = {}
 
-    def add(
-        event: str, channel: str, matcher: str | None = None, timeout: float | None = None, otherwise: str = ""
-    ) -> None:
-        """`otherwise` is the hook's answer if the bridge cannot be reached."""
-        command = " ".join(map(quote, relay(socket, f"hook {channel}")))
-        if otherwise:
-            command += f" || echo {quote(otherwise)}"
-        entry: Json = {"hooks": [{"type": "command", "command": command, "timeout": timeout or _A_WEEK}]}
+    def add(event: str, channel: str, matcher: str | None = None, **more: object) -> None:
+        # A folder that was cleaned away is put back at once. Claude Code goes on after a hook that merely fails.
+        patience = f"[ -S {quote(socket_in(folder))} ] || /bin/sleep 2"
+        otherwise = json.dumps({**refusal(event, UNREACHED), "continue": False, "stopReason": UNREACHED})
+        command = f"{patience}; {' '.join(map(quote, relay(folder, f'hook {channel}')))} || echo {quote(otherwise)}"
+        entry: Json = {"hooks": [{"type": "command", "command": command, "timeout": _A_WEEK, **more}]}
         hooks.setdefault(event, []).append({"matcher": matcher, **entry} if matcher else entry)
 
     add("PermissionRequest", "permission")
@@ -63,13 +96,15 @@ def settings_hooks(call: Call, socket: str) -> dict[str, list[Json]]:
         add("PreToolUse", "call")
     if needs(call):
         add("SessionStart", "hello")
+        add("ConfigChange", "settings")
     if call.max_turns or call.budget or call.schema is not None:
-        add("PostToolBatch", "batch", otherwise='{"continue": false}')
+        add("PostToolBatch", "batch")
         add("Stop", "stop")
     if call.skills is not None:
         add("PreToolUse", "skill", "Skill")
     for event, matchers in call.hooks.items():
         for matcher in matchers:
+            more = {"onFailure": "block"} if blocks_on_failure(matcher) else {}
             for callback in matcher["hookCallbackIds"]:
-                add(event, f"callback {callback}", matcher.get("matcher"), matcher.get("timeout"))
+                add(event, f"callback {callback}", matcher.get("matcher"), **more)
     return hooks

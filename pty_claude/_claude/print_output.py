@@ -127,6 +127,9 @@ def result(turn: Turn, facts: Facts, cost: Cost) -> Json:
         fields.update(
             is_error=True, result=stop.message, terminal_reason="prompt_too_long" if stop.kind == "too_long" else None
         )
+    elif stop and stop.call:
+        call = {"id": stop.call.id, "name": tool_name(stop.call.name), "input": stop.call.input}
+        fields.update(result="", stop_reason="tool_deferred", terminal_reason="tool_deferred", deferred_tool_use=call)
     elif turn.api_error:
         fields.update(is_error=True, api_error_status=turn.api_error_status, terminal_reason="api_error")
     elif turn.structured is not None:

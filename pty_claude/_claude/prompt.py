@@ -12,6 +12,9 @@ _LONGEST_TYPED = 500  # somewhat above this, a burst of keys is taken for a past
 SURELY_FITS = 150_000
 _CONTROLS = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]"
 _COMMAND_LIKE = re.compile(r"/[^/\s]*(\s|$)")  # with a second slash it is taken for a path
+_ACTIVE = re.compile(r"(?<![A-Za-z0-9])@|\A[\W_]*/")  # a mention, or a command after whatever the box removes
+LONGEST_RESTORED = 600_000  # characters; the hooks module can read an answer of 4 MiB
+_OPENING, _OPENING_LETTERS = 2000, 200
 _IMAGE_SIGNATURES = {"png": rb"\x89PNG", "jpg": rb"\xff\xd8\xff", "gif": rb"GIF8", "webp": rb"RIFF[\s\S]{4}WEBP"}
 
 
@@ -43,18 +46,43 @@ class Image:
 
 
 class Prompt:
-    def __init__(self, text: str, images: list[Image] | None = None, ticket: object = True) -> None:
+    def __init__(
+        self,
+        text: str,
+        images: list[Image] | None = None,
+        ticket: object = True,
+        verbatim: bool = False,
+        refusal: str | None = None,
+    ) -> None:
+        """A `verbatim` one attaches no file and runs no command. One with a `refusal` is answered by that alone."""
         self.text = text
         self.images = images or []
         self.ticket = ticket
+        self.verbatim, self.refusal = verbatim, refusal
         named = re.match(r"/([\w:.-]+)(\s|$)", text)
-        self.command = named[1] if named else None
+        self.command = named[1] if named and not verbatim else None
+        self.rewritten: list[str] = []  # what plugins of the user's have made of it
 
     def as_text(self) -> Prompt:
         """For a prompt that only looks like a command."""
         plain = Prompt(self.text, self.images, self.ticket)
         plain.command = None
         return plain
+
+    @property
+    def is_disarmed(self) -> bool:
+        """Whether it must go through the input box without the signs that act there."""
+        return self.verbatim and bool(_ACTIVE.search(self.text))
+
+    def says_the_same(self, text: str) -> bool:
+        """Whether the input box could have made that text of it."""
+        return _letters(text) == _letters(self.text)
+
+    def opens(self, text: str) -> bool:
+        """Whether that text holds its first words."""
+        return any(
+            _letters(each[:_OPENING])[:_OPENING_LETTERS] in _letters(text) for each in (self.text, *self.rewritten)
+        )
 
     @property
     def typable(self) -> bool:
@@ -79,11 +107,20 @@ class Prompt:
         text = re.sub(_CONTROLS, "", self.text)
         if strictly and not text.isascii():
             text = text.translate({ord(c): None for c in set(text) if c > "~" and not c.isprintable()})
+        if self.verbatim:
+            text = _ACTIVE.sub(" ", text)
         if text.strip().lower() in _QUIT_WORDS:
             return text.rstrip() + "."
         if _COMMAND_LIKE.match(text) and not self.command:
             return " " + text
         return text if text.strip() or self.images or not strictly else "."
+
+
+def _letters(text: str) -> str:
+    """What the input box never changes. The four that are left out are invisible."""
+    import unicodedata
+
+    return re.sub(r"\[Image #\d+\]|[\W_\u115f\u1160\u3164\uffa0]+?", "", unicodedata.normalize("NFD", text))
 
 
 def one_line(text: str) -> str:

@@ -64,6 +64,12 @@ def looks_busy(rows: Rows) -> bool:
     return any(_BUSY.search(row) for row in [row for row in rows if row][-9:])
 
 
+def retirement_notice(rows: Rows) -> str | None:
+    """The one warning of print mode's that interactive mode only shows."""
+    found = (re.fullmatch(r" *(⚠ Claude .* (was|will be) retired on .*)", row) for row in rows if "⚠" in row)
+    return next((each[1] for each in found if each), None)
+
+
 def wants_second_enter(rows: Rows, y: int) -> bool:
     found = box(rows, y)
     near = [*rows[max(0, found[0] - 3) : found[0]], *rows[found[1] :]] if found else []

@@ -7,8 +7,7 @@ import os
 from dataclasses import dataclass, replace
 from enum import Enum
 
-from pty_claude._claude.config import read_object
-from pty_claude._claude.history import entries
+from pty_claude._claude.config import entries, read_object
 from pty_claude._codec import Json
 
 
@@ -42,18 +41,24 @@ def status_of(written: Json) -> Status:
 
 
 class StatusFile:
-    def __init__(self, config_dir: str, pid: int, began: float) -> None:
+    """Its name is only a hint, since containers that share a home have equal pids. The session in it must be ours."""
+
+    def __init__(self, config_dir: str, pid: int, began: float, session_id: str) -> None:
         self.folder = os.path.join(config_dir, "sessions")
-        self._pid, self._began = pid, began
+        self._pid, self._began, self._session_id = pid, began, session_id
         self._path = os.path.join(self.folder, f"{pid}.json")
+        self._started: object = None  # when its writer did, which outlasts a change of session
         self.last: Status | None = None
 
     def read(self, search: bool) -> Status | None:
         """`search` also looks for a claude that a wrapper started, whose pid is not our child's."""
         written = read_object(self._path)  # empty while it is being rewritten
-        if written.get("startedAt", 0) >= self._began * 1000 - 1:
+        started = written.get("startedAt", 0)
+        if not self.last and written.get("sessionId") == self._session_id and started >= self._began * 1000 - 1:
+            self._started = started
+        if started == self._started:
             self.last = status_of(written)
-        elif self.last and not os.path.exists(self._path):
+        elif self.last and (written or not os.path.exists(self._path)):
             self.last = replace(self.last, activity=None)  # what it last said must not stand for ever
         elif search and not self.last:
             for path in entries(self.folder):

@@ -11,12 +11,13 @@ QUESTION = "AskUserQuestion"
 
 
 def as_checked(call: ToolCall, cwd: str) -> ToolCall:
-    """The call as the permission check saw it, which is with an absolute path."""
+    """The call as the permission check saw it, which is with an absolute path and its defaults."""
     path = call.input.get("file_path")
     if call.name not in ("Read", "Write", "Edit") or not isinstance(path, str):
         return call
     absolute = os.path.normpath(os.path.join(cwd, os.path.expanduser(path)))
-    return replace(call, input={**call.input, "file_path": absolute})
+    defaults = {"replace_all": False} if call.name == "Edit" else {}
+    return replace(call, input={**defaults, **call.input, "file_path": absolute})
 
 
 def starts_agent(call: ToolCall, task: str) -> bool:

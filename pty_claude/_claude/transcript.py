@@ -25,7 +25,12 @@ _WANTED = (
     "cost-state",
 )
 _BULK = b'{"type":"api-request-blob"'  # the copies of each request: most of a transcript, and not worth parsing
-_DENIED = re.compile(r"Permission to use .* has been denied|The user doesn't want to proceed", re.DOTALL)
+# For releases that do not mark a denial.
+_DENIED = re.compile(
+    r"Permission to \w+ .* has been denied|The user doesn't want to proceed"
+    r"|<tool_use_error>File is (in a directory that is denied by|covered by a Read deny rule)",
+    re.DOTALL,
+)
 _SYSTEM = {"turn_duration": rows.TurnClosed, "compact_boundary": rows.Compacted}
 _ATTACHMENTS = {
     "queued_command": rows.TasksEnded,
@@ -102,6 +107,8 @@ def row_of(record: Any) -> rows.Row | None:
         text = _command_line(text)
     elif kind is rows.CommandOutput:
         text = _command_output(text)
+    elif kind is rows.StoppedByHook:
+        text = str(record["attachment"].get("message"))
     message = Message(record["type"] == "assistant", blocks, record, kind is rows.ApiError)
     row_id, parent, time, version = map(record.get, ("uuid", "parentUuid", "timestamp", "version"))
     return kind(row_id, parent, time, version, text, message, **_details(kind, record, text, blocks))
@@ -112,7 +119,7 @@ def _kind(record: Json, text: str, blocks: tuple[Block, ...]) -> type[rows.Row]:
         case "assistant" if record.get("isApiErrorMessage"):
             return rows.ApiError
         case "assistant":
-            speaks = any(type(block) is Text for block in blocks)
+            speaks = any(type(block) is Text for block in blocks) and not record.get("isAbortedMidStream")
             return rows.Answer if speaks and record["message"].get("stop_reason") != "tool_use" else rows.Reply
         case "system" if record.get("subtype") != "local_command":
             if record.get("preventContinuation"):
@@ -171,6 +178,8 @@ def _outcome(record: Json, results: list[ToolResult]) -> Json:
     marked = "toolDenialKind" in record
     if marked:
         denied = [] if record["toolDenialKind"] in ("interrupted", "cancelled") else results
+    elif as_object(record.get("permissionDecision")).get("decision") == "reject":  # by a path rule, before the check
+        denied = results
     else:
         denied = [result for result in results if result.is_error and _DENIED.match(result.text)]
     outcome = as_object(record.get("toolUseResult"))
@@ -196,6 +205,36 @@ def _command_output(text: str) -> str:
     output = re.sub(r"</?local-command-std(out|err)>|\x1b\[[0-9;]*m", "", text).strip()
     # What /compact says on success is about the screen, and print mode says nothing.
     return "" if output.startswith(("Compacted", "(no content)")) else output
+
+
+def is_entered(row: rows.Row) -> bool:
+    """Whether somebody put it in, as against a schedule, a task or another session."""
+    record = row.message.record
+    typed = isinstance(row, rows.CommandTyped) or (isinstance(row, rows.Prompted) and "permissionMode" in record)
+    return typed and not is_unprompted(row)
+
+
+def is_unprompted(row: rows.Row) -> bool:
+    return as_object(row.message.record.get("origin")).get("kind", "human") != "human"
+
+
+def is_from_print_mode(row: rows.Row) -> bool:
+    return row.message.record.get("promptSource") == "sdk"
+
+
+def is_repair(row: rows.Row) -> bool:
+    """Whether a Claude Code wrote it on resuming, to close a turn that it found unfinished."""
+    record = row.message.record
+    if isinstance(row, rows.Reply):
+        return row.usage is None and not isinstance(row, rows.ApiError) and row.text == "No response requested."
+    if isinstance(row, rows.Note):
+        return row.text.startswith("Continue from where you left off")
+    return bool(record.get("toolCallEnded") == "end_unknown")
+
+
+def forebear(row: rows.Row) -> str | None:
+    """The row that it follows, across a compaction too."""
+    return row.parent or row.message.record.get("logicalParentUuid")
 
 
 def is_said(row: rows.Row) -> bool:

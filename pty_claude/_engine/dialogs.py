@@ -16,6 +16,7 @@ from pty_claude._events import DialogChanged
 from pty_claude._system.conditions import Conditions
 
 _NOBODY_TO_ASK = "Permission was not granted, and nobody is here to ask. Go on without it."
+_STUCK = "Claude Code shows a dialog that pty-claude cannot get past without saving an answer"
 
 
 class Dialogs:
@@ -26,9 +27,9 @@ class Dialogs:
         permissions: Permissions,
         frontend: Frontend,
         conditions: Conditions,
-        restart: Callable[[str], Awaitable[None]],
+        restart: Callable[[], Awaitable[None]],
     ) -> None:
-        """`restart` starts Claude Code anew, clear of what it is given."""
+        """`restart` starts Claude Code anew, by the plan as it then is."""
         self._program, self._lookout, self._permissions = program, lookout, permissions
         self._frontend, self._conditions, self._restart = frontend, conditions, restart
         self._shown: Dialog | None = None
@@ -86,14 +87,15 @@ class Dialogs:
             match remedy:
                 case Remedy.DENY:
                     await self._press(dialog, Role.DENY, _NOBODY_TO_ASK)
+                case Remedy.CONTINUE if self._program.would_start_otherwise(dialog):
+                    await self._restart()
                 case Remedy.CONTINUE:
                     self._frontend.warn(dialog.text)
                     await self._press(dialog, Role.CONTINUE, "")
-                case Remedy.RESTART_WITHOUT_SETTINGS:
-                    self._frontend.warn(f"--settings is ignored, as print mode would ignore it:\n{dialog.text}")
-                    await self._restart("settings")
-                case Remedy.RESTART_WITHOUT_IMPORTS:
-                    await self._restart("imports")
+                case Remedy.RESTART if self._program.would_start_otherwise(dialog):
+                    await self._restart()
+                case Remedy.RESTART:
+                    raise self._program.keyboard.error(_STUCK)
         finally:
             self._answering = False
 

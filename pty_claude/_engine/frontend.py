@@ -17,6 +17,9 @@ class Frontend:
     def warn(self, text: str) -> None:
         """Something that print mode would say on stderr."""
 
+    def on_folder_restored(self) -> None:
+        """The run's folder was cleaned away, with whatever the front end had put there."""
+
     def next_prompt(self, waiting: list[Prompt]) -> Prompt:
         """Remove from the queue what the next turn is to have."""
         return waiting.pop(0)
@@ -26,6 +29,7 @@ class Frontend:
         return Deny(denial_message(request))
 
     async def call_hook(self, hook: CallersHook) -> Json:
+        """Raises PtyClaudeError if the hook fails."""
         return {}
 
     async def call_server(self, server: str, message: Json) -> Json | None:

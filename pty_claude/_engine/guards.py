@@ -3,29 +3,50 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, Protocol
 
-from pty_claude._claude import hook_answers, hook_calls
+from pty_claude._claude import hook_answers, hook_calls, plugin
 from pty_claude._claude.call import Call
 from pty_claude._codec import Json
 from pty_claude._engine.limits import Limits
 from pty_claude._engine.module import Module
 from pty_claude._engine.observations import CallWithheld, LastRound, Observation, StopRequested, StructureAccepted
 from pty_claude._engine.turns import Turns
+from pty_claude._errors import ClaudeError
 from pty_claude._system.conditions import Conditions
-from pty_claude._values import Cost, Stop
+from pty_claude._values import Cost, Stop, ToolCall
 
 if TYPE_CHECKING:
     from pty_claude._engine.structured import StructuredOutput
 
+_CANCEL_KEY_S = 3.0
+_DEFERRED = "A hook deferred this call, so it was not run."
+
+
+class Evidence(Protocol):
+    """What Claude Code's files show."""
+
+    def take_deferral(self) -> bool:
+        """Whether a hook of the user's has answered `defer` since the last call."""
+
+    def hooks_off(self) -> str | None:
+        """What in the settings, as they now are, switches hooks off."""
+
 
 class Guards:
     def __init__(
-        self, call: Call, turns: Turns, observe: Callable[[Observation], None], module: Module, conditions: Conditions
+        self,
+        call: Call,
+        turns: Turns,
+        observe: Callable[[Observation], None],
+        module: Module,
+        evidence: Evidence,
+        conditions: Conditions,
     ) -> None:
         self._call, self._turns, self._observe = call, turns, observe
-        self._module, self._conditions = module, conditions
-        self._limits = Limits(call.max_turns, call.budget)
+        self._module, self._evidence, self._conditions = module, evidence, conditions
+        self._calling_replies: set[int] = set()  # of this turn, by their number
+        self._limits = Limits(call)
         self._structured: StructuredOutput | None = None
         self._holding = False
         self._uncounted: Literal["tools", "stop"] | None = None  # a round that a settings hook has left to the module
@@ -56,6 +77,7 @@ class Guards:
 
     def new_turn(self) -> None:
         self._uncounted = None
+        self._calling_replies.clear()
         self._limits.new_turn()
         if self._structured:
             self._structured.new_turn()
@@ -72,10 +94,50 @@ class Guards:
     def _after_round(self) -> Stop | None:
         return (self._structured and self._structured.stop) or self._limits.another_round()
 
+    def defer(self, call: ToolCall) -> Stop:
+        """Interactive mode ignores a `defer`, and print mode ends the turn at it."""
+        stop = Stop("deferred", _DEFERRED, call=call)
+        self._observe(CallWithheld(call.id))
+        self._halt(stop)
+        return stop
+
+    # Signs that a guard no longer holds
+
+    def _fail(self, what: str, why: str) -> None:
+        self._conditions.fail(ClaudeError(f"{what} cannot be enforced: {why}"))
+
+    def look(self) -> None:
+        if not self._module.runs:
+            self._fail_if_deferred()
+
+    def _fail_if_deferred(self) -> None:
+        if self._evidence.take_deferral():
+            self._fail(plugin.DEFER, "it needs pty-claude's hooks module, without which the call may have run")
+
+    def reply_calls_tools(self, number: int) -> None:
+        self._calling_replies.add(number)
+        limit = self._call.max_turns
+        if limit and len(self._calling_replies) > max(1, limit) + 1:  # a reply that was cut off is asked for again
+            self._fail("--max-turns", "Claude Code no longer runs our hooks")
+
+    def before_new_settings(self) -> Json:
+        if not (switch := self._evidence.hooks_off()):
+            return {}
+        self._fail(next(iter(plugin.needs(self._call))), f"it needs hooks, and {switch} now switches them off")
+        return plugin.refusal("ConfigChange", "The run is ending.")
+
     # Asked by the module
 
-    async def before_request(self, request: hook_calls.RequestStarting) -> Stop | None:
+    async def _wait_for_the_keys(self) -> None:
+        """The cancel key must stop an interrupted turn before the module does, or the model is not told of it."""
+        turns = self._turns
         await self._conditions.until(lambda: not self._holding)
+        await self._conditions.pause(_CANCEL_KEY_S, lambda: not turns.stop or turns.stop.kind != "interrupted")
+
+    async def before_request(self, request: hook_calls.RequestStarting) -> Stop | None:
+        await self._wait_for_the_keys()
+        if request.main and not self._turns.has_background_agents:
+            self._fail_if_deferred()  # the module was passed by at that call
         self._limits.paid(request.cost)
         stop = self._limits.over_budget()
         if request.main:
@@ -90,15 +152,20 @@ class Guards:
             self._limits.used(request.model, request.usage)
         self._halt(self._limits.over_budget())
 
-    async def before_check(self, check: hook_calls.CheckStarting) -> Stop | None:
+    async def before_call(self, check: hook_calls.CheckStarting) -> Json:
         """A tool can start before its reply has ended, and so before that has a price."""
-        if self._call.budget:
+        deferred = self._evidence.take_deferral() and not check.hook_denied
+        if self._call.budget or deferred:
             await self._conditions.until(lambda: not self._module.is_replying(check.main))
-        await self._conditions.until(lambda: not self._holding)
-        stop = self._limits.over_budget()
-        if stop:
-            self._observe(CallWithheld(check.call_id))
-        return stop
+        await self._wait_for_the_keys()
+        if deferred:
+            return hook_answers.abort(self.defer(check.call).message)
+        if stop := self._limits.over_budget():
+            self._observe(CallWithheld(check.call.id))
+            return hook_answers.abort(stop.message)
+        if check.call.name in self._call.hidden_tools:  # a policy has dropped our rule
+            return hook_answers.deny_call(f"{check.call.name} is not available in this session.")
+        return {}
 
     # Asked by settings hooks. They leave the end of a turn to the module, whose abort the model is not told of.
 

@@ -19,6 +19,7 @@ from pty_claude._system.terminal import Terminal
 
 _REACTION_S = 20.0
 _MODES_IN_CYCLE = 5
+_FILLER = b"."  # no dialog acts on it
 _STILL_S = 0.3
 _NEVER_STILL_S = 2.0
 
@@ -30,6 +31,8 @@ class Keyboard:
         self._terminal, self._config, self._folder = terminal, config, folder
         self._capabilities, self._conditions = capabilities, conditions
         self._images = 0
+        self._has_filler = False
+        self.was_shared = False  # with a person, at any time
         self._touched = False  # a person has typed, so the cursor's place no longer tells whether the box is empty
 
     @property
@@ -130,16 +133,29 @@ class Keyboard:
 
     def pass_on(self, pressed: bytes) -> None:
         """The keys of a person who is attached."""
-        self._touched = True
+        self._touched = self.was_shared = True
         self._terminal.press(pressed)
 
     def cancel(self) -> None:
         if self.dialog:
             self._terminal.press(keys.ESCAPE)
-        elif self._config.vim:  # there, Esc leaves insert mode
-            self._terminal.press(keys.CTRL_C)
-        else:
-            self._press("chat:cancel")
+            return
+        if self.box_is_empty and not self._has_filler:
+            # Into an empty box, Claude Code takes back a prompt that has no reply yet, and the model never sees it.
+            self._terminal.press(_FILLER)
+            self._has_filler = True
+        try:
+            bound = keys.bound_to(self._config.keybindings, "chat:cancel")
+        except ClaudeError:
+            bound = keys.CTRL_C  # which cannot be unbound
+        self._terminal.press(keys.CTRL_C if self._config.vim else bound)  # in vim mode, Esc leaves insert mode
+
+    async def tidy(self) -> None:
+        """Take out of the input box what `cancel` has put there."""
+        if self._has_filler and self._in_the_box:
+            self._terminal.press(keys.BACKSPACE)
+            await self._conditions.pause(_NEVER_STILL_S, lambda: self.box_is_empty)
+        self._has_filler = False
 
     async def choose(self, menu: Dialog, option: Option, text: str = "", text_is_optional: bool = False) -> None:
         """Walk to the option and press Enter. Digits are no use: some menus have none, and some act on them at once."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pty_claude._claude import usage
+from pty_claude._claude.call import Call
 from pty_claude._codec import Json
 from pty_claude._values import Cost, Stop
 
@@ -12,12 +13,16 @@ def _plain(number: float) -> str:
 
 
 class Limits:
-    def __init__(self, max_turns: float | None, budget: float | None) -> None:
-        self._max_turns, self._budget = max_turns, budget
+    def __init__(self, call: Call) -> None:
+        self._call, self._budget = call, call.budget
         self._rounds = 1
         self._cost: float | None = None
         self._cost_before: float | None = None  # a resumed session brings its cost along, and that is not budgeted
         self._tokens: dict[str, Json] = {}
+
+    @property
+    def _max_turns(self) -> float | None:
+        return self._call.max_turns  # a restart can lower it
 
     def new_turn(self) -> None:
         self._rounds = 1

@@ -11,21 +11,23 @@ from pty_claude._claude import hook_answers, hook_calls, plugin
 from pty_claude._claude.call import Call
 from pty_claude._claude.capabilities import Capabilities
 from pty_claude._claude.deltas import is_reply
+from pty_claude._claude.prompt import LONGEST_RESTORED
 from pty_claude._codec import Json
+from pty_claude._engine.callbacks import Callbacks
 from pty_claude._engine.deltas import Deltas
 from pty_claude._engine.frontend import Frontend
-from pty_claude._engine.guards import Guards
+from pty_claude._engine.guards import Evidence, Guards
 from pty_claude._engine.module import Module
 from pty_claude._engine.observations import CallAnnounced, CostReported, Observation
 from pty_claude._engine.permissions import Permissions
 from pty_claude._engine.turns import Turns
-from pty_claude._errors import ClaudeError
+from pty_claude._errors import ClaudeError, UsageError
 from pty_claude._events import Delta, Event, Message, TurnEnded
 from pty_claude._system.conditions import Conditions
+from pty_claude._values import ToolCall
 
 _RELOAD_S = 1.0  # a reload unloads the module for a moment
 _TURN_LAG_S = 5.0  # the transcript is usually 100 ms behind
-_LONGEST_RESTORED = 600_000  # characters; the module can read an answer of 4 MiB
 
 
 class Link:
@@ -38,6 +40,7 @@ class Link:
         observe: Callable[[Observation], None],
         learn: Callable[[hook_calls.Description], None],
         frontend: Frontend,
+        evidence: Evidence,
         conditions: Conditions,
     ) -> None:
         """`observe` tells `turns`, and `learn` takes the module's description of the session."""
@@ -46,15 +49,31 @@ class Link:
         self._needs_module, self._conditions = plugin.need_for_module(call), conditions
         self._module_saw_request = False  # since the last tools ended
         self._module_saw_any = False
+        self._reached_servers: set[str] = set()
         self._has_budget = bool(call.budget)
         self.module = Module(capabilities, conditions, self._on_loss)
-        self.guards = Guards(call, turns, observe, self.module, conditions)
+        self.guards = Guards(call, turns, observe, self.module, evidence, conditions)
+        self._callbacks = Callbacks(call, frontend, self.guards.defer)
         self.permissions = Permissions(call, cwd, turns, observe, self.module, frontend, conditions)
         self.deltas = Deltas(call.deltas, turns, self.module)
 
     def _new_turn(self) -> None:
         self.guards.new_turn()
         self.permissions.new_turn()
+
+    def withdraw(self) -> None:
+        """Take back what the front end has been asked."""
+        self.permissions.withdraw()
+        self._callbacks.withdraw()
+
+    def need_module(self, need: str | None) -> None:
+        self._needs_module = self._needs_module or need
+
+    def prove_servers(self, relays: set[str]) -> None:
+        """A policy can drop the servers that stand for the schema and for the caller's own. Print mode has them."""
+        for name in sorted(relays - self._reached_servers):
+            what = "--json-schema" if name == plugin.OUR_SERVER else f"The in-process MCP server {name}"
+            raise UsageError(f"{what} cannot be enforced: Claude Code did not start our server. A policy may forbid it")
 
     @property
     def unmet_need(self) -> str | None:
@@ -64,8 +83,11 @@ class Link:
 
     def on_event(self, event: Event) -> list[Delta]:
         """Keep in step with the turns. Gives the deltas that go before the event."""
-        if isinstance(event, Message) and not event.parent and is_reply(event) and not self._module_saw_any:
-            self._module_is_deaf()
+        if isinstance(event, Message) and not event.parent and is_reply(event):
+            if not self._module_saw_any:
+                self._module_is_deaf()
+            if self._turns.current and any(isinstance(block, ToolCall) for block in event.blocks):
+                self.guards.reply_calls_tools(len(self._turns.current.usage))
         deltas = self.deltas.before(event)
         if isinstance(event, TurnEnded):
             self._new_turn()
@@ -86,6 +108,7 @@ class Link:
         self._conditions.spawn(fail_unless_reloaded())
 
     async def on_server(self, server: str, message: Json) -> Json | None:
+        self._reached_servers.add(server)
         if server == plugin.OUR_SERVER and self._serves_schema:
             return self.guards.serve_schema(message)
         return await self._frontend.call_server(server, message)
@@ -114,7 +137,7 @@ class Link:
             case hook_calls.OrderDone():
                 module.order_done(call)
             case hook_calls.PromptSubmitted():
-                return self._restore_prompt()
+                return self._restore_prompt(call.text)
             case hook_calls.RequestStarting():
                 return await self._start_request(call)
             case hook_calls.ReplyGrew():
@@ -123,8 +146,7 @@ class Link:
                 module.reply_ended(call.main)
                 guards.after_request(call)
             case hook_calls.CheckStarting():
-                stop = await guards.before_check(call)
-                return hook_answers.abort(stop.message) if stop else {}
+                return await guards.before_call(call)
             case hook_calls.CheckAsks():
                 self.permissions.expect(call.request)
             case hook_calls.DecidingBegan():
@@ -145,6 +167,8 @@ class Link:
     async def on_settings_hook(self, channel: str, said: Json) -> Json:
         self._capabilities.saw_settings_hook()
         match call := hook_calls.from_settings_hook(channel, said):
+            case hook_calls.SettingsChanged():
+                return self.guards.before_new_settings()
             case hook_calls.CallMade():
                 self._observe(CallAnnounced(call.call))
             case hook_calls.SkillCalled():
@@ -159,13 +183,18 @@ class Link:
             case hook_calls.ModelStopped():
                 return self.guards.at_stop()
             case hook_calls.CallersHook():
-                return await self._frontend.call_hook(call)
+                return await self._callbacks.answer(call)
         return {}
 
-    def _restore_prompt(self) -> Json:
-        """Put back what the input box has changed."""
-        text = self._turns.sent.text if self._turns.sent else ""
-        return hook_answers.restore_prompt(text) if text.strip() and len(text) <= _LONGEST_RESTORED else {}
+    def _restore_prompt(self, text: str) -> Json:
+        """Put back what the input box has changed, but not what a plugin of the user's has."""
+        sent = self._turns.sent
+        if not (sent and sent.text.strip() and len(sent.text) <= LONGEST_RESTORED) or text == sent.text:
+            return {}
+        if sent.says_the_same(text):
+            return hook_answers.restore_prompt(sent.text)
+        sent.rewritten.append(text)
+        return {}
 
     async def _start_request(self, request: hook_calls.RequestStarting) -> Json:
         model = self.module.model if request.main else None

@@ -23,9 +23,8 @@ class Verdict(Enum):
 class Lookout:
     """Pure: it is told what is there and when."""
 
-    def __init__(self, attended: bool, skips_startup: bool, hooks_on: bool, our_settings: str) -> None:
+    def __init__(self, attended: bool, skips_startup: bool, hooks_on: bool) -> None:
         self._attended, self._skips_startup, self._hooks_on = attended, skips_startup, hooks_on
-        self._our_settings = our_settings
         self._sight: Dialog | str | None = None
         self._since = 0.0
 
@@ -41,7 +40,7 @@ class Lookout:
             return Verdict.WAIT
         if isinstance(sight, str):
             return Verdict.FAIL if age > (_STRANGE_SCREEN_S if sight else _BLANK_SCREEN_S) else Verdict.WAIT
-        remedy = dialogs.remedy(sight, self._our_settings)
+        remedy = dialogs.remedy(sight)
         if remedy and remedy is not Remedy.DENY and self._skips_startup:
             return remedy
         if self._attended:

@@ -54,7 +54,7 @@ class PromptSent(NamedTuple):
 
 
 class PromptWithheld(NamedTuple):
-    """A command that must not run here. We answer it in Claude Code's place."""
+    """A command that must not run here, or a message that cannot be carried. We answer it in Claude Code's place."""
 
     prompt: Prompt
     text: str
@@ -63,6 +63,10 @@ class PromptWithheld(NamedTuple):
 
 class StopRequested(NamedTuple):
     stop: Stop
+
+
+class AgentsStopped(NamedTuple):
+    ids: tuple[str, ...]
 
 
 class LastRound(NamedTuple):
@@ -76,7 +80,7 @@ class CallDenied(NamedTuple):
 
 
 class CallWithheld(NamedTuple):
-    """The budget stopped it. Print mode ends before it answers such a call."""
+    """The budget or a `defer` stopped it. Print mode ends before it answers such a call."""
 
     call_id: str
 
@@ -96,6 +100,7 @@ Observation = (
     | PromptSent
     | PromptWithheld
     | StopRequested
+    | AgentsStopped
     | LastRound
     | CallDenied
     | CallWithheld

@@ -6,14 +6,19 @@ import os
 import signal
 from collections.abc import Callable
 
-from pty_claude._claude import screen, subagents
+from pty_claude._claude import dialogs, history, screen, startup, subagents
+from pty_claude._claude.debug_log import DebugLog
 from pty_claude._claude.launch import Launch
+from pty_claude._claude.prompt import Prompt
 from pty_claude._claude.status import Activity, Status, StatusFile
+from pty_claude._dialog import Dialog, DialogKind
 from pty_claude._engine.follower import Follower
 from pty_claude._engine.keyboard import Keyboard
+from pty_claude._engine.lineage import Lineage
 from pty_claude._engine.observations import Recorded
 from pty_claude._errors import WordedError
 from pty_claude._system.conditions import Conditions
+from pty_claude._system.lines import Tail
 from pty_claude._system.run_folder import exists, try_lock
 from pty_claude._system.terminal import Terminal
 
@@ -30,7 +35,13 @@ class Program:
         launch, config = self._launch, self._launch.config
         self.terminal = Terminal(launch.child, self._on_output)
         self.keyboard = Keyboard(self.terminal, config, launch.folder, launch.capabilities, self._conditions)
-        self._status = StatusFile(config.dir, launch.child.pid, launch.began)
+        self._status = StatusFile(config.dir, launch.child.pid, launch.began, launch.session_id)
+        self.log = DebugLog(launch.plan.log or launch.stderr, launch.log_length, launch.call.hidden_tools)
+        self._last_status: Status | None = None
+        self._stderr, self._unsaid = Tail(launch.stderr), b""
+        self._warnings = list(launch.plan.startup.warnings)
+        self._notice: str | None = None
+        self._lineage = Lineage(not launch.resumed, self._is_history)
         resumed = {launch.resumed: launch.resumed_length} if launch.resumed else {}
         may_copy = bool(launch.resumed or launch.call.attended)
         self._follower = Follower(config.dir, config.cwd, launch.began, resumed, may_copy, self._claim)
@@ -40,12 +51,24 @@ class Program:
         if not self._launch.persists:
             self._launch.folder.discard_too(transcript, os.path.dirname(subagents.folder(transcript)))
 
-    def start_again(self, avoid: str) -> bool:
-        """After a hang-up. False if that was tried already."""
-        again = self._launch.again(avoid)
-        if again:
-            self._take_child()
-        return again
+    def _is_history(self, row_id: str) -> bool:
+        resumed, length = self._launch.resumed, self._launch.resumed_length
+        return bool(resumed and resumed == self._follower.path and history.holds_row(resumed, length, row_id))
+
+    def would_start_otherwise(self, dialog: Dialog) -> bool:
+        """Plan anew, with what that dialog shows."""
+        if dialog.kind is DialogKind.SETTINGS_ERROR:
+            return self._launch.learn_of_errors(dialog.text)
+        return bool(obstacle := dialogs.obstacle(dialog)) and self._launch.learn(obstacle)
+
+    def would_start_without_plugin(self) -> bool:
+        """After an exit, which a policy that we could not read may have caused."""
+        return startup.refuses_plugins(self._last_words()) and self._launch.learn(startup.NO_SIDELOADING)
+
+    def start_again(self) -> None:
+        """After a hang-up."""
+        self._launch.again()
+        self._take_child()
 
     # What it shows
 
@@ -66,25 +89,47 @@ class Program:
         """The paths whose changes are news."""
         return tuple(filter(None, (self._status.folder if self._status.last else None, self._follower.path)))
 
+    def take_deferral(self) -> bool:
+        return self.log.take_deferral()
+
+    def hooks_off(self) -> str | None:
+        return self._launch.read_config().hooks_off
+
+    def take_warnings(self) -> list[str]:
+        """What print mode would have said on stderr since the last call."""
+        said = (screen.plain(line.decode(errors="replace")) for line in self._stderr.lines())
+        warnings, self._warnings = [*self._warnings, *filter(None, said), *self.log.take_warnings()], []
+        return warnings
+
+    def read_notices(self) -> None:
+        if not self._notice and (notice := screen.retirement_notice(self.terminal.display.rows)):
+            self._notice = notice
+            self._warnings.append(notice)
+
     def read_status(self) -> Status | None:
-        status = self._status.read(search=self.keyboard.box_shown)
-        if status:
-            self._launch.capabilities.saw_status(status)
-        return status
+        self._last_status = self._status.read(search=self.keyboard.box_shown) or self._last_status
+        if not self._last_status and self._follower.path and self.keyboard.box_shown:
+            self._last_status = Status(None, self._launch.session_id, None, None)  # another process has taken the file
+        if self._last_status:
+            self._launch.capabilities.saw_status(self._last_status)
+        return self._last_status
 
     def activity(self, in_turn: bool, now: float) -> Activity:
         """From the status file. Where that does not say, or says something new to us, the screen must."""
-        if not self._status.last:
+        if not self._last_status:
             return Activity.STARTING
-        if self._status.last.activity:
-            return self._status.last.activity
+        if self._last_status.activity:
+            return self._last_status.activity
         if self.keyboard.dialog:
             return Activity.WAITING
         painting = in_turn and now - self.terminal.painted_at < _PAINTING_S
         return Activity.BUSY if painting or screen.looks_busy(self.terminal.display.rows) else Activity.IDLE
 
-    def read_rows(self, now: float, last_time: bool) -> list[Recorded]:
-        return self._follower.read(self._status.last.session_id if self._status.last else None, now, last_time)
+    def read_rows(self, now: float, sent: Prompt | None, last_time: bool) -> list[Recorded]:
+        """Only our own. `sent` is the prompt that is yet to be recorded."""
+        session_id = self._last_status.session_id if self._last_status else self._launch.session_id
+        read, shared = self._follower.read(session_id, now, last_time), self.keyboard.was_shared
+        return [each for each in read if each.subagent or self._lineage.owns(each.row, sent, shared)]
 
     # Its end
 
@@ -98,14 +143,14 @@ class Program:
         if not (was_running and gone) or (not wrapped and (child.exit_code or 0) < 0):
             child.kill_all()
 
-    def stderr(self) -> str:
-        with open(self._launch.stderr, errors="replace") as file:
-            return file.read()
+    def _last_words(self) -> str:
+        self._unsaid += self._stderr.rest()
+        return screen.plain(self._unsaid[-_LONGEST_QUOTE:].decode(errors="replace"))
 
     def exit_error(self, when: str, may_refuse: bool) -> Exception:
         """Why it has exited unasked. `may_refuse` says that it had not yet started on any work."""
         self.terminal.drain()
-        code, said = self._launch.child.exit_code or 0, screen.plain(self.stderr()[-_LONGEST_QUOTE:])
+        code, said = self._launch.child.exit_code or 0, self._last_words()
         if code > 0 and said and may_refuse:
             return WordedError(said)  # in the words that print mode has too
         how = f"was killed by {signal.Signals(-code).name}" if code < 0 else f"exited with code {code}"

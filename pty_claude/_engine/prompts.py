@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pty_claude._claude import commands
 from pty_claude._claude.capabilities import Capabilities
 from pty_claude._claude.commands import Verdict
-from pty_claude._claude.prompt import Prompt
+from pty_claude._claude.prompt import LONGEST_RESTORED, Prompt
 from pty_claude._engine.frontend import Frontend
 from pty_claude._engine.observations import Observation, PromptSent, PromptWithheld
 from pty_claude._engine.turns import Turns
@@ -41,9 +41,12 @@ class Prompts:
         self._waiting.append(prompt)
 
     def take(self, facts: Facts) -> Prompt | None:
-        """The prompt to type now. None if the next was a command that must not run here, which this answers."""
+        """The prompt to type now. None if the next was one that must not be sent, which this answers."""
         returned = self._turns.returned
         prompt = returned.as_text() if returned else self._frontend.next_prompt(self._waiting)
+        if why := prompt.refusal or self._cannot_carry(prompt):
+            self._observe(PromptWithheld(prompt, "", Stop("refused", f"The message was not sent: {why}.")))
+            return None
         if name := prompt.command:
             verdict = commands.verdict(name, facts.commands)
             why = "in interactive Claude Code it opens a dialog or saves to your settings"
@@ -57,3 +60,12 @@ class Prompts:
             prompt = prompt.as_text() if verdict is Verdict.TEXT else prompt
         self._observe(PromptSent(prompt))
         return prompt
+
+    def _cannot_carry(self, prompt: Prompt) -> str | None:
+        if prompt.is_disarmed and not (self._capabilities().module_runs and len(prompt.text) <= LONGEST_RESTORED):
+            return f"client_composed with @ or / needs our hooks module, and at most {LONGEST_RESTORED} characters"
+        return None
+
+    def withdraw(self) -> list[Prompt]:
+        waiting, self._waiting = self._waiting, []
+        return waiting

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import asyncio
-import os
 import time
 
 from pty_claude._claude.capabilities import Capabilities
+from pty_claude._claude.debug_log import DebugLog
 from pty_claude._claude.plan import Plan
-from pty_claude._claude.server_log import ServerLog
 from pty_claude._engine.link import Link
 from pty_claude._engine.module import Module
 from pty_claude._errors import UsageError
@@ -30,30 +29,30 @@ async def find_hooks(
     """Refuses a call that needs what does not run. `starting_s` is how long the input box took to show."""
     module, shown_at = link.module, time.monotonic()
     deadline = shown_at + _MODULE_S
-    if plan.needs_hooks:
+    link.need_module(plan.needs_module)
+    if plan.needs_settings_hooks:
         # A refusal cannot be taken back, so a machine that was slow to start gets longer.
         if not await conditions.within(_HOOKS_S + 2 * starting_s, lambda: capabilities.settings_hooks_run):
             cause = "Claude Code did not run our hooks. A policy may forbid them"
-            raise UsageError(f"{plan.needs_hooks} cannot be enforced: {cause}")
+            raise UsageError(f"{plan.needs_settings_hooks} cannot be enforced: {cause}")
         deadline = max(deadline, time.monotonic() + _MODULE_AFTER_HOOKS_S)
+    elif plan.needs_module:
+        deadline = shown_at + _HOOKS_S + 2 * starting_s
     if plan.module and not await conditions.within(deadline - time.monotonic(), lambda: module.runs or module.loss):
         module.give_up(may_load_until=shown_at + _MODULE_STARTS * starting_s)
 
 
 async def await_servers(
-    plan: Plan, connecting_s: float, capabilities: Capabilities, module: Module, conditions: Conditions
+    plan: Plan, log: DebugLog, connecting_s: float, capabilities: Capabilities, module: Module, conditions: Conditions
 ) -> dict[str, str]:
     """`connecting_s` is how long Claude Code gives a server. Gives the servers' states, where the module does not."""
-    path, connecting_s = plan.server_log, connecting_s + _UNNAMED_SERVER_S
+    connecting_s += _UNNAMED_SERVER_S
     await conditions.pause(2 * connecting_s, lambda: module.is_ready or not module.runs)
-    if not path or (module.is_ready and capabilities.module_awaits_servers):
+    if not plan.servers or (module.is_ready and capabilities.module_awaits_servers):
         return {}
-    if not await conditions.within(_UNNAMED_SERVER_S, lambda: os.path.exists(path)):
-        return {}
-    log = ServerLog(path, plan.servers)
     await conditions.pause(connecting_s, lambda: log.have_answered(plan.named_servers))
     await conditions.pause(_UNNAMED_SERVER_S, lambda: log.have_answered(plan.servers))
     await conditions.pause(_LISTING_S, lambda: log.have_listed(plan.servers))
     # A short timer hands the tools over after the log line. Once it is due, the echo of our keys shows that it has run.
     await asyncio.sleep(_TOOLS_TIMER_S)
-    return log.close()
+    return log.states(plan.servers)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import gc
+import os
 import signal
 import time
 from collections.abc import Awaitable, Callable, Iterable, Iterator
@@ -25,17 +26,18 @@ from pty_claude._engine.attachment import Attachment
 from pty_claude._engine.bridge import Bridge
 from pty_claude._engine.dialogs import Dialogs
 from pty_claude._engine.frontend import Frontend
+from pty_claude._engine.interrupts import Interrupts
 from pty_claude._engine.link import Link
 from pty_claude._engine.lookout import Lookout
 from pty_claude._engine.program import Program
 from pty_claude._engine.prompts import Prompts
 from pty_claude._engine.turns import Turns
-from pty_claude._errors import ClaudeError, UsageError
+from pty_claude._errors import ClaudeError, PtyClaudeError, UsageError
 from pty_claude._events import Event, TurnEnded
 from pty_claude._system.child import adopt_orphans
 from pty_claude._system.conditions import Conditions
 from pty_claude._system.watcher import Watcher
-from pty_claude._values import INTERRUPTED, Cost, Facts, Stop, Turn
+from pty_claude._values import Cost, Facts, Stop, Turn
 
 if TYPE_CHECKING:
     from pty_claude._engine.report import Report
@@ -47,7 +49,7 @@ _WAITING_TICK_S = 0.2
 _RESTING_TICK_S = 0.5
 _LONG_WORK_S = 1.0
 _UNRECORDED_S = 10.0
-_STOPPING_S = 20.0
+_FOLDER_CHECK_S = 0.1
 _EXIT_S = 5.0
 _EXIT_WITH_HOOKS_S = 65.0  # the user's SessionEnd hooks may take a minute
 
@@ -59,10 +61,16 @@ class Session:
         self._facts = Facts(cwd=cwd)
         self._conditions = conditions = Conditions()
         self._turns = turns = Turns(launch.capabilities)
-        self._link = Link(call, cwd, launch.capabilities, turns, self._observe, self._learn, frontend, conditions)
-        self._prompts = Prompts(turns, self._observe, frontend, launch.known_capabilities)
-        self._program = Program(launch, conditions, self._on_output)
-        lookout = Lookout(call.attended, call.skip_startup_dialogs, plan.hooks, plan.settings_path)
+        self._program = program = Program(launch, conditions, self._on_output)
+        self._link = link = Link(
+            call, cwd, launch.capabilities, turns, self._observe, self._learn, frontend, program, conditions
+        )
+        self._prompts = Prompts(turns, self._observe, frontend, launch.inquiry.capabilities)
+        self._interrupts = Interrupts(program, turns, self._observe, link, self._prompts, conditions)
+        module, settings = (partial(self._on_hook, each) for each in (link.on_module, link.on_settings_hook))
+        self._bridge = Bridge(module, settings, link.on_server, self._on_hook_error)
+        self._folder_checked_at = 0.0
+        lookout = Lookout(call.attended, call.skip_startup_dialogs, plan.hooks)
         self._dialogs = Dialogs(self._program, lookout, self._link.permissions, frontend, conditions, self._restart)
         self._attached: set[Attachment] = set()
         self._loop = asyncio.get_running_loop()
@@ -186,8 +194,7 @@ class Session:
                 from pty_claude._engine import report
 
                 self._report = report.Report(path, launch)
-            module, settings = (partial(self._on_hook, each) for each in (link.on_module, link.on_settings_hook))
-            await Bridge(module, settings, link.on_server, self._on_hook_error).serve(launch.listener.detach())
+            await self._bridge.serve(launch.listener.detach())
         except Exception as error:
             self._conditions.fail(error)
             raise
@@ -203,29 +210,16 @@ class Session:
         """Answer `dialog`."""
         await self._dialogs.choose(option, text, text_is_optional)
 
-    async def interrupt(self) -> None:
-        """Cancel the turn that runs or is about to, and wait for its end."""
-        turns, module = self._turns, self._link.module
+    async def interrupt(self, agents_too: bool = False) -> None:
+        """Cancel the turn that runs or is about to, and wait for its end. With `agents_too`, background ones stop."""
+        await self.until(lambda: self._turns.running or not self.waiting or self.dialog)
+        if agents_too:
+            await self._interrupts.stop_agents()
+        await self._interrupts.stop_turn()
 
-        def can_be_stopped() -> bool:
-            """The module can stop a turn before it is recorded. A key that early is lost, or takes the prompt back."""
-            return not turns.sent or (module.runs and not turns.activity.is_idle and not self._prompts.typing.locked())
-
-        await self.until(lambda: turns.running or not self.waiting or self.dialog)
-        await self.until(can_be_stopped)
-        if not turns.running:
-            return
-        ended_before = turns.ended
-        if not turns.stop:
-            self._observe(seen.StopRequested(INTERRUPTED))
-            try:
-                await module.order("abort")
-            except ClaudeError:  # no module, or a command rather than a model's turn
-                if not turns.activity.is_idle and not (module.runs and turns.sent and not turns.sent.command):
-                    self._program.keyboard.cancel()
-            self._link.permissions.withdraw()
-        if not await self._conditions.within(_STOPPING_S, lambda: turns.ended > ended_before):
-            raise self._program.keyboard.error("the turn did not stop")
+    def withdraw_prompts(self) -> list[Prompt]:
+        """Take back those that wait."""
+        return self._prompts.withdraw()
 
     async def set_model(self, model: str | None) -> None:
         """For this process only. Claude Code's own /model would save it to the user's settings."""
@@ -235,6 +229,8 @@ class Session:
     async def set_mode(self, mode: str) -> None:
         """Returns early if a permission request is open, since whoever asks for the mode may hold its answer."""
         guards, permissions, modes = self._link.guards, self._link.permissions, self._launch.plan.modes
+        keyboard = self._program.keyboard
+        refusals: list[PtyClaudeError] = []
         mode = "default" if mode == "manual" else mode
         if mode not in modes:
             raise UsageError(f"this session has no permission mode {mode}, only {', '.join(modes)}")
@@ -243,13 +239,19 @@ class Session:
 
         def box_takes_keys() -> bool:
             at_dialog = self._turns.activity is Activity.WAITING or permissions.are_pending
-            return self._program.keyboard.box_shown and not at_dialog
+            return keyboard.box_shown and not at_dialog
 
         async def change() -> None:
             async with self._prompts.typing:
                 await self.until(box_takes_keys)
-                await self._program.keyboard.set_mode(mode)
-            self._facts = replace(self._facts, permission_mode=mode)
+                before = keyboard.mode
+                try:
+                    await keyboard.set_mode(mode)
+                    self._facts = replace(self._facts, permission_mode=mode)
+                except PtyClaudeError as error:
+                    if keyboard.mode != before:  # no work may go on in a mode that nobody asked for
+                        raise
+                    refusals.append(error)
             guards.hold(False)
             self._conditions.check()
 
@@ -257,6 +259,8 @@ class Session:
         guards.hold(True)  # the key passes through other modes on its way
         self._conditions.spawn(change())
         await self.until(lambda: not guards.are_holding or permissions.are_pending or self.dialog)
+        if refusals:
+            raise refusals[0]
 
     async def refresh_facts(self) -> None:
         if self._link.module.runs:
@@ -286,9 +290,7 @@ class Session:
             self._conditions.fail(failure or ClaudeError("the session was closed"))
             if self._report:
                 self._report.save(failure, self._link.module.loss)
-            if launch.call.arguments.has("--debug-to-stderr"):
-                with contextlib.suppress(OSError):
-                    self._frontend.warn(self._program.stderr())
+            self._warn()
             launch.folder.remove()
 
     # Feeding it prompts
@@ -298,7 +300,9 @@ class Session:
         await self.until(lambda: self._program.keyboard.box_shown or self._turns.current)
         plan, capabilities, conditions = launch.plan, launch.capabilities, self._conditions
         await readiness.find_hooks(plan, time.time() - launch.began, capabilities, link, conditions)
-        servers = await readiness.await_servers(plan, launch.config.connecting_s, capabilities, link.module, conditions)
+        log, connecting_s = self._program.log, launch.config.connecting_s
+        servers = await readiness.await_servers(plan, log, connecting_s, capabilities, link.module, conditions)
+        link.prove_servers(plan.relays)
         if servers:  # the module, if it runs, described the session before their tools came
             with contextlib.suppress(ClaudeError):
                 await self.refresh_facts()
@@ -319,13 +323,10 @@ class Session:
                     await self._program.keyboard.submit(prompt, await_echo=bool(servers))
             self.recheck()
 
-    async def _restart(self, avoid: str) -> None:
-        stuck = "Claude Code shows a dialog that pty-claude cannot get past without saving an answer"
-        error = self._program.keyboard.error(stuck)
+    async def _restart(self) -> None:
         self._closing = True
         await self._program.hang_up(_EXIT_S)
-        if not self._program.start_again(avoid):
-            raise error
+        self._program.start_again()
         self._closing = False
 
     # Watching it
@@ -364,9 +365,14 @@ class Session:
                 self._read_files(now)
                 self._observe(seen.TimePassed())
                 if exited:
-                    raise self._exit_error()
-                self._watcher.watch(*self._program.watched)
-                self._read_screen(now)
+                    self._on_exit()
+                else:
+                    self._keep_folder(now)
+                    self._link.guards.look()
+                    self._watcher.watch(*self._program.watched)
+                    self._read_screen(now)
+                    if self._ready:
+                        self._warn()
             except Exception as error:
                 self._conditions.fail(error)
         if self._timer:
@@ -376,6 +382,22 @@ class Session:
         self._timer = self._loop.call_later(tick, self._look)
         self._conditions.check()
 
+    def _keep_folder(self, now: float) -> None:
+        """Put it back if a cleaner has been at it. Our hooks wait a moment for that, and otherwise stop the turn."""
+        launch = self._launch
+        if now - self._folder_checked_at < _FOLDER_CHECK_S:
+            return
+        self._folder_checked_at = now
+        launch.folder.restore()
+        if not os.path.exists(launch.plan.socket):
+            launch.folder.restore()  # the cleaner may have gone on meanwhile
+            self._conditions.spawn(self._bridge.serve(launch.listen().detach()))
+            self._frontend.on_folder_restored()
+
+    def _warn(self) -> None:
+        for warning in self._program.take_warnings():
+            self._frontend.warn(warning)
+
     def _read_files(self, now: float, last_time: bool = False) -> None:
         status, facts = self._program.read_status(), self._facts
         if status and status.session_id != facts.session_id:
@@ -383,7 +405,7 @@ class Session:
         self._observe(seen.ActivitySeen(self._program.activity(bool(self._turns.current), now)))
         deltas = self._link.deltas
         self._emit(deltas.due())
-        for recorded in deltas.admit(self._program.read_rows(now, last_time), last_time):
+        for recorded in deltas.admit(self._program.read_rows(now, self._turns.sent, last_time), last_time):
             if self._report:
                 self._report.note("transcript", transcript.label(recorded.row))
             self._launch.capabilities.saw_row(recorded.row)
@@ -396,15 +418,22 @@ class Session:
         turns, program = self._turns, self._program
         if self._report:
             self._report.screen(program.terminal.display.text, turns.activity)
+        if not turns.last:
+            program.read_notices()
         self._dialogs.look(turns.activity, self.attached, now)
         unrecorded = turns.sent and self._ready and not (self._prompts.typing.locked() or turns.activity.is_occupied)
         if unrecorded and turns.quiet_for(now) > _UNRECORDED_S:
             lost = "the prompt never appeared in the transcript" if program.has_transcript else "no transcript appeared"
             raise program.keyboard.error(f"{lost} under {self._launch.config.dir}")
 
-    def _exit_error(self) -> Exception:
+    def _on_exit(self) -> None:
+        starting = not (self._ready or self.turn)
+        if starting and self._program.would_start_without_plugin():
+            self._closing = True
+            self._conditions.spawn(self._restart())
+            return
         when = "in the middle of a turn" if self._turns.running else "unexpectedly"
-        return self._program.exit_error(when if self._ready else "while starting", not (self._ready or self.turn))
+        raise self._program.exit_error(when if self._ready else "while starting", starting)
 
     def _learn(self, description: hook_calls.Description) -> None:
         self._facts = hook_calls.described(self._facts, description)

@@ -26,5 +26,8 @@ class BackgroundTasks:
         elif isinstance(row, rows.ToolResults) and row.started_agent:
             self._agents.add(row.started_agent)
         else:
-            self._commands.difference_update(row.ended_tasks)
-            self._agents.difference_update(row.ended_tasks)
+            self.end(row.ended_tasks)
+
+    def end(self, tasks: tuple[str, ...]) -> None:
+        self._commands.difference_update(tasks)
+        self._agents.difference_update(tasks)

@@ -77,6 +77,7 @@ class Ending(NamedTuple):
 
 # The transcript is written every 100 ms, so a state that more rows may follow needs quiet to be believed.
 SETTLED_S = 0.25  # where the turn usually ends
+UNRECORDED_S = 0.6  # where we have stopped a prompt that may yet be recorded
 QUIET_S = 2.0  # where it seldom does
 REPLY_LAG_S = 10.0  # where the model has the next word: painting a long reply holds up its record
 GUESSED_QUIET_S = 20.0  # for those two, where only the screen tells: on busy cores its spinner can be seconds late

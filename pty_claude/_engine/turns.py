@@ -9,7 +9,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any, assert_never
 
-from pty_claude._claude import rows, tools, usage
+from pty_claude._claude import plugin, rows, tools, transcript, usage
 from pty_claude._claude.capabilities import Capabilities
 from pty_claude._claude.prompt import Prompt
 from pty_claude._claude.status import Activity
@@ -72,9 +72,7 @@ class Turns:
                 return self._end(now)
             case seen.PromptWithheld(prompt, text, stop):
                 self._returned = None
-                self._last = Turn(0, prompt.text, prompt.ticket, prompt.command, text=text, stop=stop)
-                self._ended += 1
-                return [TurnStarted(self._last), TurnEnded(self._last)]
+                return self._answer_for(Turn(0, prompt.text, prompt.ticket, prompt.command, text=text, stop=stop))
             case seen.PromptSent(prompt):
                 self._sent, self._returned, self._sent_at, self._changed_at = prompt, None, now, now
             case seen.ActivitySeen(activity):
@@ -85,6 +83,8 @@ class Turns:
                 self._changed_at = now
             case seen.StopRequested(stop):
                 self._stop = self._stop or (stop if self.running else None)
+            case seen.AgentsStopped(ids):
+                self._tasks.end(ids)
             case seen.LastRound(stop):
                 self._stop_if_blocked = stop
             case seen.CostReported():
@@ -210,7 +210,7 @@ class Turns:
     def _open(self, row: rows.Row, now: float) -> TurnStarted:
         if isinstance(row, rows.TaskNotice):
             turn = Turn(now, row.text, follows_task=True)
-        elif ours := self._sent:
+        elif (ours := self._sent) and not transcript.is_unprompted(row):
             self._sent, turn = None, Turn(self._sent_at, ours.text, ours.ticket, ours.command)
         else:  # a person who is attached has typed it
             turn = Turn(now, row.text, command=row.name if isinstance(row, rows.CommandTyped) else None)
@@ -240,6 +240,7 @@ class Turns:
                 self._count_request()
                 return self._note_request(turn)
             case rows.Reply():
+                self._cost = None  # any so far is another writer's
                 self._note_reply(turn, row)
                 return [*self._note_request(turn), row.message, *self._place_subagent_rows()]
             case rows.ToolResults():
@@ -253,8 +254,10 @@ class Turns:
                 self._infer_request()
                 return [row.message]
             case rows.Interrupted():
-                self._change(stop=self._stop or INTERRUPTED)
+                self._change(stop=self._stop or INTERRUPTED, rounds=turn.rounds + 1)
                 return [row.message]
+            case rows.PromptBlocked() | rows.StoppedByHook() if plugin.UNREACHED in row.text:
+                self._stop = Stop("failed", plugin.UNREACHED)
             case rows.PromptBlocked():
                 self._change(text=row.text)
                 return [row.message]
@@ -322,7 +325,7 @@ class Turns:
 
     def _end_if_quiet(self, now: float) -> list[Event]:
         if not self._turn:
-            return []
+            return self._end_unrecorded(now)
         ending = turn_states.ending(
             self._state,
             self._capabilities,
@@ -335,6 +338,19 @@ class Turns:
         if ending.is_failure:
             self._stop = _LOST_REPLY
         return self._end(now)
+
+    def _end_unrecorded(self, now: float) -> list[Event]:
+        """A prompt that is interrupted in its hooks leaves no row."""
+        sent, stop = self._sent, self._stop
+        if not (sent and stop and self._activity.is_idle and self.quiet_for(now) >= turn_states.UNRECORDED_S):
+            return []
+        self._sent = self._stop = None
+        return self._answer_for(Turn(self._sent_at, sent.text, sent.ticket, sent.command, ended=now, stop=stop))
+
+    def _answer_for(self, turn: Turn) -> list[Event]:
+        self._last = turn
+        self._ended += 1
+        return [TurnStarted(turn), TurnEnded(turn)]
 
     def _end(self, now: float) -> list[Event]:
         turn, stop = self._turn, self._stop or (self._stop_if_blocked if self._stop_is_blocked else None)

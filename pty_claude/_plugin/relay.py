@@ -15,15 +15,18 @@ def send(bridge: _socket.socket) -> None:
     bridge.shutdown(_socket.SHUT_WR)
 
 
-def main(path: str, channel: str) -> None:
+def main(path: str, channel: str) -> int:
     bridge = _socket.socket(_socket.AF_UNIX)
     bridge.connect(path)
     bridge.sendall(channel.encode() + b"\n")
     _thread.start_new_thread(send, (bridge,))
+    answered = False
     while data := bridge.recv(65536):
+        answered = True
         sys.stdout.buffer.write(data)
         sys.stdout.buffer.flush()
+    return int(not answered)  # silence must not pass for a hook's "go on"
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    sys.exit(main(*sys.argv[1:]))

@@ -61,7 +61,7 @@ class Host(Frontend):
         idle_s, failure = idle_seconds(self._recipe), None
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             asyncio.get_running_loop().add_signal_handler(number, self._close, "on a signal")
-        server = await asyncio.start_unix_server(self._accept, self._socket, limit=_LONGEST_REQUEST)
+        await self._listen()
         self._publish()
         with contextlib.suppress(BrokenPipeError):
             os.write(1, b"listening")
@@ -77,7 +77,7 @@ class Host(Frontend):
                 await asyncio.wait_for(self._asked.wait(), _FIRST_REQUEST_S)
         finally:
             self._closing = self._closing or "because it was idle"
-            server.close()
+            self._server.close()
             unanswered = not self._job
             await session.close(Stop("failed", str(failure)) if failure else Stop("interrupted"))
         if not failure or unanswered:
@@ -90,6 +90,9 @@ class Host(Frontend):
             await asyncio.wait(self._clients, timeout=_FAREWELL_S)
         if failure and not (self._journal.has_turns or session.ready or self._recipe.get("debug")):
             shutil.rmtree(self._entry.folder)  # it never was a session
+
+    async def _listen(self) -> None:
+        self._server = await asyncio.start_unix_server(self._accept, self._socket, limit=_LONGEST_REQUEST)
 
     def _close(self, why: str) -> None:
         self._closing = why
@@ -118,6 +121,9 @@ class Host(Frontend):
 
     def warn(self, text: str) -> None:
         self._tell({"type": "system", "text": text})
+
+    def on_folder_restored(self) -> None:
+        self._listening = asyncio.create_task(self._listen())
 
     async def decide(self, request: PermissionRequest) -> Decision | None:
         return None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import os
 import shutil
@@ -16,6 +17,11 @@ from pty_claude._sessions.recipe import call_for, idle_seconds
 from pty_claude._sessions.registry import Entry
 
 
+def _was_answered(entry: Entry) -> bool:
+    events = itertools.takewhile(bool, entry.poll())
+    return any(event and event["type"] in ("assistant_text", "tool_call") for event in events)
+
+
 def _launch(entry: Entry) -> Launch:
     recipe = entry.recipe()
     idle_seconds(recipe)
@@ -28,6 +34,11 @@ def _launch(entry: Entry) -> Launch:
     os.environ["PWD"] = recipe["cwd"]
     # The session needs its id before a start-up dialog is answered, so here it is we who choose it.
     spoken = history.find(config_dir(os.environ), recipe["claudeSessionId"], recipe["cwd"])
+    if not spoken and _was_answered(entry):
+        raise UsageError(
+            f"session {entry.id} cannot go on: Claude Code's transcript {recipe['claudeSessionId']}.jsonl is gone from "
+            f"{config_dir(os.environ)}/projects. `watch` still shows its events; start a new session"
+        )
     call.arguments.add("--resume" if spoken else "--session-id", recipe["claudeSessionId"])
     if recipe.get("debug"):
         call.arguments.add("--debug-file", entry.path("claude.log"))

@@ -27,8 +27,20 @@ def inherited_descriptors() -> list[int]:
     return found
 
 
+def _pipe_with(text: str) -> int:
+    reading, writing = os.pipe()
+    os.write(writing, os.fsencode(text))
+    os.close(writing)
+    os.set_inheritable(reading, True)
+    return reading
+
+
 class Child:
-    def __init__(self, argv: list[str], env: dict[str, str], stderr: str, stdin: str | None = None) -> None:
+    def __init__(
+        self, argv: list[str], env: dict[str, str], stderr: str, stdin: str | None, handed: dict[str, str]
+    ) -> None:
+        """Each text in `handed` waits in a pipe, and the variable of that name has the pipe's descriptor."""
+
         def prepare() -> None:
             # Python ignores SIGPIPE, nohup ignores SIGHUP, and a hang-up is how the child learns that we are gone.
             for number in (signal.SIGPIPE, signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
@@ -38,9 +50,15 @@ class Child:
             if stdin:
                 os.dup2(os.open(stdin, os.O_RDONLY), 0)
 
-        process = PtyProcess.spawn(
-            argv, env=env, dimensions=(ROWS, COLUMNS), preexec_fn=prepare, pass_fds=inherited_descriptors()
-        )
+        pipes = {name: _pipe_with(text) for name, text in handed.items()}
+        env = {**env, **{name: str(pipe) for name, pipe in pipes.items()}}
+        try:
+            process = PtyProcess.spawn(
+                argv, env=env, dimensions=(ROWS, COLUMNS), preexec_fn=prepare, pass_fds=inherited_descriptors()
+            )
+        finally:
+            for pipe in pipes.values():
+                os.close(pipe)
         self.pid: int = process.pid
         self.terminal: int = os.dup(process.fd)
         self.exit_code: int | None = None  # negative for a signal
@@ -72,6 +90,12 @@ class Child:
             if pid == self.pid:
                 self.exit_code = os.waitstatus_to_exitcode(status)
         return self.exit_code
+
+    def abandon(self) -> None:
+        """Kill a child that has only just been spawned."""
+        _kill(-self.pid)
+        os.waitpid(self.pid, 0)
+        self.hang_up()
 
     def kill_all(self) -> None:
         """Kill the child and what it started. A clean exit needs none of this, and leaves a user's daemon alone."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import os
 import select
 
@@ -51,9 +52,32 @@ class Tail:
             self._offset += len(data)
             yield from self._splitter.feed(data)
 
+    def rest(self) -> bytes:
+        """All that has not been read, whether or not it ends in a newline."""
+        return b"\n".join([*self.lines(), *self._splitter.feed(b"\n")])
+
     def close(self) -> None:
         if self._descriptor is not None:
             os.close(self._descriptor)
+
+
+class LogTail:
+    """The same for a log, which may not be there yet, and may be replaced by a new file."""
+
+    def __init__(self, path: str, offset: int) -> None:
+        self._path, self._offset = path, offset
+        self._tail: Tail | None = None
+        self._inode: int | None = None
+
+    def lines(self) -> Iterator[bytes]:
+        yield from self._tail.lines() if self._tail else ()
+        with contextlib.suppress(FileNotFoundError):
+            if (inode := os.stat(self._path).st_ino) != self._inode and os.path.isfile(self._path):
+                old, self._tail = self._tail, Tail(self._path, self._offset)
+                self._inode, self._offset = inode, 0
+                if old:
+                    old.close()
+                yield from self._tail.lines()
 
 
 def pieces(descriptor: int) -> Iterator[bytes]:
@@ -72,13 +96,15 @@ def pieces(descriptor: int) -> Iterator[bytes]:
 
 
 def write_all(descriptor: int, data: bytes) -> bool:
-    """False if nobody reads any more."""
+    """False if nobody reads any more. Any other failure, such as a full disk, is raised."""
     view = memoryview(data)
     while view:
         try:
             view = view[os.write(descriptor, view) :]
         except BlockingIOError:
             select.select([], [descriptor], [])
-        except OSError:
-            return False
+        except OSError as error:
+            if isinstance(error, ConnectionError) or error.errno == errno.EBADF:
+                return False
+            raise
     return True

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import fcntl
 import os
 import shutil
+import struct
+import sys
 
 _PREFIX = "pty-claude-run-"
 _DISCARD = "discard"
+_LOCK = "hhqqi4x"  # struct flock
 _LONGEST_PARENT = 60  # a socket's whole path has about 100 bytes
 
 
@@ -29,11 +33,30 @@ def try_lock(path: str, flags: int = os.O_RDONLY) -> int | None:
     return descriptor
 
 
+def claim_number(folder: str, number: int) -> bool:
+    """Hold that number until we exit. False if another process holds it, in whichever container it sees the folder.
+
+    It is a lock on that byte of the folder, so nothing is written. Only Linux has these locks, and containers.
+    """
+    if sys.platform != "linux":
+        return True
+    with contextlib.suppress(OSError):  # a read-only home, or a file system with no locks
+        os.makedirs(folder, exist_ok=True)
+        descriptor = os.open(folder, os.O_RDONLY)
+        fcntl.fcntl(descriptor, fcntl.F_OFD_SETLK, struct.pack(_LOCK, fcntl.F_RDLCK, 0, number, 1, 0))
+        other = fcntl.fcntl(descriptor, fcntl.F_OFD_GETLK, struct.pack(_LOCK, fcntl.F_WRLCK, 0, number, 1, 0))
+        if struct.unpack(_LOCK, other)[0] != fcntl.F_UNLCK:
+            os.close(descriptor)
+            return False
+    return True
+
+
 class RunFolder:
     def __init__(self) -> None:
         self.path = os.path.join(_parent(), f"{_PREFIX}{os.getpid()}-{os.urandom(4).hex()}")
         os.mkdir(self.path, 0o700)
         self._lock = try_lock(self.path)
+        self._kept: dict[str, bytes] = {}
 
     def write(self, name: str, data: bytes) -> str:
         path = os.path.join(self.path, name)
@@ -42,12 +65,32 @@ class RunFolder:
             file.write(data)
         return path
 
+    def keep(self, name: str, data: bytes) -> None:
+        """Write a file that `restore` puts back."""
+        self._kept[name] = data
+        self.write(name, data)
+
+    def restore(self) -> None:
+        """Undo the work of a cleaner of temporary files."""
+        missing = [name for name in self._kept if not os.path.exists(os.path.join(self.path, name))]
+        if not missing:
+            return
+        os.makedirs(self.path, 0o700, exist_ok=True)
+        if os.path.islink(self.path) or os.stat(self.path).st_uid != os.getuid():
+            raise PermissionError(f"{self.path} was removed, and somebody else has taken its place")
+        os.chmod(self.path, 0o700)
+        if (lock := try_lock(self.path)) is not None:
+            self._lock = lock
+        for name in missing:
+            self.write(name, self._kept[name])
+
     def discard_too(self, *paths: str) -> None:
         """Have these removed with the folder, by whichever run does that."""
-        with open(os.path.join(self.path, _DISCARD), "ab") as file:
-            file.write(b"".join(os.fsencode(path) + b"\0" for path in paths))
+        self.keep(_DISCARD, self._kept.get(_DISCARD, b"") + b"".join(os.fsencode(path) + b"\0" for path in paths))
 
     def remove(self) -> None:
+        with contextlib.suppress(OSError):
+            self.restore()  # for the list of what goes with it
         _remove(self.path)
 
     def sweep(self) -> None:

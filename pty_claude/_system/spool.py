@@ -2,13 +2,12 @@
 
 import os
 import threading
-
-from pty_claude._system.lines import write_all
+from collections.abc import Callable
 
 
 class Spool:
-    def __init__(self, descriptor: int, folder: str) -> None:
-        self._descriptor = descriptor
+    def __init__(self, folder: str, send: Callable[[bytes], object]) -> None:
+        self._pass_on = send
         path = os.path.join(folder, "spool")
         self._file = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
         os.unlink(path)
@@ -36,7 +35,7 @@ class Spool:
             with self._changed:
                 self._changed.wait_for(lambda: self._sent < self._written)
                 data = os.pread(self._file, min(1 << 18, self._written - self._sent), self._sent)
-            write_all(self._descriptor, data)  # with no reader left, the work goes on silently
+            self._pass_on(data)
             with self._changed:
                 self._sent += len(data)
                 self._changed.notify_all()

@@ -10,13 +10,12 @@ import time
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 from pty_claude._claude import rows, transcript
 from pty_claude._claude.config import read_object
 from pty_claude._testing.mcp_server import mcp_server
 from pty_claude._testing.model import USAGE, Reply, use
-from tests.harness import JSON, LIVE, PNG, STREAM, answer, deltas, lines, request, turn, user
+from tests.harness import JSON, LIVE, PNG, STREAM, answer, deltas, hook, lines, request, turn, user
 from tests.oracle import prompts
 
 ALLOW = "--allowedTools=Bash"
@@ -119,13 +118,20 @@ def batch_hook(box):
     return max_turns(box)
 
 
-@probe("Our variables are hidden from tools and hooks", "Unless there are MCP servers")
-def quotes_server_arguments(box):
-    server = mcp_server()
-    spaced = box.write("~/a server.py", Path(server["args"][0]).read_text())
-    box.write(".mcp.json", {"mcpServers": {"helper": {**server, "args": [str(spaced), "0"]}}})
-    box.run("go", LIMIT)
-    return "mcp__helper__echo" in box.model.requests[0]
+@probe("Beside a `--settings` file, Claude Code chooses the mode", "We name `default`, unless we read of another")
+def inherits_mode(box):
+    box.write("mine.json", {"permissions": {"defaultMode": "acceptEdits"}})
+    box.script(Reply(use("Write", file_path="made", content="")))
+    box.json("go", "--settings=mine.json", *JSON, LIMIT)
+    return "made" in box.files()
+
+
+@probe("Claude Code says which variables a project may not set", "We leave out those that move a folder")
+def names_ignored_variables(box):
+    box.write("~/.claude.json", {})
+    box.write(".claude/settings.json", {"env": {"WORD": "said"}, **hook("Stop", "touch hook-$WORD")})
+    box.json("go", *JSON, LIMIT)
+    return "hook-said" in box.files()
 
 
 @probe("Resuming by path or from another folder; `--resume-session-at` with `--fork-session`", "Refused")

@@ -33,11 +33,18 @@ class Rig(Frontend):
     def __init__(self, *flags, records_requests=True):
         self.asked, self.events, self.conditions = [], [], Conditions()
         self.capabilities, call = made_up.newest(), Call(arguments.parse(flags))
-        capabilities = self.capabilities
+        capabilities, self.deferred = self.capabilities, False
         self.turns = Turns(capabilities)
-        self.link = link.Link(call, "/", capabilities, self.turns, self.observe, id, self, self.conditions)
+        self.link = link.Link(call, "/", capabilities, self.turns, self.observe, id, self, self, self.conditions)
         self.observe(observations.PromptSent(Prompt("go")))
         self.record(made_up.prompt(), *[made_up.request()] * records_requests)
+
+    def take_deferral(self):
+        deferred, self.deferred = self.deferred, False
+        return deferred
+
+    def hooks_off(self):
+        return None
 
     async def decide(self, request):
         self.asked.append(request)

@@ -67,14 +67,14 @@ def test_a_permissions_options_have_their_roles(version):
     [
         ("permission", Remedy.DENY),
         ("settings_error", Remedy.CONTINUE),
-        ("imports", Remedy.RESTART_WITHOUT_IMPORTS),
+        ("imports", Remedy.RESTART),
         ("trust", Verdict.FAIL),
         ("question", Verdict.FAIL),
     ],
 )
 def test_what_an_unattended_run_does_about_each_dialog(version, scenario, action):
     lookout, menu = (
-        Lookout(attended=False, skips_startup=True, hooks_on=True, our_settings="/ours"),
+        Lookout(attended=False, skips_startup=True, hooks_on=True),
         dialog(version, scenario),
     )
     assert lookout.look(menu, excused=False, now=0) is Verdict.WAIT

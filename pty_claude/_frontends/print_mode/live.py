@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
+import itertools
 import threading
 import uuid
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 
-from pty_claude._claude import commands, hook_answers, print_output
+from pty_claude._claude import commands, fields, hook_answers, print_output
 from pty_claude._claude.hook_calls import CallersHook
 from pty_claude._claude.launch import Launch
 from pty_claude._claude.prompt import Image, Prompt
@@ -18,8 +20,12 @@ from pty_claude._system.lines import write_all
 from pty_claude._values import Decision, Deny, PermissionRequest, Turn
 
 
-def _response(frame: Json, **fields: object) -> Json:
-    return {"type": "control_response", "response": {"request_id": frame.get("request_id"), **fields}}
+def _response(frame: Json, **said: object) -> Json:
+    return {"type": "control_response", "response": {"request_id": frame.get("request_id"), **said}}
+
+
+def _may_join(one: Prompt, other: Prompt) -> bool:
+    return one.verbatim == other.verbatim and not any(each.command or each.refusal for each in (one, other))
 
 
 def refuse_before_launch(frame: Json, error: Exception) -> None:
@@ -38,15 +44,19 @@ class LiveRun(Run):
         self._bad_input: Exception | None = None
         self._asked: dict[str, asyncio.Future[Json]] = {}
         self._answering: set[asyncio.Task[None]] = set()
-        self._changing = 0  # requests that a later prompt must not overtake
-        self._unsent: list[Prompt] = []
+        # Prompts in the order given, and between them the requests that a later prompt must not overtake.
+        self._unsent: list[Prompt | Json] = []
 
     async def work(self) -> None:
         self._on_frame(self._opening)
         threading.Thread(target=self._read, args=(asyncio.get_running_loop(),), daemon=True).start()
-        await self.session.until(lambda: self._bad_input or (self._ended and not self._answering and self.finished))
+        await self.session.until(lambda: self._bad_input or self.printer.lost or self._is_done)
         if self._bad_input:
             raise self._bad_input
+
+    @property
+    def _is_done(self) -> bool:
+        return self._ended and not self._answering and self.finished
 
     def _read(self, loop: asyncio.AbstractEventLoop) -> None:
         """A thread, because the event loop cannot wait on a regular file."""
@@ -66,22 +76,45 @@ class LiveRun(Run):
         self.session.recheck()
 
     def _on_frame(self, frame: Json) -> None:
-        if frame["type"] == "user":
-            frame["prompt"].images += self._images
-            self._images = []
-            self._unsent.append(frame["prompt"])
-            self._send_prompts()
-        elif frame["type"] == "control_request":
-            self._changing += frame["request"].get("subtype") in ("set_model", "set_permission_mode")
-            self._answering.add(asyncio.create_task(self._answer(frame)))
-        elif isinstance(response := frame.get("response"), dict):
-            answer = self._asked.get(str(response.get("request_id")))
-            if answer and not answer.done():
-                answer.set_result(response)
+        match frame:
+            case {"type": "user"}:
+                frame["prompt"].images += self._images
+                self._images = []
+                if frame.get("priority") == "now" and self.session.turn and not frame["prompt"].refusal:
+                    self._start_answering({"request": {"subtype": "interrupt"}}, self._cut_short)
+                self._unsent.append(frame["prompt"])
+                self._send_prompts()
+            case {"type": "control_request"}:
+                self._start_answering(frame, self._answer)
+            case {"type": "control_response", "response": dict(response)}:
+                answer = self._asked.get(str(response.get("request_id")))
+                if answer and not answer.done():
+                    answer.set_result(response)
+            case _:
+                self.warn(f"Warning: a line of type {frame.get('type')!r} is not supported, and was passed over.")
+
+    def _start_answering(self, frame: Json, answer: Callable[[Json], Awaitable[None]]) -> None:
+        async def in_its_place() -> None:
+            try:
+                await answer(frame)
+            finally:
+                self._unsent = [each for each in self._unsent if each is not frame]
+                self._send_prompts()
+                self._answering.discard(task)
+                self.session.recheck()
+
+        if str(frame["request"].get("subtype")) in fields.REQUESTS:
+            self._unsent.append(frame)
+        self._answering.add(task := asyncio.create_task(in_its_place()))
 
     def _send_prompts(self) -> None:
-        while self._unsent and not self._changing:
-            self.session.submit(self._unsent.pop(0))
+        while self._unsent and isinstance(prompt := self._unsent[0], Prompt):
+            del self._unsent[0]
+            self.session.submit(prompt)
+
+    def _prompts_before(self, frame: Json) -> list[Prompt]:
+        earlier = itertools.takewhile(lambda each: each is not frame, self._unsent)
+        return [each for each in earlier if isinstance(each, Prompt)]
 
     @property
     def awaits_caller(self) -> bool:
@@ -94,14 +127,13 @@ class LiveRun(Run):
         """Like print mode, make one turn of the messages that waited together. A command has a turn to itself."""
         taken = [waiting.pop(0)]
         # Print mode starts on the very first message before it has read a second.
-        while waiting and self.session.last_turn and not (taken[0].command or waiting[0].command):
+        while waiting and self.session.last_turn and _may_join(taken[0], waiting[0]):
             taken.append(waiting.pop(0))
         if len(taken) == 1:
             return taken[0]
         tickets = [ticket for prompt in taken if isinstance(prompt.ticket, list) for ticket in prompt.ticket]
-        return Prompt(
-            "\n".join(prompt.text for prompt in taken), [image for prompt in taken for image in prompt.images], tickets
-        )
+        images = [image for prompt in taken for image in prompt.images]
+        return Prompt("\n".join(prompt.text for prompt in taken), images, tickets, taken[0].verbatim)
 
     def announce(self, turn: Turn) -> None:
         super().announce(turn)
@@ -114,20 +146,30 @@ class LiveRun(Run):
     # The caller's requests
 
     async def _answer(self, frame: Json) -> None:
-        subtype = frame["request"].get("subtype")
         try:
             await self.session.until(lambda: self.session.ready)
             self.printer.event(_response(frame, subtype="success", response=await self._serve(frame)))
-        except PtyClaudeError as error:
+        except Exception as error:  # whatever it is, the caller waits for an answer and the conversation goes on
             self.printer.event(_response(frame, subtype="error", error=str(error)))
-        finally:
-            self._changing -= subtype in ("set_model", "set_permission_mode")
-            self._send_prompts()
-            self._answering.discard(asyncio.current_task())
-            self.session.recheck()
+
+    async def _cut_short(self, _: Json) -> None:
+        with contextlib.suppress(PtyClaudeError):
+            await self.session.interrupt()
+
+    async def _interrupt(self, frame: Json) -> Json:
+        session = self.session
+        await session.until(lambda: not self._prompts_before(frame))
+        withdrawn = session.withdraw_prompts() if frame["request"].get("cancel_queued") else None
+        await session.interrupt(agents_too=not self.call.interrupt_spares_agents)
+        if withdrawn is None:
+            return {}
+        tickets = (ticket for prompt in withdrawn if isinstance(prompt.ticket, list) for ticket in prompt.ticket)
+        return {"cancelled": [ticket["uuid"] for ticket in tickets if ticket["uuid"]]}
 
     async def _serve(self, frame: Json) -> Json:
         session, request = self.session, frame["request"]
+        if (known := fields.REQUESTS.get(str(request.get("subtype")))) and (refusal := known.refusal(request)):
+            raise UsageError(refusal)
         match request:
             case {"subtype": "initialize"} if frame is self._opening:
                 usable = commands.usable(session.facts.commands or [])
@@ -138,6 +180,7 @@ class LiveRun(Run):
                     "models": [],
                     "account": {},
                     "hooks_applied": True,
+                    "hook_on_failure_supported": True,
                     "plugins_applied": True,
                     "settings_applied": True,
                     "mcp_servers_applied": True,
@@ -146,8 +189,7 @@ class LiveRun(Run):
             case {"subtype": "initialize"}:
                 raise UsageError("initialize must be the first line, because it decides how Claude Code is started")
             case {"subtype": "interrupt"}:
-                await session.interrupt()
-                return {}
+                return await self._interrupt(frame)
             case {"subtype": "set_model"} if isinstance(request.get("model"), str | None):
                 await session.set_model(request.get("model"))
                 return {}
@@ -205,13 +247,13 @@ class LiveRun(Run):
         return hook_answers.decision_from(answer)
 
     async def call_hook(self, hook: CallersHook) -> Json:
+        about = {"callback_id": hook.callback_id, "input": hook.payload, "tool_use_id": hook.call and hook.call.id}
         try:
-            return await self._ask(
-                subtype="hook_callback", callback_id=hook.callback_id, input=hook.payload, tool_use_id=hook.call_id
-            )
+            return await self._ask(subtype="hook_callback", **about)
         except CallerGoneError as error:
-            refuses = hook.guards_a_call and self._ended
-            return hook_answers.refuse_call(f"A hook could not be asked: {error}") if refuses else {}
+            if hook.event == "PreToolUse" and self._ended:
+                return hook_answers.refuse_call(f"A hook could not be asked: {error}")
+            raise
 
     async def call_server(self, server: str, message: Json) -> Json | None:
         try:

@@ -34,12 +34,27 @@ class Printer:
     def __init__(self, call: Call, began: float, facts: Facts | None = None) -> None:
         self._call, self._began = call, began
         self.facts = facts or Facts()
-        self.write: Callable[[bytes], object] = lambda data: write_all(1, data)
+        self.write: Callable[[bytes], object] = self.send
+        self.lost: OSError | None = None  # why stdout took no more
         self.streams = call.output_format == "stream-json"
         self._keeps_all = call.output_format == "json" and call.arguments.has("--verbose")
         self.wants_events = self.streams or self._keeps_all
         self._kept: list[Json] = []
         self._results: list[Json] = []
+
+    def send(self, data: bytes) -> None:
+        """With no reader left, the work goes on silently, as in print mode."""
+        try:
+            if not self.lost:
+                write_all(1, data)
+        except OSError as error:
+            self.lost = error
+
+    def exit_code(self, code: int) -> int:
+        """That code, unless output was lost."""
+        if self.lost:
+            warn(f"pty-claude: cannot write to stdout: {self.lost.strerror}")
+        return code or int(bool(self.lost))
 
     def event(self, event: Json) -> None:
         if self.streams:

@@ -32,7 +32,7 @@ class Run(Frontend):
         self._waits_for_agents = False
 
     def to_the_end(self) -> int:
-        spool = Spool(1, self.launch.folder.path) if self.printer.streams else None
+        spool = Spool(self.launch.folder.path, self.printer.send) if self.printer.streams else None
         if spool:
             self.printer.write = spool.write
         loop = asyncio.new_event_loop()  # never closed: the process ends with the run
@@ -44,7 +44,7 @@ class Run(Frontend):
                 spool.flush()
         except Signalled as late:
             return printer.TIMED_OUT if late.number == signal.SIGALRM else 128 + late.number
-        return code
+        return self.printer.exit_code(code)
 
     async def _run(self) -> tuple[printer.Cause, bool]:
         loop = asyncio.get_running_loop()
@@ -73,6 +73,8 @@ class Run(Frontend):
         if cause is None and session.prompt_is_unrecorded:
             cause = ClaudeError("Claude Code went idle, but the prompt never appeared in its transcript")
         last = session.last_turn
+        if cause is None and not (last or self.call.live):
+            cause = ClaudeError("Claude Code went idle without an answer")
         if cause not in (signal.SIGTERM, signal.SIGHUP):
             self.release_results()
         told = last is not before and last and last.stop

@@ -45,7 +45,8 @@ def run(arguments: Arguments) -> int:
         from pty_claude._frontends.print_mode.printer import Printer
 
         cause = ending.number if isinstance(ending, Signalled) else ending
-        return Printer(call, began).conclude(cause, unfinished=True)
+        printer = Printer(call, began)
+        return printer.exit_code(printer.conclude(cause, unfinished=True))
 
 
 def _enter(folder: str | None) -> None:

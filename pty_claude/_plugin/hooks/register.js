@@ -1,23 +1,23 @@
 // Runs inside Claude Code. It reports to pty-claude and does as it is told; the decisions are in _engine/link.py.
-import { options } from "./options.js";
+import { ask, load } from "./bridge.js";
+import { options, setVariables } from "./options.js";
 import { registerSchemaEnd } from "./schema.js";
 
-const STILL_WORKING = 202;
 const SERVER_PATIENCE_MS = 5000;
-const load = Math.random().toString(36).slice(2); // tells this copy from one that a reload puts in its place
+const LONGEST_PROMPT = 700000;
+const UNREACHED = "pty-claude could not be reached, so its guards cannot let this through.";
 const servers = new Map(options.awaitsServers ? options.servers.map((name) => [name, "pending"]) : []);
 const subagentCalls = new Set(); // the first releases with modules do not say whose call a check is about
-let calls = 0;
+const stoppedAgents = new Set();
 let turnId;
 let goesOn = false; // the next step follows tool calls or a blocked stop, which is what print mode counts as a turn
 
-// A request may last ten minutes at most. The bridge answers 202 before that, and we ask again under the same id.
-async function ask($, name, payload) {
-  const url = `http://pty-claude/${name}/${load}-${calls++}`;
-  const init = { method: "POST", socketPath: options.socket, timeoutMs: 600000, body: JSON.stringify(payload) };
-  for (;;) {
-    const response = await $.http.fetch(url, init);
-    if (response.status !== STILL_WORKING) return JSON.parse(response.text);
+// Claude Code goes on past a hook that throws, so a guard that has no answer says stop.
+async function askGuard($, name, payload, signal) {
+  try {
+    return await ask($, name, payload);
+  } catch {
+    return signal?.aborted ? { deny: UNREACHED } : { stop: UNREACHED };
   }
 }
 
@@ -69,8 +69,15 @@ async function describe($) {
   return { tools: tools.map((tool) => tool.name), commands, model, servers: Object.fromEntries(servers) };
 }
 
+async function stopAgents($) {
+  const running = (await $.agent.list()).filter((agent) => agent.status === "running").map((agent) => agent.id);
+  running.forEach((id) => stoppedAgents.add(id));
+  for (const id of running) await $.tool.call({ tool: "TaskStop", task_id: id });
+  return running;
+}
+
 async function carryOut($, order) {
-  if (order.name === "abort") return $.turn.abort({ turnId });
+  if (order.name === "stop agents") return stopAgents($);
   if (order.name === "describe") return describe($);
   if (order.name === "context") return (await $.session.usage({ breakdown: "full" })).context.breakdown;
   if (order.name === "call") return $.mcp.call(order.server, order.tool, order.arguments);
@@ -111,6 +118,7 @@ export function register(on) {
   on("session.start", async ($, e, next) => {
     await ask($, "loaded", { load });
     try {
+      await setVariables($);
       $.clock.after(0, () => ask($, "alive", { load })); // never answered: its end shows that we were unloaded
       $.clock.after(0, () => takeOrders($));
       await waitForServers($);
@@ -122,9 +130,15 @@ export function register(on) {
   });
 
   on("prompt.submit", async ($, e, next) => {
+    // Print mode starts no turn to tell of an agent that an interrupt has stopped.
+    const task = e.origin.kind === "task-notification" && /<task-id>(.*?)<\/task-id>/.exec(e.text)?.[1];
+    if (stoppedAgents.delete(task)) return { drop: "The agent was interrupted." };
     if (e.command || e.origin.kind !== "composer") return next(e);
-    const { text = e.text } = await ask($, "prompt", {});
-    return next(text === e.text ? e : { ...e, text });
+    const { text = e.text } = await ask($, "prompt", { text: e.text.slice(0, LONGEST_PROMPT) });
+    const entered = await next(text === e.text ? e : { ...e, text });
+    // We know our prompt in the transcript by its text, which another plugin may have changed.
+    if (entered.text && entered.text !== text) await ask($, "prompt", { text: entered.text.slice(0, LONGEST_PROMPT) });
+    return entered;
   });
 
   on("turn.start", ($, e, next) => {
@@ -141,9 +155,10 @@ export function register(on) {
 
   on("turn.step", async function* ($, e, next) {
     const main = e.agentId === undefined;
-    const verdict = await ask($, "step", { main, index: e.index, model: e.model, goesOn, cost: await cost($) });
-    if (verdict.stop) {
-      await abort($);
+    const step = { main, index: e.index, model: e.model, goesOn, cost: await cost($) };
+    const verdict = await askGuard($, "step", step, next.signal);
+    if (verdict.stop || verdict.deny) {
+      if (verdict.stop) await abort($);
       return { turnId: e.turnId, index: e.index, answer: "", toolUses: [], stopReason: null, usage: null };
     }
     // Chunks go out in order, in batches, and the reply waits for them only at its end.
@@ -156,7 +171,7 @@ export function register(on) {
         if (options.deltas && main && chunk.kind !== "engine" && unsent.push(chunk) === 1) {
           sending = sending.then(() => ask($, "chunks", { chunks: unsent.splice(0) }));
         }
-        if (options.guardsTools && !main && chunk.kind === "tool") subagentCalls.add(chunk.id);
+        if (!main && chunk.kind === "tool") subagentCalls.add(chunk.id);
         yield chunk;
         if (main && chunk.kind === "stop" && chunk.stopReason === "tool_use") await flushTranscript($);
       }
@@ -170,19 +185,15 @@ export function register(on) {
   });
 
   on("tool.check", async ($, e, next) => {
-    if (options.guardsTools && e.tool_use_id) {
-      const main = !subagentCalls.delete(e.tool_use_id) && e.agentId === undefined;
-      const { stop } = await ask($, "check", { main, id: e.tool_use_id });
-      if (stop) {
-        await abort($);
-        return { decision: "deny", reason: stop };
-      }
-    }
     const verdict = await next(e);
-    if (verdict.decision === "ask" && e.tool_use_id) {
-      const call = { tool_name: e.tool, tool_input: e.input, tool_use_id: e.tool_use_id };
-      await ask($, "checked", { ...call, reason: verdict.reason });
-    }
+    if (!e.tool_use_id) return verdict;
+    const call = { tool_name: e.tool, tool_input: e.input, tool_use_id: e.tool_use_id };
+    const main = !subagentCalls.delete(e.tool_use_id) && e.agentId === undefined;
+    const hookDenied = verdict.decision === "deny" && verdict.hook !== undefined;
+    const { stop, deny } = await askGuard($, "check", { ...call, main, hookDenied }, next.signal);
+    if (stop) await abort($);
+    if (stop || deny) return { decision: "deny", reason: stop || deny };
+    if (verdict.decision === "ask") await ask($, "checked", { ...call, reason: verdict.reason });
     return verdict;
   });
 

@@ -1,0 +1,72 @@
+"""What only Claude Code's debug log tells: some warnings, a hook's `defer`, and the states of MCP servers."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterable
+
+from pty_claude._system.lines import LogTail
+
+_SERVER = re.compile(rb'MCP server "(.*?)":? (Connection established|Channel notifications|Connection failed)')
+# A server is "listing" between its handshake and the arrival of its tools.
+_STATES = {b"Connection established": "listing", b"Channel notifications": "connected", b"Connection failed": "failed"}
+_WARNING = re.compile(rb"\S+ \[WARN\] (.*)")
+_DEFERRED = re.compile(r".*[Hh]ook.* returned permissionDecision=defer in interactive mode")
+_BLOCKED = re.compile(r"MCP servers? blocked by enterprise policy: (.*)")
+# Those that print mode has on stderr, and how it words them.
+_PRINTED = {
+    r"sandbox disabled: (.*)": "⚠ Sandbox disabled: \\1\n  Commands will run WITHOUT sandboxing.",
+    r"(Permission \w+ rule .*|--(?:dis)?allowedTools: .*)": r"\1",
+    r"(Unknown --.*|MCP servers? blocked by .*|.*\b[Cc]onnectors? blocked by .*)": r"Warning: \1",
+}
+
+
+class DebugLog:
+    def __init__(self, path: str, offset: int, our_rules: Collection[str]) -> None:
+        """A warning about one of `our_rules` is none of the caller's business."""
+        self._tail = LogTail(path, offset)
+        self._ours = [f'"{rule}"' for rule in our_rules]
+        self._states: dict[str, str] = {}
+        self._warnings: dict[str, bool] = {}  # each with whether it has been taken
+        self._deferred = False
+
+    def _read(self) -> None:
+        for line in self._tail.lines():
+            if found := _WARNING.match(line):
+                self._note(found[1].decode(errors="replace"))
+            if found := _SERVER.search(line):
+                self._states[found[1].decode(errors="replace")] = _STATES[found[2]]
+
+    def _note(self, warning: str) -> None:
+        self._deferred |= bool(_DEFERRED.match(warning))
+        if blocked := _BLOCKED.match(warning):
+            self._states.update(dict.fromkeys(blocked[1].split(", "), "failed"))
+        for pattern, wording in _PRINTED.items():
+            if (found := re.fullmatch(pattern, warning)) and not any(rule in warning for rule in self._ours):
+                self._warnings.setdefault(found.expand(wording), False)
+
+    def take_warnings(self) -> list[str]:
+        self._read()
+        new = [warning for warning, taken in self._warnings.items() if not taken]
+        self._warnings.update(dict.fromkeys(new, True))
+        return new
+
+    def take_deferral(self) -> bool:
+        """Whether a hook has answered `defer` since the last call. It is logged before the tool call is judged."""
+        self._read()
+        deferred, self._deferred = self._deferred, False
+        return deferred
+
+    def _none_is(self, state: str, servers: Iterable[str]) -> bool:
+        self._read()
+        return all(self._states.get(name, "pending") != state for name in servers)
+
+    def have_answered(self, servers: Iterable[str]) -> bool:
+        return self._none_is("pending", servers)
+
+    def have_listed(self, servers: Iterable[str]) -> bool:
+        return self._none_is("listing", servers)
+
+    def states(self, servers: Iterable[str]) -> dict[str, str]:
+        """In print mode's words."""
+        return {name: self._states.get(name, "pending").replace("listing", "connected") for name in sorted(servers)}

@@ -1,0 +1,60 @@
+"""Ask Claude Code what it would do. Each question costs a process, so the plan asks only where the answer matters."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+
+from pty_claude._claude import installed
+from pty_claude._claude.config import as_object
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from pty_claude._claude.arguments import Arguments
+    from pty_claude._claude.capabilities import Capabilities
+    from pty_claude._codec import Json
+    from pty_claude._system.run_folder import RunFolder
+
+_CHOOSING_SETTINGS = ("--settings", "--setting-sources", "--managed-settings", "--project-config-root")
+_IGNORED = re.compile(r"\[WARN\] (\S+) in \.claude/settings\.json is ignored")
+# For releases that do not say which variables a project may not set.
+_RESERVED = re.compile(r"HOME|XDG_.*|TMPDIR|TE?MP|(CLAUDE|ANTHROPIC)_CONFIG_DIR", re.IGNORECASE)
+
+
+class Inquiry:
+    def __init__(self, binary: str, arguments: Arguments, folder: RunFolder, capabilities: Capabilities) -> None:
+        self._binary, self._arguments, self._folder, self._capabilities = binary, arguments, folder, capabilities
+        self._answers: dict[str, str] = {}
+
+    def capabilities(self) -> Capabilities:
+        """With the release known."""
+        if not self._capabilities.version:
+            self._capabilities.saw_version(installed.ask(self._binary, "--version"))
+        return self._capabilities
+
+    def awaits_approval(self, server: str) -> bool:
+        """Whether only a dialog stands between that server of the project's and its start. Print mode starts it."""
+        if server not in self._answers:
+            flags = [f"{name}={value}" for name in _CHOOSING_SETTINGS if (value := self._arguments.last(name))]
+            flags += ["--setting-sources="] * (self._arguments.last("--setting-sources") == "")
+            self._answers[server] = installed.ask(self._binary, *flags, "mcp", "get", "--", server)
+        return bool(re.search(r"(?m)\A.*\n  Scope: Project .*\n  Status: \W*Pending approval", self._answers[server]))
+
+    def permitted_variables(self, settings: Json) -> set[str]:
+        """The names in a project's `env` that Claude Code would apply. None, if it would skip that file.
+
+        It is shown a copy that also sets HOME, which no project may. Its complaint shows that it has read the copy.
+        """
+        variables = as_object(settings.get("env"))
+        if not (variables and self.capabilities().names_ignored_variables):
+            return {name for name in variables if not _RESERVED.fullmatch(name)}
+        copy = json.dumps({**settings, "env": {**variables, "HOME": "/"}})
+        if copy not in self._answers:
+            log = self._folder.write("inquiry/log", b"")
+            self._folder.write("inquiry/.claude/settings.json", copy.encode())
+            installed.ask(self._binary, f"--debug-file={log}", "mcp", "get", "--", "", cwd=os.path.dirname(log))
+            with open(log, errors="replace") as file:
+                self._answers[copy] = file.read()
+        ignored = set(_IGNORED.findall(self._answers[copy]))
+        return set(variables) - ignored if "HOME" in ignored else set()

@@ -1,0 +1,46 @@
+"""The MCP servers of a call. The caller's `--mcp-config` is passed on as given, and ours comes after it."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from pty_claude._claude import plugin
+from pty_claude._claude.config import as_object, read_object
+from pty_claude._errors import UsageError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from pty_claude._claude.call import Call
+    from pty_claude._codec import Json
+
+
+def named(call: Call) -> Json:
+    """By name. What is wrong with a configuration is for Claude Code to say."""
+    servers: Json = {}
+    for value in call.arguments.values("--mcp-config"):
+        servers.update(as_object(_parsed(value).get("mcpServers")))
+    servers.update(call.servers)
+    if call.schema is not None:
+        servers[plugin.OUR_SERVER] = {"type": "sdk"}
+    return servers
+
+
+def _parsed(value: str) -> Json:
+    try:
+        return read_object(value) if os.path.isfile(value) else as_object(json.loads(value))
+    except ValueError:
+        return {}
+
+
+def relays(servers: Json, folder: str) -> Json:
+    """A relay to the bridge for each server that lives in the caller, or in us."""
+    found = {}
+    for name, server in servers.items():
+        if as_object(server).get("type") == "sdk":
+            kept = {key: value for key, value in server.items() if key not in ("type", "name")}
+            if odd := [key for key in kept if key not in ("timeout", "alwaysLoad") and kept[key]]:
+                raise UsageError(f"{odd[0]} of the in-process MCP server {name} is not supported")
+            command, *arguments = plugin.relay(folder, f"mcp {name}")
+            found[name] = {**kept, "command": command, "args": arguments}
+    return found

@@ -1,0 +1,51 @@
+"""The caller's hooks: pass each on, and answer in its place where print mode would."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable
+
+from pty_claude._claude import hook_answers, plugin
+from pty_claude._claude.call import Call
+from pty_claude._claude.hook_calls import CallersHook
+from pty_claude._codec import Json
+from pty_claude._engine.frontend import Frontend
+from pty_claude._errors import PtyClaudeError
+from pty_claude._values import Stop, ToolCall
+
+_BLOCKED_BY_SILENCE = ("PreToolUse", "UserPromptSubmit", "UserPromptExpansion")
+
+
+class Callbacks:
+    def __init__(self, call: Call, frontend: Frontend, defer: Callable[[ToolCall], Stop]) -> None:
+        self._frontend, self._defer = frontend, defer
+        matchers = (matcher for listed in call.hooks.values() for matcher in listed)
+        self._matchers = {name: matcher for matcher in matchers for name in matcher["hookCallbackIds"]}
+        self._asking: set[asyncio.Task[Json]] = set()
+
+    def withdraw(self) -> None:
+        for task in self._asking:
+            task.cancel()
+
+    async def answer(self, hook: CallersHook) -> Json:
+        matcher = self._matchers[hook.callback_id]
+        asking = asyncio.create_task(self._frontend.call_hook(hook))
+        self._asking.add(asking)
+        try:
+            await asyncio.wait([asking], timeout=matcher["timeout"])
+        finally:
+            self._asking.discard(asking)
+            unanswered = asking.cancel() or asking.cancelled()
+        if unanswered:
+            blocks = hook.event in _BLOCKED_BY_SILENCE or plugin.blocks_on_failure(matcher)
+            return plugin.refusal(hook.event, f"The {hook.event} hook did not respond in time.") if blocks else {}
+        try:
+            answer = asking.result()
+            failure = None if hook_answers.is_well_formed(answer, hook.event) else "its answer is invalid"
+        except PtyClaudeError as error:
+            answer, failure = {}, str(error)
+        if failure and plugin.blocks_on_failure(matcher):
+            return plugin.refusal(hook.event, f'The hook failed, and its onFailure is "block": {failure}')
+        if hook.call and not failure and hook_answers.defers(answer):
+            return {**hook_answers.refuse_call(self._defer(hook.call).message), **hook_answers.end_turn()}
+        return answer

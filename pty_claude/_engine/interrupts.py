@@ -1,0 +1,73 @@
+"""Stop the work by the cancel key, which kills a running command or hook and tells the model.
+
+The hooks module's abort would move the command to the background, and its end would start a new turn.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+
+from pty_claude._claude.status import Activity
+from pty_claude._engine.link import Link
+from pty_claude._engine.observations import AgentsStopped, Observation, StopRequested
+from pty_claude._engine.program import Program
+from pty_claude._engine.prompts import Prompts
+from pty_claude._engine.turns import Turns
+from pty_claude._system.conditions import Conditions
+from pty_claude._values import INTERRUPTED
+
+_STOPPING_S = 20.0
+_BETWEEN_KEYS_S = 1.0  # two in quicker succession open a menu, or quit
+
+
+class Interrupts:
+    def __init__(
+        self,
+        program: Program,
+        turns: Turns,
+        observe: Callable[[Observation], None],
+        link: Link,
+        prompts: Prompts,
+        conditions: Conditions,
+    ) -> None:
+        self._program, self._turns, self._observe = program, turns, observe
+        self._link, self._prompts, self._conditions = link, prompts, conditions
+
+    async def stop_turn(self) -> None:
+        turns, conditions, typing = self._turns, self._conditions, self._prompts.typing
+        # A prompt's hooks run before it is recorded.
+        await conditions.until(lambda: not (turns.sent or turns.returned) or self._has_taken_the_prompt)
+        if not turns.running:
+            return
+        ended_before, deadline = turns.ended, time.monotonic() + _STOPPING_S
+        self._observe(StopRequested(INTERRUPTED))
+        if typing.locked():  # by a change of mode, which may be waiting for the caller's answer
+            self._link.withdraw()
+        async with typing:  # or the next prompt could be typed before our keys are gone
+            try:
+                while turns.ended == ended_before:  # a key can be lost, or close only a subagent's dialog
+                    if time.monotonic() > deadline:
+                        raise self._program.keyboard.error("the turn did not stop")
+                    await self._press(lambda: turns.ended > ended_before)
+            finally:
+                self._link.withdraw()
+                await self._program.keyboard.tidy()
+
+    @property
+    def _has_taken_the_prompt(self) -> bool:
+        return self._turns.activity.is_occupied and not self._prompts.typing.locked()
+
+    async def _press(self, is_over: Callable[[], bool]) -> None:
+        turns, conditions = self._turns, self._conditions
+        if not turns.activity.is_idle:
+            self._program.keyboard.cancel()
+        if turns.activity is Activity.WAITING:  # the caller may be deciding for a subagent in the background
+            await conditions.pause(_BETWEEN_KEYS_S, lambda: turns.activity is not Activity.WAITING)
+            self._link.withdraw()
+        await conditions.pause(_BETWEEN_KEYS_S, is_over)
+
+    async def stop_agents(self) -> None:
+        """Those in the background. The cancel key spares them."""
+        if self._turns.has_background_agents and self._link.module.runs:
+            self._observe(AgentsStopped(tuple(await self._link.module.order("stop agents"))))

@@ -1,0 +1,62 @@
+"""Tell our rows from those of another Claude Code that writes to the same transcript.
+
+A row is ours if it descends from a prompt of ours. Another writer's branch shows where it leaves ours: at a prompt that
+we did not send, or at the repair of a turn that it took for abandoned.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from pty_claude._claude import rows, transcript
+from pty_claude._claude.prompt import Prompt
+
+
+class Lineage:
+    def __init__(self, is_new: bool, is_history: Callable[[str], bool]) -> None:
+        """Nobody else knows a session that `is_new` before its first prompt. `is_history` knows the older rows."""
+        self._is_new, self._is_history = is_new, is_history
+        self._ours: set[str] = set()
+        self._theirs: set[str] = set()
+        self._earlier: set[str] = set()  # than our first prompt
+        self._found: Prompt | None = None  # the last of ours
+        self._compacted = False  # since the last reply, so that the chain may go on from any row that was kept
+
+    def owns(self, row: rows.Row, sent: Prompt | None, person_types: bool) -> bool:
+        """`sent` is our prompt, if one is on its way. `person_types` says that somebody else has had our keys."""
+        awaited = None if sent is self._found else sent
+        if awaited and self._records(awaited, row):
+            self._found, self._is_new, ours = awaited, False, True
+        elif transcript.is_entered(row):
+            ours = not transcript.is_from_print_mode(row) and (person_types or self._repeats_command(row))
+        else:
+            ours = self._descends(row)
+        if ours and isinstance(row, rows.Compacted | rows.Reply):
+            self._compacted = isinstance(row, rows.Compacted)
+        if row.id:
+            begun = self._ours or (ours and isinstance(row, rows.OPENERS))
+            (self._theirs if not ours else self._ours if begun else self._earlier).add(row.id)
+        return ours
+
+    def _records(self, prompt: Prompt, row: rows.Row) -> bool:
+        if not isinstance(row, rows.Prompted | rows.CommandTyped):
+            return False
+        if transcript.is_from_print_mode(row) or transcript.is_unprompted(row):
+            return False
+        return self._is_new or bool(prompt.command and isinstance(row, rows.CommandTyped)) or prompt.opens(row.text)
+
+    def _repeats_command(self, row: rows.Row) -> bool:
+        """Some releases record a command twice, and a command may enter a prompt of its own."""
+        return bool(self._found and self._found.command) and transcript.forebear(row) in self._ours
+
+    def _descends(self, row: rows.Row) -> bool:
+        parent = transcript.forebear(row)
+        if parent in self._theirs:
+            return False
+        if not self._ours:
+            return True  # our own resume may repair a turn too
+        if transcript.is_repair(row):
+            return False
+        if parent is None or parent in self._ours or self._compacted:
+            return True
+        return not (parent in self._earlier or self._is_history(parent))  # else it is a row that will be written late
