@@ -22,11 +22,10 @@ SHELL_START = "CLAUDE_ENV_FILE"  # its text runs before each command of the Bash
 _INHERITED = ("CLAUDECODE", "CLAUDE_CODE_CHILD_SESSION")
 
 
-def changes(call: Call, config: Config, editor: str) -> Changes:
+def changes(call: Call, config: Config, editor: str | None) -> Changes:
     """Those that do not depend on a dialog."""
     wanted: Changes = {
         "TERM": "xterm-256color",  # other terminals get other glyphs
-        "VISUAL": editor,
         "CLAUDE_CODE_SKIP_PROMPT_HISTORY": None,  # it would switch the transcript off
         "CLAUDE_CODE_DISABLE_TERMINAL_TITLE": "1",  # the title is a paid request
         "CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION": "false",  # and so is each suggestion
@@ -36,6 +35,8 @@ def changes(call: Call, config: Config, editor: str) -> Changes:
         "DISABLE_AUTOUPDATER": "1",
         "DISABLE_INSTALLATION_CHECKS": "1",  # they ask the system's package manager, which takes a core for a while
     }
+    if editor:
+        wanted["VISUAL"] = editor
     if config.setting("axScreenReader") or "CLAUDE_AX_SCREEN_READER" in config.env:
         wanted["CLAUDE_AX_SCREEN_READER"] = "0"
     if config.env.get("CLAUDE_CODE_DEBUG_LOG_LEVEL", "").lower() == "error":  # we read its warnings

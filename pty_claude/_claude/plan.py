@@ -64,7 +64,9 @@ class Plan:
         named = servers.named(call)
         self.startup = self._avoid_dialogs(env, named, may_bypass)
         self._add_servers(named)
-        changes = {**environment.changes(call, config, f"/bin/sh {folder}/edit"), **self.startup.changes}
+        typed = bool(first and first.typable and config.takes_typing)
+        editor = None if typed else f"/bin/sh {folder}/edit"
+        changes = {**environment.changes(call, config, editor), **self.startup.changes}
         # The `env` of a settings file would undo our changes.
         late = {name: value or "" for name, value in changes.items() if name in config.settings_env}
         late = {**self.startup.variables, **late}
@@ -83,7 +85,7 @@ class Plan:
             cause = self._hooks_off or ("this release lacks" if self.has_plugin else "a policy keeps out")
             raise UsageError(f"{self.needs_module} cannot be enforced: it needs our hooks module ({cause})")
         held_back = needs_hooks or self.servers or (first and (first.images or first.command))
-        self.prompt_on_stdin = bool(first and not held_back and not (config.takes_typing and first.typable))
+        self.prompt_on_stdin = bool(first and not held_back and not typed)
         # Hooks and commands can make Claude Code idle for a moment in the middle of its work.
         hooked = config.has_hooks or config.may_answer_permissions or needs_hooks
         self.idle_means_done = not (hooked or (first and first.command))

@@ -174,10 +174,17 @@ def _details(kind: type[rows.Row], record: Json, text: str, blocks: tuple[Block,
     return {}
 
 
+def _was_cut_off(record: Json) -> bool:
+    """An interrupt marks a call as rejected too, although nobody has denied it."""
+    kind, says_how = record["toolDenialKind"], "toolCallEnded" in record or "toolDenialBeforeRun" in record
+    by_nobody = kind == "user-rejected" and says_how and not record.get("toolDenialByPerson")
+    return bool(kind in ("interrupted", "cancelled") or by_nobody)
+
+
 def _outcome(record: Json, results: list[ToolResult]) -> Json:
     marked = "toolDenialKind" in record
     if marked:
-        denied = [] if record["toolDenialKind"] in ("interrupted", "cancelled") else results
+        denied = [] if _was_cut_off(record) else results
     elif as_object(record.get("permissionDecision")).get("decision") == "reject":  # by a path rule, before the check
         denied = results
     else:

@@ -18,6 +18,7 @@ from pty_claude._system.conditions import Conditions
 from pty_claude._values import INTERRUPTED
 
 _STOPPING_S = 20.0
+_RECORDING_S = 1.0
 _BETWEEN_KEYS_S = 1.0  # two in quicker succession open a menu, or quit
 
 
@@ -42,6 +43,8 @@ class Interrupts:
             return
         ended_before, deadline = turns.ended, time.monotonic() + _STOPPING_S
         self._observe(StopRequested(INTERRUPTED))
+        # A key that comes sooner loses the prompt. The hooks module holds its request back meanwhile.
+        await conditions.pause(_RECORDING_S, lambda: not turns.sent)
         if typing.locked():  # by a change of mode, which may be waiting for the caller's answer
             self._link.withdraw()
         async with typing:  # or the next prompt could be typed before our keys are gone

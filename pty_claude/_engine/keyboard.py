@@ -153,8 +153,9 @@ class Keyboard:
     async def tidy(self) -> None:
         """Take out of the input box what `cancel` has put there."""
         if self._has_filler and self._in_the_box:
+            before = self._terminal.display.cursor
             self._terminal.press(keys.BACKSPACE)
-            await self._conditions.pause(_NEVER_STILL_S, lambda: self.box_is_empty)
+            await self._conditions.pause(_NEVER_STILL_S, lambda: self._terminal.display.cursor != before)
         self._has_filler = False
 
     async def choose(self, menu: Dialog, option: Option, text: str = "", text_is_optional: bool = False) -> None:

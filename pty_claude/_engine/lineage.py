@@ -33,10 +33,16 @@ class Lineage:
             ours = self._descends(row)
         if ours and isinstance(row, rows.Compacted | rows.Reply):
             self._compacted = isinstance(row, rows.Compacted)
-        if row.id:
-            begun = self._ours or (ours and isinstance(row, rows.OPENERS))
-            (self._theirs if not ours else self._ours if begun else self._earlier).add(row.id)
+        if row.id and not ours:
+            self._theirs.add(row.id)
+        elif row.id and (self._ours or isinstance(row, rows.OPENERS)):
+            self._ours.add(row.id)
+        elif row.id and (not row.parent or self._is_older(row.parent)):  # else it has overtaken our prompt
+            self._earlier.add(row.id)
         return ours
+
+    def _is_older(self, row_id: str) -> bool:
+        return row_id in self._earlier or self._is_history(row_id)
 
     def _records(self, prompt: Prompt, row: rows.Row) -> bool:
         if not isinstance(row, rows.Prompted | rows.CommandTyped):
@@ -59,4 +65,4 @@ class Lineage:
             return False
         if parent is None or parent in self._ours or self._compacted:
             return True
-        return not (parent in self._earlier or self._is_history(parent))  # else it is a row that will be written late
+        return not self._is_older(parent)  # else it is a row that will be written late

@@ -100,6 +100,7 @@ class LiveRun(Run):
             finally:
                 self._unsent = [each for each in self._unsent if each is not frame]
                 self._send_prompts()
+                self.release_due_results()
                 self._answering.discard(task)
                 self.session.recheck()
 
@@ -122,6 +123,10 @@ class LiveRun(Run):
 
     def may_be_last(self, turn: Turn) -> bool:
         return self._ended and not self.session.waiting and super().may_be_last(turn)
+
+    @property
+    def owes_an_answer(self) -> bool:
+        return any(isinstance(each, dict) and each["request"]["subtype"] == "interrupt" for each in self._unsent)
 
     def next_prompt(self, waiting: list[Prompt]) -> Prompt:
         """Like print mode, make one turn of the messages that waited together. A command has a turn to itself."""

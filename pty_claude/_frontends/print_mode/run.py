@@ -131,10 +131,19 @@ class Run(Frontend):
             self._held[-1] = self.session.last_turn  # a background agent's denials are added to it
         if isinstance(event, TurnEnded):
             self._held.append(event.turn)
-            # Like print mode, keep results back while agents run. The last one waits for the cost, written at exit.
+            self.release_due_results()
+
+    def release_due_results(self) -> None:
+        """Like print mode, keep results back while agents run. The last one waits for the cost, written at exit."""
+        if self._held and not self.session.turn:
             self._waits_for_agents = self.session.has_background_agents
-            if not self._waits_for_agents and not self.may_be_last(event.turn):
+            if not (self._waits_for_agents or self.owes_an_answer or self.may_be_last(self._held[-1])):
                 self.release_results()
+
+    @property
+    def owes_an_answer(self) -> bool:
+        """To an interrupt, which print mode answers before the turn's result."""
+        return False
 
     def may_be_last(self, turn: Turn) -> bool:
         return not self.session.has_background_tasks
