@@ -51,8 +51,8 @@ class Running:
         self.seen = []
         self._held = b""
 
-    def send(self, frame):
-        self.process.stdin.write(json.dumps(frame).encode() + b"\n")
+    def send(self, *frames):
+        self.process.stdin.write(b"".join(json.dumps(frame).encode() + b"\n" for frame in frames))
         self.process.stdin.flush()
 
     def read(self):
@@ -81,6 +81,12 @@ def request(running, subtype, **fields):
     return running.until("control_response")["response"]
 
 
+def interrupt(running):
+    """Gives the result of the turn that it stops, which follows the answer."""
+    assert request(running, "interrupt")["subtype"] == "success"
+    return running.until("result")
+
+
 def answer(running, asked, **response):
     reply = {"subtype": "success", "request_id": asked["request_id"], "response": response}
     running.send({"type": "control_response", "response": reply})
@@ -94,6 +100,10 @@ def turn(running, text):
 class Box(Sandbox):
     def __init__(self, version=releases.VERSION):
         super().__init__(releases.claude(version), releases.COMMAND)
+        self.prefix = []  # a command that runs every other
+
+    def execute(self, argv, stdin=b"", timeout=90):
+        return super().execute([*self.prefix, *argv], stdin, timeout)
 
     def script(self, *replies):
         self.model.script += replies
@@ -110,9 +120,8 @@ class Box(Sandbox):
 
     def start(self, *arguments, command=None, **options):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
-        return Running(
-            subprocess.Popen([*(command or self.command), *arguments], env=self.env, cwd=self.project, **pipes)
-        )
+        argv = [*self.prefix, *(command or self.command), *arguments]
+        return Running(subprocess.Popen(argv, env=self.env, cwd=self.project, **pipes))
 
     def files(self):
         found = (path.relative_to(self.project) for path in self.project.rglob("*") if path.is_file())

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import json
 import re
 from collections.abc import Collection, Iterable
 
@@ -17,6 +19,7 @@ _BLOCKED = re.compile(r"MCP servers? blocked by enterprise policy: (.*)")
 _PRINTED = {
     r"sandbox disabled: (.*)": "⚠ Sandbox disabled: \\1\n  Commands will run WITHOUT sandboxing.",
     r"(Permission \w+ rule .*|--(?:dis)?allowedTools: .*)": r"\1",
+    r"\[stderr\] (.*)": r"\1",  # written while the screen was up
     r"(Unknown --.*|MCP servers? blocked by .*|.*\b[Cc]onnectors? blocked by .*)": r"Warning: \1",
 }
 
@@ -38,11 +41,13 @@ class DebugLog:
                 self._states[found[1].decode(errors="replace")] = _STATES[found[2]]
 
     def _note(self, warning: str) -> None:
+        with contextlib.suppress(ValueError):
+            warning = str(json.loads(warning))  # one with several lines is quoted
         self._deferred |= bool(_DEFERRED.match(warning))
         if blocked := _BLOCKED.match(warning):
             self._states.update(dict.fromkeys(blocked[1].split(", "), "failed"))
         for pattern, wording in _PRINTED.items():
-            if (found := re.fullmatch(pattern, warning)) and not any(rule in warning for rule in self._ours):
+            if (found := re.fullmatch(pattern, warning, re.DOTALL)) and not any(rule in warning for rule in self._ours):
                 self._warnings.setdefault(found.expand(wording), False)
 
     def take_warnings(self) -> list[str]:

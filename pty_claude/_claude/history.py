@@ -45,12 +45,6 @@ def session_id_of(path: str) -> str:
     return os.path.basename(path).removesuffix(".jsonl")
 
 
-def new_id() -> str:
-    """A random UUID. The module of that name is slow to import."""
-    digits = os.urandom(16).hex()
-    return f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-8{digits[17:20]}-{digits[20:]}"
-
-
 def recorded_id(path: str) -> str:
     """The id under which that transcript goes on. A file that was renamed has it only in its records."""
     named = session_id_of(path)

@@ -35,7 +35,6 @@ class Launch:
         forgets = truthy(self.config.env.get("CLAUDE_CODE_SKIP_PROMPT_HISTORY"))
         self.persists = not (call.arguments.has("--no-session-persistence") or forgets)
         self.resumed = history.to_resume(call.arguments, self.config.dir, self.config.cwd)
-        self._choose_session()
         self.capabilities = Capabilities()
         self.folder = RunFolder()
         try:
@@ -79,31 +78,26 @@ class Launch:
 
     def _plan(self) -> Plan:
         self.call.limit_turns(self.config.max_turns)
-        folder = self.folder.path
-        return Plan(self.call, self.config, os.environ, folder, self.first, self.session_id, self.inquiry, self._met)
-
-    def _choose_session(self) -> None:
-        """By choosing the id, we know our transcript whatever else writes to this home."""
-        arguments, config, resumed = self.call.arguments, self.config, self.resumed
-        chosen_id = arguments.last("--session-id")
-        if chosen_id and os.path.exists(f"{history.project_folder(config.dir, config.cwd)}/{chosen_id}.jsonl"):
-            raise WordedError(f"Error: Session ID {chosen_id} is already in use.")
-        # Two runs that append to one transcript would each miss the other's turn, so the second one forks.
-        self._forks = arguments.has("--fork-session") or not self.persists or not resumed or try_lock(resumed) is None
-        self.session_id = history.recorded_id(resumed) if resumed and not self._forks else chosen_id or history.new_id()
+        return Plan(self.call, self.config, os.environ, self.folder.path, self.first, self.inquiry, self._met)
 
     def _prepare_history(self) -> list[str]:
-        config, forks = self.config, self._forks
-        new = [] if self.call.arguments.last("--session-id") else [f"--session-id={self.session_id}"]
+        arguments, config = self.call.arguments, self.config
+        self.session_id = chosen_id = arguments.last("--session-id")  # where it is known in advance
+        if chosen_id and os.path.exists(f"{history.project_folder(config.dir, config.cwd)}/{chosen_id}.jsonl"):
+            raise WordedError(f"Error: Session ID {chosen_id} is already in use.")
         if not self.resumed:
-            return new
+            return []
+        # Two runs that append to one transcript would each miss the other's turn, so the second one forks.
+        forks = arguments.has("--fork-session") or not self.persists or try_lock(self.resumed) is None
+        if not forks:
+            self.session_id = history.recorded_id(self.resumed)
         source, flags = self._as_it_is_to_go_on(self.resumed, forks)
         at_home = os.path.dirname(source) in history.project_folders(config.dir, config.cwd)
         if not (at_home or self.inquiry.capabilities().resumes_by_path):
             version = self.capabilities.version
             raise UsageError(f"Claude Code {version} can resume only a whole session, in the folder where it began")
         flags.append(f"--resume={history.session_id_of(source) if at_home else source}")
-        return [*flags, "--fork-session", *new] if forks else flags
+        return flags + ["--fork-session"] * forks
 
     def _as_it_is_to_go_on(self, source: str, forks: bool) -> tuple[str, list[str]]:
         """The transcript to resume, and any flag that it needs. One that is forked is copied rather than changed."""

@@ -37,7 +37,6 @@ class Plan:
         env: Mapping[str, str],
         folder: str,
         first: Prompt | None,
-        session_id: str,
         inquiry: Inquiry,
         met: frozenset[str] = frozenset(),
     ) -> None:
@@ -71,6 +70,7 @@ class Plan:
         late = {name: value or "" for name, value in changes.items() if name in config.settings_env}
         late = {**self.startup.variables, **late}
         self.variables = {} if self._can_set("env") else late  # for the module to set
+        self.has_editor = "VISUAL" not in self.variables and "VISUAL" not in config.variables_of("managed")
 
         self.needs_module = plugin.need_for_module(call) or self._other_need_for_module()
         self.needs_settings_hooks = next(iter(plugin.needs(call)), None)  # the first thing that cannot do without them
@@ -92,7 +92,7 @@ class Plan:
 
         self._add_rules()
         self._add_settings_and_plugin(late)
-        self.log = self._add_log(session_id)
+        self.log = self._add_log()
         self.env = self._environment(env, changes)
 
     def _add_file(self, flag: str, name: str, text: str) -> str:
@@ -216,26 +216,26 @@ class Plan:
         options = {
             "socket": self.socket,
             "deltas": call.deltas,
+            "agentStopped": plugin.AGENT_STOPPED,
             "awaitsServers": capabilities.module_awaits_servers,
             "servers": sorted(self.servers),
             "namedServers": sorted(self.named_servers),
         }
         # Claude Code wants each name spelled out at its call.
         setting = "".join(f"  await $.env.set({json.dumps(k)}, {json.dumps(v)});\n" for k, v in self.variables.items())
+        source = f"{plugin.read('hooks/register.js')}\nasync function setVariables($) {{\n{setting}}}\n"
         ends_at_schema = call.schema is not None and capabilities.tool_can_end_turn
         self.files.update(
             {
                 # A file where it wants a folder keeps Claude Code from writing 1.3 MB of type declarations.
                 ".claude-plugin/types": "",
-                "hooks/bridge.js": plugin.read("hooks/bridge.js"),
-                "hooks/register.js": plugin.read("hooks/register.js"),
+                "hooks/register.js": source,
                 "hooks/schema.js": plugin.read("hooks/schema.js") if ends_at_schema else _NO_SCHEMA_END,
-                "hooks/options.js": f"export const options = {json.dumps(options)};\n"
-                f"export async function setVariables($) {{\n{setting}}}\n",
+                "hooks/options.js": f"export const options = {json.dumps(options)};\n",
             }
         )
 
-    def _add_log(self, session_id: str) -> str | None:
+    def _add_log(self) -> str | None:
         """Only the debug log has some warnings, a hook's `defer`, and without the module the MCP servers' states.
 
         None means that it goes to stderr.
@@ -246,8 +246,8 @@ class Plan:
         if theirs := arguments.last("--debug-file"):
             return os.path.abspath(theirs)
         path = os.path.join(self._folder, "debug.log")
-        if arguments.has("--debug"):  # where the caller will look for it
-            path = os.path.join(self._config.dir, "debug", f"{session_id}.txt")
+        if arguments.has("--debug"):  # where the caller will look for it, by the link `latest`
+            path = os.path.join(self._config.dir, "debug", f"{os.path.basename(self._folder)}.txt")
         self.arguments.append(f"--debug-file={path}")
         return path
 

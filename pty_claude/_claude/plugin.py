@@ -15,6 +15,7 @@ FILES = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 OUR_SERVER = "pty-claude"
 SCHEMA_TOOL = f"mcp__{OUR_SERVER}__StructuredOutput"
 OF_THE_MODULE = ("hooks_module", "module_calls_servers")  # abilities that a call may need, and that go with it
+AGENT_STOPPED = "pty-claude has stopped that agent."  # why the module drops the notice of its end
 DEFER = "A hook's `defer`"
 UNREACHED = "A guard could not be enforced: a hook of pty-claude's did not reach it"
 _BLOCKED_BY_DECISION = ("UserPromptSubmit", "UserPromptExpansion", "PreCompact", "ConfigChange")

@@ -96,6 +96,7 @@ class ToolResults(Row):
     cwd: str
     denied: frozenset[str]  # the calls that were refused permission
     marks_denials: bool  # if not, `denied` lacks those that a hook refused
+    may_be_cut_off: bool  # an interrupt of a call's hooks leaves the same mark as a denial
     started_command: str | None  # in the background
     started_agent: str | None  # likewise
     ended_tasks: tuple[str, ...]

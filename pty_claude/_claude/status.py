@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 from dataclasses import dataclass, replace
 from enum import Enum
 
@@ -41,20 +42,28 @@ def status_of(written: Json) -> Status:
 
 
 class StatusFile:
-    """Its name is only a hint, since containers that share a home have equal pids. The session in it must be ours."""
+    """Its name is only a hint, since containers that share a home have equal pids."""
 
-    def __init__(self, config_dir: str, pid: int, began: float, session_id: str) -> None:
+    def __init__(self, config_dir: str, pid: int, began: float, session_id: str | None) -> None:
+        """`session_id` is the one that ours must start with, where that is known."""
         self.folder = os.path.join(config_dir, "sessions")
         self._pid, self._began, self._session_id = pid, began, session_id
         self._path = os.path.join(self.folder, f"{pid}.json")
         self._started: object = None  # when its writer did, which outlasts a change of session
         self.last: Status | None = None
 
+    def _may_be_ours(self, written: Json) -> bool:
+        namespace = re.search(r"pid:\[\d+\]", str(written.get("pidDomain")))
+        with contextlib.suppress(OSError):
+            if namespace and namespace[0] != os.readlink("/proc/self/ns/pid"):
+                return False
+        return self._session_id in (None, written.get("sessionId"))
+
     def read(self, search: bool) -> Status | None:
         """`search` also looks for a claude that a wrapper started, whose pid is not our child's."""
         written = read_object(self._path)  # empty while it is being rewritten
         started = written.get("startedAt", 0)
-        if not self.last and written.get("sessionId") == self._session_id and started >= self._began * 1000 - 1:
+        if not self.last and started >= self._began * 1000 - 1 and self._may_be_ours(written):
             self._started = started
         if started == self._started:
             self.last = status_of(written)

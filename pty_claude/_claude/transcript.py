@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from pty_claude._claude import history, rows
+from pty_claude._claude import history, plugin, rows
 from pty_claude._claude.config import as_object
 from pty_claude._codec import Json, loads
 from pty_claude._events import Message
@@ -123,7 +123,7 @@ def _kind(record: Json, text: str, blocks: tuple[Block, ...]) -> type[rows.Row]:
             return rows.Answer if speaks and record["message"].get("stop_reason") != "tool_use" else rows.Reply
         case "system" if record.get("subtype") != "local_command":
             if record.get("preventContinuation"):
-                return rows.PromptBlocked
+                return rows.Row if text.endswith(plugin.AGENT_STOPPED) else rows.PromptBlocked
             if text.startswith(_UNKNOWN_COMMAND):
                 return rows.UnknownCommand
             return _SYSTEM.get(record.get("subtype", ""), rows.Row)
@@ -174,17 +174,11 @@ def _details(kind: type[rows.Row], record: Json, text: str, blocks: tuple[Block,
     return {}
 
 
-def _was_cut_off(record: Json) -> bool:
-    """An interrupt marks a call as rejected too, although nobody has denied it."""
-    kind, says_how = record["toolDenialKind"], "toolCallEnded" in record or "toolDenialBeforeRun" in record
-    by_nobody = kind == "user-rejected" and says_how and not record.get("toolDenialByPerson")
-    return bool(kind in ("interrupted", "cancelled") or by_nobody)
-
-
 def _outcome(record: Json, results: list[ToolResult]) -> Json:
     marked = "toolDenialKind" in record
     if marked:
-        denied = [] if _was_cut_off(record) else results
+        cut_off = record["toolDenialKind"] in ("interrupted", "cancelled") or "toolCallEnded" in record
+        denied = [] if cut_off else results
     elif as_object(record.get("permissionDecision")).get("decision") == "reject":  # by a path rule, before the check
         denied = results
     else:
@@ -196,6 +190,7 @@ def _outcome(record: Json, results: list[ToolResult]) -> Json:
         "cwd": record.get("cwd", ""),
         "denied": frozenset(result.call_id for result in denied),
         "marks_denials": marked,
+        "may_be_cut_off": record.get("toolDenialKind") == "user-rejected" and not record.get("toolDenialByPerson"),
         "started_command": outcome.get("backgroundTaskId"),
         "started_agent": (outcome.get("agentId") or outcome.get("taskId")) if status == "async_launched" else None,
         "ended_tasks": (ended,) if ended else (),
@@ -222,7 +217,7 @@ def is_entered(row: rows.Row) -> bool:
 
 
 def is_unprompted(row: rows.Row) -> bool:
-    return as_object(row.message.record.get("origin")).get("kind", "human") != "human"
+    return as_object(row.message.record.get("origin")).get("kind") not in (None, "human")
 
 
 def is_from_print_mode(row: rows.Row) -> bool:

@@ -75,10 +75,15 @@ class Keyboard:
     def _press(self, *actions: str) -> None:
         self._terminal.press(keys.bound_to(self._config.keybindings, *actions))
 
+    def can_type(self, prompt: Prompt) -> bool:
+        """Any other goes through the editor."""
+        return prompt.typable and self._config.takes_typing and not self._touched
+
     async def submit(self, prompt: Prompt, await_echo: bool) -> None:
         """`await_echo` holds Enter back until the text shows, by when Claude Code has run what was due before it."""
         restored = self._capabilities.module_runs  # it puts back whatever the box changes
-        types = prompt.typable and self._config.takes_typing and not self._touched
+        types = self.can_type(prompt)
+        self._folder.restore()
         await self._catch_up()
         await self._expect("the input box", lambda: self.box_shown)
         if not self.box_is_empty:  # an interrupted prompt comes back to it

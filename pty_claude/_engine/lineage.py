@@ -13,9 +13,9 @@ from pty_claude._claude.prompt import Prompt
 
 
 class Lineage:
-    def __init__(self, is_new: bool, is_history: Callable[[str], bool]) -> None:
-        """Nobody else knows a session that `is_new` before its first prompt. `is_history` knows the older rows."""
-        self._is_new, self._is_history = is_new, is_history
+    def __init__(self, is_history: Callable[[str], bool]) -> None:
+        """`is_history` knows the rows from before this run."""
+        self._is_history = is_history
         self._ours: set[str] = set()
         self._theirs: set[str] = set()
         self._earlier: set[str] = set()  # than our first prompt
@@ -26,7 +26,7 @@ class Lineage:
         """`sent` is our prompt, if one is on its way. `person_types` says that somebody else has had our keys."""
         awaited = None if sent is self._found else sent
         if awaited and self._records(awaited, row):
-            self._found, self._is_new, ours = awaited, False, True
+            self._found, ours = awaited, True
         elif transcript.is_entered(row):
             ours = not transcript.is_from_print_mode(row) and (person_types or self._repeats_command(row))
         else:
@@ -49,7 +49,7 @@ class Lineage:
             return False
         if transcript.is_from_print_mode(row) or transcript.is_unprompted(row):
             return False
-        return self._is_new or bool(prompt.command and isinstance(row, rows.CommandTyped)) or prompt.opens(row.text)
+        return bool(prompt.command and isinstance(row, rows.CommandTyped)) or prompt.opens(row.text)
 
     def _repeats_command(self, row: rows.Row) -> bool:
         """Some releases record a command twice, and a command may enter a prompt of its own."""

@@ -23,12 +23,15 @@ from pty_claude._system.run_folder import exists, try_lock
 from pty_claude._system.terminal import Terminal
 
 _PAINTING_S = 0.1
+_FOLDER_CHECK_S = 0.1
 _LONGEST_QUOTE = 8000
 
 
 class Program:
     def __init__(self, launch: Launch, conditions: Conditions, on_output: Callable[[bytes], None]) -> None:
         self._launch, self._conditions, self._on_output = launch, conditions, on_output
+        self._folder_checked_at = 0.0
+        self._damage: object = None
         self._take_child()
 
     def _take_child(self) -> None:
@@ -41,7 +44,7 @@ class Program:
         self._stderr, self._unsaid = Tail(launch.stderr), b""
         self._warnings = list(launch.plan.startup.warnings)
         self._notice: str | None = None
-        self._lineage = Lineage(not launch.resumed, self._is_history)
+        self._lineage = Lineage(self._is_history)
         resumed = {launch.resumed: launch.resumed_length} if launch.resumed else {}
         may_copy = bool(launch.resumed or launch.call.attended)
         self._follower = Follower(config.dir, config.cwd, launch.began, resumed, may_copy, self._claim)
@@ -69,6 +72,24 @@ class Program:
         """After a hang-up."""
         self._launch.again()
         self._take_child()
+
+    def can_enter(self, prompt: Prompt) -> bool:
+        return self._launch.plan.has_editor or self.keyboard.can_type(prompt)
+
+    def mend_folder(self, now: float) -> int | None:
+        """Put back what a cleaner has taken, once it has finished. Gives the bridge's socket, if that is new.
+
+        Our hooks wait a moment for this, and otherwise stop the turn.
+        """
+        launch = self._launch
+        if now - self._folder_checked_at < _FOLDER_CHECK_S:
+            return None
+        damage = (launch.folder.missing(), os.path.exists(launch.plan.socket))
+        is_steady, self._damage, self._folder_checked_at = damage == self._damage, damage, now
+        if not is_steady:
+            return None
+        launch.folder.restore()
+        return None if os.path.exists(launch.plan.socket) else launch.listen().detach()
 
     # What it shows
 

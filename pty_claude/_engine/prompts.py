@@ -22,7 +22,9 @@ class Prompts:
         observe: Callable[[Observation], None],
         frontend: Frontend,
         capabilities: Callable[[], Capabilities],
+        can_enter: Callable[[Prompt], bool],
     ) -> None:
+        self._can_enter = can_enter
         self._turns, self._observe, self._frontend, self._capabilities = turns, observe, frontend, capabilities
         self._waiting: list[Prompt] = []
         self.typing = asyncio.Lock()  # held by whoever presses keys in the input box
@@ -64,6 +66,8 @@ class Prompts:
     def _cannot_carry(self, prompt: Prompt) -> str | None:
         if prompt.is_disarmed and not (self._capabilities().module_runs and len(prompt.text) <= LONGEST_RESTORED):
             return f"client_composed with @ or / needs our hooks module, and at most {LONGEST_RESTORED} characters"
+        if not self._can_enter(prompt):
+            return "it needs the external editor, and VISUAL in the `env` of your settings overrides ours"
         return None
 
     def withdraw(self) -> list[Prompt]:

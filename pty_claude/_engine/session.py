@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import gc
-import os
 import signal
 import time
 from collections.abc import Awaitable, Callable, Iterable, Iterator
@@ -49,7 +48,6 @@ _WAITING_TICK_S = 0.2
 _RESTING_TICK_S = 0.5
 _LONG_WORK_S = 1.0
 _UNRECORDED_S = 10.0
-_FOLDER_CHECK_S = 0.1
 _EXIT_S = 5.0
 _EXIT_WITH_HOOKS_S = 65.0  # the user's SessionEnd hooks may take a minute
 
@@ -65,11 +63,10 @@ class Session:
         self._link = link = Link(
             call, cwd, launch.capabilities, turns, self._observe, self._learn, frontend, program, conditions
         )
-        self._prompts = Prompts(turns, self._observe, frontend, launch.inquiry.capabilities)
+        self._prompts = Prompts(turns, self._observe, frontend, launch.inquiry.capabilities, program.can_enter)
         self._interrupts = Interrupts(program, turns, self._observe, link, self._prompts, conditions)
         module, settings = (partial(self._on_hook, each) for each in (link.on_module, link.on_settings_hook))
         self._bridge = Bridge(module, settings, link.on_server, self._on_hook_error)
-        self._folder_checked_at = 0.0
         lookout = Lookout(call.attended, call.skip_startup_dialogs, plan.hooks)
         self._dialogs = Dialogs(self._program, lookout, self._link.permissions, frontend, conditions, self._restart)
         self._attached: set[Attachment] = set()
@@ -383,15 +380,8 @@ class Session:
         self._conditions.check()
 
     def _keep_folder(self, now: float) -> None:
-        """Put it back if a cleaner has been at it. Our hooks wait a moment for that, and otherwise stop the turn."""
-        launch = self._launch
-        if now - self._folder_checked_at < _FOLDER_CHECK_S:
-            return
-        self._folder_checked_at = now
-        launch.folder.restore()
-        if not os.path.exists(launch.plan.socket):
-            launch.folder.restore()  # the cleaner may have gone on meanwhile
-            self._conditions.spawn(self._bridge.serve(launch.listen().detach()))
+        if listener := self._program.mend_folder(now):
+            self._conditions.spawn(self._bridge.serve(listener))
             self._frontend.on_folder_restored()
 
     def _warn(self) -> None:

@@ -245,7 +245,9 @@ class Turns:
                 return [*self._note_request(turn), row.message, *self._place_subagent_rows()]
             case rows.ToolResults():
                 self._tasks.note(row)
-                self._change(rounds=turn.rounds + 1, denials=turn.denials + self._calls.note(row, main=True))
+                denials = self._calls.note(row, main=True)
+                cut_off = row.may_be_cut_off and self._stop == INTERRUPTED
+                self._change(rounds=turn.rounds + 1, denials=turn.denials + (() if cut_off else denials))
                 self._infer_request()
                 return [row.message]
             case rows.Note() if turn.requested:

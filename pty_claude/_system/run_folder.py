@@ -70,9 +70,12 @@ class RunFolder:
         self._kept[name] = data
         self.write(name, data)
 
+    def missing(self) -> list[str]:
+        return [name for name in self._kept if not os.path.exists(os.path.join(self.path, name))]
+
     def restore(self) -> None:
         """Undo the work of a cleaner of temporary files."""
-        missing = [name for name in self._kept if not os.path.exists(os.path.join(self.path, name))]
+        missing = self.missing()
         if not missing:
             return
         os.makedirs(self.path, 0o700, exist_ok=True)

@@ -50,6 +50,7 @@ class Sandbox:
             "NO_PROXY": "127.0.0.1",
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "CLAUDE_CODE_MAX_RETRIES": "1",
+            "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL": "1",  # it would try ssh, which takes no proxy
             "DISABLE_AUTOUPDATER": "1",
         }
 

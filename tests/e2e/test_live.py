@@ -11,7 +11,7 @@ import pytest
 
 from pty_claude._testing.mcp_server import mcp_server
 from pty_claude._testing.model import USAGE, Reply, use
-from tests.harness import LIVE, answer, hook, lines, request, turn, user, wait_until
+from tests.harness import LIVE, answer, hook, interrupt, lines, request, turn, user, wait_until
 from tests.oracle import prompts, same
 
 ASKS = ("--permission-prompt-tool", "stdio")
@@ -172,7 +172,7 @@ def test_an_interrupt_ends_a_reply_whose_first_call_wants_permission(box):
     running = box.start(*LIVE, *ASKS)
     running.send(user("go"))
     wait_until(box.path("~/asked").exists)
-    assert request(running, "interrupt")["subtype"] == "success"
+    assert interrupt(running)["is_error"]
     assert (turn(running, "next")["result"], box.files()) == ("OK", [])
 
 
@@ -183,9 +183,8 @@ def test_interrupt(box, moment):
     running.send(user("SLOW"))
     if moment == "while asking":
         running.until("control_request")
-    assert request(running, "interrupt")["subtype"] == "success"
-    kinds = [event.get("subtype", event["type"]) for event in running.seen]
-    assert "error_during_execution" in kinds
+    assert interrupt(running)["subtype"] == "error_during_execution"
+    kinds = [event["type"] for event in running.seen]
     assert ("control_cancel_request" in kinds) == (moment == "while asking")
     box.model.script.clear()
     assert (turn(running, "next")["result"], box.files()) == ("OK", [])

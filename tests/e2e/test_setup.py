@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 
 import pytest
@@ -194,29 +195,23 @@ def test_slow_hooks_are_waited_for(text):
     assert len(same(text, files={USER: slow})["files"]) == 4
 
 
-def variables(box, name):
-    found = dict(entry.partition("=")[::2] for entry in box.path(name).read_text().split("\0"))
-    return {name: value for name, value in found.items() if name in WATCHED or name.startswith("PTY_CLAUDE")}
+def variables(box):
+    """Those of the last command, less the ones that Claude Code sets anew for each process."""
+    found = dict(entry.partition("=")[::2] for entry in box.path("../env").read_text().split("\0"))
+    return {name: value for name, value in found.items() if not re.match(ITS_OWN, name)}
 
 
-WATCHED = """TERM VISUAL IS_DEMO ANTHROPIC_API_KEY CLAUDE_CODE_SANDBOXED CLAUDE_CODE_SHELL_PREFIX
-CLAUDE_CODE_FORK_SUBAGENT
-CLAUDE_CODE_DISABLE_TERMINAL_TITLE CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION CLAUDE_CODE_AUTO_CONNECT_IDE""".split()
+ITS_OWN = r"CLAUDE_(PID|CODE_(ENTRYPOINT|SESSION_\w+|MESSAGING_\w+|TOOL_USE_ID|CHILD_NOTES_DIR))$|AI_AGENT|ANTHROPIC_BASE_URL|HTTPS?_PROXY"
 
 
-@pytest.mark.parametrize("env", [{}, {"TERM": "vt100", "VISUAL": "it's mine", **KEY}], ids=["unset", "set"])
-def test_tools_and_hooks_see_the_callers_environment(env):
-    files = {"~/.claude.json": {}, USER: hook("Stop", "env -0 > hook")}
-    script = [Reply(use("Bash", command="[[ -n bash ]] && env -0 > tool"))]
-    seen = same(
-        "go",
-        "--allowedTools=Bash",
-        script=script,
-        files=files,
-        env=env,
-        also=lambda box: [variables(box, name) for name in ("tool", "hook")],
-    )
-    assert seen["also"][0].get("VISUAL") == env.get("VISUAL")
+@pytest.mark.since("2.1.358")
+@pytest.mark.parametrize(
+    "env", [{}, {"TERM": "vt100", "VISUAL": "it's mine", "odd.name": "1", **KEY}], ids=["unset", "set"]
+)
+def test_commands_see_the_callers_environment(env):
+    script = [Reply(use("Bash", command="env -0 > ../env"))]
+    seen = same("a\nb", "--allowedTools=Bash", script=script, files={"~/.claude.json": {}}, env=env, also=variables)
+    assert seen["also"].items() >= env.items()
 
 
 def test_the_users_own_shell_prefix_still_runs(box):

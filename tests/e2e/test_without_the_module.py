@@ -9,7 +9,7 @@ import pytest
 
 from pty_claude._testing.mcp_server import mcp_server
 from pty_claude._testing.model import Reply, use
-from tests.harness import JSON, LIVE, STREAM, answer, deltas, hook, lines, request, turn, user, wait_until
+from tests.harness import JSON, LIVE, STREAM, answer, deltas, hook, interrupt, lines, request, turn, user, wait_until
 from tests.oracle import same
 
 pytestmark = pytest.mark.needs("hooks_module")
@@ -33,6 +33,8 @@ import os, pathlib, sys
 old, new, claude, *arguments = sys.argv[1:]
 for folder in (word.partition("=")[2] for word in arguments if word.startswith("--plugin-dir=")):
     source = pathlib.Path(folder, "hooks/register.js")
+    if not source.exists():
+        continue
     assert old in source.read_text()
     source.write_text(source.read_text().replace(old, new))
 os.execv(claude, [claude, *arguments])
@@ -49,14 +51,22 @@ def changed_claude(box, change="an event is gone"):
     box.claude.chmod(0o755)
 
 
+def watching_claude(box):
+    """From here on, Claude Code reloads a plugin whose files change."""
+    real = shlex.quote(str(box.claude.resolve()))
+    box.claude.unlink()
+    box.claude.write_text(f'#!/bin/sh\nunset CLAUDE_CODE_PLUGIN_DIR_WATCH\nexec {real} "$@"\n')
+    box.claude.chmod(0o755)
+
+
 def unload(box):
-    """Claude Code watches the plugin's folder."""
     (folder,) = box.our_temporary_files()
-    (folder / "plugin/hooks/register.js").write_text("export function register() {}")
+    (folder / "hooks/register.js").write_text("export function register() {}")
 
 
 def unloaded(box, *flags):
     """A live run that has had one turn with the module."""
+    watching_claude(box)
     running = box.start(*LIVE, *flags)
     turn(running, "go")
     unload(box)
@@ -159,12 +169,13 @@ def test_after_an_unload_limits_deltas_and_interrupts_go_on(box):
     assert (turn(running, "go")["result"], deltas(running.seen, "text")) == ("whole", ["OK", "whole"])
     running.send(user("slow"))
     box.model.wait_for_requests(5)
-    assert request(running, "interrupt")["subtype"] == "success"
+    assert interrupt(running)["is_error"]
     assert turn(running, "go")["result"] == "OK"
 
 
 @pytest.mark.parametrize("need", ["--max-budget-usd", "The model that was set"])
 def test_an_unload_ends_a_run_that_cannot_do_without(box, need):
+    watching_claude(box)
     running = box.start(*LIVE, *["--max-budget-usd=9"] * need.startswith("--"))
     if not need.startswith("--"):
         assert request(running, "set_model", model="haiku")["subtype"] == "success"

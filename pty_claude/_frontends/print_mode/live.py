@@ -80,7 +80,8 @@ class LiveRun(Run):
             case {"type": "user"}:
                 frame["prompt"].images += self._images
                 self._images = []
-                if frame.get("priority") == "now" and self.session.turn and not frame["prompt"].refusal:
+                runs = self.session.turn or self.session.prompt_is_unrecorded
+                if frame.get("priority") == "now" and runs and not frame["prompt"].refusal:
                     self._start_answering({"request": {"subtype": "interrupt"}}, self._cut_short)
                 self._unsent.append(frame["prompt"])
                 self._send_prompts()

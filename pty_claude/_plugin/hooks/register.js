@@ -1,16 +1,37 @@
 // Runs inside Claude Code. It reports to pty-claude and does as it is told; the decisions are in _engine/link.py.
-import { ask, load } from "./bridge.js";
-import { options, setVariables } from "./options.js";
+// The plan adds `setVariables` at the end, since the first releases with modules follow `$` only within one file.
+import { options } from "./options.js";
 import { registerSchemaEnd } from "./schema.js";
 
+const STILL_WORKING = 202;
+const REDIALS = 20;
+const REDIAL_MS = 100;
 const SERVER_PATIENCE_MS = 5000;
 const LONGEST_PROMPT = 700000;
 const UNREACHED = "pty-claude could not be reached, so its guards cannot let this through.";
+const load = Math.random().toString(36).slice(2); // tells this copy from one that a reload puts in its place
 const servers = new Map(options.awaitsServers ? options.servers.map((name) => [name, "pending"]) : []);
 const subagentCalls = new Set(); // the first releases with modules do not say whose call a check is about
 const stoppedAgents = new Set();
+let calls = 0;
 let turnId;
 let goesOn = false; // the next step follows tool calls or a blocked stop, which is what print mode counts as a turn
+
+// A request may last ten minutes at most. The bridge answers 202 before that, and we ask again under the same id.
+async function ask($, name, payload) {
+  const url = `http://pty-claude/${name}/${load}-${calls++}`;
+  const init = { method: "POST", socketPath: options.socket, timeoutMs: 600000, body: JSON.stringify(payload) };
+  for (let redials = 0; ; ) {
+    try {
+      const response = await $.http.fetch(url, init);
+      if (response.status !== STILL_WORKING) return JSON.parse(response.text);
+    } catch (error) {
+      // pty-claude puts back a socket that was cleaned away.
+      if (!/ENOENT|FailedToOpenSocket|typo in the url/i.test(String(error)) || ++redials > REDIALS) throw error;
+      await $.clock.sleep(REDIAL_MS);
+    }
+  }
+}
 
 // Claude Code goes on past a hook that throws, so a guard that has no answer says stop.
 async function askGuard($, name, payload, signal) {
@@ -132,7 +153,7 @@ export function register(on) {
   on("prompt.submit", async ($, e, next) => {
     // Print mode starts no turn to tell of an agent that an interrupt has stopped.
     const task = e.origin.kind === "task-notification" && /<task-id>(.*?)<\/task-id>/.exec(e.text)?.[1];
-    if (stoppedAgents.delete(task)) return { drop: "The agent was interrupted." };
+    if (stoppedAgents.delete(task)) return { drop: options.agentStopped };
     if (e.command || e.origin.kind !== "composer") return next(e);
     const { text = e.text } = await ask($, "prompt", { text: e.text.slice(0, LONGEST_PROMPT) });
     const entered = await next(text === e.text ? e : { ...e, text });
