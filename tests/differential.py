@@ -161,7 +161,7 @@ def _ran(made, real):
         found = (path for place in places for mark in ("by-*", "hook-*") for path in place.rglob(mark))
         ran = {str(path.relative_to(box.root)) for path in found}
         ran |= {
-            words for words in (*READABLE.values(), "echo: ECHO") if any(words in each for each in box.model.requests)
+            words for words in (*READABLE.values(), "echoed ECHO") if any(words in each for each in box.model.requests)
         }
         return ran | ({"rm"} if not box.path("doomed").exists() else set()), done
 

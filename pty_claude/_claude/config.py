@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 _POLICY_FOLDERS = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
 _DEVICE_POLICY = "/Library/Managed Preferences/com.anthropic.claudecode.plist"
 _OF_THE_PROJECT = ("project", "local")
+_NOT_RELIED_ON: Json = {"env": {}, "permissions": {}}
 _SERVERS_OFF = ("disabledMcpServers", "disabledMcpjsonServers")
 
 
@@ -91,7 +92,7 @@ class Config:
         given: GivenSettings | None = None,
         skipped: Collection[str] = (),
     ) -> None:
-        """`skipped` has the files that Claude Code may be skipping. Their `env` is left out."""
+        """`skipped` has the files that Claude Code may be skipping. Their variables and modes are left out."""
         self.cwd = cwd
         self.dir = config_dir(env)
         self.given = given = given or GivenSettings(None)
@@ -112,7 +113,9 @@ class Config:
         files += [("managed", path) for path in _policy_files(self.dir)]
         self.files = [path for _, path in files if os.path.exists(path)]
         layers = [(name, path, read_object(path) if path else given.parsed) for name, path in files]
-        self._layers = [(name, {**layer, "env": {}} if path in skipped else layer) for name, path, layer in layers]
+        self._layers = [
+            (name, {**layer, **_NOT_RELIED_ON} if path in skipped else layer) for name, path, layer in layers
+        ]
         self.settings_env = self.variables_of("user", *_OF_THE_PROJECT, "flag", "managed")
         self.env = {**env, **self.settings_env}
         self._env_at_start = {**env, **self.variables_of("user", "flag", "managed")}
@@ -155,6 +158,11 @@ class Config:
         """Trust that a parent folder hands down differs between releases, so only the folder's own counts."""
         return bool(as_object(self._projects.get(self.cwd)).get("hasTrustDialogAccepted"))
 
+    @property
+    def adds_folders(self) -> bool:
+        """Each has a trust dialog of its own."""
+        return self._arguments.has("--add-dir")
+
     def key_approved(self, key: str) -> bool:
         return key[-20:] in (as_object(self._state.get("customApiKeyResponses")).get("approved") or ())
 
@@ -168,6 +176,19 @@ class Config:
         source, mode = self._winner("permissions", "defaultMode")
         overreach = source in _OF_THE_PROJECT and mode in ("auto", "bypassPermissions")
         return mode if isinstance(mode, str) and not overreach else "default"
+
+    @property
+    def project_chooses_mode(self) -> bool:
+        return self._winner("permissions", "defaultMode")[0] in _OF_THE_PROJECT
+
+    @property
+    def users_mode(self) -> object:
+        return as_object(dict(self._layers).get("user", {}).get("permissions")).get("defaultMode")
+
+    @property
+    def may_offer_auto_mode(self) -> bool:
+        source, mode = self._winner("permissions", "defaultMode")
+        return source == "user" and mode != "auto" and not self._state.get("hasSeenAutoDefaultNudge")
 
     @property
     def warns_of_bypass(self) -> bool:
@@ -236,7 +257,7 @@ class Config:
         homes = (self.dir, f"{self._root}/.claude")
         holders = [f"{home}/{name}" for home in homes for name in ("skills", "agents", "commands")]
         unread = any(os.path.getsize(path) > len("{}\n") and not read_object(path) for path in self.files)
-        flagged = any(map(self._arguments.has, ("--agents", "--add-dir")))
+        flagged = self._arguments.has("--agents") or self.adds_folders
         held = any(map(os.path.exists, (*holders, _DEVICE_POLICY)))
         return bool(self._hooks_at("PreToolUse")) or self.has_plugins or unread or flagged or held
 

@@ -27,6 +27,10 @@ class Inquiry:
         self._binary, self._arguments, self._folder, self._capabilities = binary, arguments, folder, capabilities
         self._answers: dict[str, str] = {}
 
+    @property
+    def knows_release(self) -> bool:
+        return bool(self._capabilities.version)
+
     def capabilities(self) -> Capabilities:
         """With the release known."""
         if not self._capabilities.version:

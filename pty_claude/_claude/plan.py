@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 
-from pty_claude._claude import environment, plugin, servers, settings, startup
+from pty_claude._claude import environment, modes, plugin, servers, settings, startup
 from pty_claude._claude.prompt import SURELY_FITS
 from pty_claude._errors import UsageError
 
@@ -44,16 +44,7 @@ class Plan:
         self.socket = plugin.socket_in(folder)
         self.files = {"relay.py": plugin.read("relay.py")}
         self.arguments = [*map(self._as_interactive_mode_takes_it, call.arguments.forwarded())]
-        self.mode = self._likely_mode()
-        may_bypass = self.mode == "bypassPermissions" or call.arguments.has("--allow-dangerously-skip-permissions")
-        # Those that the mode key can reach.
-        self.modes = [
-            "default",
-            "acceptEdits",
-            "plan",
-            *["bypassPermissions"] * may_bypass,
-            *["auto"] * (self.mode == "auto"),
-        ]
+        self.mode = modes.Mode(call, config)
         # Where what we add can go. Beside a file of the caller's, or text that is skipped, we have no settings.
         self.has_plugin = not (config.policy("disableSideloadFlags") or startup.NO_SIDELOADING in met)
         self._has_settings = not (config.given.file or (config.given.text and startup.SKIPPED_SETTINGS in met))
@@ -61,7 +52,7 @@ class Plan:
         self._refuse_the_impossible()
 
         named = servers.named(call)
-        self.startup = self._avoid_dialogs(env, named, may_bypass)
+        self.startup = self._avoid_dialogs(env, named)
         self._add_servers(named)
         typed = bool(first and first.typable and config.takes_typing)
         editor = None if typed else f"/bin/sh {folder}/edit"
@@ -84,7 +75,8 @@ class Plan:
         if self.needs_module and not self.module:
             cause = self._hooks_off or ("this release lacks" if self.has_plugin else "a policy keeps out")
             raise UsageError(f"{self.needs_module} cannot be enforced: it needs our hooks module ({cause})")
-        held_back = needs_hooks or self.servers or (first and (first.images or first.command))
+        self._add_mode()
+        held_back = needs_hooks or self.servers or self.mode.proved_by or (first and (first.images or first.command))
         self.prompt_on_stdin = bool(first and not held_back and not typed)
         # Hooks and commands can make Claude Code idle for a moment in the middle of its work.
         hooked = config.has_hooks or config.may_answer_permissions or needs_hooks
@@ -114,13 +106,6 @@ class Plan:
             return f"{name}-file={self._folder}/{name[2:]}"
         return argument
 
-    def _likely_mode(self) -> str:
-        """Claude Code chooses the real one."""
-        arguments = self._call.arguments
-        if arguments.has("--dangerously-skip-permissions"):
-            return "bypassPermissions"
-        return arguments.last("--permission-mode") or self._config.default_mode
-
     def _can_set(self, key: str) -> bool:
         return self._has_settings and key not in self._config.given.parsed
 
@@ -147,13 +132,14 @@ class Plan:
 
     # What is added
 
-    def _avoid_dialogs(self, env: Mapping[str, str], named: Json, may_bypass: bool) -> startup.Startup:
+    def _avoid_dialogs(self, env: Mapping[str, str], named: Json) -> startup.Startup:
         config, found = self._config, startup.Startup()
         if self._call.skip_startup_dialogs:
             asked = startup.SERVER_APPROVAL in self._met
             if asked or not self._can_set("enableAllProjectMcpServers"):
                 found.approve_servers(config, self._inquiry, named, ask_all=asked)
-            warns = may_bypass and config.warns_of_bypass and not self._can_set("skipDangerousModePermissionPrompt")
+            warns = self.mode.may_bypass and config.warns_of_bypass
+            warns = warns and not self._can_set("skipDangerousModePermissionPrompt")
             found.avoid_dialogs(config, self._inquiry, env, warns or startup.DIALOG in self._met)
         return found
 
@@ -169,20 +155,20 @@ class Plan:
         self.servers = self.named_servers | self._config.configured_servers()
 
     def _add_rules(self) -> None:
-        call, arguments = self._call, self._call.arguments
-        self.arguments += [f"--disallowedTools={name}" for name in call.hidden_tools]
-        if call.schema is not None:
-            self.arguments.append(f"--allowedTools={plugin.SCHEMA_TOOL}")
-        named = arguments.has("--permission-mode") or arguments.has("--dangerously-skip-permissions")
-        if not named and (self.mode == "auto" or not self._has_settings):  # or `NO_AUTO_MODE` does this
-            if self._inquiry.capabilities().inherits_mode:
-                self.arguments.append("--inherit-permission-mode=default")
-            elif not self._config.setting("permissions", "defaultMode"):
-                self.arguments.append("--permission-mode=default")
+        call = self._call
+        rules = [f"--disallowedTools={name}" for name in call.hidden_tools]
+        rules += [f"--allowedTools={plugin.SCHEMA_TOOL}"] * (call.schema is not None)
+        self.arguments[:0] = rules  # the lists are joined, and an unclosed rule of the caller's would swallow ours
+
+    def _add_mode(self) -> None:
+        # Asking for the release would slow every call. One that lacks the flag says so, and is started again.
+        asks = self._inquiry.knows_release or startup.UNKNOWN_FLAG in self._met
+        self.mode.arrange(not asks or self._inquiry.capabilities().inherits_mode, self._can_set, self._met)
+        self.arguments += self.mode.flags
 
     def _add_settings_and_plugin(self, variables: dict[str, str]) -> None:
         call, config, given = self._call, self._config, self._config.given
-        restrictions = {**settings.RESTRICTIONS, **({} if self.mode == "auto" else settings.NO_AUTO_MODE)}
+        restrictions = {**settings.RESTRICTIONS, **self.mode.settings}
         ours = {**settings.ours(call, config, self._folder), **restrictions, "env": variables}
         of_the_plugin: Json = {"hooks": {}}
         if self.hooks:

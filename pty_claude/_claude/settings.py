@@ -21,7 +21,6 @@ RESTRICTIONS: Json = {
     "remoteControlAtStartup": False,
     "workflowKeywordTriggerEnabled": False,
 }
-NO_AUTO_MODE: Json = {"disableAutoMode": "disable"}  # interactive mode starts in it, print mode does not
 
 
 def ours(call: Call, config: Config, folder: str) -> Json:

@@ -20,10 +20,14 @@ SERVER_APPROVAL = "the approval of a project's MCP server"
 AUTO_MODE_OFFER = "the offer of auto mode"
 SKIPPED_SETTINGS = "a settings file that is skipped"
 NO_SIDELOADING = "a policy against plugins on the command line"
+UNKNOWN_FLAG = "a release that lacks a flag of ours"
+WRONG_MODE = "another permission mode than we foresaw"
 
 
-def refuses_plugins(stderr: str) -> bool:
-    return "disableSideloadFlags" in stderr
+def cause_of_exit(stderr: str) -> str | None:
+    """Where it is something that we added."""
+    causes = {"disableSideloadFlags": NO_SIDELOADING, "unknown option '--inherit-permission-mode": UNKNOWN_FLAG}
+    return next((cause for words, cause in causes.items() if words in stderr), None)
 
 
 class Startup:
@@ -52,7 +56,7 @@ class Startup:
         if truthy(config.env.get("CLAUDE_CODE_IGNORE_PERSISTED_TRUST")):
             if environment.SKIP_TRUST not in env:
                 raise UsageError(f"CLAUDE_CODE_IGNORE_PERSISTED_TRUST is not supported: {flags.DISTRUST}")
-        elif not config.trusted and environment.SKIP_TRUST not in env:
+        elif (config.adds_folders or not config.trusted) and environment.SKIP_TRUST not in env:
             self.changes[environment.SKIP_TRUST] = "1"
         skips = one_is_due or bool(self.servers) or not config.onboarded
         exports = truthy(config.env.get("CLAUDE_CODE_ENABLE_TELEMETRY"))

@@ -24,6 +24,7 @@ from pty_claude._system.terminal import Terminal
 
 _PAINTING_S = 0.1
 _FOLDER_CHECK_S = 0.1
+_FOOTER_S = 1.0
 _LONGEST_QUOTE = 8000
 
 
@@ -64,9 +65,16 @@ class Program:
             return self._launch.learn_of_errors(dialog.text)
         return bool(obstacle := dialogs.obstacle(dialog)) and self._launch.learn(obstacle)
 
-    def would_start_without_plugin(self) -> bool:
-        """After an exit, which a policy that we could not read may have caused."""
-        return startup.refuses_plugins(self._last_words()) and self._launch.learn(startup.NO_SIDELOADING)
+    def would_start_otherwise_after_exit(self) -> bool:
+        return bool(cause := startup.cause_of_exit(self._last_words())) and self._launch.learn(cause)
+
+    async def is_in_the_wrong_mode(self) -> bool:
+        """If so, this has planned anew."""
+        right = self._launch.plan.mode.proved_by
+        if not right or await self._conditions.within(_FOOTER_S, lambda: self.keyboard.mode in right):
+            return False
+        self._launch.learn(startup.WRONG_MODE)
+        return True
 
     def start_again(self) -> None:
         """After a hang-up."""

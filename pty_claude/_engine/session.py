@@ -117,7 +117,7 @@ class Session:
 
     @property
     def permission_mode(self) -> str:
-        return self._facts.permission_mode or self._launch.plan.mode
+        return self._facts.permission_mode or self._launch.plan.mode.likely
 
     @property
     def cost(self) -> Cost:
@@ -225,7 +225,7 @@ class Session:
 
     async def set_mode(self, mode: str) -> None:
         """Returns early if a permission request is open, since whoever asks for the mode may hold its answer."""
-        guards, permissions, modes = self._link.guards, self._link.permissions, self._launch.plan.modes
+        guards, permissions, modes = self._link.guards, self._link.permissions, self._launch.plan.mode.reachable
         keyboard = self._program.keyboard
         refusals: list[PtyClaudeError] = []
         mode = "default" if mode == "manual" else mode
@@ -295,6 +295,9 @@ class Session:
     async def _serve(self) -> None:
         launch, link, prompts = self._launch, self._link, self._prompts
         await self.until(lambda: self._program.keyboard.box_shown or self._turns.current)
+        if await self._program.is_in_the_wrong_mode():
+            await self._restart()
+            await self.until(lambda: self._program.keyboard.box_shown)
         plan, capabilities, conditions = launch.plan, launch.capabilities, self._conditions
         await readiness.find_hooks(plan, time.time() - launch.began, capabilities, link, conditions)
         log, connecting_s = self._program.log, launch.config.connecting_s
@@ -418,7 +421,7 @@ class Session:
 
     def _on_exit(self) -> None:
         starting = not (self._ready or self.turn)
-        if starting and self._program.would_start_without_plugin():
+        if starting and self._program.would_start_otherwise_after_exit():
             self._closing = True
             self._conditions.spawn(self._restart())
             return

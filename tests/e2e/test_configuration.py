@@ -8,7 +8,7 @@ import pytest
 from pty_claude._testing.mcp_server import mcp_server
 from pty_claude._testing.model import Reply, use
 from tests import machine
-from tests.harness import JSON, STREAM, hook, lines
+from tests.harness import JSON, STREAM, Box, hook, lines
 from tests.oracle import heard, same
 
 pytestmark = pytest.mark.since("2.1.332")
@@ -126,6 +126,45 @@ def test_a_resume_starts_in_the_mode_of_a_new_session(settings, mode, fork):
     assert (seen["out"][0][2], seen["files"], seen["also"]) == (mode, [], [True])
 
 
+AGENT = {"description": "d", "prompt": "p"}
+
+
+@pytest.mark.parametrize("beside", [(), (FILE,)], ids=["alone", "file"])
+@pytest.mark.parametrize(
+    ("flags", "files"),
+    [
+        (("--permission-mode=plan",), {}),
+        ((), {PROJECT: {"permissions": {"defaultMode": "acceptEdits"}}}),
+        ((), {PROJECT: {"permissions": {"defaultMode": "acceptEdits"}, "cleanupPeriodDays": "x"}}),
+        ((), {PROJECT: {"permissions": {"defaultMode": "plan"}}}),
+        ((), {USER: {"permissions": {"defaultMode": "dontAsk"}}}),
+        ((), {USER: {"permissions": {"defaultMode": "plan"}, "cleanupPeriodDays": "x"}}),
+        (("--agent=a", f"--agents={json.dumps({'a': AGENT})}"), {}),
+        (("--agent=a", f"--agents={json.dumps({'a': {**AGENT, 'permissionMode': 'plan'}})}"), {}),
+    ],
+    ids=["plan", "project", "skipped project", "project plan", "user", "skipped user", "agent", "planning agent"],
+)
+def test_the_mode_is_print_modes(flags, files, beside):
+    def outcome(real):
+        with Box() as box:
+            for name, content in {**files, "mine.json": {}}.items():
+                box.write(name, content)
+            box.script(Reply(use("Bash", command="sh -c 'touch made'")))
+            done = (box.oracle if real else box.run)("go", ALLOW, *flags, *beside, *STREAM)
+            return lines(done.stdout), box.files()
+
+    (ours, our_effects), (theirs, their_effects) = outcome(real=False), outcome(real=True)
+    modes = [next(e["permissionMode"] for e in events if e.get("subtype") == "init") for events in (ours, theirs)]
+    assert (modes[0], our_effects) == (modes[1], their_effects)
+
+
+@pytest.mark.parametrize("flags", [(), ("--permission-mode=plan",)])
+@pytest.mark.parametrize("mode", ["dontAsk", "acceptEdits"])
+def test_the_offer_of_auto_mode_costs_no_second_start(mode, flags):
+    files = {USER: {"permissions": {"defaultMode": mode}, **hook("SessionStart", "echo >> ../starts")}}
+    assert same("go", *flags, *STREAM, files=files, also=lambda box: box.path("../starts").read_text())["also"] == "\n"
+
+
 def credentials(box):
     return [box.model.requests[0].headers.get(name) for name in ("x-api-key", "authorization")]
 
@@ -177,6 +216,11 @@ def test_the_sandbox_cannot_write_what_we_run(box, beside):
     box.script(Reply(use("Bash", command=f"{machine.PYTHON} try.py {box.tmp}")))
     box.json("go", ALLOW, "--max-turns=5", *JSON, *[FILE] * (beside == "a file"))
     assert "FOUND True []" in box.model.requests[-1]
+
+
+def test_a_folder_that_is_added_to_a_trusted_one_needs_no_dialog():
+    seen = same("go", "--add-dir=../home", before=lambda box: box.trust())
+    assert (seen["out"], seen["consents kept"]) == ("OK\n", True)
 
 
 def test_a_folder_that_the_host_distrusts_is_refused(box):

@@ -201,7 +201,7 @@ def variables(box):
     return {name: value for name, value in found.items() if not re.match(ITS_OWN, name)}
 
 
-ITS_OWN = r"CLAUDE_(PID|CODE_(ENTRYPOINT|SESSION_\w+|MESSAGING_\w+|TOOL_USE_ID|CHILD_NOTES_DIR))$|AI_AGENT|ANTHROPIC_BASE_URL|HTTPS?_PROXY"
+ITS_OWN = r"CLAUDE_PID|CLAUDE_CODE_(ENTRY|SESSION|MESSAGING|TOOL_USE|CHILD_NOTES)|AI_AGENT|.*_BASE_URL|HTTPS?_PROXY"
 
 
 @pytest.mark.since("2.1.358")

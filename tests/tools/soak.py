@@ -1,6 +1,7 @@
-"""make soak: many runs at once in one folder on busy cores, and then runs that get a signal at a seeded random moment.
+"""make soak: many runs at once in one folder on busy cores, the same in containers that share a home, runs that get a
+signal at a seeded random moment, and random configurations beside the real `claude -p`.
 
-`make soak RUNS="50 10"` is a short one. Nothing is retried.
+`make soak RUNS="50 10 20 20"` is a short one. Nothing is retried.
 """
 
 import contextlib
@@ -16,6 +17,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from pty_claude._testing.model import USAGE, Reply, use
+from tests import differential, machine
 from tests.harness import JSON, STREAM, Box, lines, wait_until
 
 AT_ONCE = 8
@@ -106,7 +108,22 @@ def busy_cores():
             spinner.wait()
 
 
-def main(plain=500, signalled=100):
+def compare_configurations(count):
+    """Gives how many let more run than print mode does."""
+    verdicts = Counter()
+    with ThreadPoolExecutor(3) as pool:
+        for seed, outcome in enumerate(pool.map(differential.compare, range(count))):
+            verdicts[outcome.verdict] += 1
+            if outcome.verdict != "same":
+                difference = sorted(outcome.ours ^ outcome.theirs)
+                print(f"configuration {seed}: {outcome.verdict}, {difference} {outcome.refusal[:100]!r}", flush=True)
+    print(f"{count} configurations: {dict(verdicts)}")
+    return verdicts["WIDER"]
+
+
+def main(plain=500, signalled=100, contained=100, configurations=300):
+    if contained and not machine.HAS_NAMESPACES:
+        sys.exit('Containers need root on Linux. To go without: make soak RUNS="500 100 0"')
     failures = 0
 
     def tell(number, problems):
@@ -118,14 +135,18 @@ def main(plain=500, signalled=100):
     with Box() as box:
         box.model.otherwise = respond
         box.write("~/.claude/settings.json", {"theme": "light"})
-        consents, price, began = box.consents(), prices(box), time.monotonic()
-        asked = len(box.model.requests)
-        with busy_cores(), ThreadPoolExecutor(AT_ONCE) as pool:
-            for number, problems in enumerate(pool.map(lambda number: plain_run(box, number, price), range(plain))):
-                tell(number, problems)
-        extra = len(box.model.requests) - asked - sum(2 if number % 3 else 1 for number in range(plain))
-        took = time.monotonic() - began
-        print(f"{plain} runs, {AT_ONCE} at once, in {took:.0f} s: {failures} failed, {extra} extra requests")
+        consents, price, extra = box.consents(), prices(box), 0
+        for what, count, prefix in (("runs", plain, []), ("runs in pid namespaces", contained, machine.CONTAINER)):
+            box.prefix, asked, failed, began = prefix, len(box.model.requests), failures, time.monotonic()
+            with busy_cores(), ThreadPoolExecutor(AT_ONCE) as pool:
+                for number, problems in enumerate(pool.map(lambda number: plain_run(box, number, price), range(count))):
+                    tell(number, problems)
+            more = len(box.model.requests) - asked - sum(2 if number % 3 else 1 for number in range(count))
+            took, extra = time.monotonic() - began, extra + abs(more)
+            print(
+                f"{count} {what}, {AT_ONCE} at once, in {took:.0f} s: {failures - failed} failed, {more} extra requests"
+            )
+        box.prefix = []
         began = time.monotonic()
         tell(1, plain_run(box, 1, price))
         span, outcomes = time.monotonic() - began, Counter()
@@ -141,8 +162,9 @@ def main(plain=500, signalled=100):
         }
         intact = box.consents() == consents
         print(f"{signalled} signalled runs: {dict(outcomes)}; left behind: {left}; configuration intact: {intact}")
-        print(f"{failures} failures in all")
-        return int(bool(failures or extra or any(left.values()) or not intact))
+    failures += compare_configurations(configurations)
+    print(f"{failures} failures in all")
+    return int(bool(failures or extra or any(left.values()) or not intact))
 
 
 if __name__ == "__main__":

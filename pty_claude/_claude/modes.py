@@ -1,0 +1,87 @@
+"""Have Claude Code start in the permission mode that print mode would. Left alone, it starts in auto.
+
+Switching auto mode off is the last resort. It also takes the classifier out of plan mode, where allow rules then apply.
+"""
+
+from __future__ import annotations
+
+from pty_claude._claude import startup
+from pty_claude._errors import UsageError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Collection
+
+    from pty_claude._claude.call import Call
+    from pty_claude._claude.config import Config
+    from pty_claude._codec import Json
+
+NO_AUTO_MODE: Json = {"disableAutoMode": "disable"}
+
+
+class Mode:
+    def __init__(self, call: Call, config: Config) -> None:
+        self._call, self._config = call, config
+        bypass = "bypassPermissions" if call.arguments.has("--dangerously-skip-permissions") else None
+        named = bypass or call.arguments.last("--permission-mode")
+        self.is_named = bool(named)
+        self.likely = named or config.default_mode  # Claude Code chooses the real one
+        self.may_bypass = self.likely == "bypassPermissions" or call.arguments.has(
+            "--allow-dangerously-skip-permissions"
+        )
+        self.flags: list[str] = []
+        self.settings: Json = {}
+        self.proved_by: tuple[str, ...] = ()  # if any, the screen must show one of these before the first prompt
+
+    @property
+    def reachable(self) -> list[str]:
+        """By the mode key."""
+        wide = ["bypassPermissions"] * self.may_bypass + ["auto"] * (self.likely == "auto")
+        return ["default", "acceptEdits", "plan", *wide]
+
+    def arrange(self, inherits: bool, can_set: Callable[[str], bool], met: Collection[str]) -> None:
+        """`inherits` says that a flag can name the mode for when nothing else does.
+
+        Under that flag, neither a project nor an agent can widen the mode, as they can in print mode.
+        """
+        call, config = self._call, self._config
+        may_try = not self.is_named and startup.WRONG_MODE not in met
+        has_agent = may_try and bool(call.arguments.has("--agent") or config.setting("agent"))
+        if self.likely != "auto" and (call.attended or not inherits):  # or a person's dialogs gain an option for auto
+            self.settings = NO_AUTO_MODE
+        elif self.likely not in ("auto", "plan") and has_agent and can_set("disableAutoMode"):
+            self.settings, self.proved_by = NO_AUTO_MODE, ("default", "acceptEdits", "dontAsk", "bypassPermissions")
+        elif startup.AUTO_MODE_OFFER in met:
+            self._avoid_the_offer(can_set)
+        elif config.may_offer_auto_mode:  # a restart would run the user's SessionStart hooks twice
+            self._forestall_the_offer(can_set)
+        if self.is_named or (self.settings is NO_AUTO_MODE and can_set("disableAutoMode")):
+            return
+        if may_try and self.likely == "acceptEdits" and config.project_chooses_mode:
+            self.proved_by = ("acceptEdits",)
+        elif inherits:
+            self.flags = ["--inherit-permission-mode=default"]
+        elif not config.setting("permissions", "defaultMode"):
+            self.flags = ["--permission-mode=default"]
+
+    # Claude Code offers auto mode if the user's own settings are the only ones that name a mode.
+
+    def _forestall_the_offer(self, can_set: Callable[[str], bool]) -> None:
+        """We have only read that mode, so we repeat no wide one."""
+        theirs = self._config.users_mode
+        is_narrow = theirs in ("default", "manual", "dontAsk", "plan")
+        if can_set("permissions") and (is_narrow or self.is_named):
+            self.settings = {"permissions": {"defaultMode": theirs if is_narrow else "default"}}
+        elif can_set("disableAutoMode") and self.likely not in ("auto", "plan") and not self._call.live:
+            self.settings = NO_AUTO_MODE
+
+    def _avoid_the_offer(self, can_set: Callable[[str], bool]) -> None:
+        """By making it, Claude Code has shown that the user's mode counts."""
+        if can_set("permissions") and (theirs := self._config.users_mode):
+            self.settings = {"permissions": {"defaultMode": theirs}}
+        elif self.likely == "plan":
+            raise UsageError(
+                'add "permissions": {"defaultMode": "plan"} to --settings, or Claude Code offers auto mode'
+            )
+        else:
+            self.settings = NO_AUTO_MODE
