@@ -31,6 +31,9 @@ class Arguments:
     def add(self, name: str, value: str | None = None) -> None:
         self.given.append((flags.BY_NAME[name], value))
 
+    def change(self, name: str, changed: Callable[[str], str]) -> None:
+        self.given = [(flag, changed(value) if value and flag.name == name else value) for flag, value in self.given]
+
     def drop(self, *names: str) -> None:
         self.given = [entry for entry in self.given if entry[0].name not in names]
 

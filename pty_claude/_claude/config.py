@@ -55,6 +55,14 @@ def entries(folder: str) -> list[str]:
         return []
 
 
+def read_pipe(path: str) -> str | None:
+    """None if the path is no pipe. One can be read only once, so Claude Code must be given its text."""
+    if not os.path.exists(path) or os.path.isfile(path) or os.path.isdir(path):
+        return None
+    with open(path, encoding="utf-8-sig", errors="replace") as pipe:
+        return pipe.read()
+
+
 class GivenSettings:
     """The caller's `--settings`: a file, or else text, or neither."""
 
@@ -64,9 +72,8 @@ class GivenSettings:
         value = value or ""
         if value.strip().startswith("{") and value.strip().endswith("}"):
             self.text = value.strip()
-        elif os.path.exists(value) and not (os.path.isfile(value) or os.path.isdir(value)):
-            with open(value, encoding="utf-8-sig", errors="replace") as pipe:  # which can be read only once
-                self.text = pipe.read().strip() or "{}"
+        elif (piped := read_pipe(value)) is not None:
+            self.text = piped.strip() or "{}"
         elif value:
             self.file = value
         try:

@@ -13,7 +13,7 @@ from pty_claude._system.lines import Splitter
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Callable, Iterable, Iterator
 
     from pty_claude._codec import Json
 
@@ -62,11 +62,11 @@ def _frame(line: bytes, number: int) -> Json | None:
             raise UsageError("Missing request on control_request")
     except UsageError as error:
         raise WordedError(f"{where}: {error}") from None
-    return None if frame.get("type") == "keep_alive" else frame
+    return frame
 
 
-def frames(pieces: Iterable[bytes]) -> Iterator[Json]:
-    """A user frame gains the key `prompt`."""
+def frames(pieces: Iterable[bytes], warn: Callable[[str], object]) -> Iterator[Json]:
+    """The frames that we act on. A user frame gains the key `prompt`."""
     splitter, number = Splitter(), 0
 
     def ending_in_newline() -> Iterator[bytes]:
@@ -76,8 +76,11 @@ def frames(pieces: Iterable[bytes]) -> Iterator[Json]:
     for piece in ending_in_newline():
         for line in splitter.feed(piece):
             number += 1
-            if frame := _frame(line, number):
+            frame = _frame(line, number)
+            if frame and frame.get("type") in ("user", "control_request", "control_response"):
                 yield frame
+            elif frame and frame.get("type") != "keep_alive":
+                warn(f"Warning: input line {number} was passed over: its type {frame.get('type')!r} is not supported.")
         if splitter.held > LONGEST_LINE:
             raise WordedError(
                 f"Error parsing streaming input line {number + 1}: it is longer than {LONGEST_LINE >> 20} MiB"

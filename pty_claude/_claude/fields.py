@@ -28,7 +28,7 @@ MESSAGE = Fields(
     honoured="type message uuid client_composed priority shouldQuery origin",
     harmless="session_id parent_tool_use_id timestamp isSynthetic isReplay tool_use_result inline_pastes "
     "agent_id subagent_type task_description",
-    refused="pasted_content",
+    refused="pasted_content file_attachments",
 )
 INITIALIZE = Fields(
     honoured="subtype hooks agents jsonSchema systemPrompt appendSystemPrompt systemPromptSnapshot title skills "
@@ -43,7 +43,7 @@ INITIALIZE = Fields(
 HOOK_MATCHER = Fields("matcher hookCallbackIds timeout onFailure")
 # The other requests that change something, by their subtype.
 REQUESTS = {
-    "interrupt": Fields("subtype cancel_queued"),
+    "interrupt": Fields("subtype cancel_queued", harmless="reason", refused="send_now cancel_loop_wakeups"),
     "set_model": Fields("subtype model"),
     "set_permission_mode": Fields("subtype mode"),
 }

@@ -41,7 +41,6 @@ class Inquiry:
         """Whether only a dialog stands between that server of the project's and its start. Print mode starts it."""
         if server not in self._answers:
             flags = [f"{name}={value}" for name in _CHOOSING_SETTINGS if (value := self._arguments.last(name))]
-            flags += ["--setting-sources="] * (self._arguments.last("--setting-sources") == "")
             self._answers[server] = installed.ask(self._binary, *flags, "mcp", "get", "--", server)
         return bool(re.search(r"(?m)\A.*\n  Scope: Project .*\n  Status: \W*Pending approval", self._answers[server]))
 

@@ -8,7 +8,7 @@ import time
 
 from pty_claude._claude import environment, history, startup
 from pty_claude._claude.capabilities import Capabilities
-from pty_claude._claude.config import Config, GivenSettings, truthy
+from pty_claude._claude.config import Config, GivenSettings, read_pipe, truthy
 from pty_claude._claude.inquiry import Inquiry
 from pty_claude._claude.plan import Plan
 from pty_claude._errors import ClaudeError, UsageError, WordedError
@@ -38,6 +38,7 @@ class Launch:
         self.capabilities = Capabilities()
         self.folder = RunFolder()
         try:
+            call.arguments.change("--mcp-config", self._saved_if_piped)
             self.inquiry = Inquiry(binary, call.arguments, self.folder, self.capabilities)
             self.plan = self._plan()
             self._history = self._prepare_history()
@@ -46,6 +47,10 @@ class Launch:
         except BaseException:
             self.folder.remove()
             raise
+
+    def _saved_if_piped(self, path: str) -> str:
+        text = read_pipe(path)
+        return path if text is None else self.folder.write(f"piped-{os.urandom(4).hex()}.json", text.encode())
 
     def read_config(self) -> Config:
         return Config(self.call.arguments, os.environ, os.getcwd(), self._given, self._skipped)

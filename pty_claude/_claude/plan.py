@@ -68,7 +68,7 @@ class Plan:
         needs_hooks = self.needs_module or self.needs_settings_hooks
         # The module adds a third to the time of a short call, so it is loaded only where it does something.
         helps: object = call.live or call.output_format == "stream-json" or self.servers or self.variables
-        helps = helps or config.may_answer_permissions or config.may_defer
+        helps = helps or config.may_answer_permissions or config.may_defer or call.arguments.has("--mcp-config")
         helps = helps or (first and (first.altered or len(first.text) > SURELY_FITS))
         wanted = self.hooks and self.has_plugin and (needs_hooks or helps)
         self.module = bool(wanted and inquiry.capabilities().hooks_module)

@@ -55,8 +55,8 @@ class StatusFile:
     def _may_be_ours(self, written: Json) -> bool:
         namespace = re.search(r"pid:\[\d+\]", str(written.get("pidDomain")))
         with contextlib.suppress(OSError):
-            if namespace and namespace[0] != os.readlink("/proc/self/ns/pid"):
-                return False
+            if namespace:
+                return namespace[0] == os.readlink("/proc/self/ns/pid")
         return self._session_id in (None, written.get("sessionId"))
 
     def read(self, search: bool) -> Status | None:

@@ -230,7 +230,7 @@ def is_repair(row: rows.Row) -> bool:
     if isinstance(row, rows.Reply):
         return row.usage is None and not isinstance(row, rows.ApiError) and row.text == "No response requested."
     if isinstance(row, rows.Note):
-        return row.text.startswith("Continue from where you left off")
+        return row.text.startswith("Continue from where you left off") and not is_unprompted(row)
     return bool(record.get("toolCallEnded") == "end_unknown")
 
 

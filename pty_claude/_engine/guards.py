@@ -128,14 +128,18 @@ class Guards:
 
     # Asked by the module
 
-    async def _wait_for_the_keys(self) -> None:
-        """The cancel key must stop an interrupted turn before the module does, or the model is not told of it."""
-        turns = self._turns
+    async def _wait_for_the_keys(self, main: bool) -> Stop | None:
+        """Gives the interrupt, if there is one. Its key must act before the module does, or the model is not told."""
         await self._conditions.until(lambda: not self._holding)
-        await self._conditions.pause(_CANCEL_KEY_S, lambda: not turns.stop or turns.stop.kind != "interrupted")
+        stop = self._turns.stop
+        if not (main and stop and stop.kind == "interrupted"):
+            return None
+        await self._conditions.pause(_CANCEL_KEY_S, lambda: self._turns.stop is not stop)
+        return stop
 
     async def before_request(self, request: hook_calls.RequestStarting) -> Stop | None:
-        await self._wait_for_the_keys()
+        if interrupt := await self._wait_for_the_keys(request.main):
+            return interrupt
         if request.main and not self._turns.has_background_agents:
             self._fail_if_deferred()  # the module was passed by at that call
         self._limits.paid(request.cost)
@@ -157,7 +161,8 @@ class Guards:
         deferred = self._evidence.take_deferral() and not check.hook_denied
         if self._call.budget or deferred:
             await self._conditions.until(lambda: not self._module.is_replying(check.main))
-        await self._wait_for_the_keys()
+        if interrupt := await self._wait_for_the_keys(check.main):
+            return hook_answers.abort(interrupt.message)
         if deferred:
             return hook_answers.abort(self.defer(check.call).message)
         if stop := self._limits.over_budget():

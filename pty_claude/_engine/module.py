@@ -100,6 +100,12 @@ class Module:
         """Claude Code is about to exit, which is no loss."""
         self._is_closing = True
 
+    def expect_anew(self) -> None:
+        """Another Claude Code has been started."""
+        self._load = self._loss = None
+        self._is_ready = self._is_broken = self._is_closing = False
+        self._capabilities.saw_module(runs=False)
+
     # Requests to the model
 
     @property

@@ -325,8 +325,10 @@ class Session:
 
     async def _restart(self) -> None:
         self._closing = True
+        self._link.module.close()
         await self._program.hang_up(_EXIT_S)
         self._program.start_again()
+        self._link.module.expect_anew()
         self._closing = False
 
     # Watching it

@@ -122,8 +122,11 @@ def test_a_resume_starts_in_the_mode_of_a_new_session(settings, mode, fork):
         box.write(USER, settings)
         box.script(*TOUCH)
 
-    seen = same("go", "--continue", *fork, *STREAM, before=before, env=AS_ROOT, also=heard("FIRST-WORDS"))
-    assert (seen["out"][0][2], seen["files"], seen["also"]) == (mode, [], [True])
+    def also(box):
+        return ["FIRST-WORDS" in box.model.requests[-1], len(box.transcripts())]
+
+    seen = same("go", "--continue", *fork, *STREAM, before=before, env=AS_ROOT, also=also)
+    assert (seen["out"][0][2], seen["files"], seen["also"]) == (mode, [], [True, 1 + len(fork)])
 
 
 AGENT = {"description": "d", "prompt": "p"}
@@ -163,6 +166,20 @@ def test_the_mode_is_print_modes(flags, files, beside):
 def test_the_offer_of_auto_mode_costs_no_second_start(mode, flags):
     files = {USER: {"permissions": {"defaultMode": mode}, **hook("SessionStart", "echo >> ../starts")}}
     assert same("go", *flags, *STREAM, files=files, also=lambda box: box.path("../starts").read_text())["also"] == "\n"
+
+
+def test_a_budget_holds_after_a_second_start(box):
+    box.write(USER, {"permissions": {"defaultMode": "acceptEdits"}})
+    box.write("mine.json", {})
+    assert box.json("go", FILE, "--max-budget-usd=9", *JSON)["result"] == "OK"
+
+
+def test_servers_from_a_pipe_are_waited_for(box):
+    box.write("servers.json", {"mcpServers": {"helper": mcp_server(1)}})
+    assert (
+        box.execute(["bash", "-c", '"$@" go --mcp-config <(cat servers.json)', "bash", *box.command]).stdout == "OK\n"
+    )
+    assert "mcp__helper__echo" in box.model.requests[0]
 
 
 def credentials(box):

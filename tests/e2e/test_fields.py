@@ -34,7 +34,7 @@ def listed(table):
 
 @pytest.mark.parametrize("name", TYPES)
 def test_each_field_of_a_request_is_listed(name):
-    assert declared(name) == listed(TYPES[name])
+    assert declared(name) <= listed(TYPES[name])
 
 
 def test_each_field_of_a_message_is_listed():

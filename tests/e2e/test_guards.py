@@ -216,6 +216,13 @@ def test_initialize_with_a_field_that_we_cannot_honour_is_refused(box, fields, n
     assert (running.finish()[0], box.model.requests) == (1, [])
 
 
+def test_a_line_of_another_type_is_passed_over_with_a_warning(box):
+    running = box.start(*LIVE)
+    running.send({"type": "update_environment_variables"}, {"type": "keep_alive"})
+    assert request(running, "initialize")["subtype"] == "success"
+    assert running.finish()[2].count("passed over") == 1
+
+
 def test_a_mode_that_cannot_be_set_spares_the_conversation(box):
     box.write("~/.claude/keybindings.json", {"bindings": [{"context": "Chat", "bindings": {"shift+tab": None}}]})
     running = box.start(*LIVE)

@@ -91,8 +91,6 @@ class LiveRun(Run):
                 answer = self._asked.get(str(response.get("request_id")))
                 if answer and not answer.done():
                     answer.set_result(response)
-            case _:
-                self.warn(f"Warning: a line of type {frame.get('type')!r} is not supported, and was passed over.")
 
     def _start_answering(self, frame: Json, answer: Callable[[Json], Awaitable[None]]) -> None:
         async def in_its_place() -> None:
@@ -175,6 +173,9 @@ class LiveRun(Run):
     async def _serve(self, frame: Json) -> Json:
         session, request = self.session, frame["request"]
         if (known := fields.REQUESTS.get(str(request.get("subtype")))) and (refusal := known.refusal(request)):
+            if request["subtype"] == "interrupt" and not request.get("send_now"):  # which asks for no stop
+                await self._interrupt(frame)
+                refusal += ". The turn was stopped all the same"
             raise UsageError(refusal)
         match request:
             case {"subtype": "initialize"} if frame is self._opening:

@@ -104,7 +104,7 @@ def _live(call: Call, binary: str, images: list[Image]) -> int:
     """`initialize` decides how Claude Code is started, so the first frame is read before the launch."""
     from pty_claude._claude import control
 
-    frames: Iterator[Json] = control.frames(pieces(0))
+    frames: Iterator[Json] = control.frames(pieces(0), lambda text: print(text, file=sys.stderr, flush=True))
     opening = next(frames, None)
     if opening is None:
         return 0
