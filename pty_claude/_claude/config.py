@@ -44,6 +44,11 @@ def read_object(path: str) -> Json:
         return {}
 
 
+def _is_unreadable(path: str) -> bool:
+    """To us. Claude Code may read it all the same."""
+    return os.path.isfile(path) and os.path.getsize(path) > len("{}\n") and not read_object(path)
+
+
 def as_object(value: object) -> Json:
     return value if isinstance(value, dict) else {}
 
@@ -195,7 +200,14 @@ class Config:
     @property
     def may_offer_auto_mode(self) -> bool:
         source, mode = self._winner("permissions", "defaultMode")
-        return source == "user" and mode != "auto" and not self._state.get("hasSeenAutoDefaultNudge")
+        names_one = (source == "user" and mode != "auto") or _is_unreadable(os.path.join(self.dir, "settings.json"))
+        return names_one and self.onboarded and not self._state.get("hasSeenAutoDefaultNudge")
+
+    @property
+    def takes_policy(self) -> bool:
+        """Whether we may pass one. Any other beats it, and under any policy some hooks of plugins are passed by."""
+        has_one = any(layer for name, layer in self._layers if name == "managed") or os.path.exists(_DEVICE_POLICY)
+        return not (has_one or self.has_plugins or self._arguments.has("--managed-settings"))
 
     @property
     def warns_of_bypass(self) -> bool:
@@ -263,7 +275,7 @@ class Config:
         """Whether a hook of the user's could answer `defer`. Skills, agents and what we cannot read may bring one."""
         homes = (self.dir, f"{self._root}/.claude")
         holders = [f"{home}/{name}" for home in homes for name in ("skills", "agents", "commands")]
-        unread = any(os.path.getsize(path) > len("{}\n") and not read_object(path) for path in self.files)
+        unread = any(map(_is_unreadable, self.files))
         flagged = self._arguments.has("--agents") or self.adds_folders
         held = any(map(os.path.exists, (*holders, _DEVICE_POLICY)))
         return bool(self._hooks_at("PreToolUse")) or self.has_plugins or unread or flagged or held

@@ -32,6 +32,7 @@ class Mode:
         self.flags: list[str] = []
         self.settings: Json = {}
         self.proved_by: tuple[str, ...] = ()  # if any, the screen must show one of these before the first prompt
+        self.awaits_offer = False  # it comes a moment after the input box, and Enter would accept it
 
     @property
     def reachable(self) -> list[str]:
@@ -47,15 +48,14 @@ class Mode:
         call, config = self._call, self._config
         may_try = not self.is_named and startup.WRONG_MODE not in met
         has_agent = may_try and bool(call.arguments.has("--agent") or config.setting("agent"))
-        if self.likely != "auto" and (call.attended or not inherits):  # or a person's dialogs gain an option for auto
-            self.settings = NO_AUTO_MODE
-        elif self.likely not in ("auto", "plan") and has_agent and can_set("disableAutoMode"):
+        has_settings = can_set("disableAutoMode")
+        if has_settings and self.likely != "auto" and (call.attended or not inherits):
+            self.settings = NO_AUTO_MODE  # or a person's dialogs gain an option for it
+        elif has_settings and self.likely not in ("auto", "plan") and has_agent:
             self.settings, self.proved_by = NO_AUTO_MODE, ("default", "acceptEdits", "dontAsk", "bypassPermissions")
-        elif startup.AUTO_MODE_OFFER in met:
-            self._avoid_the_offer(can_set)
-        elif config.may_offer_auto_mode:  # a restart would run the user's SessionStart hooks twice
-            self._forestall_the_offer(can_set)
-        if self.is_named or (self.settings is NO_AUTO_MODE and can_set("disableAutoMode")):
+        elif startup.AUTO_MODE_OFFER in met or (inherits and config.may_offer_auto_mode):
+            self._avoid_the_offer(can_set, was_made=startup.AUTO_MODE_OFFER in met)
+        if self.is_named or (self.settings is NO_AUTO_MODE and has_settings):
             return
         if may_try and self.likely == "acceptEdits" and config.project_chooses_mode:
             self.proved_by = ("acceptEdits",)
@@ -64,24 +64,19 @@ class Mode:
         elif not config.setting("permissions", "defaultMode"):
             self.flags = ["--permission-mode=default"]
 
-    # Claude Code offers auto mode if the user's own settings are the only ones that name a mode.
+    def _avoid_the_offer(self, can_set: Callable[[str], bool], was_made: bool) -> None:
+        """Claude Code offers auto mode if the user's own settings are the only ones that name a mode.
 
-    def _forestall_the_offer(self, can_set: Callable[[str], bool]) -> None:
-        """We have only read that mode, so we repeat no wide one."""
-        theirs = self._config.users_mode
-        is_narrow = theirs in ("default", "manual", "dontAsk", "plan")
-        if can_set("permissions") and (is_narrow or self.is_named):
-            self.settings = {"permissions": {"defaultMode": theirs if is_narrow else "default"}}
-        elif can_set("disableAutoMode") and self.likely not in ("auto", "plan") and not self._call.live:
+        So ours name it too. A wide mode that we have only read is not repeated, until the offer shows that it counts.
+        """
+        call, theirs = self._call, self._config.users_mode
+        is_safe = theirs in ("default", "manual", "dontAsk", "plan") or bool(was_made and theirs)
+        may_plan = self.likely == "plan" or (call.live and not call.attended and not was_made)
+        if can_set("permissions") and (is_safe or self.is_named):
+            self.settings = {"permissions": {"defaultMode": theirs if is_safe else "default"}}
+        elif not may_plan and self.likely != "auto" and (can_set("disableAutoMode") or self._config.takes_policy):
             self.settings = NO_AUTO_MODE
-
-    def _avoid_the_offer(self, can_set: Callable[[str], bool]) -> None:
-        """By making it, Claude Code has shown that the user's mode counts."""
-        if can_set("permissions") and (theirs := self._config.users_mode):
-            self.settings = {"permissions": {"defaultMode": theirs}}
-        elif self.likely == "plan":
-            raise UsageError(
-                'add "permissions": {"defaultMode": "plan"} to --settings, or Claude Code offers auto mode'
-            )
+        elif was_made:
+            raise UsageError("Claude Code offers auto mode: answer that once, or give --settings a defaultMode")
         else:
-            self.settings = NO_AUTO_MODE
+            self.awaits_offer = True

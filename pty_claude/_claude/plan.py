@@ -76,7 +76,8 @@ class Plan:
             cause = self._hooks_off or ("this release lacks" if self.has_plugin else "a policy keeps out")
             raise UsageError(f"{self.needs_module} cannot be enforced: it needs our hooks module ({cause})")
         self._add_mode()
-        held_back = needs_hooks or self.servers or self.mode.proved_by or (first and (first.images or first.command))
+        held_back: object = needs_hooks or self.servers or self.mode.proved_by or self.mode.awaits_offer
+        held_back = held_back or (first and (first.images or first.command))
         self.prompt_on_stdin = bool(first and not held_back and not typed)
         # Hooks and commands can make Claude Code idle for a moment in the middle of its work.
         hooked = config.has_hooks or config.may_answer_permissions or needs_hooks
@@ -162,7 +163,7 @@ class Plan:
 
     def _add_mode(self) -> None:
         # Asking for the release would slow every call. One that lacks the flag says so, and is started again.
-        asks = self._inquiry.knows_release or startup.UNKNOWN_FLAG in self._met
+        asks = self._inquiry.knows_release or not self._has_settings or startup.UNKNOWN_FLAG in self._met
         self.mode.arrange(not asks or self._inquiry.capabilities().inherits_mode, self._can_set, self._met)
         self.arguments += self.mode.flags
 
@@ -186,16 +187,10 @@ class Plan:
         else:
             text = settings.beneath(given, ours) if self._has_settings else given.text
             self._add_file("--settings", "flag-settings.json", text or "")
-        if not self._has_settings and (startup.AUTO_MODE_OFFER in self._met or config.starts_remote_control):
-            self._add_policy(restrictions)
-
-    def _add_policy(self, restrictions: Json) -> None:
-        """The last resort: under any policy, Claude Code passes some hooks of the user's plugins by."""
-        if self._config.has_plugins or self._call.arguments.has("--managed-settings"):
-            if startup.AUTO_MODE_OFFER in self._met:
-                raise UsageError('add "disableAutoMode": "disable" to --settings, or Claude Code offers auto mode')
-            raise UsageError('add "remoteControlAtStartup": false to --settings, or Claude Code starts Remote Control')
-        self.arguments.append(f"--managed-settings={json.dumps(restrictions)}")
+        if not self._has_settings and (self.mode.settings or config.starts_remote_control):
+            if not config.takes_policy:
+                raise UsageError('add "remoteControlAtStartup": false to --settings, or Remote Control would start')
+            self.arguments.append(f"--managed-settings={json.dumps(restrictions)}")
 
     def _add_module(self) -> None:
         call, capabilities = self._call, self._inquiry.capabilities()

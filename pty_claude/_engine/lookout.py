@@ -28,6 +28,10 @@ class Lookout:
         self._sight: Dialog | str | None = None
         self._since = 0.0
 
+    def end_startup(self) -> None:
+        """From now on Claude Code cannot be started anew."""
+        self._skips_startup = False
+
     def look(self, sight: Dialog | str | None, excused: bool, now: float) -> Verdict | Remedy:
         """`sight` is a dialog, the text of a screen that is unknown, or None if all is well.
 

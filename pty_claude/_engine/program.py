@@ -25,6 +25,7 @@ from pty_claude._system.terminal import Terminal
 _PAINTING_S = 0.1
 _FOLDER_CHECK_S = 0.1
 _FOOTER_S = 1.0
+_OFFER_S = 1.0
 _LONGEST_QUOTE = 8000
 
 
@@ -67,6 +68,11 @@ class Program:
 
     def would_start_otherwise_after_exit(self) -> bool:
         return bool(cause := startup.cause_of_exit(self._last_words())) and self._launch.learn(cause)
+
+    async def wait_out_the_offer(self) -> None:
+        if self._launch.plan.mode.awaits_offer:
+            await self._conditions.pause(_OFFER_S, lambda: not self.keyboard.box_shown)
+            await self._conditions.until(lambda: self.keyboard.box_shown)
 
     async def is_in_the_wrong_mode(self) -> bool:
         """If so, this has planned anew."""

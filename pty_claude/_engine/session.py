@@ -32,7 +32,7 @@ from pty_claude._engine.program import Program
 from pty_claude._engine.prompts import Prompts
 from pty_claude._engine.turns import Turns
 from pty_claude._errors import ClaudeError, PtyClaudeError, UsageError
-from pty_claude._events import Event, TurnEnded
+from pty_claude._events import Event, TurnEnded, TurnStarted
 from pty_claude._system.child import adopt_orphans
 from pty_claude._system.conditions import Conditions
 from pty_claude._system.watcher import Watcher
@@ -67,7 +67,7 @@ class Session:
         self._interrupts = Interrupts(program, turns, self._observe, link, self._prompts, conditions)
         module, settings = (partial(self._on_hook, each) for each in (link.on_module, link.on_settings_hook))
         self._bridge = Bridge(module, settings, link.on_server, self._on_hook_error)
-        lookout = Lookout(call.attended, call.skip_startup_dialogs, plan.hooks)
+        self._lookout = lookout = Lookout(call.attended, call.skip_startup_dialogs, plan.hooks)
         self._dialogs = Dialogs(self._program, lookout, self._link.permissions, frontend, conditions, self._restart)
         self._attached: set[Attachment] = set()
         self._loop = asyncio.get_running_loop()
@@ -195,7 +195,7 @@ class Session:
         except Exception as error:
             self._conditions.fail(error)
             raise
-        self._conditions.spawn(self._serve())
+        self._serving = self._conditions.spawn(self._serve())
         self._look()
         launch.folder.sweep()
 
@@ -295,9 +295,10 @@ class Session:
     async def _serve(self) -> None:
         launch, link, prompts = self._launch, self._link, self._prompts
         await self.until(lambda: self._program.keyboard.box_shown or self._turns.current)
+        await self._program.wait_out_the_offer()
         if await self._program.is_in_the_wrong_mode():
-            await self._restart()
-            await self.until(lambda: self._program.keyboard.box_shown)
+            self._conditions.spawn(self._restart())
+            return
         plan, capabilities, conditions = launch.plan, launch.capabilities, self._conditions
         await readiness.find_hooks(plan, time.time() - launch.began, capabilities, link, conditions)
         log, connecting_s = self._program.log, launch.config.connecting_s
@@ -324,11 +325,15 @@ class Session:
             self.recheck()
 
     async def _restart(self) -> None:
-        self._closing = True
+        if self._turns.last or self._turns.current or (self._turns.sent and not self._launch.plan.prompt_on_stdin):
+            raise self._program.keyboard.error("Claude Code showed a start-up dialog after it had our prompt")
+        self._closing, self._ready = True, False
+        self._serving.cancel()
         self._link.module.close()
         await self._program.hang_up(_EXIT_S)
         self._program.start_again()
         self._link.module.expect_anew()
+        self._serving = self._conditions.spawn(self._serve())
         self._closing = False
 
     # Watching it
@@ -440,7 +445,9 @@ class Session:
         for event in events:
             for delta in self._link.on_event(event):
                 self._frontend.on_event(delta)
-            if isinstance(event, TurnEnded):
+            if isinstance(event, TurnStarted):
+                self._lookout.end_startup()
+            elif isinstance(event, TurnEnded):
                 self._dialogs.withdraw()
             # Approving a plan changes the mode, and only the screen says so.
             mode = self._launch.call.attended and not self._link.guards.are_holding and self._program.keyboard.mode

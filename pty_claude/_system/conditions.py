@@ -50,7 +50,7 @@ class Conditions:
         self.failure = self.failure or error
         self.check()
 
-    def spawn(self, work: Coroutine[Any, Any, None]) -> None:
+    def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         def finished(task: asyncio.Task[None]) -> None:
             self._work.discard(task)
             if not task.cancelled() and isinstance(error := task.exception(), Exception):
@@ -59,6 +59,7 @@ class Conditions:
         task = asyncio.create_task(work)
         self._work.add(task)
         task.add_done_callback(finished)
+        return task
 
     def start_over(self) -> Exception | None:
         """Cancel the background work, and take back the failure so that a clean-up can wait again."""

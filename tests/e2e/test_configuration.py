@@ -8,7 +8,7 @@ import pytest
 from pty_claude._testing.mcp_server import mcp_server
 from pty_claude._testing.model import Reply, use
 from tests import machine
-from tests.harness import JSON, STREAM, Box, hook, lines
+from tests.harness import JSON, LIVE, STREAM, Box, hook, lines, turn
 from tests.oracle import heard, same
 
 pytestmark = pytest.mark.since("2.1.332")
@@ -161,17 +161,29 @@ def test_the_mode_is_print_modes(flags, files, beside):
     assert (modes[0], our_effects) == (modes[1], their_effects)
 
 
-@pytest.mark.parametrize("flags", [(), ("--permission-mode=plan",)])
+@pytest.mark.parametrize("flags", [(), (FILE,), ("--permission-mode=plan",)])
 @pytest.mark.parametrize("mode", ["dontAsk", "acceptEdits"])
 def test_the_offer_of_auto_mode_costs_no_second_start(mode, flags):
     files = {USER: {"permissions": {"defaultMode": mode}, **hook("SessionStart", "echo >> ../starts")}}
+    files["mine.json"] = {}
     assert same("go", *flags, *STREAM, files=files, also=lambda box: box.path("../starts").read_text())["also"] == "\n"
 
 
-def test_a_budget_holds_after_a_second_start(box):
+@pytest.mark.parametrize("flags", [(), ("--max-budget-usd=9",)])
+def test_an_offer_that_cannot_be_forestalled_gets_no_key(box, flags):
     box.write(USER, {"permissions": {"defaultMode": "acceptEdits"}})
+    consents, running = box.consents(), box.start(*LIVE, *flags)
+    box.script(*TOUCH)
+    assert (turn(running, "go")["result"], running.finish()[0], box.files()) == ("done", 0, ["made"])
+    assert (box.consents(), "Nudge" in box.path("~/.claude.json").read_text()) == (consents, False)
+
+
+def test_an_offer_that_cannot_be_avoided_is_an_error(box):
+    box.write(USER, {"permissions": {"defaultMode": "plan"}})
     box.write("mine.json", {})
-    assert box.json("go", FILE, "--max-budget-usd=9", *JSON)["result"] == "OK"
+    consents, done = box.consents(), box.run("go", FILE)
+    assert (done.returncode, box.model.requests, box.consents()) == (1, [], consents)
+    assert "offers auto mode" in done.stderr
 
 
 def test_servers_from_a_pipe_are_waited_for(box):
