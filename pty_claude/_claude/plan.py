@@ -56,7 +56,7 @@ class Plan:
         self._add_servers(named)
         typed = bool(first and first.typable and config.takes_typing)
         editor = None if typed else f"/bin/sh {folder}/edit"
-        changes = {**environment.changes(call, config, editor), **self.startup.changes}
+        changes = environment.changes(call, config, editor)
         # The `env` of a settings file would undo our changes.
         late = {name: value or "" for name, value in changes.items() if name in config.settings_env}
         late = {**self.startup.variables, **late}
@@ -86,7 +86,7 @@ class Plan:
         self._add_rules()
         self._add_settings_and_plugin(late)
         self.log = self._add_log()
-        self.env = self._environment(env, changes)
+        self.env = self._environment(env, {**changes, **self.startup.changes})
 
     def _add_file(self, flag: str, name: str, text: str) -> str:
         path = os.path.join(self._folder, name)

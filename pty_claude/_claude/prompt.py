@@ -80,9 +80,8 @@ class Prompt:
 
     def opens(self, text: str) -> bool:
         """Whether that text holds its first words."""
-        return any(
-            _letters(each[:_OPENING])[:_OPENING_LETTERS] in _letters(text) for each in (self.text, *self.rewritten)
-        )
+        start = _letters(text[:SURELY_FITS])
+        return any(_letters(each[:_OPENING])[:_OPENING_LETTERS] in start for each in (self.text, *self.rewritten))
 
     @property
     def typable(self) -> bool:
@@ -120,7 +119,8 @@ def _letters(text: str) -> str:
     """What the input box never changes. The four that are left out are invisible."""
     import unicodedata
 
-    return re.sub(r"\[Image #\d+\]|[\W_\u115f\u1160\u3164\uffa0]+?", "", unicodedata.normalize("NFD", text))
+    unmarked = re.sub(r"\[Image #\d+\]", "", unicodedata.normalize("NFD", text))
+    return re.sub(r"[\W_\u115f\u1160\u3164\uffa0]+", "", unmarked)
 
 
 def one_line(text: str) -> str:

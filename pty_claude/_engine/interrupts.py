@@ -5,6 +5,7 @@ The hooks module's abort would move the command to the background, and its end w
 
 from __future__ import annotations
 
+import asyncio
 import time
 from collections.abc import Callable
 
@@ -34,9 +35,15 @@ class Interrupts:
     ) -> None:
         self._program, self._turns, self._observe = program, turns, observe
         self._link, self._prompts, self._conditions = link, prompts, conditions
+        self._pressing = asyncio.Lock()
+
+    @property
+    def use_the_box(self) -> bool:
+        """No prompt may be typed meanwhile."""
+        return self._pressing.locked()
 
     async def stop_turn(self) -> None:
-        turns, conditions, typing = self._turns, self._conditions, self._prompts.typing
+        turns, conditions = self._turns, self._conditions
         # A prompt's hooks run before it is recorded.
         await conditions.until(lambda: not (turns.sent or turns.returned) or self._has_taken_the_prompt)
         if not turns.running:
@@ -45,9 +52,7 @@ class Interrupts:
         self._observe(StopRequested(INTERRUPTED))
         # A key that comes sooner loses the prompt. The hooks module holds its request back meanwhile.
         await conditions.pause(_RECORDING_S, lambda: not turns.sent)
-        if typing.locked():  # by a change of mode, which may be waiting for the caller's answer
-            self._link.withdraw()
-        async with typing:  # or the next prompt could be typed before our keys are gone
+        async with self._pressing:
             try:
                 while turns.ended == ended_before:  # a key can be lost, or close only a subagent's dialog
                     if time.monotonic() > deadline:

@@ -6,7 +6,7 @@ import os
 import signal
 from collections.abc import Callable
 
-from pty_claude._claude import dialogs, history, screen, startup, subagents
+from pty_claude._claude import dialogs, history, rows, screen, startup, subagents
 from pty_claude._claude.debug_log import DebugLog
 from pty_claude._claude.launch import Launch
 from pty_claude._claude.prompt import Prompt
@@ -164,6 +164,8 @@ class Program:
         """Only our own. `sent` is the prompt that is yet to be recorded."""
         session_id = self._last_status.session_id if self._last_status else self._launch.session_id
         read, shared = self._follower.read(session_id, now, last_time), self.keyboard.was_shared
+        if not (last_time or self.has_exited):  # ours records its cost when it exits
+            read = [each for each in read if not isinstance(each.row, rows.CostRecorded)]
         return [each for each in read if each.subagent or self._lineage.owns(each.row, sent, shared)]
 
     # Its end

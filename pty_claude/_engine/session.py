@@ -212,7 +212,10 @@ class Session:
         await self.until(lambda: self._turns.running or not self.waiting or self.dialog)
         if agents_too:
             await self._interrupts.stop_agents()
-        await self._interrupts.stop_turn()
+        try:
+            await self._interrupts.stop_turn()
+        finally:
+            self.recheck()
 
     def withdraw_prompts(self) -> list[Prompt]:
         """Take back those that wait."""
@@ -314,7 +317,7 @@ class Session:
         self._conditions.check()
 
         def can_type() -> bool:
-            held = self._dialogs.are_being_answered or link.unmet_need
+            held = self._dialogs.are_being_answered or self._interrupts.use_the_box or link.unmet_need
             return prompts.one_is_due and not held and self._program.keyboard.box_shown
 
         while True:

@@ -240,7 +240,6 @@ class Turns:
                 self._count_request()
                 return self._note_request(turn)
             case rows.Reply():
-                self._cost = None  # any so far is another writer's
                 self._note_reply(turn, row)
                 return [*self._note_request(turn), row.message, *self._place_subagent_rows()]
             case rows.ToolResults():

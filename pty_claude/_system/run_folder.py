@@ -41,7 +41,7 @@ def claim_number(folder: str, number: int) -> bool:
     if sys.platform != "linux":
         return True
     with contextlib.suppress(OSError):  # a read-only home, or a file system with no locks
-        os.makedirs(folder, exist_ok=True)
+        os.makedirs(folder, 0o700, exist_ok=True)
         descriptor = os.open(folder, os.O_RDONLY)
         fcntl.fcntl(descriptor, fcntl.F_OFD_SETLK, struct.pack(_LOCK, fcntl.F_RDLCK, 0, number, 1, 0))
         other = fcntl.fcntl(descriptor, fcntl.F_OFD_GETLK, struct.pack(_LOCK, fcntl.F_WRLCK, 0, number, 1, 0))

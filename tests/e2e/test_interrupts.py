@@ -93,6 +93,15 @@ def test_one_sent_while_idle_spares_the_next_message(box, first):
     assert running.until("result")["result"] == "spared"
 
 
+def test_an_open_request_is_interrupted_although_a_change_of_mode_waits_for_it(box):
+    box.script(Reply(use("Bash", command="touch made")))
+    running = box.start(*LIVE, "--permission-prompt-tool=stdio")
+    running.send(user("go"))
+    running.until("control_request")
+    request(running, "set_permission_mode", mode="plan")
+    assert (interrupt(running)["is_error"], turn(running, "next")["result"], box.files()) == (True, "OK", [])
+
+
 def test_a_background_agent_stops_and_starts_no_turn(box):
     agent = use("Agent", description="d", prompt="SUB", run_in_background=True)
     box.script(Reply(agent), Reply(use("Bash", command=SLOW), when='"SUB"'), Reply("waiting"))
