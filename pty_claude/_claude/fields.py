@@ -43,7 +43,7 @@ INITIALIZE = Fields(
 HOOK_MATCHER = Fields("matcher hookCallbackIds timeout onFailure")
 # The other requests that change something, by their subtype.
 REQUESTS = {
-    "interrupt": Fields("subtype cancel_queued", harmless="reason", refused="send_now cancel_loop_wakeups"),
+    "interrupt": Fields("subtype cancel_queued", refused="send_now cancel_loop_wakeups"),
     "set_model": Fields("subtype model"),
     "set_permission_mode": Fields("subtype mode"),
 }

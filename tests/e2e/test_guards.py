@@ -58,6 +58,11 @@ def test_the_budget_and_the_schema_outlast_a_cleaner(box):
     assert (result["structured_output"], box.our_temporary_files()) == ({"n": 1}, [])
 
 
+def test_a_defer_outlasts_a_cleaner():
+    files = {USER: hook("PreToolUse", 'if grep -q touch; then cat "$HOME/answer"; fi'), "~/answer": DEFER}
+    assert same("go", ALLOW, *JSON, files=files, script=[cleaning(), TOUCH])["files"] == []
+
+
 def guarded(box, event="PreToolUse", flags=(ALLOW,), **matcher):
     running = box.start(*LIVE, *flags)
     said = request(running, "initialize", hooks={event: [{"hookCallbackIds": ["guard"], **matcher}]})

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from pty_claude._claude import flags, print_output
-from pty_claude._values import Cost, Facts, Stop, Turn
+from pty_claude._values import Cost, Facts, Stop, ToolCall, Turn
 from tests import releases
 
 PAGE = (releases.ROOT / "docs/compatibility.md").read_text()
@@ -24,7 +24,8 @@ def test_the_page_lists_each_flag_under_its_fate(fate):
 
 
 def test_the_page_lists_each_field_of_the_result():
-    turns = (Turn(0, structured={}), Turn(0, stop=Stop("failed")))
+    call = ToolCall("id", "Bash", {})
+    turns = (Turn(0, structured={}), Turn(0, stop=Stop("failed")), Turn(0, stop=Stop("deferred", call=call)))
     assert listed("The result") == sorted({key for turn in turns for key in print_output.result(turn, Facts(), Cost())})
 
 

@@ -36,7 +36,7 @@ def test_input_reads_the_same_however_it_was_saved(seed):
     ending = chance.choice(["\n", "\r\n", "\n\n", " \r\n\t\r\n"])
     body = ending.join(json.dumps(user(text), ensure_ascii=False) for text in TEXTS[:3])
     data = (chance.choice(["", "\ufeff"]) + body + chance.choice(["", ending])).encode()
-    assert [frame["prompt"].text for frame in control.frames(cut(data, chance))] == TEXTS[:3]
+    assert [frame["prompt"].text for frame in control.frames(cut(data, chance), pytest.fail)] == TEXTS[:3]
 
 
 @pytest.mark.parametrize(
@@ -52,4 +52,4 @@ def test_input_reads_the_same_however_it_was_saved(seed):
 )
 def test_a_bad_line_is_named(line, complaint):
     with pytest.raises(WordedError, match=f"line 2: .*{complaint}"):
-        list(control.frames([b"\n" + line]))
+        list(control.frames([b"\n" + line], pytest.fail))

@@ -2,6 +2,7 @@
 
 import re
 
+from pty_claude._claude import fields
 from pty_claude._claude.releases import FIRST, NEWEST, OLDEST
 from pty_claude._engine.turn_states import TRANSITIONS, State
 from tests.releases import ROOT
@@ -29,3 +30,18 @@ def test_every_link_leads_somewhere():
             headings = re.findall(r"^#+ (.*)", (source.parent / (name or source.name)).read_text(), re.M)
             anchors = [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
             assert anchor in ("", *anchors), f"{source.name} links to {name}#{anchor}"
+
+
+def spelled(name, pattern):
+    return set(re.findall(pattern, (ROOT / "pty_claude/_claude" / name).read_text()))
+
+
+def test_each_variable_and_setting_that_we_add_is_listed():
+    variables = spelled("environment.py", r"\b(?:CLAUDE|ANTHROPIC|DISABLE|IS)_?[A-Z_]+\b|\b(?:TERM|VISUAL)\b")
+    keys = spelled("settings.py", r"\b[a-z]+(?:[A-Z][a-z]+)+\b") - {"denyWrite"}
+    assert {"IS_DEMO", "statusLine"} <= variables | keys <= set(re.findall(r"`(\w+)`", page("docs/configuration.md")))
+
+
+def test_each_field_that_is_not_honoured_is_listed():
+    names = {name for table in (fields.MESSAGE, fields.INITIALIZE) for name in table.harmless + table.refused}
+    assert names <= set(re.findall(r"`(\w+)`", page("docs/live.md")))
