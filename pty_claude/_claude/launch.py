@@ -6,7 +6,7 @@ import _socket
 import os
 import time
 
-from pty_claude._claude import environment, history, startup
+from pty_claude._claude import environment, history, modes, startup
 from pty_claude._claude.capabilities import Capabilities
 from pty_claude._claude.config import Config, GivenSettings, read_pipe, truthy
 from pty_claude._claude.inquiry import Inquiry
@@ -107,7 +107,7 @@ class Launch:
     def _as_it_is_to_go_on(self, source: str, forks: bool) -> tuple[str, list[str]]:
         """The transcript to resume, and any flag that it needs. One that is forked is copied rather than changed."""
         arguments, capabilities = self.call.arguments, self.inquiry.capabilities
-        names_mode = arguments.has("--permission-mode") or arguments.has("--dangerously-skip-permissions")
+        names_mode = modes.is_certain(arguments)
         added = b"" if names_mode else history.mode_reset(source)
         message_id = arguments.last("--resume-session-at")
         length = history.length_through(source, message_id) if message_id else -1
@@ -121,7 +121,7 @@ class Launch:
                 source = self.folder.write(os.path.basename(source), file.read(length))
             if not names_mode:
                 history.append(source, history.mode_reset(source))
-        elif added:
+        elif added and not arguments.has("--permission-mode"):
             return source, ["--permission-mode=default"]
         return source, []
 

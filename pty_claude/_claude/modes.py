@@ -12,6 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Collection
 
+    from pty_claude._claude.arguments import Arguments
     from pty_claude._claude.call import Call
     from pty_claude._claude.config import Config
     from pty_claude._codec import Json
@@ -19,11 +20,20 @@ if TYPE_CHECKING:
 NO_AUTO_MODE: Json = {"disableAutoMode": "disable"}
 
 
+def _named(arguments: Arguments) -> str | None:
+    bypass = "bypassPermissions" if arguments.has("--dangerously-skip-permissions") else None
+    return bypass or arguments.last("--permission-mode")
+
+
+def is_certain(arguments: Arguments) -> bool:
+    """Whether the call's own mode is sure to count. A setting can forbid bypass mode, and then none is named."""
+    return _named(arguments) not in (None, "bypassPermissions")
+
+
 class Mode:
     def __init__(self, call: Call, config: Config) -> None:
         self._call, self._config = call, config
-        bypass = "bypassPermissions" if call.arguments.has("--dangerously-skip-permissions") else None
-        named = bypass or call.arguments.last("--permission-mode")
+        named = _named(call.arguments)
         self.is_named = bool(named)
         self.likely = named or config.default_mode  # Claude Code chooses the real one
         self.may_bypass = self.likely == "bypassPermissions" or call.arguments.has(
@@ -55,13 +65,13 @@ class Mode:
             self.settings, self.proved_by = NO_AUTO_MODE, ("default", "acceptEdits", "dontAsk", "bypassPermissions")
         elif startup.AUTO_MODE_OFFER in met or (inherits and config.may_offer_auto_mode):
             self._avoid_the_offer(can_set, was_made=startup.AUTO_MODE_OFFER in met)
-        if self.is_named or (self.settings is NO_AUTO_MODE and has_settings):
+        if is_certain(call.arguments) or (self.settings is NO_AUTO_MODE and has_settings):
             return
         if may_try and self.likely == "acceptEdits" and config.project_chooses_mode:
             self.proved_by = ("acceptEdits",)
         elif inherits:
             self.flags = ["--inherit-permission-mode=default"]
-        elif not config.setting("permissions", "defaultMode"):
+        elif not (self.is_named or config.setting("permissions", "defaultMode")):
             self.flags = ["--permission-mode=default"]
 
     def _avoid_the_offer(self, can_set: Callable[[str], bool], was_made: bool) -> None:

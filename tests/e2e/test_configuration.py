@@ -129,6 +129,7 @@ def test_a_resume_starts_in_the_mode_of_a_new_session(settings, mode, fork):
     assert (seen["out"][0][2], seen["files"], seen["also"]) == (mode, [], [True, 1 + len(fork)])
 
 
+NO_BYPASS = {"permissions": {"disableBypassPermissionsMode": "disable"}}
 AGENT = {"description": "d", "prompt": "p"}
 
 
@@ -137,6 +138,8 @@ AGENT = {"description": "d", "prompt": "p"}
     ("flags", "files"),
     [
         (("--permission-mode=plan",), {}),
+        ((BYPASS,), {USER: NO_BYPASS}),
+        (("--permission-mode=bypassPermissions",), {USER: NO_BYPASS}),
         ((), {PROJECT: {"permissions": {"defaultMode": "acceptEdits"}}}),
         ((), {PROJECT: {"permissions": {"defaultMode": "acceptEdits"}, "cleanupPeriodDays": "x"}}),
         ((), {PROJECT: {"permissions": {"defaultMode": "plan"}}}),
@@ -145,11 +148,23 @@ AGENT = {"description": "d", "prompt": "p"}
         (("--agent=a", f"--agents={json.dumps({'a': AGENT})}"), {}),
         (("--agent=a", f"--agents={json.dumps({'a': {**AGENT, 'permissionMode': 'plan'}})}"), {}),
     ],
-    ids=["plan", "project", "skipped project", "project plan", "user", "skipped user", "agent", "planning agent"],
+    ids=[
+        "plan",
+        "forbidden bypass",
+        "forbidden mode",
+        "project",
+        "skipped project",
+        "project plan",
+        "user",
+        "skipped user",
+        "agent",
+        "planning agent",
+    ],
 )
 def test_the_mode_is_print_modes(flags, files, beside):
     def outcome(real):
         with Box() as box:
+            box.env.update(AS_ROOT)
             for name, content in {**files, "mine.json": {}}.items():
                 box.write(name, content)
             box.script(Reply(use("Bash", command="sh -c 'touch made'")))
