@@ -159,7 +159,12 @@ class Plan:
         call = self._call
         rules = [f"--disallowedTools={name}" for name in call.hidden_tools]
         rules += [f"--allowedTools={plugin.SCHEMA_TOOL}"] * (call.schema is not None)
-        self.arguments[:0] = rules  # the lists are joined, and an unclosed rule of the caller's would swallow ours
+        # The lists are joined, and an unclosed rule of the caller's would swallow any that follows it.
+        theirs = (
+            at for at, word in enumerate(self.arguments) if word.startswith(("--allowedTools", "--disallowedTools"))
+        )
+        before = next(theirs, len(self.arguments))
+        self.arguments[before:before] = rules
 
     def _add_mode(self) -> None:
         # Asking for the release would slow every call. One that lacks the flag says so, and is started again.

@@ -262,6 +262,13 @@ def test_the_sandbox_cannot_write_what_we_run(box, beside):
     assert "FOUND True []" in box.model.requests[-1]
 
 
+def test_an_unclosed_rule_of_the_callers_swallows_none_of_ours():
+    assert (
+        same("go", "--disallowedTools=Bash(", also=lambda box: "AskUserQuestion" in box.model.requests[0].tools)["also"]
+        is False
+    )
+
+
 def test_a_folder_that_is_added_to_a_trusted_one_needs_no_dialog():
     seen = same("go", "--add-dir=../home", before=lambda box: box.trust())
     assert (seen["out"], seen["consents kept"]) == ("OK\n", True)
