@@ -45,7 +45,7 @@ class Inquiry:
         return bool(re.search(r"(?m)\A.*\n  Scope: Project .*\n  Status: \W*Pending approval", self._answers[server]))
 
     def permitted_variables(self, settings: Json) -> set[str]:
-        """The names in a project's `env` that Claude Code would apply. None, if it would skip that file.
+        """The names in a project's `env` that Claude Code would apply. Empty, if it would skip that file.
 
         It is shown a copy that also sets HOME, which no project may. Its complaint shows that it has read the copy.
         """

@@ -71,7 +71,8 @@ class Link:
 
     def prove_servers(self, relays: set[str]) -> None:
         """A policy can drop the servers that stand for the schema and for the caller's own. Print mode has them."""
-        for name in sorted(relays - self._reached_servers):
+        if dropped := relays - self._reached_servers:
+            name = min(dropped)
             what = "--json-schema" if name == plugin.OUR_SERVER else f"The in-process MCP server {name}"
             raise UsageError(f"{what} cannot be enforced: Claude Code did not start our server. A policy may forbid it")
 

@@ -100,7 +100,7 @@ class Program:
             return None
         damage = (launch.folder.missing(), os.path.exists(launch.plan.socket))
         is_steady, self._damage, self._folder_checked_at = damage == self._damage, damage, now
-        if not is_steady:
+        if not is_steady or damage == ([], True):  # a whole folder needs no second look
             return None
         launch.folder.restore()
         return None if os.path.exists(launch.plan.socket) else launch.listen().detach()
