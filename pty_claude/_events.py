@@ -30,6 +30,16 @@ class Message:
     is_api_error: bool = False
     parent: str | None = None  # the tool call that started the subagent who said it
     background: bool = False
+    agent_type: str | None = None
+    task: str | None = None  # the subagent's, in a few words
+
+
+@dataclass(frozen=True)
+class PromptJoined:
+    """A prompt of ours has entered the turn that runs."""
+
+    ticket: object
+    row_id: str | None
 
 
 @dataclass(frozen=True)
@@ -59,4 +69,31 @@ class LimitsChanged:
     info: Json  # as print mode shows it
 
 
-Event = TurnStarted | ModelAsked | Message | Delta | TurnEnded | DialogChanged | LimitsChanged
+@dataclass(frozen=True)
+class Notice:
+    """News beside the conversation: of a retry, a hook or a task. Only a call that prints events gets these."""
+
+    subtype: str
+    fields: Json  # as print mode shows them
+
+
+@dataclass(frozen=True)
+class Stored:
+    """Records that a transcript has gained, for a caller that keeps a copy."""
+
+    path: str
+    records: list[Json]
+
+
+Event = (
+    TurnStarted
+    | ModelAsked
+    | Message
+    | PromptJoined
+    | Delta
+    | TurnEnded
+    | DialogChanged
+    | LimitsChanged
+    | Notice
+    | Stored
+)

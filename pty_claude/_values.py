@@ -10,6 +10,7 @@ from pty_claude._codec import Json
 
 StopKind = Literal[
     "interrupted",
+    "superseded",
     "deferred",
     "max_turns",
     "max_budget",
@@ -32,6 +33,7 @@ class Stop:
 
 
 INTERRUPTED = Stop("interrupted", "The turn was interrupted")
+SUPERSEDED = Stop("superseded", "A more urgent message has come")
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,7 @@ class Command:
     name: str
     description: str
     built_in: bool
+    hint: str = ""  # at its arguments
 
 
 @dataclass(frozen=True)
@@ -82,7 +85,16 @@ class Facts:
     servers: Mapping[str, str] = field(default_factory=dict)  # each with its state
     commands: tuple[Command, ...] | None = None
     agents: tuple[str, ...] | None = None
+    about_agents: Mapping[str, str] = field(default_factory=dict)  # descriptions, which may be empty
     skills: tuple[str, ...] | None = None
+    plugins: tuple[Json, ...] | None = None  # as print mode shows them
+    models: tuple[str, ...] | None = None  # that it offers
+    chosen_model: str | None = None  # as it was named at the start. "default" if it was not
+    first_model: str | None = None  # what that stands for
+    model_limits: Mapping[str, Json] = field(default_factory=dict)  # by model, as print mode shows them
+    output_style: str | None = None
+    output_styles: tuple[str, ...] | None = None
+    credential: str | None = None  # its kind
 
 
 @dataclass(frozen=True)
@@ -115,6 +127,11 @@ class Turn:
     hit_usage_limit: bool = False
     stop: Stop | None = None
     structured: Any = None
+    row_id: str | None = None  # of its prompt in the transcript
+    origin: Json | None = None  # as recorded, if no person began it
+    asks_model: bool = True  # if not, its prompt only joins the conversation
+    # Unix times: of its "prompt", the first "request", a reply's first "content", and its first whole "block".
+    times: Mapping[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -128,6 +145,8 @@ class PermissionRequest:
     suggestions: tuple[Json, ...] = ()
     agent_id: str | None = None
     is_question: bool = False  # the model asks the user something, and the answer goes into the call's input
+    reason_kind: str | None = None  # "rule" or "hook", if one of those asks
+    server: Json | None = None  # the name and source of the tool's MCP server
 
 
 @dataclass(frozen=True)

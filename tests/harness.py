@@ -39,6 +39,23 @@ def user(content):
     return {"type": "user", "message": {"role": "user", "content": content}}
 
 
+def named(number, content, **fields):
+    """A message with an id of the caller's."""
+    return {**user(content), "uuid": message_id(number), **fields}
+
+
+def message_id(number):
+    return f"{number:08}-0000-4000-8000-000000000000"
+
+
+def notices(events, *subtypes):
+    return [event for event in events if event["type"] == "system" and event["subtype"] in subtypes]
+
+
+def picked(events, *keys):
+    return [[event.get(key) for key in keys] for event in events]
+
+
 def hook(event, command, matcher=""):
     return {"hooks": {event: [{"matcher": matcher, "hooks": [{"type": "command", "command": command}]}]}}
 
@@ -66,7 +83,8 @@ class Running:
         return self.seen[-1]
 
     def until(self, kind):
-        while (event := self.read())["type"] != kind:
+        """The next event of that type or subtype."""
+        while kind not in ((event := self.read())["type"], event.get("subtype")):
             pass
         return event
 

@@ -3,7 +3,7 @@
 import json
 
 from tests import releases
-from tests.harness import Box, lines
+from tests.harness import LIVE, Box, lines
 
 # Older releases do not have every field, and no cost is recorded for us to read.
 _FIELDS = ["subtype", "is_error", "num_turns", "result", "structured_output"]
@@ -81,6 +81,20 @@ def same(
     assert not differing, "\n".join([*differing, our_complaint])
     if stderr:
         assert our_complaint.strip().split("\n")[0] == their_complaint.strip().split("\n")[0]
+    return ours
+
+
+def observe_live(scenario, ours):
+    """`scenario` takes a box and a function that starts a live run with more flags."""
+    with Box() as box:
+        seen = scenario(box, lambda *flags: box.start(*LIVE, *flags, command=None if ours else [box.claude, "-p"]))
+        return json.loads(json.dumps(seen).replace(str(box.root), ""))
+
+
+def same_live(scenario):
+    """Gives what both did."""
+    theirs, ours = observe_live(scenario, ours=False), observe_live(scenario, ours=True)
+    assert ours == theirs, f"\n  claude -p: {theirs}\n  ours:      {ours}"
     return ours
 
 

@@ -17,6 +17,10 @@ def is_uuid(text: str) -> bool:
     return re.fullmatch(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}", text) is not None
 
 
+def tool_prefix(server: str) -> str:
+    return f"mcp__{re.sub(r'[^A-Za-z0-9_-]', '_', server)}__"
+
+
 class Call:
     def __init__(self, arguments: Arguments) -> None:
         arguments.refuse_unsupported()
@@ -26,6 +30,8 @@ class Call:
         self.verbose = arguments.has("--verbose")  # or the settings say so
         self.deltas = arguments.has("--include-partial-messages")
         self.subagent_text = arguments.has("--forward-subagent-text")
+        self.hook_events = arguments.has("--include-hook-events")
+        self.plan_instructions = arguments.last("--plan-mode-instructions")
         self.max_turns = _number(arguments, "--max-turns", "must be a number", positive=False)
         self.budget = _number(arguments, "--max-budget-usd", "--max-budget-usd must be a number greater than 0")
         self.timeout_ms = _number(arguments, "--timeout", "It must be a number of milliseconds above 0.")
@@ -34,9 +40,13 @@ class Call:
         nobody = arguments.last("--permission-prompts") == "none"
         self.prompt_tool = None if nobody else arguments.last("--permission-prompt-tool")
         # What only the control protocol can ask for.
+        self.is_initialized = False
         self.hooks: dict[str, list[Json]] = {}
         self.skills: list[str] | None = None
+        self.other_skills: list[str] = []  # known once Claude Code has listed them
         self.servers: Json = {}
+        self.added_servers: frozenset[str] = frozenset()  # by a request, which the next such request replaces
+        self.servers_off: frozenset[str] = frozenset()
         self.interrupt_spares_agents = False
         # What only a lasting session asks for.
         self.attended = False  # somebody answers the permission dialogs
@@ -55,9 +65,32 @@ class Call:
             raise WordedError(f'CLAUDE_CODE_MAX_TURNS must be a positive integer; got "{variable}"')
         self.max_turns = min(limit, self.max_turns or limit)
 
+    def hide_other_skills(self, commands: list[str]) -> None:
+        self.other_skills = [name for name in commands if not self.has_skill(name)] if self.skills is not None else []
+
+    def has_skill(self, name: str) -> bool:
+        return bool({name, name.rpartition(":")[2]} & set(self.skills or ()))
+
+    @property
+    def resumes(self) -> bool:
+        return self.arguments.has("--resume") or self.arguments.has("--continue")
+
     @property
     def prints_events(self) -> bool:
         return self.output_format == "stream-json" or (self.output_format == "json" and self.verbose)
+
+    @property
+    def warnings(self) -> list[str]:
+        """Of options that change no answer, and that interactive mode lacks."""
+        has, off = self.arguments.has, ("false", "0", "no", "off")
+        suggests = has("--prompt-suggestions") and self.arguments.last("--prompt-suggestions") not in off
+        unheeded = {
+            "Warning: no prompt suggestions will come: interactive Claude Code does not record them.": suggests,
+            "Warning: the system prompt keeps its dynamic sections: only print mode can move them.": has(
+                "--exclude-dynamic-system-prompt-sections"
+            ),
+        }
+        return [warning for warning, due in unheeded.items() if due]
 
     @property
     def hides_thinking(self) -> bool:
@@ -74,11 +107,14 @@ class Call:
     @property
     def rules(self) -> list[str]:
         """Our deny rules. Only interactive mode has that agent, and its description is in every request."""
-        return [*self.hidden_tools, "Agent(claude-code-guide)"]
+        off = (tool_prefix(name).removesuffix("__") for name in sorted(self.servers_off))
+        return [*self.hidden_tools, *off, "Agent(claude-code-guide)"]
+
+    def hides(self, tool: str) -> bool:
+        return tool in self.hidden_tools or tool.startswith(tuple(map(tool_prefix, self.servers_off)))
 
     def _check_combinations(self) -> None:
         has, streams = self.arguments.has, self.output_format == "stream-json"
-        resumes = has("--resume") or has("--continue")
         session_id = self.arguments.last("--session-id")
         rules = {
             "--input-format=stream-json requires output-format=stream-json.": self.live and not streams,
@@ -90,23 +126,18 @@ class Call:
             )
             and not self.live,
             "--session-id with --continue or --resume also needs --fork-session.": session_id
-            and resumes
+            and self.resumes
             and not has("--fork-session"),
             "Invalid session ID. Must be a valid UUID.": session_id and not is_uuid(session_id),
             "--resume-session-at requires --resume": has("--resume-session-at") and not has("--resume"),
+            "--resume-drops-turn requires --resume-session-at": has("--resume-drops-turn")
+            and not has("--resume-session-at"),
         }
         for message, broken in rules.items():
             if broken:
                 raise WordedError(f"Error: {message}")
         if self.prompt_tool == "stdio" and not self.live:
             raise UsageError("--permission-prompt-tool stdio requires --input-format=stream-json")
-        if has("--prompt-suggestions") and self.arguments.last("--prompt-suggestions") not in (
-            "false",
-            "0",
-            "no",
-            "off",
-        ):
-            raise UsageError("--prompt-suggestions is not supported: interactive Claude Code does not record them")
 
 
 def _number(arguments: Arguments, name: str, why: str, positive: bool = True) -> float | None:

@@ -86,5 +86,9 @@ class Capabilities:
     def saw_module(self, runs: bool) -> None:
         self.module_runs = runs
 
+    def saw_restart(self) -> None:
+        """Another process must prove itself anew."""
+        self.module_runs = self.settings_hooks_run = False
+
     def saw_settings_hook(self) -> None:
         self.settings_hooks_run = True

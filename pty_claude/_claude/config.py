@@ -167,6 +167,11 @@ class Config:
         return "oauthAccount" in self._state or any(name.startswith("CLAUDE_CODE_OAUTH_TOKEN") for name in self.env)
 
     @property
+    def wants_checkpoints(self) -> bool:
+        """Print mode keeps copies of the files that it edits only if an SDK asks for them."""
+        return truthy(self.env.get("CLAUDE_CODE_ENABLE_SDK_FILE_CHECKPOINTING"))
+
+    @property
     def wants_browser(self) -> bool:
         """Print mode takes no notice of the saved default."""
         return self._arguments.has("--chrome") or truthy(self.env.get("CLAUDE_CODE_ENABLE_CFC"))

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import json
 
-from pty_claude._claude import fields
+from pty_claude._claude import fields, messages
 from pty_claude._claude.call import Call
-from pty_claude._claude.files import as_object
-from pty_claude._claude.prompt import Image, Prompt
 from pty_claude._errors import UsageError, WordedError
 from pty_claude._system.lines import Splitter
 
@@ -29,7 +27,16 @@ _JSON_FLAGS = {
     "managedSettings": "--managed-settings",
 }
 _LIST_FLAGS = {"disallowedTools": "--disallowedTools", "additionalDirectories": "--add-dir"}
-_TEXT_FLAGS = {"appendSystemPrompt": "--append-system-prompt", "title": "--name"}
+_TEXT_FLAGS = {
+    "appendSystemPrompt": "--append-system-prompt",
+    "planModeInstructions": "--plan-mode-instructions",
+    "title": "--name",
+}
+_SWITCHES = {
+    "forwardSubagentText": "--forward-subagent-text",
+    "promptSuggestions": "--prompt-suggestions",
+    "excludeDynamicSections": "--exclude-dynamic-system-prompt-sections",
+}
 
 
 def _too_deep(value: object) -> bool:
@@ -57,7 +64,7 @@ def _frame(line: bytes, number: int) -> Json | None:
         return None
     try:
         if frame.get("type") == "user":
-            frame["prompt"] = _prompt(frame)
+            frame["prompt"] = messages.prompt_of(frame)
         elif frame.get("type") == "control_request" and not isinstance(frame.get("request"), dict):
             raise UsageError("Missing request on control_request")
     except UsageError as error:
@@ -87,38 +94,6 @@ def frames(pieces: Iterable[bytes], warn: Callable[[str], object]) -> Iterator[J
             )
 
 
-def _prompt(frame: Json) -> Prompt:
-    message = frame.get("message")
-    role = message.get("role") if isinstance(message, dict) else None
-    if not isinstance(message, dict) or role != "user":
-        raise UsageError(f"Expected message role 'user', got '{role}'")
-    content = message.get("content")
-    content = [{"type": "text", "text": content}] if isinstance(content, str) else content
-    if not isinstance(content, list) or not all(isinstance(block, dict) for block in content):
-        raise UsageError("message.content must be a string or a list of blocks")
-    texts, images = [], []
-    for block in content:
-        source = block.get("source") if isinstance(block.get("source"), dict) else {}
-        if block.get("type") == "text" and isinstance(block.get("text"), str):
-            texts.append(block["text"])
-        elif block.get("type") == "image" and source.get("type") == "base64":
-            images.append(Image.decode(source.get("data")))
-        else:
-            raise UsageError(f"a block of type {block.get('type')!r} cannot be typed; only text and base64 images can")
-    if not images and not "".join(texts).strip():
-        raise UsageError("the message is empty")
-    ticket = [{"message": message, "uuid": frame.get("uuid")}]
-    return Prompt("\n".join(texts), images, ticket, bool(frame.get("client_composed")), _refusal(frame))
-
-
-def _refusal(message: Json) -> str | None:
-    if message.get("shouldQuery") is False:
-        return "shouldQuery: false is not supported, because every prompt starts a turn"
-    if message.get("origin") and as_object(message["origin"]).get("kind") != "human":
-        return "an origin other than human is not supported, because what is typed counts as the user's own words"
-    return fields.MESSAGE.refusal(message)
-
-
 def initialized(call: Call, request: Json) -> Call:
     """The call with an `initialize` request applied to it."""
     arguments = call.arguments
@@ -130,6 +105,7 @@ def initialized(call: Call, request: Json) -> Call:
             raise UsageError(f"initialize: {refusal}")
         _add_flags(call, given)
         call = Call(arguments)
+        call.is_initialized = True
         for event, listed in given.get("hooks", {}).items():
             call.hooks[event] = [
                 {**each, "hookCallbackIds": list(map(str, each["hookCallbackIds"])), "timeout": _seconds(each)}
@@ -158,12 +134,16 @@ def _add_flags(call: Call, request: Json) -> None:
         elif field in _LIST_FLAGS:
             for item in value:
                 add(_LIST_FLAGS[field], item)
-    if request.get("forwardSubagentText"):
-        add("--forward-subagent-text")
+        elif field in _SWITCHES and value:
+            add(_SWITCHES[field])
     if "systemPrompt" in request:
         parts = [request["systemPrompt"]] if isinstance(request["systemPrompt"], str) else request["systemPrompt"]
         add("--system-prompt", "\n\n".join(parts))
     if "systemPromptSnapshot" in request:
         add("--system-prompt-snapshot", "on" if request["systemPromptSnapshot"] else "off")
-    for plugin in request.get("plugins", ()):
-        add("--plugin-dir-no-mcp" if plugin.get("skipMcpDiscovery") else "--plugin-dir", plugin["path"])
+    add_plugins(call, request.get("plugins", ()))
+
+
+def add_plugins(call: Call, plugins: Iterable[Json]) -> None:
+    for plugin in plugins:
+        call.arguments.add("--plugin-dir-no-mcp" if plugin.get("skipMcpDiscovery") else "--plugin-dir", plugin["path"])

@@ -1,4 +1,4 @@
-"""What only Claude Code's debug log tells: warnings, hooks' answers, usage limits, keys, and servers' states."""
+"""What only Claude Code's debug log tells: warnings, hooks' answers, usage limits, keys, plugins and servers."""
 
 from __future__ import annotations
 
@@ -8,12 +8,19 @@ import re
 from collections.abc import Collection, Iterable
 
 from pty_claude._claude import rate_limits
+from pty_claude._claude.files import parse_object
 from pty_claude._claude.hook_log import HookLog
+from pty_claude._claude.log_notices import Logged, LogNotices
+from pty_claude._codec import Json
 from pty_claude._system.lines import LogTail
 
 _SERVER = re.compile(rb'MCP server "(.*?)":? (Connection established|Channel notifications|Connection failed)')
 # A server is "listing" between its handshake and the arrival of its tools.
 _STATES = {b"Connection established": "listing", b"Channel notifications": "connected", b"Connection failed": "failed"}
+_SERVER_ERROR = re.compile(rb"Connection failed[^:]*: (.*)")
+_SERVER_INFO = re.compile(rb'"serverVersion":(\{[^{}]*\})')
+_BUILT_IN = re.compile(rb"\S+ \[DEBUG\] hooks module (\S+)@builtin loaded")
+_GATEKEEPER = "cc-plugin-sec-default"  # it routes some events past our module
 _WARNING = re.compile(rb"\S+ \[WARN\] (.*)")
 _DEFERRED = re.compile(r".*[Hh]ook.* returned permissionDecision=defer in interactive mode")
 _TOOL_RAN = re.compile(rb"\S+ \[\w+\] \[Stall\] tool_dispatch_start")
@@ -30,8 +37,8 @@ _PRINTED = {
 
 
 class DebugLog:
-    def __init__(self, path: str, offset: int, our_rules: Collection[str]) -> None:
-        """A warning about one of `our_rules` is none of the caller's business."""
+    def __init__(self, path: str, offset: int, our_rules: Collection[str], our_folder: str) -> None:
+        """A warning about one of `our_rules`, or a hook from `our_folder`, is none of the caller's business."""
         self._tail = LogTail(path, offset)
         self._ours = [f'"{rule}"' for rule in our_rules]
         self._states: dict[str, str] = {}
@@ -39,12 +46,18 @@ class DebugLog:
         self._deferred = self._tool_ran = self._answered = False
         self._of_bindings: set[bytes] = set()
         self._hooks = HookLog()
+        self._notices = LogNotices(our_folder)
+        self._about_servers: dict[str, Json] = {}
+        self._built_in: list[str] = []
         self._meter = rate_limits.Meter()
         self._readings: list[rate_limits.Reading] = []
 
     def _read(self) -> None:
         for line in self._tail.lines():
+            if line.endswith(b"yield stream_event/-"):  # one for each delta
+                continue
             self._hooks.note(line)
+            self._notices.note(line)
             self._tool_ran |= bool(_TOOL_RAN.match(line))
             self._answered |= bool(_ANSWERED.match(line))
             if reading := self._meter.reading_in(line):
@@ -54,7 +67,16 @@ class DebugLog:
             if found := _WARNING.match(line):
                 self._note(found[1].decode(errors="replace"))
             if found := _SERVER.search(line):
-                self._states[found[1].decode(errors="replace")] = _STATES[found[2]]
+                self._note_server(found[1].decode(errors="replace"), _STATES[found[2]], line)
+            if found := _BUILT_IN.match(line):
+                self._built_in.append(found[1].decode())
+
+    def _note_server(self, name: str, state: str, line: bytes) -> None:
+        self._states[name] = state
+        if found := _SERVER_ERROR.search(line):
+            self._about_servers[name] = {"error": found[1].decode(errors="replace")}
+        elif found := _SERVER_INFO.search(line):
+            self._about_servers[name] = {"serverInfo": parse_object(found[1].decode(errors="replace"))}
 
     def _note(self, warning: str) -> None:
         with contextlib.suppress(ValueError):
@@ -82,6 +104,29 @@ class DebugLog:
         """Whether Claude Code has set its keys up without the user's file."""
         self._read()
         return bool(self._of_bindings) and b"Loaded" not in self._of_bindings
+
+    @property
+    def built_in_plugins(self) -> list[Json]:
+        """As print mode shows them."""
+        self._read()
+        return [
+            {"name": name, "path": "builtin", "source": f"{name}@builtin"} for name in dict.fromkeys(self._built_in)
+        ]
+
+    @property
+    def passes_module_by(self) -> bool:
+        self._read()
+        return _GATEKEEPER in self._built_in
+
+    def about_server(self, name: str) -> Json:
+        """Its `error` or its `serverInfo`."""
+        self._read()
+        return self._about_servers.get(name, {})
+
+    def take_notices(self) -> list[Logged]:
+        self._read()
+        notices, self._notices.found = self._notices.found, []
+        return notices
 
     def take_readings(self) -> list[rate_limits.Reading]:
         self._read()

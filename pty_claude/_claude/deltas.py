@@ -57,8 +57,12 @@ def is_reply(message: Message) -> bool:
     return message.from_model and message.record["message"].get("model") != SYNTHETIC
 
 
+def block_index(message: Message) -> int | None:
+    return message.record.get("apiBlockIndex")
+
+
 class ReplyStream:
-    """One reply. The message's id and a thinking block's signature are not among the chunks, so they are absent."""
+    """One reply. Its id, its input tokens and a thinking block's signature are not among the chunks."""
 
     def __init__(self, model: str | None) -> None:
         self._model = model
@@ -78,8 +82,9 @@ class ReplyStream:
         if isinstance(chunk, End) and not (self.is_open or chunk.usage):
             return []  # the request failed before any reply
         if not self.is_open:
-            opening: Json = {"type": "message", "role": "assistant", "model": self._model, "content": []}
-            events.append({"type": "message_start", "message": {**opening, "stop_reason": None, "stop_sequence": None}})
+            opening: Json = {"id": None, "type": "message", "role": "assistant", "model": self._model, "content": []}
+            opening.update(stop_reason=None, stop_sequence=None, usage={})
+            events.append({"type": "message_start", "message": opening})
         self.is_open = isinstance(chunk, Piece)
         index = chunk.index if isinstance(chunk, Piece) else None
         if self._open not in (None, index):

@@ -50,7 +50,8 @@ def changes(call: Call, config: Config, editor: str | None) -> Changes:
         wanted["VISUAL"] = editor
     if config.setting("axScreenReader") or "CLAUDE_AX_SCREEN_READER" in config.env:
         wanted["CLAUDE_AX_SCREEN_READER"] = "0"
-    if config.may_answer_permissions or config.may_speak_first:  # only this level says when hooks start, and how many
+    # Only this level says when hooks start, and how many, and that a failed request will be tried again.
+    if config.may_answer_permissions or config.may_speak_first or call.prints_events:
         wanted[_LOG_LEVEL] = "verbose"
     elif config.env.get(_LOG_LEVEL, "").lower() in ("info", "warn", "error"):
         wanted[_LOG_LEVEL] = "debug"
@@ -64,13 +65,13 @@ def changes(call: Call, config: Config, editor: str | None) -> Changes:
         wanted["CLAUDE_CODE_MCP_AUTO_BACKGROUND_MS"] = "0"  # print mode waits for a slow MCP tool
     if call.hides_thinking and "CLAUDE_CODE_THINKING_DISPLAY_UPDATES" not in config.env:
         wanted["CLAUDE_CODE_THINKING_DISPLAY_UPDATES"] = "0"  # they would overrule --thinking-display
-    if call.arguments.has("--resume") or call.arguments.has("--continue"):  # or it offers a summary of an old session
+    if call.live or call.resumes:  # or it offers a summary of an old session
         wanted["CLAUDE_CODE_RESUME_THRESHOLD_MINUTES"] = "100000000"
     if call.live or call.attended:  # or older releases offer a new conversation after a long pause
         wanted["CLAUDE_CODE_IDLE_THRESHOLD_MINUTES"] = "100000000"
     if "CLAUDE_CODE_FORK_SUBAGENT" not in config.env:
         wanted["CLAUDE_CODE_FORK_SUBAGENT"] = "0"  # else every subagent goes to the background
-    if not call.attended:  # print mode keeps no copies of the files that it edits
+    if not (call.attended or config.wants_checkpoints):
         wanted["CLAUDE_CODE_DISABLE_FILE_CHECKPOINTING"] = "1"
     if not call.attended and "CLAUDE_CODE_NO_FLICKER" not in config.env:
         # Left to choose its renderer, it counts killed runs as failed starts and turns the user's fullscreen off.

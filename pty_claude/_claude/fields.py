@@ -33,12 +33,11 @@ MESSAGE = Fields(
 INITIALIZE = Fields(
     honoured="subtype hooks agents jsonSchema systemPrompt appendSystemPrompt systemPromptSnapshot title skills "
     "plugins settings managedSettings disallowedTools additionalDirectories mcpServers sdkMcpServers "
-    "sdkMcpServerConfigs forwardSubagentText perTaskStopAffordance",
+    "sdkMcpServerConfigs forwardSubagentText perTaskStopAffordance planModeInstructions",
     harmless="agentSdkVersion sdkMcpServerManifests sdkMcpServerManifestsOrigin supportedDialogKinds "
     "agentProgressSummaries askWhenAutoModeCannotCheck rapidFollowupPreempt forwardNestedSubagentToolCalls "
-    "offersBypassSwitchBack webSearchIsolationExemptMcpServers",
-    refused="planModeInstructions toolAliases appendSubagentSystemPrompt promptSuggestions excludeDynamicSections "
-    "codeRunningMcpTools keepsBypassHeld workspaceTrust",
+    "offersBypassSwitchBack webSearchIsolationExemptMcpServers promptSuggestions excludeDynamicSections",
+    refused="toolAliases appendSubagentSystemPrompt codeRunningMcpTools keepsBypassHeld workspaceTrust",
 )
 HOOK_MATCHER = Fields("matcher hookCallbackIds timeout onFailure")
 # The other requests that change something, by their subtype.
@@ -46,4 +45,14 @@ REQUESTS = {
     "interrupt": Fields("subtype cancel_queued", refused="send_now cancel_loop_wakeups"),
     "set_model": Fields("subtype model"),
     "set_permission_mode": Fields("subtype mode"),
+    "set_max_thinking_tokens": Fields("subtype max_thinking_tokens thinking_display"),
+    "apply_flag_settings": Fields("subtype settings"),
+    "mcp_toggle": Fields("subtype serverName enabled"),
+    "mcp_reconnect": Fields("subtype serverName"),
+    "mcp_set_servers": Fields("subtype servers", harmless="sdkMcpServerManifests"),
+    "reload_plugins": Fields("subtype add_plugins", harmless="refuse_if_busy", refused="hold_on_cache_impact"),
+    "reload_skills": Fields("subtype"),
+    "reload_output_styles": Fields("subtype"),
+    "rewind_files": Fields("subtype user_message_id dry_run"),
+    "stop_task": Fields("subtype task_id"),
 }

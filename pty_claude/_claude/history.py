@@ -9,7 +9,7 @@ import re
 
 from pty_claude._claude.call import is_uuid
 from pty_claude._claude.files import entries
-from pty_claude._errors import WordedError
+from pty_claude._errors import ClaudeError, WordedError
 from pty_claude._system.spelling import canonical
 
 TYPE_CHECKING = False
@@ -80,10 +80,14 @@ def _newest_first(config_dir: str, cwd: str) -> list[str]:
     return sorted(paths, key=os.path.getmtime, reverse=True)
 
 
+def has_prompt(path: str) -> bool:
+    return any(records_with(path, b'"type":"user"'))
+
+
 def to_resume(arguments: Arguments, config_dir: str, cwd: str) -> str | None:
     """The transcript that the call continues. Interactive mode would open a picker, or miss what `-p` began."""
     if arguments.has("--continue"):
-        spoken = (path for path in _newest_first(config_dir, cwd) if any(records_with(path, b'"type":"user"')))
+        spoken = (path for path in _newest_first(config_dir, cwd) if has_prompt(path))
         return next(spoken, None)
     if not arguments.has("--resume"):
         return None
@@ -119,6 +123,47 @@ def length_through(path: str, message_id: str) -> int:
     raise WordedError(f"No message found with message.uuid of: {message_id}")
 
 
+def _rows_after(path: str, message_id: str) -> list[Json] | None:
+    """Those of the conversation as it now stands. None if that message is no part of it."""
+    by_id, leaf = {}, None
+    for record in records_with(path, b'uid":'):
+        if "uuid" in record and not record.get("isSidechain"):
+            by_id[leaf := record["uuid"]] = record
+        elif record.get("type") == "last-prompt" and record.get("explicit"):
+            leaf = record.get("leafUuid")
+    after = []
+    while leaf != message_id and leaf in by_id:
+        after.append(by_id.pop(leaf))
+        leaf = after[-1].get("parentUuid") or after[-1].get("logicalParentUuid")
+    return after[::-1] if leaf == message_id else None
+
+
+def _is_input(record: Json) -> bool:
+    """Whether it is a prompt or a task's notice, as against what a turn adds to one."""
+    if record["type"] != "user":
+        return bool(record.get("attachment", {}).get("type") == "queued_command")
+    is_result = "toolUseResult" in record or "sourceToolAssistantUUID" in record
+    is_remark = re.match(r"[^<]{0,40}(\[Request interrupted|<local-command-)", json.dumps(record["message"]["content"]))
+    return not (is_result or record.get("isMeta") or record.get("isCompactSummary") or is_remark)
+
+
+def check_dropped(path: str, message_id: str, prompt_id: str) -> None:
+    """Refuse to go back to that message if more would be lost than the turn of that prompt."""
+    after, in_turn = _rows_after(path, message_id), False
+    stranger = None if after is not None else "that message is not on the conversation's current branch"
+    for record in after or ():
+        is_work = record["type"] == "assistant" or (record["type"] == "user" and not record.get("isMeta"))
+        if record["uuid"] == prompt_id:
+            in_turn = True
+        elif _is_input(record) or (is_work and not in_turn):
+            stranger = stranger or f"an entry of another turn [type={record['type']}, uuid={record['uuid']}]"
+    if stranger:
+        raise ClaudeError(
+            f"Resume rejected by --resume-drops-turn: resuming at {message_id} would discard entries not attributable "
+            f"to turn {prompt_id}: {stranger}"
+        )
+
+
 def leaf_record(path: str, message_id: str) -> bytes:
     """The line that makes a message the end of the conversation, as a rewind does. Nothing is removed."""
     return _line({"type": "last-prompt", "leafUuid": message_id, "explicit": True, "sessionId": recorded_id(path)})
@@ -151,6 +196,21 @@ def holds_row(path: str, length: int, row_id: str) -> bool:
 
     with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         return data.rfind(b'"uuid":"%b"' % row_id.encode(), 0, length) >= 0
+
+
+def renamed(data: bytes, names: dict[str, str]) -> bytes:
+    """Those records, with some ids in place of others. Inside a string a quote is escaped, so no text changes."""
+    ids = rb'"([0-9a-f-]{36})"'
+    return re.sub(ids, lambda found: b'"%b"' % names.get(old := found[1].decode(), old).encode(), data)
+
+
+def rename_rows(path: str, start: int, names: dict[str, str]) -> None:
+    """In place and with one write, so that nothing that another Claude Code appends meanwhile is lost."""
+    with open(path, "r+b") as file:
+        file.seek(start)
+        data = renamed(file.read(), names)
+        file.seek(start)
+        file.write(data)
 
 
 def folder_of(path: str) -> str | None:

@@ -28,6 +28,13 @@ def hold_prompt(to_module: bool) -> Json:
     return {"drop": plugin.PROMPT_HELD} if to_module else plugin.refusal("UserPromptSubmit", plugin.PROMPT_HELD)
 
 
+def give_input(answer: Json) -> Json:
+    """To an MCP server. Anything but a well-formed answer cancels."""
+    action = answer.get("action") if answer.get("action") in ("accept", "decline") else "cancel"
+    content = {"content": answer["content"]} if isinstance(answer.get("content"), dict) else {}
+    return {"hookSpecificOutput": {"hookEventName": "Elicitation", "action": action, **content}}
+
+
 def _specific(answer: Json) -> Json:
     return as_object(answer.get("hookSpecificOutput"))
 
@@ -50,8 +57,12 @@ def restore_prompt(text: str) -> Json:
     return {"text": utf8(text).decode()}
 
 
-def use_model(model: str | None) -> Json:
-    return {"model": model}
+def ask_with(model: str | None, effort: str | None) -> Json:
+    return {"model": model, "effort": effort}
+
+
+def ask_nothing() -> Json:
+    return {"skip": True}
 
 
 def abort(reason: str) -> Json:
@@ -76,6 +87,14 @@ def decided(request: PermissionRequest, decision: Decision, to_module: bool) -> 
     if to_module:
         return {"decision": said}
     return {"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": said}}
+
+
+def narrows_session(decision: Allow) -> bool:
+    """Whether it takes away a permission without saving that. The mode does not count, since the screen shows it."""
+    updates = map(as_object, decision.rules if isinstance(decision.rules, list) else ())
+    unsaved = (each for each in updates if each.get("destination") in ("session", "cliArg"))
+    widening = (("addRules", "allow"), ("addDirectories", None), ("setMode", None))
+    return any((each.get("type"), each.get("behavior")) not in widening for each in unsaved)
 
 
 def decision_from(answer: object) -> Decision:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import NamedTuple
 
 from pty_claude._claude import tools
 from pty_claude._claude.deltas import Chunk, chunks_of
+from pty_claude._claude.description import Description, description_of
 from pty_claude._claude.print_output import tool_name
 from pty_claude._codec import Json
-from pty_claude._values import Command, Facts, PermissionRequest, ToolCall
+from pty_claude._values import PermissionRequest, ToolCall
 
 # From the module
 
@@ -23,13 +23,6 @@ class ModuleFailed(NamedTuple):
     """This Claude Code's interface is not the one that the module was written for."""
 
     cause: str
-
-
-class Description(NamedTuple):
-    tools: frozenset[str]
-    commands: tuple[Command, ...]
-    servers: dict[str, str]
-    model: str | None
 
 
 class ModuleReady(NamedTuple):
@@ -63,6 +56,12 @@ class PromptSubmitted(NamedTuple):
     text: str
 
 
+class PromptQueued(NamedTuple):
+    """One that was submitted during a turn has been through its hooks."""
+
+    dropped: bool
+
+
 class HooksHeard:
     """No plan or policy routes the user's hooks past the module."""
 
@@ -94,6 +93,8 @@ class RequestEnded(NamedTuple):
     model: str | None
     usage: Json | None
     cost: float | None
+    duration_ms: int
+    content_at: float | None  # when the reply's first words came, as a Unix time
 
 
 class CheckStarting(NamedTuple):
@@ -118,8 +119,19 @@ class DecidingEnded:
     pass
 
 
+class Priced(NamedTuple):
+    """A request with its own price. Unlike `RequestEnded`, these include compactions and the requests of tools."""
+
+    model: str
+    usage: Json
+    usd: float
+    duration_ms: int
+    window: int | None
+
+
 class TurnCompleted(NamedTuple):
     cost: float | None
+    priced: list[Priced]
 
 
 # From settings hooks
@@ -149,6 +161,12 @@ class ToolsEnded(NamedTuple):
 
 class ModelStopped:
     """The model wants to end its turn."""
+
+
+class InputWanted(NamedTuple):
+    """An MCP server asks the user for something."""
+
+    request: Json  # as print mode would pass it on
 
 
 class CallersHook(NamedTuple):
@@ -181,6 +199,7 @@ HookCall = (
     | OrderDone
     | PromptSubmitted
     | PromptEntering
+    | PromptQueued
     | HooksHeard
     | DisplayBegan
     | DisplayEnded
@@ -198,6 +217,7 @@ HookCall = (
     | SkillCalled
     | ToolsEnded
     | ModelStopped
+    | InputWanted
     | CallersHook
     | PermissionWanted
 )
@@ -212,6 +232,8 @@ def _request(said: Json) -> PermissionRequest:
         tuple(said.get("permission_suggestions") or ()),
         said.get("agent_id"),
         is_question=said["tool_name"] == tools.QUESTION,
+        reason_kind=next((kind for kind in ("hook", "rule") if said.get(kind)), None),
+        server=said.get("mcp_server"),
     )
 
 
@@ -224,6 +246,24 @@ def _call(said: Json) -> ToolCall:
     return ToolCall(said["tool_use_id"], said.get("tool_name", ""), said.get("tool_input", {}))
 
 
+def _request_ended(said: Json) -> RequestEnded:
+    usage, times = said.get("usage"), said["times"]
+    content_at = times["content"] / 1000 if "content" in times else None
+    model = (usage or {}).get("model")
+    return RequestEnded(said["main"], model, usage, said["cost"], times["ended"] - times["sent"], content_at)
+
+
+def _priced(said: Json) -> Priced:
+    usage = {f"{kind}_tokens": said.get(f"{kind}_tokens") for kind in ("input", "output")}
+    usage |= {f"cache_{kind}_input_tokens": said.get(f"cache_{kind}_tokens") for kind in ("read", "creation")}
+    return Priced(said["model"], usage, said["cost_usd"], said["duration_ms"], said.get("context_window_size"))
+
+
+def _turn_completed(said: Json) -> TurnCompleted:
+    whole = (each for each in said["priced"] if each.keys() >= {"model", "cost_usd", "duration_ms"})
+    return TurnCompleted(said["cost"], list(map(_priced, whole)))
+
+
 _FROM_MODULE: dict[str, Callable[[Json], HookCall]] = {
     "loaded": lambda said: ModuleLoaded(said["load"]),
     "failed": lambda said: ModuleFailed(said["error"]),
@@ -233,21 +273,21 @@ _FROM_MODULE: dict[str, Callable[[Json], HookCall]] = {
     "done": lambda said: OrderDone(said["id"], said.get("value"), said.get("error")),
     "prompt": lambda said: PromptSubmitted(said["text"]),
     "entering": lambda said: PromptEntering(said["text"]),
+    "queued": lambda said: PromptQueued(said["dropped"]),
     "heard": lambda _: HooksHeard(),
     "displaying": lambda _: DisplayBegan(),
     "displayed": lambda said: DisplayEnded([(text, shown) for text, shown in said["shown"]]),
     "step": lambda said: RequestStarting(said["main"], not said["index"], said["model"], said["goesOn"], said["cost"]),
     "chunks": lambda said: ReplyGrew(chunks_of(said["chunks"])),
-    "stepped": lambda said: RequestEnded(
-        said["main"], (said.get("usage") or {}).get("model"), said.get("usage"), said["cost"]
-    ),
+    "stepped": _request_ended,
     "check": lambda said: CheckStarting(said["main"], _call(said), said["hookDenied"]),
     "checked": lambda said: CheckAsks(_request(said)),
     "asking": lambda _: DecidingBegan(),
     "permission": lambda said: PermissionWanted(_request(said), by_module=True),
     "asked": lambda _: DecidingEnded(),
-    "complete": lambda said: TurnCompleted(said["cost"]),
+    "complete": _turn_completed,
 }
+_OF_AN_ELICITATION = ("mcp_server_name", "message", "mode", "url", "elicitation_id", "requested_schema")
 # The channels are those that `plugin.settings_hooks` names.
 _FROM_SETTINGS: dict[str, Callable[[Json], HookCall]] = {
     "hello": lambda _: SessionStarted(),
@@ -258,6 +298,7 @@ _FROM_SETTINGS: dict[str, Callable[[Json], HookCall]] = {
     "permission": lambda said: PermissionWanted(_request(said), by_module=False),
     "batch": lambda said: ToolsEnded(not said.get("agent_id")),
     "stop": lambda _: ModelStopped(),
+    "elicitation": lambda said: InputWanted({key: said[key] for key in _OF_AN_ELICITATION if key in said}),
 }
 
 
@@ -271,21 +312,3 @@ def from_module(channel: str, said: Json) -> HookCall:
 def from_settings_hook(channel: str, said: Json) -> HookCall:
     name, _, argument = channel.partition(" ")
     return _callers_hook(argument, said) if name == "callback" else _FROM_SETTINGS[name](said)
-
-
-def description_of(said: Json) -> Description:
-    commands = tuple(
-        Command(each["name"], each["description"], each.get("source") in (None, "builtin")) for each in said["commands"]
-    )
-    return Description(frozenset(said["tools"]), commands, dict(said["servers"]), said["model"])
-
-
-def described(facts: Facts, description: Description) -> Facts:
-    """The facts, with what the module says about the session."""
-    return replace(
-        facts,
-        tools=description.tools,
-        commands=description.commands,
-        servers={**facts.servers, **description.servers},
-        model=facts.model or description.model,
-    )

@@ -29,6 +29,7 @@ _MODULE_CALL = re.compile(rb"\S+ \[DEBUG\] \$\.http\.fetch \(pty-claude\): POST 
 class Mark(Enum):
     """A call to us that is logged before it is made. Once it shows, so does all that Claude Code did before it."""
 
+    MODULE_READY = b"ready"
     MODULE_PROMPT = b"entering"
     MODULE_CHECK = b"check"
     # These two only in a verbose log.

@@ -7,7 +7,7 @@ import os
 import re
 
 from pty_claude._claude import installed
-from pty_claude._claude.files import as_object
+from pty_claude._claude.files import as_object, parse_object
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from pty_claude._system.run_folder import RunFolder
 
 _CHOOSING_SETTINGS = ("--settings", "--setting-sources", "--managed-settings", "--project-config-root")
+_OF_PLUGINS = ("--plugin-dir", "--plugin-dir-no-mcp")
 _IGNORED = re.compile(r"\[WARN\] (\S+) in \.claude/settings\.json is ignored")
 # For releases that do not say which variables a project may not set.
 _RESERVED = re.compile(r"HOME|XDG_.*|TMPDIR|TE?MP|(CLAUDE|ANTHROPIC)_CONFIG_DIR", re.IGNORECASE)
@@ -41,13 +42,34 @@ class Inquiry:
     def _flags(self) -> list[str]:
         return [f"{name}={value}" for name in _CHOOSING_SETTINGS if (value := self._arguments.last(name))]
 
-    def faults_in_settings(self) -> str:
+    def faults_in_settings(self, *flags: str) -> str:
         """Text that names each file with a fault."""
         if not self.capabilities().hooks_module:  # an old `doctor` wants a terminal
             return ""
         offline = {**os.environ, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
-        report = installed.ask(self._binary, *self._flags, "doctor", env=offline)
+        report = installed.ask(self._binary, *(flags or self._flags), "doctor", env=offline)
         return report.partition("\nInvalid settings\n")[2].partition("\n\n")[0]
+
+    def login(self) -> Json:
+        """What Claude Code says of its login. Empty if this release does not."""
+        return parse_object(installed.ask(self._binary, *self._flags, "auth", "status", "--json"))
+
+    def plugins(self) -> list[Json]:
+        """The user's own that are enabled, as print mode shows them."""
+        named = (f"--plugin-dir={path}" for flag in _OF_PLUGINS for path in self._arguments.values(flag))
+        listing = installed.ask(self._binary, *self._flags, *named, "plugin", "list", "--json")
+        listed = map(as_object, parse_object(f'{{"all": {listing}}}').get("all") or ())
+        return [
+            {"name": each["id"].rpartition("@")[0], "path": each["installPath"], "source": each["id"]}
+            for each in listed
+            if each.get("enabled") and each.keys() >= {"id", "installPath"}
+        ]
+
+    def faults_in(self, settings: str) -> list[str]:
+        """Those of that text as --settings."""
+        path = self._folder.write("inquiry/flag-settings.json", settings.encode())
+        faults = self.faults_in_settings(f"--settings={path}").splitlines()
+        return [fault.partition(path)[2].strip(" ›:") for fault in faults if path in fault]
 
     def awaits_approval(self, server: str) -> bool:
         """Whether only a dialog stands between that server of the project's and its start. Print mode starts it."""

@@ -18,10 +18,13 @@ from pty_claude._system.run_folder import RunFolder, claim_number, try_lock
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from pty_claude._claude.call import Call
     from pty_claude._claude.prompt import Prompt
 
 _PIDS_TO_TRY = 200
+_OF_HISTORY = ("--continue", "--resume", "--fork-session", "--session-id", "--resume-session-at", "--resume-drops-turn")
 
 
 class Launch:
@@ -41,6 +44,9 @@ class Launch:
         try:
             call.arguments.change("--mcp-config", self._saved_if_piped)
             self.records = self._find_room_for_records()
+            # We fork so as to leave the transcript alone, and the fork is deleted. The caller's id stays the valid one.
+            is_stand_in = self.resumed and not self.persists and not call.arguments.has("--fork-session")
+            self.stands_for = history.session_id_of(self.resumed or "") if is_stand_in else None
             self.inquiry = Inquiry(binary, call.arguments, self.folder, self.capabilities)
             self.plan = self._first_plan()
             self._history = self._prepare_history()
@@ -89,7 +95,34 @@ class Launch:
         unwrapped = "".join(text.split())
         return frozenset(path for path in self.config.files if "".join(path.split()) in unwrapped)
 
-    def again(self) -> None:
+    @property
+    def settings_were_skipped(self) -> bool:
+        return startup.SKIPPED_SETTINGS in self._met
+
+    def amend(self, change: Callable[[Call], None], goes_on: bool) -> None:
+        """Change the call and plan anew, or else raise and change nothing. `goes_on` says that a resume follows."""
+        call, arguments = self.call, self.call.arguments
+        ours, calls, given = dict(vars(self)), dict(vars(call)), list(arguments.given)
+        settings = arguments.last("--settings")
+        try:
+            change(call)
+            if goes_on:
+                arguments.drop(*_OF_HISTORY)
+            if arguments.last("--settings") != settings:
+                self._given = GivenSettings(arguments.last("--settings"))
+            self.config = self.read_config()
+            self.plan = self._plan()
+        except BaseException:
+            vars(self).update(ours)
+            vars(call).update(calls)
+            arguments.given = given
+            raise
+
+    def again(self, transcript: str | None = None) -> None:
+        """`transcript` is one that an earlier Claude Code of ours has written, to go on with."""
+        if transcript:
+            self.resumed = transcript
+            self._history = self._prepare_history(is_ours=True)
         self._spawn()
 
     def _what_is_started(self) -> object:
@@ -112,7 +145,7 @@ class Launch:
         folders = self.folder.path, self.records
         return Plan(self.call, self.config, os.environ, *folders, self.first, self.inquiry, self._met)
 
-    def _prepare_history(self) -> list[str]:
+    def _prepare_history(self, is_ours: bool = False) -> list[str]:
         arguments, config = self.call.arguments, self.config
         self.session_id = chosen_id = arguments.last("--session-id")  # where it is known in advance
         if chosen_id and os.path.exists(f"{history.project_folder(config.dir, config.cwd)}/{chosen_id}.jsonl"):
@@ -120,7 +153,7 @@ class Launch:
         if not self.resumed:
             return []
         # Two runs that append to one transcript would each miss the other's turn, so the second one forks.
-        forks = arguments.has("--fork-session") or not self.persists or try_lock(self.resumed) is None
+        forks = not is_ours and (arguments.has("--fork-session") or not self.persists or try_lock(self.resumed) is None)
         if not forks:
             self.session_id = history.recorded_id(self.resumed)
         source, flags = self._as_it_is_to_go_on(self.resumed, forks)
@@ -138,6 +171,8 @@ class Launch:
         added = b"" if names_mode else history.mode_reset(source)
         message_id = arguments.last("--resume-session-at")
         length = history.length_through(source, message_id) if message_id else -1
+        if message_id and (dropped := arguments.last("--resume-drops-turn")):
+            history.check_dropped(source, message_id, dropped)
         if not forks:
             if message_id and not capabilities().rewinds:
                 raise UsageError(f"--resume-session-at needs --fork-session on Claude Code {self.capabilities.version}")

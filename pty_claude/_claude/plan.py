@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 import os
 
-from pty_claude._claude import commands, environment, modes, plugin, read_only, servers, settings, startup
-from pty_claude._claude.prompt import SURELY_FITS
+from pty_claude._claude import commands, environment, instructions, modes, plugin, read_only, servers, settings, startup
+from pty_claude._claude.prompt import DOCUMENTS, SURELY_FITS
 from pty_claude._errors import UsageError
 
 TYPE_CHECKING = False
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from pty_claude._codec import Json
 
 _NO_SCHEMA_END = "export function registerSchemaEnd(on) {}\n"
-_LONGEST_ARGUMENT = 100_000  # Linux refuses one of 128 KiB
+_MODULE_PARTS = ("register", "describe", "orders", "context")
 
 
 class Plan:
@@ -46,6 +46,7 @@ class Plan:
         self._records = records
         self.socket = plugin.socket_in(folder)
         self.files = {"relay.py": plugin.read("relay.py")}
+        self._agent_prompts: dict[str, str] = {}  # for the module to deliver
         self.arguments = [*map(self._as_interactive_mode_takes_it, call.arguments.forwarded())]
         self.mode = modes.Mode(call, config)
         # Where what we add can go. Beside a file of the caller's, or text that is skipped, we have no settings.
@@ -56,6 +57,7 @@ class Plan:
 
         named = servers.named(call)
         self.startup = self._avoid_dialogs(env, named)
+        self.startup.warnings += call.warnings
         self._add_servers(named)
         self._guards_opening = self.hooks and config.may_speak_first
         typed = bool(first and first.typable and config.takes_typing)
@@ -63,7 +65,12 @@ class Plan:
         self._choose_hooks(first)
         self._add_recent_flags()
         needs_hooks = self.needs_module or self.needs_settings_hooks or self._guards_opening
-        held_back: object = needs_hooks or self.servers or self.mode.proved_by or self.mode.awaits_offer
+        # A restart puts right what the module turns out not to manage, so no prompt may have gone in by then.
+        wants_context = call.skills is not None or bool(call.plan_instructions)
+        self.edits_context = self.module and wants_context and startup.PASSED_BY not in met
+        held_back: object = (
+            needs_hooks or self.edits_context or self.servers or self.mode.proved_by or self.mode.awaits_offer
+        )
         held_back = held_back or (first and (first.images or first.command))
         # With no hooks to do it, Claude Code joins an agent's opening words to a prompt on its stdin.
         self.prompt_on_stdin = bool(first and not held_back and (not typed or config.has_agent))
@@ -72,6 +79,7 @@ class Plan:
         self.idle_means_done = not (hooked or (first and first.command))
 
         self._add_rules()
+        self._add_instructions()
         self._add_settings_and_plugin(late)
         self.log = self._add_log()
         self.env = self._environment(env, {**changes, **self.startup.changes})
@@ -98,7 +106,7 @@ class Plan:
         # The module adds a third to the time of a short call, so it is loaded only where it does something.
         helps: object = call.live or call.prints_events or self.servers or self.variables or self._rewords
         helps = helps or config.may_answer_permissions or config.may_defer or call.arguments.has("--mcp-config")
-        helps = helps or (first and (first.altered or len(first.text) > SURELY_FITS))
+        helps = helps or call.plan_instructions or (first and (first.altered or len(first.text) > SURELY_FITS))
         wanted = self.hooks and self.has_plugin and (self.needs_module or self.needs_settings_hooks or helps)
         self.module = bool(wanted and self._inquiry.capabilities().hooks_module)
         if self.needs_module and not self.module:
@@ -115,13 +123,11 @@ class Plan:
         name, _, value = argument.partition("=")
         if name == "--debug":  # its filter would hide from us what a hook has answered
             return name
-        if name == "--agents" and value and not value.lstrip().startswith("{"):
-            try:
-                with open(value, encoding="utf-8-sig") as file:
-                    return f"{name}={file.read()}"
-            except (OSError, ValueError) as error:
-                raise UsageError(f"cannot read the --agents file {value}: {error}") from None
-        if name in ("--system-prompt", "--append-system-prompt") and len(value) * 4 > _LONGEST_ARGUMENT:
+        if name == "--agents" and value:
+            text = value if value.lstrip().startswith("{") else instructions.read(value, name)
+            text, self._agent_prompts = instructions.fitted_agents(text)
+            return f"{name}={text}"
+        if name in ("--system-prompt", "--append-system-prompt") and len(value) * 4 > instructions.LONGEST_ARGUMENT:
             self.files[name[2:]] = value
             return f"{name}-file={self._folder}/{name[2:]}"
         return argument
@@ -150,6 +156,8 @@ class Plan:
             return "The project's `env` beside --settings"
         if environment.TEAMS in self.variables:
             return "Running teammates as subagents"
+        if self._agent_prompts:
+            return "An agent's prompt that is too long for the command line"
         return plugin.DEFER if self._config.speaks_of_deferring else None
 
     # What is added
@@ -168,6 +176,7 @@ class Plan:
         return found
 
     def _add_servers(self, named: Json) -> None:
+        off = self._call.servers_off
         relays = servers.relays(named, self._folder)
         if relays and not self.has_plugin:
             what = "--json-schema" if self._call.schema is not None else "An in-process MCP server"
@@ -175,13 +184,14 @@ class Plan:
         self.arguments += [f"--mcp-config={value}" for value in self._call.arguments.values("--mcp-config")]
         if ours := {**self.startup.servers, **self._call.servers, **relays}:
             self._add_file("--mcp-config", "servers.json", json.dumps({"mcpServers": ours}))
-        self.relays, self.named_servers = set(relays), set(named)
-        self.servers = self.named_servers | self._config.configured_servers()
+        self.relays, self.named_servers = set(relays) - off, set(named) - off
+        self.servers = (self.named_servers | self._config.configured_servers()) - off
 
     def _add_rules(self) -> None:
         call = self._call
         rules = [f"--disallowedTools={name}" for name in call.rules]
         rules += [f"--allowedTools={plugin.SCHEMA_TOOL}"] * (call.schema is not None)
+        rules += [f"--allowedTools=Read(/{os.path.realpath(self._folder)}/{DOCUMENTS}/*)"] * call.live
         # The lists are joined, and an unclosed rule of the caller's would swallow any that follows it.
         theirs = (
             at for at, word in enumerate(self.arguments) if word.startswith(("--allowedTools", "--disallowedTools"))
@@ -190,6 +200,18 @@ class Plan:
         self.arguments[before:before] = rules
         if not (self._config.wants_browser or call.arguments.has("--no-chrome")):
             self.arguments.append("--no-chrome")
+
+    def _add_instructions(self) -> None:
+        call, arguments = self._call, self._call.arguments
+        ours = [self._agent_prompts.get(arguments.last("--agent") or str(self._config.setting("agent")))]
+        if call.plan_instructions and not self.edits_context:
+            ours.append(instructions.for_plan_mode(call.plan_instructions))
+        if any(ours):
+            flag = "--append-system-prompt-file"
+            file = arguments.last(flag)
+            theirs = instructions.read(file, flag) if file else arguments.last("--append-system-prompt")
+            self.arguments = [word for word in self.arguments if not word.startswith("--append-system-prompt")]
+            self._add_file(flag, "append-system-prompt", "\n\n".join(filter(None, (theirs, *ours))))
 
     def _add_recent_flags(self) -> None:
         # Asking for the release would slow every call. One that lacks a flag says so, and is started again.
@@ -207,9 +229,15 @@ class Plan:
         of_the_plugin: Json = {"hooks": {}}
         if self.hooks:
             in_plugin = self.has_plugin and (given.file or given.text or config.policy("strictPluginOnlyCustomization"))
-            (of_the_plugin if in_plugin else ours)["hooks"] = plugin.settings_hooks(
-                call, self._folder, self._guards_opening
-            )
+            extras = {
+                "prompt": self._guards_opening,
+                "batch": call.live and self.module,
+                # Hooks run side by side, so ours would overrule one of the user's.
+                "elicitation": call.is_initialized
+                and not (config.hooks_at("Elicitation") or "Elicitation" in call.hooks),
+            }
+            hooks = plugin.settings_hooks(call, self._folder, [name for name, wanted in extras.items() if wanted])
+            (of_the_plugin if in_plugin else ours)["hooks"] = hooks
         if self.module:
             of_the_plugin["modules"] = ["./register.js"]
             self._add_module()
@@ -236,14 +264,22 @@ class Plan:
             "rewords": self._rewords,
             "logsLimits": call.prints_events and self._config.may_have_a_plan,
             "ownCommands": sorted(commands.NO_SKILLS),
-            "agentStopped": plugin.AGENT_STOPPED,
+            "taskStopped": plugin.TASK_STOPPED,
+            "describes": call.prints_events or call.attended,
+            # The transcript lists skills and agents once, with a session's first request.
+            "lists": call.live or call.attended or (call.prints_events and call.resumes),
+            "skills": call.skills,
+            "planInstructions": call.plan_instructions if self.edits_context else None,
+            "agentPrompts": list(self._agent_prompts.items()),
+            "serversOff": sorted(call.servers_off),
             "awaitsServers": capabilities.module_awaits_servers,
             "servers": sorted(self.servers),
             "namedServers": sorted(self.named_servers),
         }
         # Claude Code wants each name spelled out at its call.
         setting = "".join(f"  await $.env.set({json.dumps(k)}, {json.dumps(v)});\n" for k, v in self.variables.items())
-        source = f"{plugin.read('hooks/register.js')}\nasync function setVariables($) {{\n{setting}}}\n"
+        parts = "\n".join(plugin.read(f"hooks/{name}.js") for name in _MODULE_PARTS)
+        source = f"{parts}\nasync function setVariables($) {{\n{setting}}}\n"
         ends_at_schema = call.schema is not None and capabilities.tool_can_end_turn
         self.files.update(
             {

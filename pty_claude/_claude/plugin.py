@@ -8,6 +8,8 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Collection
+
     from pty_claude._claude.call import Call
     from pty_claude._codec import Json
 
@@ -15,7 +17,7 @@ FILES = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 OUR_SERVER = "pty-claude"
 SCHEMA_TOOL = f"mcp__{OUR_SERVER}__StructuredOutput"
 OF_THE_MODULE = ("hooks_module", "module_calls_servers")  # abilities that a call may need, and that go with it
-AGENT_STOPPED = "pty-claude has stopped that agent."  # why the module drops the notice of its end
+TASK_STOPPED = "pty-claude has stopped that task."  # why the module drops the notice of its end
 PROMPT_HELD = "pty-claude will send this prompt again, in its place."
 DEFER = "A hook's `defer`"
 UNREACHED = "A guard could not be enforced: a hook of pty-claude's did not reach it"
@@ -81,8 +83,11 @@ def blocks_on_failure(matcher: Json) -> bool:
     return matcher.get("onFailure") not in (None, "continue")
 
 
-def settings_hooks(call: Call, folder: str, guards_opening: bool) -> dict[str, list[Json]]:
-    """They are there even beside the module, which can fail to load, be unloaded or be passed by."""
+def settings_hooks(call: Call, folder: str, extras: Collection[str]) -> dict[str, list[Json]]:
+    """They are there even beside the module, which can fail to load, be unloaded or be passed by.
+
+    `extras` names the channels that the call alone does not decide on.
+    """
     hooks: dict[str, list[Json]] = {}
 
     def add(event: str, channel: str, matcher: str | None = None, **more: object) -> None:
@@ -96,14 +101,18 @@ def settings_hooks(call: Call, folder: str, guards_opening: bool) -> dict[str, l
     add("PermissionRequest", "permission")
     if call.attended or call.prompt_tool:
         add("PreToolUse", "call")
-    if guards_opening:
+    if "prompt" in extras:
         add("UserPromptSubmit", "prompt")
     if needs(call):
         add("SessionStart", "hello")
         add("ConfigChange", "settings")
-    if call.max_turns or call.budget or call.schema is not None:
+    counts = call.max_turns or call.budget or call.schema is not None
+    if counts or "batch" in extras:
         add("PostToolBatch", "batch")
+    if counts:
         add("Stop", "stop")
+    if "elicitation" in extras:
+        add("Elicitation", "elicitation")
     if call.skills is not None:
         add("PreToolUse", "skill", "Skill")
     for event, matchers in call.hooks.items():

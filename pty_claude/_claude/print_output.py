@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-import re
+import time
 import uuid
 from typing import Any
 
-from pty_claude._claude import commands, usage
+from pty_claude._claude import commands, messages, rows, usage
+from pty_claude._claude.files import as_object
 from pty_claude._claude.plugin import OUR_SERVER, SCHEMA_TOOL
 from pty_claude._claude.transcript import SYNTHETIC, content_of
 from pty_claude._codec import Json, dumps
-from pty_claude._events import Delta, LimitsChanged, Message
-from pty_claude._values import Cost, Facts, Turn
+from pty_claude._events import Delta, LimitsChanged, Message, Notice, Stored
+from pty_claude._system.clock import timestamp
+from pty_claude._values import Cost, Facts, ToolCall, ToolResult, Turn
+from pty_claude._version import VERSION
 
 _FAILURES = {
     "interrupted": ("error_during_execution", "aborted_streaming"),
@@ -30,30 +33,40 @@ _RENAMED = {
     "apiErrorParams": "api_error_params",
     "agentId": "agent_id",
     "requestId": "request_id",
+    "isAbortedMidStream": "aborted",
+    "thinkingDurationMs": "thinking_duration_ms",
+    "thinkingDisplay": "thinking_display",
 }
+_TIMINGS = {"request": "time_to_request_ms", "content": "first_content_frame_ms", "block": "ttft_ms"}
+_CAPABILITIES = ["interrupt_receipt_v1", "interrupt_cancel_queued_v1"]  # callers trust this list
 
 
 def tool_name(name: str) -> str:
     return "StructuredOutput" if name == SCHEMA_TOOL else name
 
 
-def tool_prefix(server: str) -> str:
-    return f"mcp__{re.sub(r'[^A-Za-z0-9_-]', '_', server)}__"
-
-
 def envelope(facts: Facts, **fields: Any) -> Json:
     return {**fields, "session_id": facts.session_id, "uuid": fields.get("uuid") or str(uuid.uuid4())}
+
+
+def _now() -> str:
+    return timestamp(time.time())
+
+
+def _known(**fields: Any) -> Json:
+    return {key: value for key, value in fields.items() if value is not None}
 
 
 def servers(facts: Facts) -> list[Json]:
     return [{"name": name, "status": status} for name, status in facts.servers.items() if name != OUR_SERVER]
 
 
-def init(facts: Facts) -> Json:
+def init(facts: Facts, key_source: str | None) -> Json:
     lists = {
         "slash_commands": facts.commands and [command.name for command in commands.usable(facts.commands)],
         "agents": facts.agents,
-        "skills": facts.skills,
+        "skills": facts.skills or (facts.commands and [each.name for each in facts.commands if not each.built_in]),
+        "plugins": facts.plugins,
     }
     return envelope(
         facts,
@@ -65,8 +78,59 @@ def init(facts: Facts) -> Json:
         model=facts.model,
         permissionMode=facts.permission_mode,
         claude_code_version=facts.version,
+        pty_claude_version=VERSION,
+        capabilities=_CAPABILITIES,
+        written_at=_now(),
+        **_known(apiKeySource=key_source, output_style=facts.output_style),
         **{key: list(value) for key, value in lists.items() if value is not None},
     )
+
+
+def notice(event: Notice, facts: Facts) -> Json:
+    return envelope(facts, type="system", subtype=event.subtype, **event.fields, written_at=_now())
+
+
+def fallback(row: rows.FellBack) -> Notice:
+    trigger, before, after = map(row.message.record.get, ("trigger", "originalModel", "fallbackModel"))
+    models = {"original_model": before, "fallback_model": after}
+    return Notice("model_fallback", {"trigger": trigger, **models, "content": row.text})
+
+
+def denials(event: Message, denied: tuple[ToolCall, ...], somebody_was_asked: bool) -> list[Notice]:
+    """Print mode tells of the denials that neither the caller nor a PreToolUse hook made."""
+    decision, names = as_object(event.record.get("permissionDecision")), {call.id: call.name for call in denied}
+    by_request = decision.get("reasonCode", "hook:PermissionRequest") == "hook:PermissionRequest"
+    if decision.get("source") != "config" and (somebody_was_asked or not by_request):
+        return []
+    why = None if by_request else decision.get("reasonType")  # we deny through a hook, where print mode needs none
+    about = _known(agent_id=event.record.get("agentId"), decision_reason_type=why)
+    return [
+        Notice(
+            "permission_denied",
+            {"tool_name": names[each.call_id], "tool_use_id": each.call_id, "message": each.text, **about},
+        )
+        for each in event.blocks
+        if isinstance(each, ToolResult) and each.call_id in names
+    ]
+
+
+def reset(turn: Turn, facts: Facts, old_session: str | None) -> Json:
+    about = {"type": "conversation_reset", "new_conversation_id": facts.session_id, "trigger": "clear"}
+    asked_by = _known(user_message_uuid=prompt_ids(turn.ticket).get("user_message_uuid"))
+    return {**envelope(facts, **about, **asked_by), "session_id": old_session or facts.session_id}
+
+
+def mirrored(event: Stored) -> Json:
+    return {"type": "transcript_mirror", "filePath": event.path, "entries": event.records}
+
+
+def _about_results(event: Message) -> list[Json] | None:
+    decision = as_object(event.record.get("permissionDecision"))
+    decided = _known(
+        decision=decision.get("decision"), source=decision.get("source"), reason_type=decision.get("reasonType")
+    )
+    about = _known(non_execution_kind=event.record.get("toolDenialKind"), permission_decision=decided or None)
+    return [{"id": each.call_id, **about} for each in event.blocks if about and isinstance(each, ToolResult)] or None
 
 
 def message(event: Message, facts: Facts, subagent_text: bool) -> Json | None:
@@ -74,7 +138,9 @@ def message(event: Message, facts: Facts, subagent_text: bool) -> Json | None:
     if record["type"] == "system":
         if record.get("subtype") == "compact_boundary":
             about = record.get("compactMetadata", {})
-            extra: Json = {"compact_metadata": {"trigger": about.get("trigger"), "pre_tokens": about.get("preTokens")}}
+            after = _known(post_tokens=about.get("postTokens"), duration_ms=about.get("durationMs"))
+            before = {"trigger": about.get("trigger"), "pre_tokens": about.get("preTokens")}
+            extra: Json = {"compact_metadata": {**before, **after}}
         else:
             extra = {key: record[key] for key in ("content", "level") if key in record}
         return envelope(facts, type="system", subtype=record.get("subtype"), uuid=record.get("uuid"), **extra)
@@ -87,6 +153,7 @@ def message(event: Message, facts: Facts, subagent_text: bool) -> Json | None:
         if not (used_a_tool or (spoke and not is_note)):
             return None
     extra = {new: record[old] for old, new in _RENAMED.items() if record.get(old) not in (None, False)}
+    extra |= _known(subagent_type=event.agent_type, task_description=event.task, tool_result_meta=_about_results(event))
     if is_note or record.get("isCompactSummary"):
         extra["isSynthetic"] = True
     said = {**record["message"], "content": content}
@@ -103,7 +170,23 @@ def rate_limit_event(limits: LimitsChanged, facts: Facts) -> Json:
     return envelope(facts, type="rate_limit_event", rate_limit_info=limits.info)
 
 
-def result(turn: Turn, facts: Facts, cost: Cost) -> Json:
+def prompt_ids(ticket: object) -> Json:
+    """By which a caller tells which of its messages an event answers."""
+    uuids = messages.uuids_of(ticket)
+    return {"user_message_uuid": uuids[0], "user_message_uuids": uuids} if uuids else {}
+
+
+def _timings(turn: Turn) -> Json:
+    start = turn.times.get("prompt")
+    return {
+        _TIMINGS[name]: max(0, round((at - start) * 1000))
+        for name, at in turn.times.items()
+        if start and name in _TIMINGS
+    }
+
+
+def result(turn: Turn, facts: Facts, cost: Cost, index: int = 0, queued: int = 0) -> Json:
+    """`index` counts the run's results, and `queued` the messages that wait."""
     tokens = usage.total(turn.usage.values())
     denials = [{"tool_name": call.name, "tool_use_id": call.id, "tool_input": call.input} for call in turn.denials]
     fields: Json = {
@@ -118,10 +201,16 @@ def result(turn: Turn, facts: Facts, cost: Cost) -> Json:
         "stop_reason": turn.stop_reason,
         "total_cost_usd": cost.total_usd,
         "usage": tokens,
-        "modelUsage": cost.by_model,
+        "modelUsage": usage.beside_limits(cost.by_model, facts.model_limits),
         "permission_denials": denials,
         "terminal_reason": "completed" if turn.requested else None,
         "fast_mode_state": {"standard": "off", "fast": "on"}.get(tokens.get("speed", "")),
+        "result_index": index,
+        "queued_turn_count": queued,
+        "written_at": _now(),
+        **_timings(turn),
+        **prompt_ids(turn.ticket),
+        **_known(origin=turn.origin, local_command=None if turn.requested else turn.command),
     }
     stop = turn.stop
     if stop and stop.kind in _FAILURES:
@@ -134,6 +223,8 @@ def result(turn: Turn, facts: Facts, cost: Cost) -> Json:
         fields.update(
             is_error=True, result=stop.message, terminal_reason="prompt_too_long" if stop.kind == "too_long" else None
         )
+    elif stop and stop.kind == "superseded":
+        fields["terminal_reason"] = "aborted_tools" if turn.stop_reason == "tool_use" else "aborted_streaming"
     elif stop and stop.call:
         call = {"id": stop.call.id, "name": tool_name(stop.call.name), "input": stop.call.input}
         fields.update(result="", stop_reason="tool_deferred", terminal_reason="tool_deferred", deferred_tool_use=call)

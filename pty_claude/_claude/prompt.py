@@ -6,6 +6,14 @@ import re
 
 from pty_claude._errors import UsageError
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from pty_claude._codec import Json
+
+DOCUMENTS = "documents"  # in the run's folder
+
 _QUIT_WORDS = frozenset(("exit", "quit", ":q", ":q!", ":wq", ":wq!"))
 _LONGEST_TYPED = 500  # somewhat above this, a burst of keys is taken for a paste
 # The smallest context window holds this much of any text. Past it, Claude Code may send an excerpt instead.
@@ -43,12 +51,31 @@ class Image:
 
     @classmethod
     def decode(cls, text: object) -> Image:
-        import base64
+        return cls(_decoded(text, "an image block"), "an image block")
 
-        try:
-            return cls(base64.b64decode(str(text)), "an image block")
-        except ValueError:
-            raise UsageError("an image block holds data that is not base64") from None
+
+class Document:
+    """The input box takes none, so its text goes before the prompt's, and a PDF is left for the model to read."""
+
+    def __init__(self, block: Json, text: str, pdf: bytes = b"") -> None:
+        self.labels = "".join(f"<{key}>{block[key]}</{key}>\n" for key in ("title", "context") if block.get(key))
+        self.text, self.pdf = text, pdf
+
+    @classmethod
+    def decode(cls, block: Json, text: object) -> Document:
+        data = _decoded(text, "a document block")
+        if b"%PDF-" not in data[:1024]:
+            raise UsageError("a document block in base64 must hold a PDF")
+        return cls(block, "", data)
+
+
+def _decoded(text: object, holder: str) -> bytes:
+    import base64
+
+    try:
+        return base64.b64decode(str(text))
+    except ValueError:
+        raise UsageError(f"{holder} holds data that is not base64") from None
 
 
 class Prompt:
@@ -65,15 +92,36 @@ class Prompt:
         self.images = images or []
         self.ticket = ticket
         self.verbatim, self.refusal = verbatim, refusal
+        self.documents: list[Document] = []
+        self.preface = ""  # what the hooks module puts before the text, once the documents are laid out
+        self.asks_model = True  # if not, it only joins the conversation
+        self.may_join = False  # a turn that runs
         named = re.match(r"/([\w:.-]+)(\s|$)", text)
         self.command = named[1] if named and not verbatim else None
         self.rewritten: list[str] = []  # what plugins of the user's have made of it
 
+    def with_text(self, text: str) -> Prompt:
+        other = Prompt(text, verbatim=self.verbatim)
+        vars(other).update(vars(self), text=text, command=other.command, rewritten=[])
+        return other
+
     def as_text(self) -> Prompt:
         """For a prompt that only looks like a command."""
-        plain = Prompt(self.text, self.images, self.ticket)
+        plain = self.with_text(self.text)
         plain.command = None
         return plain
+
+    @property
+    def length(self) -> int:
+        return len(self.text) + sum(len(each.labels) + len(each.text) for each in self.documents)
+
+    def lay_out(self, save: Callable[[bytes], str]) -> None:
+        """`save` gives the path of a PDF."""
+        bodies = (
+            each.labels + (f"This PDF is at {save(each.pdf)}. Read it with the Read tool." if each.pdf else each.text)
+            for each in self.documents
+        )
+        self.preface = "".join(f"<document>\n{body}\n</document>\n\n" for body in bodies)
 
     @property
     def is_disarmed(self) -> bool:
@@ -90,7 +138,8 @@ class Prompt:
     def opens(self, text: str) -> bool:
         """Whether that text holds its first words."""
         start = _letters(text[:SURELY_FITS])
-        return any(_letters(each[:_OPENING])[:_OPENING_LETTERS] in start for each in (self.text, *self.rewritten))
+        forms = (self.text, self.preface[:_OPENING] or self.text, *self.rewritten)
+        return any(_letters(each[:_OPENING])[:_OPENING_LETTERS] in start for each in forms)
 
     @property
     def typable(self) -> bool:

@@ -25,6 +25,10 @@ class Prompted(Row):
     """Words from the input box."""
 
 
+class Joined(Row):
+    """Words from the input box that enter a running turn."""
+
+
 class CommandTyped(Row):
     """A slash command. `text` is its whole line."""
 
@@ -126,6 +130,14 @@ class TasksEnded(Row):
 
 class TaskNotice(TasksEnded):
     """The same, as a turn's prompt."""
+
+
+class Queued(Row):
+    """Something waits for the model. The end of a task shows here first."""
+
+
+class FellBack(Row):
+    """Claude Code has turned to the fallback model."""
 
 
 class Interrupted(Row):

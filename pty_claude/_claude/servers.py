@@ -26,11 +26,15 @@ def named(call: Call) -> Json:
     return servers
 
 
+def is_in_process(server: object) -> bool:
+    return as_object(server).get("type") == "sdk"
+
+
 def relays(servers: Json, folder: str) -> Json:
     """A relay to the bridge for each server that lives in the caller, or in us."""
     found = {}
     for name, server in servers.items():
-        if as_object(server).get("type") == "sdk":
+        if is_in_process(server):
             kept = {key: value for key, value in server.items() if key not in ("type", "name")}
             if odd := [key for key in kept if key not in ("timeout", "alwaysLoad") and kept[key]]:
                 raise UsageError(f"{odd[0]} of the in-process MCP server {name} is not supported")

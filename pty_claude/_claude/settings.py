@@ -36,6 +36,10 @@ def ours(call: Call, config: Config, folder: str) -> Json:
             settings["statusLine"] = {"type": "command", "command": "true"}
     elif not call.attended:
         settings["prefersReducedMotion"] = True
+    if call.other_skills:
+        settings["skillOverrides"] = dict.fromkeys(call.other_skills, "user-invocable-only")
+    if config.wants_checkpoints:
+        settings["fileCheckpointingEnabled"] = True
     if call.skip_startup_dialogs:
         settings.update(skipDangerousModePermissionPrompt=True, enableAllProjectMcpServers=True)
     return settings

@@ -22,6 +22,7 @@ AUTO_MODE_OFFER = "the offer of auto mode"
 SKIPPED_SETTINGS = "a settings file that is skipped"
 NO_SIDELOADING = "a policy against plugins on the command line"
 UNKNOWN_FLAG = "a release that lacks a flag of ours"
+PASSED_BY = "a plan or policy under which the module cannot change what the model is told"
 WRONG_MODE = "another permission mode than we foresaw"
 
 

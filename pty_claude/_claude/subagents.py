@@ -12,6 +12,9 @@ from pty_claude._codec import Json
 class Subagent(NamedTuple):
     id: str
     call_id: str | None  # of the tool call that started it, which older releases do not record
+    type: str | None = None
+    task: str | None = None  # in a few words
+    in_background: bool = False
 
 
 def folder(transcript: str) -> str:
@@ -23,11 +26,15 @@ def transcripts(main: str) -> list[str]:
 
 
 def subagent_of(agent_id: str, meta: Json) -> Subagent:
-    return Subagent(agent_id, meta.get("toolUseId"))
+    call_id, kind, task, shape = map(meta.get, ("toolUseId", "agentType", "description", "requestShape"))
+    return Subagent(agent_id, call_id, kind, task, in_background=shape == "background")
+
+
+def meta_of(path: str) -> Json:
+    return read_object(f"{path.removesuffix('.jsonl')}.meta.json")
 
 
 def writer_of(path: str) -> Subagent | None:
     """None until its meta file has come. Compaction runs as a subagent too, and never has one."""
-    stem = path.removesuffix(".jsonl")
-    meta = read_object(f"{stem}.meta.json")
-    return subagent_of(os.path.basename(stem).removeprefix("agent-"), meta) if meta else None
+    meta = meta_of(path)
+    return subagent_of(os.path.basename(path).removesuffix(".jsonl").removeprefix("agent-"), meta) if meta else None

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from pty_claude._claude import history, plugin, rows
+from pty_claude._claude import history, plugin, rows, usage
 from pty_claude._claude.files import as_object
 from pty_claude._codec import Json, loads
 from pty_claude._events import Message
@@ -20,7 +20,9 @@ _WANTED = (
     "system",
     "attachment",
     "api-request",
+    "api-request-route",
     "api-request-shape",
+    "queue-operation",
     "permission-mode",
     "cost-state",
 )
@@ -31,7 +33,12 @@ _DENIED = re.compile(
     r"|<tool_use_error>File is (in a directory that is denied by|covered by a Read deny rule)",
     re.DOTALL,
 )
-_SYSTEM = {"turn_duration": rows.TurnClosed, "compact_boundary": rows.Compacted, "scheduled_task_fire": rows.Woken}
+_SYSTEM = {
+    "turn_duration": rows.TurnClosed,
+    "compact_boundary": rows.Compacted,
+    "scheduled_task_fire": rows.Woken,
+    "model_fallback": rows.FellBack,
+}
 # Errors that interactive mode words for its own screen, and how print mode words them.
 _PRINTED_ERRORS = {
     r"\ALogin expired · Please run /login": "Failed to authenticate: OAuth session expired and could not be refreshed",
@@ -116,6 +123,8 @@ def row_of(record: Any) -> rows.Row | None:
         text = _command_output(text)
     elif kind is rows.Woken:
         text = record.get("prompt") or text
+    elif kind in (rows.Joined, rows.TasksEnded):
+        text = _text(record["attachment"].get("prompt"))
     elif kind is rows.StoppedByHook:
         text = str(record["attachment"].get("message"))
     message = Message(record["type"] == "assistant", blocks, record, issubclass(kind, rows.ApiError))
@@ -156,18 +165,22 @@ def _kind(record: Json, text: str, blocks: tuple[Block, ...]) -> type[rows.Row]:
             if record.get("preventContinuation") and plugin.PROMPT_HELD in text:
                 return rows.PromptHeld
             if record.get("preventContinuation"):
-                return rows.Row if text.endswith(plugin.AGENT_STOPPED) else rows.PromptBlocked
+                return rows.Row if text.endswith(plugin.TASK_STOPPED) else rows.PromptBlocked
             if text.startswith(_UNKNOWN_COMMAND):
                 return rows.UnknownCommand
             return _SYSTEM.get(record.get("subtype", ""), rows.Row)
         case "user" | "system":
             return _kind_of_input(record, text, blocks)
         case "attachment":
-            return _ATTACHMENTS.get(record.get("attachment", {}).get("type"), rows.Row)
+            attachment = record.get("attachment", {})
+            kind = _ATTACHMENTS.get(attachment.get("type"), rows.Row)
+            return rows.Joined if kind is rows.TasksEnded and attachment.get("commandMode") == "prompt" else kind
         case "api-request" if record.get("querySource", "repl_main").startswith(("repl_main", "sdk")):
             return rows.RequestSent
         case "cost-state":
             return rows.CostRecorded
+        case "queue-operation" if record.get("operation") == "enqueue":
+            return rows.Queued
     return rows.Row
 
 
@@ -201,8 +214,7 @@ def _details(kind: type[rows.Row], record: Json, text: str, blocks: tuple[Block,
             "is_partial": bool(record.get("isAbortedMidStream")),
         }
     if issubclass(kind, rows.TasksEnded):
-        told = _text(record.get("attachment", {}).get("prompt")) or text
-        return {"ended_tasks": tuple(re.findall(r"<task-id>(.*?)</task-id>", told))}
+        return {"ended_tasks": tuple(re.findall(r"<task-id>(.*?)</task-id>", text))}
     if kind is rows.CostRecorded:
         return {"cost": Cost(record.get("totalCostUSD"), record.get("totalAPIDuration"), record.get("modelUsage"))}
     if kind is rows.ToolResults:
@@ -259,6 +271,17 @@ def is_unprompted(row: rows.Row) -> bool:
     record = row.message.record
     scheduled = isinstance(row, rows.Woken) or "scheduledTaskId" in record
     return scheduled or as_object(record.get("origin")).get("kind") not in (None, "human")
+
+
+def origin_of(row: rows.Row) -> Json | None:
+    """Of a turn that no person began."""
+    origin = as_object(row.message.record.get("origin"))
+    return origin if origin.get("kind") not in (None, "human") else None
+
+
+def prompt_id(row: rows.Row) -> str | None:
+    """The id by which the SDKs know that prompt."""
+    return row.message.record.get("attachment", {}).get("source_uuid") or row.id
 
 
 def time_said(message: Message) -> str | None:
@@ -321,6 +344,8 @@ def learned(facts: Facts, row: rows.Row) -> Facts:
             news["agents"] = tuple(sorted({*(facts.agents or ()), *attachment.get("addedTypes", ())}, key=str.lower))
         case "skill_listing" if "names" in attachment:
             news["skills"] = tuple(sorted({*(facts.skills or ()), *attachment["names"]}))
+        case "api-request-route":
+            news["credential"] = record.get("credential")
         case "model":
             news["model"] = attachment.get("identity", {}).get("modelId")
         case "api-request" | "assistant":
@@ -328,5 +353,7 @@ def learned(facts: Facts, row: rows.Row) -> Facts:
             # The request names the model without its context-window suffix, such as [1m].
             if model and model != SYNTHETIC and not (facts.model or "").startswith(model):
                 news["model"] = model
+            if most := as_object(record.get("params")).get("max_tokens"):
+                news["model_limits"] = usage.with_limit(facts.model_limits, model, maxOutputTokens=most)
     changes: Json = {name: value for name, value in news.items() if value not in (None, getattr(facts, name))}
     return replace(facts, **changes) if changes else facts

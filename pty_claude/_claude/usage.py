@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from pty_claude._codec import Json
 
@@ -34,10 +34,32 @@ def _add(summed: Json, usage: Json) -> None:
             summed[key] = value
 
 
+def in_all(usage: Json) -> int:
+    """The tokens of one request and its reply."""
+    return sum(usage.get(name) or 0 for name in _TOKENS)
+
+
 def without_output(usage: Json) -> Json:
     return {**usage, "output_tokens": None}
 
 
 def of_model(usage: Json, usd: float | None) -> Json:
     """One model's entry in `modelUsage`."""
-    return {**{shown: usage.get(name) or 0 for name, shown in _TOKENS.items()}, "costUSD": usd}
+    searches = (usage.get("server_tool_use") or {}).get("web_search_requests")
+    tokens = {shown: usage.get(name) or 0 for name, shown in _TOKENS.items()}
+    return {**tokens, "webSearchRequests": searches, "costUSD": usd}
+
+
+def _plain(model: str) -> str:
+    return model.partition("[")[0]  # a request names it without its context window, such as [1m]
+
+
+def with_limit(limits: Mapping[str, Json], model: str, **news: int | None) -> dict[str, Json]:
+    known = {name: value for name, value in news.items() if value}
+    return {**limits, _plain(model): {**limits.get(_plain(model), {}), **known}}
+
+
+def beside_limits(by_model: Json | None, limits: Mapping[str, Json]) -> Json | None:
+    """`modelUsage`, with what is known of each model's size."""
+    unknown = {"contextWindow": None, "maxOutputTokens": None}
+    return by_model and {name: {**unknown, **limits.get(_plain(name), {}), **used} for name, used in by_model.items()}

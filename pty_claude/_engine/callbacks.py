@@ -27,16 +27,24 @@ class Callbacks:
         for task in self._asking:
             task.cancel()
 
-    async def answer(self, hook: CallersHook) -> Json:
-        matcher = self._matchers[hook.callback_id]
-        asking = asyncio.create_task(self._frontend.call_hook(hook))
+    async def get_input(self, request: Json) -> Json:
+        asking = asyncio.create_task(self._frontend.get_input(request))
+        return hook_answers.give_input(asking.result() if await self._finished(asking, None) else {})
+
+    async def _finished(self, asking: asyncio.Task[Json], patience: float | None) -> bool:
+        """Whether the caller has answered. If not, the question is taken back."""
         self._asking.add(asking)
         try:
-            await asyncio.wait([asking], timeout=matcher["timeout"])
+            await asyncio.wait([asking], timeout=patience)
         finally:
             self._asking.discard(asking)
             unanswered = asking.cancel() or asking.cancelled()
-        if unanswered:
+        return not unanswered
+
+    async def answer(self, hook: CallersHook) -> Json:
+        matcher = self._matchers[hook.callback_id]
+        asking = asyncio.create_task(self._frontend.call_hook(hook))
+        if not await self._finished(asking, matcher["timeout"]):
             blocks = hook.event in _BLOCKED_BY_SILENCE or plugin.blocks_on_failure(matcher)
             return plugin.refusal(hook.event, f"The {hook.event} hook did not respond in time.") if blocks else {}
         try:

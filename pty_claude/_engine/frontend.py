@@ -32,5 +32,9 @@ class Frontend:
         """Raises PtyClaudeError if the hook fails."""
         return {}
 
+    async def get_input(self, request: Json) -> Json:
+        """For an MCP server that asks the user something. An empty answer cancels."""
+        return {}
+
     async def call_server(self, server: str, message: Json) -> Json | None:
         return None

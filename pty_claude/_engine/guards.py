@@ -12,10 +12,11 @@ from pty_claude._codec import Json
 from pty_claude._engine.limits import Limits
 from pty_claude._engine.module import Module
 from pty_claude._engine.observations import CallWithheld, LastRound, Observation, StopRequested, StructureAccepted
+from pty_claude._engine.spending import Spending
 from pty_claude._engine.turns import Turns
 from pty_claude._errors import ClaudeError
 from pty_claude._system.conditions import Conditions
-from pty_claude._values import Cost, Stop, ToolCall
+from pty_claude._values import Stop, ToolCall
 
 if TYPE_CHECKING:
     from pty_claude._engine.structured import StructuredOutput
@@ -51,7 +52,8 @@ class Guards:
         self._call, self._turns, self._observe = call, turns, observe
         self._module, self._evidence, self._conditions = module, evidence, conditions
         self._calling_replies: set[int] = set()  # of this turn, by their number
-        self._limits = Limits(call)
+        self.spending = Spending()
+        self._limits = Limits(call, self.spending)
         self._structured: StructuredOutput | None = None
         self._holding = False
         self._uncounted: Literal["tools", "stop"] | None = None  # a round that a settings hook has left to the module
@@ -61,10 +63,6 @@ class Guards:
             from pty_claude._engine import structured  # the validator is slow to import
 
             self._structured = structured.StructuredOutput(self._call.schema, attempts)
-
-    @property
-    def running_cost(self) -> Cost:
-        return self._limits.running_cost()
 
     @property
     def are_holding(self) -> bool:
@@ -86,9 +84,6 @@ class Guards:
         self._limits.new_turn()
         if self._structured:
             self._structured.new_turn()
-
-    def paid(self, cost: float | None) -> None:
-        self._limits.paid(cost)
 
     def _halt(self, stop: Stop | None) -> Stop | None:
         """Ask for that stop, if any. Gives the one that now holds, which may be an earlier one."""
@@ -147,7 +142,7 @@ class Guards:
             return interrupt
         if request.main and not self._turns.has_background_agents:
             self._fail_if_deferred()  # the module was passed by at that call
-        self._limits.paid(request.cost)
+        self.spending.paid(request.cost)
         stop = self._limits.over_budget()
         if request.main:
             new_round = not request.first and (request.goes_on or self._uncounted)
@@ -156,9 +151,7 @@ class Guards:
         return stop and self._halt(stop)
 
     def after_request(self, request: hook_calls.RequestEnded) -> None:
-        self._limits.paid(request.cost)
-        if request.model and request.usage:
-            self._limits.used(request.model, request.usage)
+        self.spending.note(request)
         self._halt(self._limits.over_budget())
 
     async def before_call(self, check: hook_calls.CheckStarting) -> Json:
@@ -174,7 +167,7 @@ class Guards:
         if stop := self._limits.over_budget():
             self._observe(CallWithheld(check.call.id))
             return hook_answers.abort(stop.message)
-        if check.call.name in self._call.hidden_tools:  # a policy has dropped our rule
+        if self._call.hides(check.call.name):  # a policy has dropped our rule
             return hook_answers.deny_call(f"{check.call.name} is not available in this session.")
         return {}
 
@@ -188,7 +181,7 @@ class Guards:
 
     def at_stop(self) -> Json:
         """Another hook may block this stop, and we cannot see that. So it is counted as a round in advance."""
-        reminder = self._structured and self._structured.reminder()
+        reminder = self._turns.asks_model and self._structured and self._structured.reminder()
         if self._module.runs:
             self._uncounted = "stop"
         elif stop := self._without_module() or self._limits.another_round():
@@ -204,7 +197,7 @@ class Guards:
         return self._after_round() if uncounted else None
 
     def before_skill(self, name: str) -> Json:
-        if {name, name.rpartition(":")[2]} & set(self._call.skills or ()):
+        if self._call.has_skill(name):
             return {}
         return hook_answers.refuse_call(f"The skill {name} is not enabled for this session.")
 

@@ -10,13 +10,13 @@ from collections.abc import Callable
 
 from pty_claude._claude.status import Activity
 from pty_claude._engine.link import Link
-from pty_claude._engine.observations import AgentsStopped, Observation, StopRequested
+from pty_claude._engine.observations import Observation, StopRequested, TasksStopped
 from pty_claude._engine.program import Program
 from pty_claude._engine.prompts import Prompts
 from pty_claude._engine.turns import Turns
 from pty_claude._system.clock import awake
 from pty_claude._system.conditions import Conditions
-from pty_claude._values import INTERRUPTED
+from pty_claude._values import INTERRUPTED, SUPERSEDED
 
 _STOPPING_S = 20.0
 _RECORDING_S = 1.0
@@ -62,6 +62,16 @@ class Interrupts:
                 self._link.withdraw()
                 await self._program.keyboard.tidy()
 
+    async def make_way(self) -> None:
+        """End the turn for a more urgent message. As in print mode, tools may finish and the model is not told."""
+        turns, module = self._turns, self._link.module
+        await self._conditions.until(lambda: not (turns.sent or turns.returned) or turns.current)
+        if not module.runs or self._link.permissions.are_pending or (turns.current and turns.current.command):
+            await self.stop_turn()
+        elif turns.running:
+            self._observe(StopRequested(SUPERSEDED))
+            await module.order("stop speaking")
+
     @property
     def _has_taken_the_prompt(self) -> bool:
         return self._turns.activity.is_occupied and not self._prompts.typing.locked()
@@ -78,4 +88,8 @@ class Interrupts:
     async def stop_agents(self) -> None:
         """Those in the background. The cancel key spares them."""
         if self._turns.has_background_agents and self._link.module.runs:
-            self._observe(AgentsStopped(tuple(await self._link.module.order("stop agents"))))
+            self._observe(TasksStopped(tuple(await self._link.module.order("stop agents"))))
+
+    async def stop_task(self, task_id: str) -> None:
+        await self._link.module.order("stop task", task=task_id)
+        self._observe(TasksStopped((task_id,)))

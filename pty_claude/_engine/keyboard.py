@@ -9,7 +9,7 @@ from pty_claude._claude import keys, screen
 from pty_claude._claude.capabilities import Capabilities
 from pty_claude._claude.config import Config
 from pty_claude._claude.debug_log import DebugLog
-from pty_claude._claude.prompt import Image, Prompt, one_line
+from pty_claude._claude.prompt import DOCUMENTS, Image, Prompt, one_line
 from pty_claude._codec import utf8
 from pty_claude._dialog import Dialog, Option, TextField
 from pty_claude._errors import ClaudeError, UsageError
@@ -102,6 +102,7 @@ class Keyboard:
         restored = self._capabilities.module_runs  # it puts back whatever the box changes
         types = self.can_type(prompt)
         self._folder.restore()
+        prompt.lay_out(self._save_pdf)
         await self._catch_up()
         await self._expect("the input box", lambda: self.box_shown)
         if not self.box_is_empty:  # an interrupted or blocked prompt comes back to it
@@ -132,6 +133,9 @@ class Keyboard:
         )
         if not self._left_the_box:
             self._press("chat:submit", "chat:queueSubmit")
+
+    def _save_pdf(self, data: bytes) -> str:
+        return os.path.realpath(self._folder.write(f"{DOCUMENTS}/{os.urandom(4).hex()}.pdf", data))
 
     async def _clear_box(self) -> None:
         await self._conditions.until(lambda: awake() >= self._may_clear_at)

@@ -5,12 +5,13 @@ Both are installed. While the module runs it goes first, and a settings hook act
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
-from pty_claude._claude import hook_answers, hook_calls, plugin
+from pty_claude._claude import commands, hook_answers, hook_calls, plugin
 from pty_claude._claude.call import Call
 from pty_claude._claude.capabilities import Capabilities
 from pty_claude._claude.deltas import is_reply
+from pty_claude._claude.description import Description
 from pty_claude._claude.hook_log import Mark
 from pty_claude._claude.prompt import LONGEST_RESTORED
 from pty_claude._codec import Json
@@ -19,7 +20,7 @@ from pty_claude._engine.deltas import Deltas
 from pty_claude._engine.frontend import Frontend
 from pty_claude._engine.guards import Evidence, Guards
 from pty_claude._engine.module import Module
-from pty_claude._engine.observations import CallAnnounced, CostReported, Observation
+from pty_claude._engine.observations import CallAnnounced, ContentBegan, CostReported, Observation
 from pty_claude._engine.permissions import Permissions
 from pty_claude._engine.rewording import Rewording
 from pty_claude._engine.turns import Turns
@@ -40,7 +41,7 @@ class Link:
         capabilities: Capabilities,
         turns: Turns,
         observe: Callable[[Observation], None],
-        learn: Callable[[hook_calls.Description], None],
+        learn: Callable[[Description], None],
         frontend: Frontend,
         evidence: Evidence,
         admits: Callable[[str], bool],
@@ -58,6 +59,9 @@ class Link:
         self._module_saw_any = False
         self._reached_servers: set[str] = set()
         self._has_budget = bool(call.budget)
+        self.between_rounds: Callable[[], Awaitable[None]] | None = None  # the next request waits for it
+        self.queued: bool | None = None  # whether the last prompt that was submitted during a turn has been
+        self.windows: dict[str, int] = {}  # of context, by model
         self.module = Module(capabilities, conditions, self._on_loss)
         self.guards = Guards(call, turns, observe, self.module, evidence, conditions)
         self._callbacks = Callbacks(call, frontend, self.guards.defer)
@@ -74,6 +78,12 @@ class Link:
         self.permissions.withdraw()
         self._callbacks.withdraw()
 
+    def expect_anew(self) -> None:
+        """Another Claude Code has been started."""
+        self.module.expect_anew()
+        self.guards.spending.may_start_over()
+        self._reached_servers.clear()
+
     def need_module(self, need: str | None) -> None:
         self._needs_module = self._needs_module or need
 
@@ -88,6 +98,7 @@ class Link:
     def unmet_need(self) -> str | None:
         """Why the work must not go on without the module."""
         need = self._needs_module or (self.module.model and "The model that was set")
+        need = need or (self.module.effort and "The effort that was set")
         return self.module.unmet(need) if need and not self.module.runs else None
 
     def on_event(self, event: Event) -> list[Delta]:
@@ -100,6 +111,8 @@ class Link:
         deltas = self.deltas.before(event)
         if isinstance(event, TurnEnded):
             self._new_turn()
+            if event.turn.command in commands.NEW_SESSION:
+                self.guards.spending.may_start_over()
         return deltas
 
     def _module_is_deaf(self) -> None:
@@ -141,7 +154,7 @@ class Link:
                 module.broke("it reports no cost")
             case hook_calls.ModuleReady():
                 self._learn(call.description)
-                guards.paid(call.cost)
+                guards.spending.paid(call.cost)
                 module.became_ready()
             case hook_calls.OrderDone():
                 module.order_done(call)
@@ -149,6 +162,8 @@ class Link:
                 return self._restore_prompt(call.text)
             case hook_calls.PromptEntering():
                 return await self._admit(call.text, by_module=True)
+            case hook_calls.PromptQueued():
+                self.queued = not call.dropped
             case hook_calls.HooksHeard():
                 self.rewording.hooks_are_heard()
             case hook_calls.DisplayBegan():
@@ -162,6 +177,8 @@ class Link:
             case hook_calls.RequestEnded():
                 module.reply_ended(call.main)
                 guards.after_request(call)
+                if call.main and call.content_at:
+                    self._observe(ContentBegan(call.content_at))
             case hook_calls.CheckStarting():
                 return await guards.before_call(call)
             case hook_calls.CheckAsks():
@@ -173,13 +190,20 @@ class Link:
             case hook_calls.DecidingEnded():
                 self.permissions.hooks_ended()
             case hook_calls.TurnCompleted():
-                guards.paid(call.cost)
-                module.turn_completed()
-                self.deltas.turn_completed()
-                self._observe(CostReported())
-                if not self._turns.has_background_tasks:
-                    self.permissions.forget_hooks()
+                self._complete_turn(call)
         return {}
+
+    def _complete_turn(self, turn: hook_calls.TurnCompleted) -> None:
+        self.guards.spending.paid(turn.cost)
+        for request in turn.priced:
+            self.guards.spending.note_price(request)
+            self.windows.update({request.model: request.window} if request.window else {})
+        self.module.turn_completed()
+        self.deltas.turn_completed()
+        if self._turns.asks_model:
+            self._observe(CostReported())
+        if not self._turns.has_background_tasks:
+            self.permissions.forget_hooks()
 
     async def _admit(self, text: str, by_module: bool) -> Json:
         await self._evidence.await_log(Mark.MODULE_PROMPT if by_module else Mark.HOOK_PROMPT)
@@ -202,7 +226,12 @@ class Link:
                 saw_request, self._module_saw_request = self._module_saw_request, False
                 if not saw_request:
                     self._module_is_deaf()
-                return self.guards.after_tools()
+                verdict = self.guards.after_tools()
+                if self.between_rounds and not verdict:
+                    await self.between_rounds()
+                return verdict
+            case hook_calls.InputWanted():
+                return await self._callbacks.get_input(call.request)
             case hook_calls.ModelStopped():
                 return self.guards.at_stop()
             case hook_calls.CallersHook():
@@ -212,10 +241,11 @@ class Link:
     def _restore_prompt(self, text: str) -> Json:
         """Put back what the input box has changed, but not what a plugin of the user's has."""
         sent = self._turns.sent
-        if not (sent and sent.text.strip() and len(sent.text) <= LONGEST_RESTORED) or text == sent.text:
+        whole = sent.preface + sent.text if sent else ""
+        if not (sent and whole.strip() and sent.length <= LONGEST_RESTORED) or text == whole:
             return {}
         if sent.says_the_same(text):
-            return hook_answers.restore_prompt(sent.text)
+            return hook_answers.restore_prompt(whole)
         sent.rewritten.append(text)
         return {}
 
@@ -227,13 +257,15 @@ class Link:
             await self._conditions.pause(_TURN_LAG_S, lambda: not self.deltas.are_a_turn_ahead)
             if not self._turns.running:
                 self._new_turn()
+        if request.main and not self._turns.asks_model:
+            return hook_answers.ask_nothing()
         stop = await self.guards.before_request(request)
         if request.main:
             self.deltas.begin_reply(request.first, model or request.model)
         if stop:
             return hook_answers.abort(stop.message)
         self.module.reply_began(request.main)
-        return hook_answers.use_model(model)
+        return hook_answers.ask_with(model, self.module.effort if request.main else None)
 
     async def _decide(self, wanted: hook_calls.PermissionWanted) -> Json:
         decision = await self.permissions.decide(wanted.request, wanted.by_module)

@@ -24,9 +24,13 @@ class Lookout:
     """Pure: it is told what is there and when."""
 
     def __init__(self, attended: bool, skips_startup: bool, hooks_on: bool) -> None:
-        self._attended, self._skips_startup, self._hooks_on = attended, skips_startup, hooks_on
+        self._attended, self._hooks_on = attended, hooks_on
+        self._skips_startup = self._skips_each_startup = skips_startup
         self._sight: Dialog | str | None = None
         self._since = 0.0
+
+    def begin_startup(self) -> None:
+        self._skips_startup = self._skips_each_startup
 
     def end_startup(self) -> None:
         """From now on Claude Code cannot be started anew."""

@@ -27,6 +27,7 @@ class Module:
         self._may_load_until = 0.0
         self._is_ready = self._is_broken = self._is_closing = False
         self._model: str | None = None
+        self._effort: str | None = None
         self._replies = {True: 0, False: 0}  # being written: on the main thread, and in subagents
         self._orders: deque[Json] = deque()
         self._outcomes: dict[int, OrderDone] = {}
@@ -104,7 +105,9 @@ class Module:
         """Another Claude Code has been started."""
         self._load = self._loss = None
         self._is_ready = self._is_broken = self._is_closing = False
-        self._capabilities.saw_module(runs=False)
+        self._replies = {True: 0, False: 0}
+        self._orders.clear()
+        self._capabilities.saw_restart()
 
     # Requests to the model
 
@@ -113,10 +116,20 @@ class Module:
         """The one that it asks in place of the session's own."""
         return self._model
 
+    @property
+    def effort(self) -> str | None:
+        """Likewise."""
+        return self._effort
+
     def use_model(self, model: str | None) -> None:
-        if not self.runs:
+        if model and not self.runs:
             raise UsageError(f"changing the model needs {_MISSING}")
         self._model = model
+
+    def use_effort(self, effort: str | None) -> None:
+        if effort and not self.runs:
+            raise UsageError(f"changing the effort needs {_MISSING}")
+        self._effort = effort
 
     def is_replying(self, main: bool) -> bool:
         return bool(self._replies[main])

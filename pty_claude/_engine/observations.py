@@ -36,6 +36,12 @@ class CostReported:
     """The hooks module has reported a turn's end, and with it the cost."""
 
 
+class ContentBegan(NamedTuple):
+    """The hooks module has seen the first words of a reply."""
+
+    at: float  # as a Unix time
+
+
 class Exited(NamedTuple):
     """The transcript is complete. `stop` is why, if we ended Claude Code while it may have been working."""
 
@@ -69,7 +75,7 @@ class StopRequested(NamedTuple):
     stop: Stop
 
 
-class AgentsStopped(NamedTuple):
+class TasksStopped(NamedTuple):
     ids: tuple[str, ...]
 
 
@@ -98,6 +104,7 @@ Observation = (
     | ActivitySeen
     | BecameReady
     | CallAnnounced
+    | ContentBegan
     | CostReported
     | Exited
     | TimePassed
@@ -105,7 +112,7 @@ Observation = (
     | PromptTakenBack
     | PromptWithheld
     | StopRequested
-    | AgentsStopped
+    | TasksStopped
     | LastRound
     | CallDenied
     | CallWithheld

@@ -59,6 +59,6 @@ class Opening:
             return
         text = f"{self._agents_words}\n\n{ours.text}" if self._agents_words else ours.text
         before = [Prompt(first)] if (first := self._hook_log().first_message) else []
-        self._prompts.put_first([*before, Prompt(text, ours.images, ours.ticket, ours.verbatim)])
+        self._prompts.put_first([*before, ours.with_text(text)])
         self._observe(PromptTakenBack())
         self._conditions.check()

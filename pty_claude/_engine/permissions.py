@@ -45,6 +45,7 @@ class Permissions:
         self._deciding: set[asyncio.Task[Decision | None]] = set()
         self._checked: list[PermissionRequest] = []  # told in advance by the module, with their ids and reasons
         self._at_dialog: list[PermissionRequest] = []
+        self.were_narrowed = False  # by an answer, for this process alone
 
     @property
     def are_pending(self) -> bool:
@@ -95,6 +96,8 @@ class Permissions:
             deciding.cancel()  # if the hook has hung up
             self._deciding.discard(deciding)
         decision = Deny(INTERRUPTED.message) if deciding.cancelled() else deciding.result()
+        if isinstance(decision, Allow):
+            self.were_narrowed |= hook_answers.narrows_session(decision)
         if isinstance(decision, Deny):
             self._observe(CallDenied(decision.message))
             if decision.interrupts:
@@ -105,7 +108,7 @@ class Permissions:
         for checked in reversed(self._checked):
             if (checked.tool, checked.input) == (request.tool, request.input):
                 self._checked.remove(checked)
-                return replace(request, call_id=checked.call_id, reason=checked.reason)
+                return replace(request, call_id=checked.call_id, reason=checked.reason, reason_kind=checked.reason_kind)
         return request
 
     async def _their_hook_decides(self) -> bool:

@@ -40,17 +40,19 @@ class Program:
         self._launch, self._conditions, self._on_output = launch, conditions, on_output
         self._folder_checked_at = 0.0
         self._damage: object = None
+        self._warned: set[str] = set()  # a later process of the same session is not to say these again
         self._take_child()
 
     def _take_child(self) -> None:
         launch, config = self._launch, self._launch.config
         self.terminal = Terminal(launch.child, self._on_output)
         self._status = StatusFile(launch.records, launch.child.pid, launch.began, launch.session_id)
-        self.log = DebugLog(launch.plan.log or launch.stderr, launch.log_length, launch.call.rules)
+        self.log = DebugLog(launch.plan.log or launch.stderr, launch.log_length, launch.call.rules, launch.folder.path)
         self.keyboard = Keyboard(self.terminal, config, self.log, launch.folder, launch.capabilities, self._conditions)
         self._last_status: Status | None = None
         self._stderr, self._unsaid = Tail(launch.stderr), b""
         self._warnings = list(launch.plan.startup.warnings)
+        self._old_news = frozenset(self._warned)
         self._notice: str | None = None
         self._lineage = Lineage(self._is_history)
         resumed = {launch.resumed: launch.resumed_length} if launch.resumed else {}
@@ -88,9 +90,9 @@ class Program:
         self._launch.learn(startup.WRONG_MODE)
         return True
 
-    def start_again(self) -> None:
-        """After a hang-up."""
-        self._launch.again()
+    def start_again(self, transcript: str | None) -> None:
+        """After a hang-up. `transcript` is the conversation to go on with, if there has been one."""
+        self._launch.again(transcript)
         self._take_child()
 
     def can_enter(self, prompt: Prompt) -> bool:
@@ -116,6 +118,16 @@ class Program:
     @property
     def has_exited(self) -> bool:
         return self._launch.child.poll() is not None
+
+    @property
+    def transcript(self) -> str | None:
+        return self._follower.path
+
+    @property
+    def conversation(self) -> str | None:
+        """The transcript, if it has anything that a resume could go on with."""
+        path = self._follower.path
+        return path if path and history.has_prompt(path) else None
 
     @property
     def has_transcript(self) -> bool:
@@ -161,7 +173,8 @@ class Program:
         """What print mode would have said on stderr since the last call."""
         said = (screen.plain(line.decode(errors="replace")) for line in self._stderr.lines())
         warnings, self._warnings = [*self._warnings, *filter(None, said), *self.log.take_warnings()], []
-        return warnings
+        self._warned.update(warnings)
+        return [warning for warning in warnings if warning not in self._old_news]
 
     def read_notices(self) -> None:
         if not self._notice and (notice := screen.retirement_notice(self.terminal.display.rows)):

@@ -40,6 +40,12 @@ class Prompts:
         between_turns = bool(turns.returned or self._waiting) and not (turns.current or turns.sent)
         return (between_turns or turns.is_cut_off) and not turns.activity.is_occupied
 
+    @property
+    def one_may_join(self) -> bool:
+        """The turn that runs."""
+        first = self._waiting[0] if self._waiting else None
+        return bool(first and first.may_join and not (first.command or first.refusal or self._cannot_carry(first)))
+
     def add(self, prompt: Prompt) -> None:
         self._waiting.append(prompt)
 
@@ -68,12 +74,18 @@ class Prompts:
         return prompt
 
     def _cannot_carry(self, prompt: Prompt) -> str | None:
-        if prompt.is_disarmed and not (self._capabilities().module_runs and len(prompt.text) <= LONGEST_RESTORED):
-            return f"client_composed with @ or / needs our hooks module, and at most {LONGEST_RESTORED} characters"
+        restored = "a document" if prompt.documents else prompt.is_disarmed and "client_composed with @ or /"
+        if restored and not (self._capabilities().module_runs and prompt.length <= LONGEST_RESTORED):
+            return f"{restored} needs our hooks module, and at most {LONGEST_RESTORED} characters"
+        if prompt.documents and prompt.command:
+            return "a slash command cannot take a document"
+        if not (prompt.asks_model or (self._capabilities().module_runs and not prompt.command)):
+            return "shouldQuery: false needs our hooks module, and a message that is no slash command"
         if not self._can_enter(prompt):
             return "it needs the external editor, and VISUAL in the `env` of your settings overrides ours"
         return None
 
-    def withdraw(self) -> list[Prompt]:
-        waiting, self._waiting = self._waiting, []
-        return waiting
+    def withdraw(self, fits: Callable[[Prompt], bool]) -> list[Prompt]:
+        taken = list(filter(fits, self._waiting))
+        self._waiting = [prompt for prompt in self._waiting if prompt not in taken]
+        return taken

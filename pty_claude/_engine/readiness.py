@@ -6,9 +6,11 @@ import asyncio
 
 from pty_claude._claude.capabilities import Capabilities
 from pty_claude._claude.debug_log import DebugLog
+from pty_claude._claude.hook_log import Mark
 from pty_claude._claude.plan import Plan
 from pty_claude._engine.link import Link
 from pty_claude._engine.module import Module
+from pty_claude._engine.program import Program
 from pty_claude._errors import UsageError
 from pty_claude._system.clock import awake
 from pty_claude._system.conditions import Conditions
@@ -40,6 +42,13 @@ async def find_hooks(
         deadline = shown_at + _HOOKS_S + 2 * starting_s
     if plan.module and not await conditions.within(deadline - awake(), lambda: module.runs or module.loss):
         module.give_up(may_load_until=shown_at + _MODULE_STARTS * starting_s)
+
+
+async def is_passed_by(plan: Plan, program: Program, module: Module) -> bool:
+    """Whether the plan counts on the module to change what the model is told, and it cannot."""
+    if plan.edits_context and module.runs:
+        await program.await_log(Mark.MODULE_READY)
+    return plan.edits_context and (program.log.passes_module_by or not module.runs)
 
 
 async def await_servers(

@@ -12,8 +12,10 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from pty_claude._claude import hook_calls, transcript
+from pty_claude._claude import startup, transcript, usage
+from pty_claude._claude.call import Call
 from pty_claude._claude.capabilities import Capabilities
+from pty_claude._claude.description import Description, described, description_of
 from pty_claude._claude.launch import Launch
 from pty_claude._claude.prompt import Prompt
 from pty_claude._claude.status import Activity
@@ -21,6 +23,7 @@ from pty_claude._codec import Json
 from pty_claude._dialog import Dialog, Option
 from pty_claude._engine import observations as seen
 from pty_claude._engine import readiness
+from pty_claude._engine.archive import Archive
 from pty_claude._engine.attachment import Attachment
 from pty_claude._engine.bridge import Bridge
 from pty_claude._engine.dialogs import Dialogs
@@ -29,16 +32,20 @@ from pty_claude._engine.interrupts import Interrupts
 from pty_claude._engine.link import Link
 from pty_claude._engine.lookout import Lookout
 from pty_claude._engine.mode_switch import ModeSwitch
+from pty_claude._engine.narrator import Narrator
 from pty_claude._engine.opening import Opening
 from pty_claude._engine.program import Program
 from pty_claude._engine.prompts import Prompts
 from pty_claude._engine.quota import Quota
+from pty_claude._engine.resumption import Resumption
+from pty_claude._engine.steering import Steering
 from pty_claude._engine.turns import Turns
 from pty_claude._errors import ClaudeError, UsageError
-from pty_claude._events import Event, TurnEnded, TurnStarted
+from pty_claude._events import Delta, Event, TurnEnded, TurnStarted
 from pty_claude._system.child import adopt_orphans
 from pty_claude._system.clock import awake
 from pty_claude._system.conditions import Conditions
+from pty_claude._system.threads import in_thread
 from pty_claude._system.watcher import Watcher
 from pty_claude._values import Cost, Facts, Stop, Turn
 
@@ -53,6 +60,7 @@ _RESTING_TICK_S = 0.5
 _LONG_WORK_S = 1.0
 _UNRECORDED_S = 10.0
 _LONGEST_START_S = 30.0  # by the wall clock, which counts a laptop's sleep
+_LOG_LAG_S = 1.0
 _LATE_WAKEUP_S = 90.0  # the scheduler has minutes for its unit
 
 
@@ -80,6 +88,12 @@ class Session:
         self._lookout = lookout = Lookout(call.attended, call.skip_startup_dialogs, plan.hooks)
         self._dialogs = Dialogs(self._program, lookout, self._link.permissions, frontend, conditions, self._restart)
         self._mode_switch = ModeSwitch(program, turns, link, prompts, self._dialogs, conditions, self._learn_mode)
+        self._resumption = Resumption(launch, program, turns, link, prompts, conditions, self._resume)
+        steering = Steering(program, turns, self._observe, link, prompts, conditions)
+        link.between_rounds = lambda: steering.join(self._facts)
+        self._narrator = Narrator(call, turns, lambda: program.log.take_notices()) if call.prints_events else None
+        self._archive = Archive(launch.resumed, launch.resumed_length, call.arguments.has("--session-mirror"))
+        self._ended_before = 0  # turns, when this process was started
         self._attached: set[Attachment] = set()
         self._loop = asyncio.get_running_loop()
         self._watcher = Watcher(self._look)
@@ -120,7 +134,11 @@ class Session:
 
     @property
     def facts(self) -> Facts:
-        return self._facts
+        facts = self._facts
+        for model, window in self._link.windows.items():
+            facts = replace(facts, model_limits=usage.with_limit(facts.model_limits, model, contextWindow=window))
+        self._facts, self._link.windows = facts, {}
+        return facts
 
     @property
     def model(self) -> str | None:
@@ -132,7 +150,7 @@ class Session:
 
     @property
     def cost(self) -> Cost:
-        return (self._closing and self._turns.recorded_cost) or self._link.guards.running_cost
+        return (self._closing and self._turns.recorded_cost) or self._link.guards.spending.so_far()
 
     @property
     def dialog(self) -> Dialog | None:
@@ -238,27 +256,65 @@ class Session:
         finally:
             self.recheck()
 
-    def withdraw_prompts(self) -> list[Prompt]:
-        """Take back those that wait."""
-        return self._prompts.withdraw()
+    async def make_way(self) -> None:
+        """End the turn that runs, so that the next prompt has its own at once."""
+        await self._interrupts.make_way()
+        self.recheck()
+
+    async def stop_task(self, task_id: str) -> None:
+        """One that has ended is left at that."""
+        if self._narrator and self._narrator.tasks.runs(task_id):
+            await self._interrupts.stop_task(task_id)
+
+    def withdraw_prompts(self, fits: Callable[[Prompt], bool]) -> list[Prompt]:
+        """Take back some that wait."""
+        return self._prompts.withdraw(fits)
 
     async def set_model(self, model: str | None) -> None:
         """For this process only. Claude Code's own /model would save it to the user's settings."""
         await self._link.module.wait_if_late()
         self._link.module.use_model(None if model == "default" else model)
 
+    async def set_effort(self, effort: str | None) -> None:
+        """Likewise. None goes back to the one that it started with."""
+        await self._link.module.wait_if_late()
+        self._link.module.use_effort(effort)
+
     async def set_mode(self, mode: str) -> None:
         """Returns early if a permission request is open, since whoever asks for the mode may hold its answer."""
         await self._mode_switch.to(mode, self._launch.plan.mode.reachable)
 
+    async def resume_with(self, change: Callable[[Call], None]) -> None:
+        """Go on in a new process, once the turns that are due have ended. Its prompts must be held back meanwhile."""
+        await self._resumption.make(change)
+
     async def refresh_facts(self) -> None:
         if self._link.module.runs:
-            self._learn(hook_calls.description_of(await self._link.module.order("describe")))
+            self._learn(description_of(await self._link.module.order("describe")))
 
-    async def context_usage(self) -> Json:
+    async def about_server(self, name: str) -> Json:
+        """Its `error` or its `serverInfo`, where Claude Code has logged that."""
+        if self._facts.servers.get(name) in ("failed", "connected"):
+            await self._conditions.pause(_LOG_LAG_S, lambda: self._program.log.about_server(name))
+        return self._program.log.about_server(name)
+
+    async def context_usage(self, detail: str) -> Json:
         """Claude Code's own breakdown."""
         await self._link.module.wait_if_late()
-        return dict(await self._link.module.order("context"))
+        return dict(await self._link.module.order("context", detail=detail))
+
+    def name_prompt(self, row_id: str | None, names: list[str]) -> None:
+        """Have a prompt stored under the caller's own id."""
+        if row_id and names and self._program.transcript:
+            self._archive.name(self._program.transcript, row_id, names)
+
+    def rewind_files(self, prompt: str, dry_run: bool) -> Json:
+        from pty_claude._claude import checkpoints
+
+        launch, row_id = self._launch, self._archive.row_named(prompt)
+        if not launch.config.wants_checkpoints:
+            raise UsageError("File rewinding is not enabled.")
+        return checkpoints.rewind(launch.records, self._program.transcript, launch.config.cwd, row_id, dry_run)
 
     def attach(self, show: Callable[[bytes], None]) -> Attachment:
         """Put a person at the screen. `show` gets all that Claude Code paints, until they detach."""
@@ -278,6 +334,7 @@ class Session:
             await self._program.hang_up(awaits_hooks=not hurried)
             self._read_files(awake(), last_time=True)
             self._observe(seen.Exited(stop))
+            self._archive.rename()
         finally:
             self._conditions.fail(failure or ClaudeError("the session was closed"))
             if self._report:
@@ -289,6 +346,8 @@ class Session:
 
     async def _serve(self) -> None:
         launch, link, prompts = self._launch, self._link, self._prompts
+        lists_plugins = launch.call.prints_events and launch.config.has_plugins
+        listing = asyncio.ensure_future(in_thread(launch.inquiry.plugins)) if lists_plugins else None
         await self.until(lambda: self._program.keyboard.box_shown or self._turns.current)
         await self._program.wait_out_the_offer()
         if await self._program.is_in_the_wrong_mode():
@@ -300,12 +359,19 @@ class Session:
         log, connecting_s = self._program.log, launch.config.connecting_s
         servers = await readiness.await_servers(plan, log, connecting_s, capabilities, link.module, conditions)
         link.prove_servers(plan.relays)
+        if await readiness.is_passed_by(plan, self._program, link.module):
+            launch.call.hide_other_skills([command.name for command in self._facts.commands or ()])
+            launch.learn(startup.PASSED_BY)
+            self._conditions.spawn(self._restart())
+            return
         if servers:  # the module, if it runs, described the session before their tools came
             with contextlib.suppress(ClaudeError):
                 await self.refresh_facts()
         if link.unmet_need:
             raise UsageError(link.unmet_need)
-        self._facts, self._ready = replace(self._facts, servers={**self._facts.servers, **servers}), True
+        states = {**self._facts.servers, **servers, **dict.fromkeys(launch.call.servers_off, "disabled")}
+        plugins = (*(await listing if listing else ()), *log.built_in_plugins)
+        self._facts, self._ready = replace(self._facts, servers=states, plugins=plugins), True
         self._observe(seen.BecameReady())
         self._conditions.check()
 
@@ -321,14 +387,26 @@ class Session:
             self.recheck()
 
     async def _restart(self) -> None:
-        if self._turns.last or self._turns.current or (self._turns.sent and not self._launch.plan.prompt_on_stdin):
+        turns = self._turns
+        if turns.ended > self._ended_before or turns.current or (turns.sent and not self._launch.plan.prompt_on_stdin):
             raise self._program.keyboard.error("Claude Code showed a start-up dialog after it had our prompt")
-        self._closing, self._ready = True, False
+        await self._replace_process(None)
+
+    async def _resume(self, conversation: str | None) -> None:
+        self._facts = replace(self._facts, servers={}, model=None, permission_mode=None)
+        await self._replace_process(conversation)
+        await self.until(lambda: self._ready)
+        await self._conditions.pause(_LOG_LAG_S, lambda: self._program.keyboard.mode)
+        self._facts = replace(self._facts, permission_mode=self._program.keyboard.mode)
+
+    async def _replace_process(self, conversation: str | None) -> None:
+        self._closing, self._ready, self._ended_before = True, False, self._turns.ended
         self._serving.cancel()
         self._link.module.close()
-        await self._program.hang_up(awaits_hooks=False)
-        self._program.start_again()
-        self._link.module.expect_anew()
+        await self._program.hang_up(awaits_hooks=bool(conversation))
+        self._program.start_again(conversation)
+        self._link.expect_anew()
+        self._lookout.begin_startup()
         self._serving = self._conditions.spawn(self._serve())
         self._closing = False
 
@@ -395,7 +473,7 @@ class Session:
             self._frontend.warn(warning)
 
     def _read_files(self, now: float, last_time: bool = False) -> None:
-        status, facts = self._program.read_status(), self._facts
+        status, facts, narrator = self._program.read_status(), self._facts, self._narrator
         if status and status.session_id != facts.session_id:
             self._facts = replace(facts, session_id=status.session_id, version=status.version or facts.version)
         activity, deltas = self._program.activity(bool(self._turns.current), now), self._link.deltas
@@ -410,8 +488,14 @@ class Session:
             self._launch.capabilities.saw_row(recorded.row)
             if not recorded.subagent:
                 self._facts = transcript.learned(self._facts, recorded.row)
+            self._emit(narrator.before_row(recorded) if narrator else ())
             self._observe(recorded)
+            self._emit(narrator.after_row(recorded) if narrator else ())
         self._emit(deltas.due())
+        if narrator and self._facts.session_id:
+            self._emit(narrator.due(everything=last_time))
+        if last_time or not self._turns.sent:
+            self._emit(self._archive.news(self._program.transcript))
 
     def _read_screen(self, now: float) -> None:
         turns, program = self._turns, self._program
@@ -434,16 +518,20 @@ class Session:
         when = "in the middle of a turn" if self._turns.running else "unexpectedly"
         raise self._program.exit_error(when if self._ready else "while starting", starting)
 
-    def _learn(self, description: hook_calls.Description) -> None:
-        self._facts = hook_calls.described(self._facts, description)
+    def _learn(self, description: Description) -> None:
+        self._facts = described(self._facts, description)
 
     def _learn_mode(self, mode: str) -> None:
         self._facts = replace(self._facts, permission_mode=mode)
 
     def _observe(self, observation: seen.Observation) -> None:
-        self._emit(self._turns.observe(observation, awake()))
+        events = self._turns.observe(observation, awake())
+        if self._narrator and isinstance(observation, seen.TasksStopped):
+            events += self._narrator.stopped(observation.ids)
+        self._emit(each for event in events for each in (self._narrator.around(event) if self._narrator else [event]))
 
     def _emit(self, events: Iterable[Event]) -> None:
+        call = self._launch.call
         for event in events:
             earlier: list[Event] = [*self._link.on_event(event), *self._quota.before(event)]
             for each in earlier:
@@ -452,8 +540,10 @@ class Session:
                 self._lookout.end_startup()
             elif isinstance(event, TurnEnded):
                 self._dialogs.turn_ended(event.turn)
+                self._emit(() if self._turns.sent else self._archive.news(self._program.transcript))
             # Approving a plan changes the mode, and only the screen says so.
-            mode = self._launch.call.attended and not self._link.guards.are_holding and self._program.keyboard.mode
+            may_differ = (call.attended or call.live) and self._ready and not isinstance(event, Delta)
+            mode = may_differ and not self._link.guards.are_holding and self._program.keyboard.mode
             if mode and mode != self._facts.permission_mode:
                 self._learn_mode(mode)
             self._frontend.on_event(event)

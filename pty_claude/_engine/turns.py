@@ -6,6 +6,7 @@ output and has no clock. Its states and transitions are the tables of `turn_stat
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, assert_never
 
@@ -19,13 +20,19 @@ from pty_claude._engine import turn_states
 from pty_claude._engine.calls import ToolCalls
 from pty_claude._engine.tasks import BackgroundTasks
 from pty_claude._engine.turn_states import Place, State
-from pty_claude._events import Event, Message, ModelAsked, TurnEnded, TurnStarted
+from pty_claude._events import Event, Message, ModelAsked, PromptJoined, TurnEnded, TurnStarted
+from pty_claude._system.clock import seconds_of
 from pty_claude._values import INTERRUPTED, Cost, PermissionRequest, Stop, Turn
 
 _OPENERS_OF_OURS = (rows.PromptBlocked, rows.Compacted, rows.CommandOutput)  # where the prompt itself leaves no row
 _LOST_REPLY = Stop("failed", "Claude Code ended the turn without recording the model's reply")
 _TOO_LONG = Stop("too_long", "Prompt is too long")
 _RECOVERIES = 3  # from a dropped connection in one turn, as in print mode
+
+
+def _timed(turn: Turn, name: str, row: rows.Row) -> Mapping[str, float]:
+    """The turn's times, with that row's if it is the first of its name."""
+    return {name: seconds_of(row.time), **turn.times} if row.time else turn.times
 
 
 class Turns:
@@ -45,6 +52,7 @@ class Turns:
         self._stop_is_blocked = False
         self._structured: object = None
         self._first_reply_time: str | None = None
+        self._content_at: float | None = None
         self._unanswered = 0  # requests since its last reply
         self._cut_short: list[Message] = []  # a partial block and its error, which nobody sees if the model goes on
         self._recoveries = 0
@@ -89,12 +97,14 @@ class Turns:
                 self._changed_at = now
             case seen.StopRequested(stop):
                 self._stop = self._stop or (stop if self.running else None)
-            case seen.AgentsStopped(ids):
+            case seen.TasksStopped(ids):
                 self._tasks.end(ids)
             case seen.LastRound(stop):
                 self._stop_if_blocked = stop
             case seen.CostReported():
                 self._cost_reports += 1
+            case seen.ContentBegan(at):
+                self._content_at = self._content_at or (at if self.running else None)
             case seen.StructureAccepted(value):
                 self._structured = value
             case seen.CallAnnounced(call):
@@ -126,6 +136,12 @@ class Turns:
     def sent(self) -> Prompt | None:
         """Given to Claude Code, and not yet in the transcript."""
         return self._sent
+
+    @property
+    def asks_model(self) -> bool:
+        """False while a prompt is being handled that only joins the conversation."""
+        handled = self._turn or self._sent
+        return not handled or handled.asks_model
 
     @property
     def returned(self) -> Prompt | None:
@@ -217,6 +233,9 @@ class Turns:
             return self._go_on(self._turn, row)
         if isinstance(row, rows.CostRecorded):
             self._cost = row.cost
+        elif isinstance(row, rows.Joined) and self._turn and self._sent:
+            events.append(PromptJoined(self._sent.ticket, transcript.prompt_id(row)))
+            self._sent = None
         elif isinstance(row, rows.PromptHeld):
             self._held_prompts += 1
         elif isinstance(row, rows.UnknownCommand) and self._sent and self._sent.command:
@@ -256,9 +275,13 @@ class Turns:
         elif isinstance(row, rows.Woken):
             turn, self._tasks.wakeup = Turn(now, row.text), None
         elif (ours := self._sent) and not transcript.is_unprompted(row):
-            self._sent, turn = None, Turn(self._sent_at, ours.text, ours.ticket, ours.command)
+            self._sent, turn = (
+                None,
+                Turn(self._sent_at, ours.text, ours.ticket, ours.command, asks_model=ours.asks_model),
+            )
         else:  # a person who is attached has typed it
             turn = Turn(now, row.text, command=row.name if isinstance(row, rows.CommandTyped) else None)
+        turn = replace(turn, row_id=row.id, origin=transcript.origin_of(row), times=_timed(turn, "prompt", row))
         self._missing_rows.clear()  # the prompt's parent can be from an earlier run
         self._turn, self._state = turn, State.COMMAND if turn.command else State.PROMPTED
         self._unanswered = 0
@@ -283,6 +306,7 @@ class Turns:
         match row:
             case rows.RequestSent():
                 self._count_request()
+                self._change(times=_timed(turn, "request", row))
                 return self._note_request(turn)
             case rows.Reply():
                 self._note_reply(turn, row)
@@ -350,7 +374,7 @@ class Turns:
             # Such a release can record a reply before its end, with the opening count, and never amends it.
             unfinished = not (row.stop_reason or self._capabilities.records_whole_replies)
             counted = usage.without_output(row.usage) if unfinished else row.usage
-            self._change(usage={**turn.usage, row.reply_id: counted})
+            self._change(usage={**turn.usage, row.reply_id: counted}, times=_timed(turn, "block", row))
 
     def _place_subagent_rows(self) -> list[Event]:
         """A subagent can start before the reply that calls it is recorded, so its rows wait for that call."""
@@ -367,8 +391,13 @@ class Turns:
                 self._change(denials=self._turn.denials + denials)
             elif denials and self._last:
                 self._last = replace(self._last, denials=self._last.denials + denials)
-            background = self._tasks.has_agent(subagent.id) or tools.asks_for_background(starter)
-            events.append(replace(row.message, parent=starter.id, background=background))
+            background = subagent.in_background or self._tasks.has_agent(subagent.id)
+            background = background or tools.asks_for_background(starter)
+            events.append(
+                replace(
+                    row.message, parent=starter.id, background=background, agent_type=subagent.type, task=subagent.task
+                )
+            )
         return events
 
     # Ending
@@ -409,12 +438,15 @@ class Turns:
         turn, stop = self._turn, self._stop or (self._stop_if_blocked if self._stop_is_blocked else None)
         if not turn:
             return []
-        if stop and stop.kind == "interrupted" and self._state is State.CLOSED and turn.stop_reason == "end_turn":
+        is_callers = stop and stop.kind in ("interrupted", "superseded")
+        if is_callers and self._state is State.CLOSED and turn.stop_reason == "end_turn":
             stop = None  # it came too late
         if not stop and turn.ticket is not None and turn_states.owes_reply(self._state):
             stop = _LOST_REPLY  # an exit, or the next turn, has come in the reply's place
-        self._last = replace(turn, stop=turn.stop or stop, ended=now, structured=self._structured)
-        self._turn = self._stop = self._stop_if_blocked = self._structured = self._first_reply_time = None
+        times = {**turn.times, "content": self._content_at} if self._content_at else turn.times
+        self._last = replace(turn, stop=turn.stop or stop, ended=now, structured=self._structured, times=times)
+        self._turn = self._stop = self._stop_if_blocked = self._structured = None
+        self._first_reply_time = self._content_at = None
         self._state, self._stop_is_blocked, self._recoveries = State.CLOSED, False, 0
         if self._sent and self._sent.text == GO_ON:
             self._sent = None

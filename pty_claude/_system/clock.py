@@ -18,3 +18,10 @@ def awake() -> float:
 def timestamp(seconds: float) -> str:
     """In the form that JavaScript writes, which sorts as text."""
     return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds)) + f".{int(seconds % 1 * 1000):03}Z"
+
+
+def seconds_of(stamp: str) -> float:
+    """The Unix time of such a timestamp."""
+    from datetime import datetime  # only after Claude Code is spawned
+
+    return datetime.fromisoformat(stamp).timestamp()

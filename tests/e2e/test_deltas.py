@@ -53,7 +53,8 @@ def test_they_add_up_and_keep_their_place(box):
     assert ("".join(deltas(events, "thinking")), "".join(deltas(events, "text"))) == ("hmm", "Looking.finished")
     assert json.loads("".join(deltas(events, "partial_json"))) == {"command": "echo hi"}
     marks = [kind for kind in order(events) if kind in ("system", "message_start", "message_stop", "user", "result")]
-    assert marks == ["system", "message_start", "message_stop", "user", "message_start", "message_stop", "result"]
+    reply = ["system", "message_start", "message_stop"]
+    assert marks == ["system", *reply, "user", *reply, "result"]
     assert order(events).count("content_block_start") == order(events).count("content_block_stop") == 4
 
 

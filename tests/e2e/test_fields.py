@@ -9,12 +9,21 @@ from claude_agent_sdk import types
 
 from pty_claude._claude import fields
 from tests import releases
+from tests.unit import test_flag_table
 
 TYPES = {
     "SDKHookCallbackMatcher": fields.HOOK_MATCHER,
     "SDKControlInterruptRequest": fields.REQUESTS["interrupt"],
     "SDKControlSetModelRequest": fields.REQUESTS["set_model"],
     "SDKControlSetPermissionModeRequest": fields.REQUESTS["set_permission_mode"],
+    "SDKControlSetMaxThinkingTokensRequest": fields.REQUESTS["set_max_thinking_tokens"],
+    "SDKControlApplyFlagSettingsRequest": fields.REQUESTS["apply_flag_settings"],
+    "SDKControlMcpToggleRequest": fields.REQUESTS["mcp_toggle"],
+    "SDKControlMcpReconnectRequest": fields.REQUESTS["mcp_reconnect"],
+    "SDKControlMcpSetServersRequest": fields.REQUESTS["mcp_set_servers"],
+    "SDKControlReloadPluginsRequest": fields.REQUESTS["reload_plugins"],
+    "SDKControlRewindFilesRequest": fields.REQUESTS["rewind_files"],
+    "SDKControlStopTaskRequest": fields.REQUESTS["stop_task"],
 }
 
 
@@ -35,6 +44,12 @@ def listed(table):
 @pytest.mark.parametrize("name", TYPES)
 def test_each_field_of_a_request_is_listed(name):
     assert declared(name) <= listed(TYPES[name])
+
+
+def test_the_page_has_each_option_and_method():
+    query = re.search(r"(?s)declare interface Query .*?\n\}", typescript("sdk.d.ts"))[0]
+    assert test_flag_table.listed("SDK options") == sorted(declared("Options"))
+    assert test_flag_table.listed("SDK methods") == sorted(re.findall(r"(?m)^    (\w+)\(", query))
 
 
 def test_each_field_of_a_message_is_listed():

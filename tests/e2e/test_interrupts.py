@@ -119,7 +119,8 @@ def test_queued_messages_can_be_cancelled_too(box):
     running.send(user("first"))
     box.model.wait_for_requests()
     running.send({**user("queued"), "uuid": "its-id"})
-    assert request(running, "interrupt", cancel_queued=True)["response"] == {"cancelled": ["its-id"]}
+    answered = request(running, "interrupt", cancel_queued=True)["response"]
+    assert answered == {"still_queued": [], "cancelled": ["its-id"]}
     assert (running.finish()[0], len(box.model.requests)) == (1, 1)
 
 
@@ -129,4 +130,4 @@ def test_a_message_that_is_for_now_cuts_the_turn_short(box):
     running.send(user("first"))
     box.model.wait_for_requests()
     running.send({**user("urgent"), "priority": "now"})
-    assert [running.until("result")["is_error"] for _ in range(2)] == [True, False]
+    assert [running.until("result")["terminal_reason"] for _ in range(2)] == ["aborted_streaming", "completed"]

@@ -43,12 +43,11 @@ def test_replay():
     [
         ("{oops", "Expecting property name"),
         ('{"type": "user", "message": {"role": "assistant", "content": "x"}}', "Expected message role 'user'"),
-        (line([{"type": "document"}]), "'document' cannot be typed"),
         ("[" * 100_000, "nested more than 200"),
         ('{"a":' * 300 + "1" + "}" * 300, "nested more than 200"),
         ("x" * (65 << 20), "longer than 64 MiB"),
     ],
-    ids=["json", "role", "block", "very deep", "deep", "long"],
+    ids=["json", "role", "very deep", "deep", "long"],
 )
 def test_a_bad_line_is_named(box, bad, cause):
     done = box.run(*LIVE, stdin="\n" + bad)

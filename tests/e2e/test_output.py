@@ -64,7 +64,9 @@ def test_cost_is_what_claude_code_recorded(box, form):
     theirs, ours = lines(box.oracle("go", ALLOW, *form).stdout)[-1], lines(box.run("go", ALLOW, *form).stdout)[-1]
     assert ours["total_cost_usd"] == theirs["total_cost_usd"] > 0
     assert (ours["usage"], ours["fast_mode_state"]) == (theirs["usage"], theirs["fast_mode_state"])
-    assert all(usage.items() <= theirs["modelUsage"][model].items() for model, usage in ours["modelUsage"].items())
+    for model, usage in ours["modelUsage"].items():
+        unknown = {("contextWindow", None)} if form == JSON else set()  # only the hooks module has it
+        assert usage.items() - theirs["modelUsage"][model].items() <= unknown
     assert ours["duration_api_ms"] > 0
 
 

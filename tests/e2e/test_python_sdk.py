@@ -129,7 +129,8 @@ def test_an_in_process_server(box, talk):
         program, mcp_servers={"calc": sdk.create_sdk_mcp_server("calc", tools=[add])}, allowed_tools=["mcp__calc__add"]
     )
     assert "sum 5" in box.model.requests[-1]
-    assert status["mcpServers"] == [{"name": "calc", "status": "connected", "tools": [{"name": "add"}]}]
+    (server,) = status["mcpServers"]
+    assert (server["name"], server["status"], server["tools"]) == ("calc", "connected", [{"name": "add"}])
 
 
 def test_an_interrupt_keeps_the_conversation(box, talk):
@@ -153,7 +154,7 @@ def test_model_and_mode_change_and_nothing_is_saved(box, talk):
         await say("a")
         await client.set_model("haiku")
         await client.set_permission_mode("acceptEdits")
-        init = (await say("b"))[0].data
+        init = next(each.data for each in await say("b") if getattr(each, "subtype", None) == "init")
         await client.set_permission_mode("default")
         box.script(Reply(use("Bash", command="touch not-made")))
         await say("c")

@@ -17,7 +17,8 @@ from pty_claude._system.conditions import Conditions
 from pty_claude._values import Allow
 from tests.unit import made_up
 
-DESCRIPTION = {"tools": [], "commands": [], "servers": {}, "model": "m"}
+DESCRIPTION = {"tools": [], "commands": [], "servers": {}, "model": "m", "settings": [], "agents": {}}
+UNTIMED = {"stepped": {"times": {"sent": 0, "ended": 0}}, "complete": {"priced": []}}
 
 
 def in_a_loop(test):
@@ -74,7 +75,7 @@ class Rig(Frontend):
 
     async def module(self, channel, **said):
         try:
-            return await self.link.on_module(channel, said)
+            return await self.link.on_module(channel, {**UNTIMED.get(channel, {}), **said})
         finally:
             self.conditions.check()
 

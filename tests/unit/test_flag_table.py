@@ -25,9 +25,12 @@ def test_the_page_lists_each_flag_under_its_fate(fate):
 
 def test_the_page_lists_each_field_of_the_result():
     call = ToolCall("id", "Bash", {})
-    turns = (Turn(0, structured={}), Turn(0, stop=Stop("failed")), Turn(0, stop=Stop("deferred", call=call)))
+    times = dict.fromkeys(("prompt", "request", "content", "block"), 1)
+    full = Turn(0, ticket=[{"uuid": "id"}], command="clear", structured={}, origin={}, times=times)
+    turns = (full, Turn(0, stop=Stop("failed")), Turn(0, stop=Stop("deferred", call=call)))
     assert listed("The result") == sorted({key for turn in turns for key in print_output.result(turn, Facts(), Cost())})
 
 
 def test_the_page_lists_each_field_of_init():
-    assert listed("The init event") == sorted(print_output.init(Facts(commands=[], agents=[], skills=[])))
+    facts = Facts(commands=[], agents=[], skills=[], plugins=[], output_style="default")
+    assert listed("The init event") == sorted(print_output.init(facts, "none"))

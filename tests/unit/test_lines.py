@@ -46,9 +46,8 @@ def test_input_reads_the_same_however_it_was_saved(seed):
         (b"[" * 201 + b"]" * 201, "nested more than 200"),
         (b"[" * 100_000, "nested more than 200"),
         (b'{"type": "user", "message": {"role": "assistant"}}', "role 'user'"),
-        (json.dumps(user([{"type": "document"}])).encode(), "'document' cannot be typed"),
     ],
-    ids=["syntax", "deep", "deeper than the stack", "role", "block"],
+    ids=["syntax", "deep", "deeper than the stack", "role"],
 )
 def test_a_bad_line_is_named(line, complaint):
     with pytest.raises(WordedError, match=f"line 2: .*{complaint}"):

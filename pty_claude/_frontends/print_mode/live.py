@@ -6,15 +6,17 @@ import asyncio
 import contextlib
 import itertools
 import threading
-import uuid
 from collections.abc import Awaitable, Callable, Iterator
 
-from pty_claude._claude import commands, fields, hook_answers, print_output
+from pty_claude._claude import control_output, fields, hook_answers, messages
 from pty_claude._claude.hook_calls import CallersHook
 from pty_claude._claude.launch import Launch
 from pty_claude._claude.prompt import Image, Prompt
 from pty_claude._codec import Json, dumps
 from pty_claude._errors import PtyClaudeError, UsageError
+from pty_claude._events import Event, PromptJoined, TurnStarted
+from pty_claude._frontends.print_mode.caller import Caller, CallerGoneError
+from pty_claude._frontends.print_mode.requests import Requests
 from pty_claude._frontends.print_mode.run import Run
 from pty_claude._system.lines import write_all
 from pty_claude._values import Decision, Deny, PermissionRequest, Turn
@@ -24,30 +26,27 @@ def _response(frame: Json, **said: object) -> Json:
     return {"type": "control_response", "response": {"request_id": frame.get("request_id"), **said}}
 
 
-def _may_join(one: Prompt, other: Prompt) -> bool:
-    return one.verbatim == other.verbatim and not any(each.command or each.refusal for each in (one, other))
+def _uuids(prompts: list[Prompt]) -> list[str]:
+    return [name for prompt in prompts for name in messages.uuids_of(prompt.ticket)]
 
 
 def refuse_before_launch(frame: Json, error: Exception) -> None:
     write_all(1, dumps(_response(frame, subtype="error", error=str(error))) + b"\n")
 
 
-class CallerGoneError(PtyClaudeError):
-    """The caller closed stdin, or answered with an error."""
-
-
 class LiveRun(Run):
     def __init__(self, launch: Launch, opening: Json, frames: Iterator[Json], images: list[Image]) -> None:
         super().__init__(launch)
         self._opening, self._frames, self._images = opening, frames, images
-        self._ended = False  # stdin
+        self._caller = Caller(self.printer.event)
         self._bad_input: Exception | None = None
-        self._asked: dict[str, asyncio.Future[Json]] = {}
+        self._actions = 0  # that a person is asked for
         self._answering: set[asyncio.Task[None]] = set()
         # Prompts in the order given, and between them the requests that a later prompt must not overtake.
         self._unsent: list[Prompt | Json] = []
 
     async def work(self) -> None:
+        self._requests = Requests(self.launch, self.session, lambda: self._caller.owes_answers)
         self._on_frame(self._opening)
         threading.Thread(target=self._read, args=(asyncio.get_running_loop(),), daemon=True).start()
         await self.session.until(lambda: self._bad_input or self.printer.lost or self._is_done)
@@ -56,7 +55,7 @@ class LiveRun(Run):
 
     @property
     def _is_done(self) -> bool:
-        return self._ended and not self._answering and self.finished
+        return self._caller.has_ended and not self._answering and self.finished
 
     def _read(self, loop: asyncio.AbstractEventLoop) -> None:
         """A thread, because the event loop cannot wait on a regular file."""
@@ -69,10 +68,8 @@ class LiveRun(Run):
         loop.call_soon_threadsafe(self._on_end, error)
 
     def _on_end(self, error: Exception | None) -> None:
-        self._ended, self._bad_input = True, error
-        for answer in self._asked.values():
-            if not answer.done():
-                answer.set_result({"error": "the caller closed its input"})
+        self._bad_input = error
+        self._caller.on_end()
         self.session.recheck()
 
     def _on_frame(self, frame: Json) -> None:
@@ -82,15 +79,13 @@ class LiveRun(Run):
                 self._images = []
                 runs = self.session.turn or self.session.prompt_is_unrecorded
                 if frame.get("priority") == "now" and runs and not frame["prompt"].refusal:
-                    self._start_answering({"request": {"subtype": "interrupt"}}, self._cut_short)
+                    self._start_answering({"request": {"subtype": "interrupt"}}, self._make_way)
                 self._unsent.append(frame["prompt"])
                 self._send_prompts()
             case {"type": "control_request"}:
                 self._start_answering(frame, self._answer)
             case {"type": "control_response", "response": dict(response)}:
-                answer = self._asked.get(str(response.get("request_id")))
-                if answer and not answer.done():
-                    answer.set_result(response)
+                self._caller.on_response(response)
 
     def _start_answering(self, frame: Json, answer: Callable[[Json], Awaitable[None]]) -> None:
         async def in_its_place() -> None:
@@ -117,11 +112,28 @@ class LiveRun(Run):
         return [each for each in earlier if isinstance(each, Prompt)]
 
     @property
+    def _waiting(self) -> list[Prompt]:
+        return [*self.session.waiting, *(each for each in self._unsent if isinstance(each, Prompt))]
+
+    def _withdraw(self, fits: Callable[[Prompt], bool]) -> list[Prompt]:
+        unsent = [each for each in self._unsent if isinstance(each, Prompt) and fits(each)]
+        self._unsent = [each for each in self._unsent if each not in unsent]
+        return [*self.session.withdraw_prompts(fits), *unsent]
+
+    @property
+    def queued(self) -> int:
+        return len(self._waiting)
+
+    @property
+    def needs_action(self) -> bool:
+        return bool(self._actions)
+
+    @property
     def awaits_caller(self) -> bool:
-        return bool(self._asked) or self.session.at_rest
+        return self._caller.owes_answers or self.session.at_rest
 
     def may_be_last(self, turn: Turn) -> bool:
-        return self._ended and not self.session.waiting and super().may_be_last(turn)
+        return self._caller.has_ended and not (self._waiting or self._unsent) and super().may_be_last(turn)
 
     @property
     def owes_an_answer(self) -> bool:
@@ -131,21 +143,15 @@ class LiveRun(Run):
         """Like print mode, make one turn of the messages that waited together. A command has a turn to itself."""
         taken = [waiting.pop(0)]
         # Print mode starts on the very first message before it has read a second.
-        while waiting and self.session.last_turn and _may_join(taken[0], waiting[0]):
+        while waiting and (self.session.last_turn or self.session.turn) and messages.go_together(taken[0], waiting[0]):
             taken.append(waiting.pop(0))
-        if len(taken) == 1:
-            return taken[0]
-        tickets = [ticket for prompt in taken if isinstance(prompt.ticket, list) for ticket in prompt.ticket]
-        images = [image for prompt in taken for image in prompt.images]
-        return Prompt("\n".join(prompt.text for prompt in taken), images, tickets, taken[0].verbatim)
+        return taken[0] if len(taken) == 1 else messages.merged(taken)
 
-    def announce(self, turn: Turn) -> None:
-        super().announce(turn)
-        if self.call.arguments.has("--replay-user-messages") and isinstance(turn.ticket, list):
-            for sent in turn.ticket:
-                self.printer.event(
-                    print_output.envelope(self.facts, type="user", parent_tool_use_id=None, isReplay=True, **sent)
-                )
+    def on_event(self, event: Event) -> None:
+        if isinstance(event, TurnStarted | PromptJoined):
+            prompt = event.turn if isinstance(event, TurnStarted) else event
+            self.session.name_prompt(prompt.row_id, messages.uuids_of(prompt.ticket))
+        super().on_event(event)
 
     # The caller's requests
 
@@ -153,118 +159,83 @@ class LiveRun(Run):
         try:
             await self.session.until(lambda: self.session.ready)
             self.printer.event(_response(frame, subtype="success", response=await self._serve(frame)))
+            if frame["request"]["subtype"] == "set_permission_mode":
+                self.events.mode(frame["request"]["mode"])
         except Exception as error:  # whatever it is, the caller waits for an answer and the conversation goes on
             self.printer.event(_response(frame, subtype="error", error=str(error)))
 
-    async def _cut_short(self, _: Json) -> None:
+    async def _make_way(self, _: Json) -> None:
         with contextlib.suppress(PtyClaudeError):
-            await self.session.interrupt()
+            await self.session.make_way()
 
     async def _interrupt(self, frame: Json) -> Json:
         session = self.session
-        await session.until(lambda: not self._prompts_before(frame))
-        withdrawn = session.withdraw_prompts() if frame["request"].get("cancel_queued") else None
+        # A prompt may wait behind a change, which itself waits for the end of the turn.
+        await session.until(lambda: session.turn or not self._prompts_before(frame))
+        earlier = [*session.waiting, *self._prompts_before(frame)]
+        withdrawn = self._withdraw(earlier.__contains__) if frame["request"].get("cancel_queued") else None
         await session.interrupt(agents_too=not self.call.interrupt_spares_agents)
-        if withdrawn is None:
-            return {}
-        tickets = (ticket for prompt in withdrawn if isinstance(prompt.ticket, list) for ticket in prompt.ticket)
-        return {"cancelled": [ticket["uuid"] for ticket in tickets if ticket["uuid"]]}
+        stopped = messages.uuids_of(self.events.answered) if session.last_turn and not session.turn else []
+        spared = [name for name in _uuids(earlier) if name not in stopped] if withdrawn is None else []
+        return {"still_queued": spared, **({} if withdrawn is None else {"cancelled": _uuids(withdrawn)})}
 
     async def _serve(self, frame: Json) -> Json:
-        session, request = self.session, frame["request"]
+        request = frame["request"]
         if (known := fields.REQUESTS.get(str(request.get("subtype")))) and (refusal := known.refusal(request)):
             if request["subtype"] == "interrupt" and not request.get("send_now"):  # which asks for no stop
                 await self._interrupt(frame)
                 refusal += ". The turn was stopped all the same"
             raise UsageError(refusal)
         match request:
-            case {"subtype": "initialize"} if frame is self._opening:
-                usable = commands.usable(session.facts.commands or [])
-                listed = [{"name": each.name, "description": each.description, "argumentHint": ""} for each in usable]
-                return {
-                    "commands": listed,
-                    "agents": [],
-                    "models": [],
-                    "account": {},
-                    "hooks_applied": True,
-                    "hook_on_failure_supported": True,
-                    "plugins_applied": True,
-                    "settings_applied": True,
-                    "mcp_servers_applied": True,
-                    "claude_code_version": session.facts.version,
-                }
-            case {"subtype": "initialize"}:
-                raise UsageError("initialize must be the first line, because it decides how Claude Code is started")
+            case {"subtype": "initialize"} if frame is not self._opening:
+                if request != self._opening.get("request"):
+                    raise UsageError("initialize must be the first line, because it decides how Claude Code is started")
+                await self.session.refresh_facts()
             case {"subtype": "interrupt"}:
                 return await self._interrupt(frame)
-            case {"subtype": "set_model"} if isinstance(request.get("model"), str | None):
-                await session.set_model(request.get("model"))
-                return {}
-            case {"subtype": "set_permission_mode", "mode": str(mode)}:
-                await session.set_mode(mode)
-                return {"mode": mode}
-            case {"subtype": "mcp_status"}:
-                await session.refresh_facts()
-                return {
-                    "mcpServers": [
-                        {**each, "tools": self._tools_of(each["name"])} for each in print_output.servers(session.facts)
-                    ]
-                }
-            case {"subtype": "get_context_usage"}:
-                return await session.context_usage()
-        raise UsageError(f"Unsupported or malformed control request: {request.get('subtype')}")
-
-    def _tools_of(self, server: str) -> list[Json]:
-        prefix = print_output.tool_prefix(server)
-        return [
-            {"name": name.removeprefix(prefix)} for name in sorted(self.session.facts.tools) if name.startswith(prefix)
-        ]
+            case {"subtype": "cancel_async_message", "message_uuid": str(name)}:
+                return {"cancelled": bool(self._withdraw(lambda prompt: name in _uuids([prompt])))}
+        return await self._requests.serve(request)
 
     # Our requests
 
-    async def _ask(self, **request: object) -> Json:
-        if self._ended:
-            raise CallerGoneError("the caller closed its input")
-        request_id = str(uuid.uuid4())
-        answer = self._asked[request_id] = asyncio.get_running_loop().create_future()
-        self.printer.event({"type": "control_request", "request_id": request_id, "request": request})
+    async def _ask_a_person(self, **request: object) -> Json:
+        self._actions += 1
+        self.tell_state()
         try:
-            response = await answer
-        except asyncio.CancelledError:
-            self.printer.event({"type": "control_cancel_request", "request_id": request_id})
-            raise
+            return await self._caller.ask(**request)
         finally:
-            del self._asked[request_id]
-        if response.get("subtype") != "success" or not isinstance(response.get("response") or {}, dict):
-            raise CallerGoneError(str(response.get("error")))
-        return response.get("response") or {}
+            self._actions -= 1
+            self.tell_state()
 
     async def decide(self, request: PermissionRequest) -> Decision | None:
         if self.call.prompt_tool != "stdio":
             return await super().decide(request)
-        known = {"tool_use_id": request.call_id, "agent_id": request.agent_id, "decision_reason": request.reason}
-        details = {
-            "permission_suggestions": request.suggestions,
-            **{key: value for key, value in known.items() if value},
-        }
         try:
-            answer = await self._ask(subtype="can_use_tool", tool_name=request.tool, input=request.input, **details)
+            return hook_answers.decision_from(await self._ask_a_person(**control_output.permission_request(request)))
         except CallerGoneError as error:
             return Deny(f"Tool permission request failed: {error}")
-        return hook_answers.decision_from(answer)
+
+    async def get_input(self, request: Json) -> Json:
+        try:
+            return await self._ask_a_person(subtype="elicitation", **request)
+        except CallerGoneError:
+            return {}
 
     async def call_hook(self, hook: CallersHook) -> Json:
         about = {"callback_id": hook.callback_id, "input": hook.payload, "tool_use_id": hook.call and hook.call.id}
         try:
-            return await self._ask(subtype="hook_callback", **about)
+            return await self._caller.ask(subtype="hook_callback", **about)
         except CallerGoneError as error:
-            if hook.event == "PreToolUse" and self._ended:
+            if hook.event == "PreToolUse" and self._caller.has_ended:
                 return hook_answers.refuse_call(f"A hook could not be asked: {error}")
             raise
 
     async def call_server(self, server: str, message: Json) -> Json | None:
         try:
-            reply = (await self._ask(subtype="mcp_message", server_name=server, message=message)).get("mcp_response")
+            reply = (await self._caller.ask(subtype="mcp_message", server_name=server, message=message)).get(
+                "mcp_response"
+            )
         except CallerGoneError as error:
             reply = {"jsonrpc": "2.0", "id": message.get("id"), "error": {"code": -32603, "message": str(error)}}
         return reply if "id" in message and "method" in message else None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import signal
 import sys
 import time
@@ -39,6 +40,7 @@ class Printer:
         self.streams = call.output_format == "stream-json"
         self._kept: list[Json] = []
         self._results: list[Json] = []
+        self._numbers = itertools.count()
 
     @property
     def _keeps_all(self) -> bool:
@@ -64,8 +66,8 @@ class Printer:
         elif self._keeps_all:
             self._kept.append(event)
 
-    def result(self, turn: Turn, cost: Cost) -> None:
-        result = print_output.result(turn, self.facts, cost)
+    def result(self, turn: Turn, cost: Cost, queued: int = 0) -> None:
+        result = print_output.result(turn, self.facts, cost, next(self._numbers), queued)
         self._results = [*self._results, result] if self._call.output_format == "text" else [result]
         self.event(result)
 

@@ -7,12 +7,12 @@ import dataclasses
 import signal
 import time
 
-from pty_claude._claude import history, print_output
 from pty_claude._claude.launch import Launch
 from pty_claude._engine.session import Frontend, Session
 from pty_claude._errors import ClaudeError, PtyClaudeError
-from pty_claude._events import Delta, Event, LimitsChanged, Message, ModelAsked, TurnEnded, TurnStarted
+from pty_claude._events import Event, Message, Notice, Stored, TurnEnded, TurnStarted
 from pty_claude._frontends.print_mode import printer
+from pty_claude._frontends.print_mode.events import Events
 from pty_claude._frontends.print_mode.signals import SIGNALS, Signalled, raise_on_signals
 from pty_claude._system.clock import awake
 from pty_claude._system.spool import Spool
@@ -28,7 +28,7 @@ class Run(Frontend):
         self.launch, self.call = launch, launch.call
         self.printer = printer.Printer(launch.call, time.monotonic())
         self._held: list[Turn] = []  # ended, with their results not yet printed
-        self._unannounced: Turn | None = None
+        self.events = Events(launch, self.printer.event, lambda: self.facts)
         self._heard_at = awake()
         self._waits_for_agents = False
 
@@ -41,6 +41,8 @@ class Run(Frontend):
         raise_on_signals()  # a reader that never reads must not make us deaf
         try:
             code = self.printer.conclude(cause, unfinished, self.session.cost)
+            if code < 128:
+                self.tell_state(is_over=True)
             if spool and code < 128:
                 spool.flush()
         except Signalled as late:
@@ -113,27 +115,29 @@ class Run(Frontend):
 
     @property
     def facts(self) -> Facts:
-        facts, resumed = self.session.facts, self.launch.resumed
-        if resumed and not self.launch.persists and not self.call.arguments.has("--fork-session"):
-            # We fork so as to leave the transcript alone, and the fork is deleted. The caller's id stays the valid one.
-            facts = dataclasses.replace(facts, session_id=history.session_id_of(resumed))
+        facts = self.session.facts
+        if self.launch.stands_for:
+            facts = dataclasses.replace(facts, session_id=self.launch.stands_for)
         self.printer.facts = facts
         return facts
 
     def on_event(self, event: Event) -> None:
-        self._heard_at = awake()
-        if isinstance(event, TurnStarted):
-            if not self._waits_for_agents:
-                self.release_results()
-            self._unannounced = event.turn
-            return
+        if not isinstance(event, Notice | Stored):
+            self._heard_at = awake()
+        if isinstance(event, TurnStarted) and not self._waits_for_agents:
+            self.release_results()
         if self.call.prints_events:
-            self._print(event)
+            self.events.print(event)
         if isinstance(event, Message) and event.parent and self._held and self.session.last_turn:
-            self._held[-1] = self.session.last_turn  # a background agent's denials are added to it
+            # A background agent's denials are added to it.
+            self._held[-1] = dataclasses.replace(self._held[-1], denials=self.session.last_turn.denials)
         if isinstance(event, TurnEnded):
-            self._held.append(event.turn)
+            self._held.append(dataclasses.replace(event.turn, ticket=self.events.answered))
             self.release_due_results()
+        elif isinstance(event, TurnStarted):
+            self.tell_state()
+        elif isinstance(event, Notice) and event.subtype == "task_notification" and event.fields["status"] == "stopped":
+            self.release_due_results()  # no turn follows a task that was stopped
 
     def release_due_results(self) -> None:
         """Like print mode, keep results back while agents run. The last one waits for the cost, written at exit."""
@@ -153,22 +157,22 @@ class Run(Frontend):
     def release_results(self) -> None:
         _ = self.facts
         for turn in self._held:
-            self.printer.result(turn, self.session.cost)
+            self.printer.result(turn, self.session.cost, self.queued)
         self._held.clear()
+        self.tell_state()
 
-    def announce(self, turn: Turn) -> None:
-        self.printer.event(print_output.init(self.facts))
+    @property
+    def queued(self) -> int:
+        """How many messages wait for a turn."""
+        return 0
 
-    def _print(self, event: Event) -> None:
-        if self._unannounced and isinstance(event, ModelAsked | Message | Delta | LimitsChanged | TurnEnded):
-            turn, self._unannounced = self._unannounced, None
-            self.announce(turn)
-        if isinstance(event, Delta):
-            self.printer.event(print_output.stream_event(event, self.facts))
-        elif isinstance(event, LimitsChanged):
-            self.printer.event(print_output.rate_limit_event(event, self.facts))
-        elif isinstance(event, Message):
-            if message := print_output.message(event, self.facts, self.call.subagent_text):
-                self.printer.event(message)
-        elif isinstance(event, TurnEnded) and event.turn.command and event.turn.text and not event.turn.requested:
-            self.printer.event(print_output.command_reply(event.turn, self.facts))
+    def tell_state(self, is_over: bool = False) -> None:
+        """Call this when it may have changed. An SDK that has heard `running` waits for `idle`."""
+        session = self.session
+        works = session.working or self._held or self.queued or session.has_background_agents
+        self.events.state("idle" if is_over or not works else "requires_action" if self.needs_action else "running")
+
+    @property
+    def needs_action(self) -> bool:
+        """Of the caller."""
+        return False

@@ -1,24 +1,24 @@
 // Runs inside Claude Code. It reports to pty-claude and does as it is told; the decisions are in _engine/link.py.
-// The plan adds `setVariables` at the end, since the first releases with modules follow `$` only within one file.
+// The plan adds the other parts at the end, since the first releases with modules follow `$` only within one file.
 import { options } from "./options.js";
 import { registerSchemaEnd } from "./schema.js";
 
 const STILL_WORKING = 202;
 const REDIALS = 20;
 const REDIAL_MS = 100;
-const SERVER_PATIENCE_MS = 5000;
 const LONGEST_PROMPT = 700000;
 const KEPT_REPLIES = 8;
 const UNREACHED = "pty-claude could not be reached, so its guards cannot let this through.";
 const load = Math.random().toString(36).slice(2); // tells this copy from one that a reload puts in its place
-const servers = new Map(options.awaitsServers ? options.servers.map((name) => [name, "pending"]) : []);
 const subagentCalls = new Set(); // the first releases with modules do not say whose call a check is about
-const stoppedAgents = new Set();
 const displayed = new Map(); // the pieces of each message that the screen has been given, by its id
 const replies = []; // the text blocks of the last few
+const priced = []; // requests that have ended since the last turn did
 let calls = 0;
 let turnId;
 let leaveForeground = async () => {};
+let onlySpeaks = false; // the main thread is writing a reply that has no tool call so far
+let asksNothing = false; // the turn only adds its prompt to the conversation
 let goesOn = false; // the next step follows tool calls or a blocked stop, which is what print mode counts as a turn
 
 // A request may last ten minutes at most. The bridge answers 202 before that, and we ask again under the same id.
@@ -70,52 +70,6 @@ async function abort($) {
     await $.turn.abort({ turnId });
   } catch (error) {
     await giveUpIfMissing($, error); // a background agent's step may come when no turn runs
-  }
-}
-
-async function settle($, name) {
-  const found = await $.mcp.connect(name).catch(() => ({ reason: "failed" }));
-  const words = { auth: "needs-auth", disabled: "disabled" };
-  if (found.reason === "unlisted") servers.delete(name);
-  else servers.set(name, found.isConnected ? "connected" : (words[found.reason] ?? "failed"));
-}
-
-// Like print mode: wait to the end for the servers on the command line, and briefly for all others.
-async function waitForServers($) {
-  if (servers.size === 0) return;
-  const waits = new Map([...servers.keys()].map((name) => [name, settle($, name)]));
-  const patience = new Promise((resolve) => $.clock.after(SERVER_PATIENCE_MS, resolve));
-  await Promise.all(options.namedServers.map((name) => waits.get(name)));
-  await Promise.race([Promise.all(waits.values()), patience]);
-}
-
-async function describe($) {
-  const [tools, commands, model] = await Promise.all([$.tool.list(), $.command.list(), $.session.model()]);
-  return { tools: tools.map((tool) => tool.name), commands, model, servers: Object.fromEntries(servers) };
-}
-
-async function stopAgents($) {
-  const running = (await $.agent.list()).filter((agent) => agent.status === "running").map((agent) => agent.id);
-  running.forEach((id) => stoppedAgents.add(id));
-  for (const id of running) await $.tool.call({ tool: "TaskStop", task_id: id });
-  return running;
-}
-
-async function carryOut($, order) {
-  if (order.name === "stop agents") return stopAgents($);
-  if (order.name === "describe") return describe($);
-  if (order.name === "context") return (await $.session.usage({ breakdown: "full" })).context.breakdown;
-  if (order.name === "call") return $.mcp.call(order.server, order.tool, order.arguments);
-  throw new Error(`unknown order ${order.name}`);
-}
-
-async function takeOrders($) {
-  for (;;) {
-    const order = await ask($, "order", { load });
-    carryOut($, order).then(
-      (value) => ask($, "done", { id: order.id, value }),
-      (error) => ask($, "done", { id: order.id, error: String(error) }),
-    );
   }
 }
 
@@ -177,13 +131,8 @@ async function displayWhole($, e, next) {
 }
 
 export function register(on) {
-  on("mcp.connect", ($, e, next) => {
-    if (options.awaitsServers && !servers.has(e.server)) {
-      servers.set(e.server, "pending");
-      $.clock.after(0, () => settle($, e.server));
-    }
-    return next(e);
-  });
+  registerDescribing(on);
+  registerContext(on);
 
   on("session.start", async ($, e, next) => {
     await ask($, "loaded", { load });
@@ -200,9 +149,9 @@ export function register(on) {
   });
 
   on("prompt.submit", async ($, e, next) => {
-    // Print mode starts no turn to tell of an agent that an interrupt has stopped.
+    // Print mode starts no turn to tell of a task that the caller has stopped.
     const task = e.origin.kind === "task-notification" && /<task-id>(.*?)<\/task-id>/.exec(e.text)?.[1];
-    if (stoppedAgents.delete(task)) return { drop: options.agentStopped };
+    if (stoppedTasks.delete(task)) return { drop: options.taskStopped };
     if (e.origin.kind !== "composer") return next(e);
     if (options.guardsOpening) {
       const { drop } = await ask($, "entering", { text: e.text.slice(0, LONGEST_PROMPT) });
@@ -213,6 +162,7 @@ export function register(on) {
     const entered = await next(text === e.text ? e : { ...e, text });
     // We know our prompt in the transcript by its text, which another plugin may have changed.
     if (entered.text && entered.text !== text) await ask($, "prompt", { text: entered.text.slice(0, LONGEST_PROMPT) });
+    if (e.turnId) await ask($, "queued", { dropped: entered.drop !== undefined });
     return entered;
   });
 
@@ -222,6 +172,7 @@ export function register(on) {
 
   on("turn.start", async ($, e, next) => {
     if (e.agentId === undefined) turnId = e.turnId;
+    else await instructAgent($, e.agentId);
     await leaveForeground();
     return next(e);
   });
@@ -237,7 +188,8 @@ export function register(on) {
     const main = e.agentId === undefined;
     const step = { main, index: e.index, model: e.model, goesOn, cost: await cost($) };
     const verdict = await askGuard($, "step", step, next.signal);
-    if (verdict.stop || verdict.deny) {
+    if (main) asksNothing = Boolean(verdict.skip);
+    if (verdict.stop || verdict.deny || verdict.skip) {
       if (verdict.stop) await abort($);
       return { turnId: e.turnId, index: e.index, answer: "", toolUses: [], stopReason: null, usage: null };
     }
@@ -247,10 +199,15 @@ export function register(on) {
     const blocks = [];
     if (options.rewords && main && replies.push(blocks) > KEPT_REPLIES) replies.shift();
     const stopLogging = options.logsLimits && main ? await logHeaders($) : undefined;
-    const stream = next(verdict.model ? { ...e, model: verdict.model } : e);
+    const effort = e.effort !== undefined && verdict.effort; // a model may take none
+    const times = { sent: Date.now() };
+    const stream = next({ ...e, ...(verdict.model && { model: verdict.model }), ...(effort && { effort }) });
+    if (main) onlySpeaks = true;
     let result;
     try {
       for await (const chunk of stream) {
+        if (chunk.kind !== "engine") times.content ??= Date.now();
+        if (main && chunk.kind === "tool") onlySpeaks = false;
         if (stopLogging && chunk.kind !== "engine") await stopLogging();
         if (options.rewords && chunk.kind === "text") blocks[chunk.index] = (blocks[chunk.index] ?? "") + chunk.text;
         if (options.deltas && main && chunk.kind !== "engine" && unsent.push(chunk) === 1) {
@@ -264,9 +221,11 @@ export function register(on) {
       if (main) goesOn = result.toolUses?.length > 0;
       return result;
     } finally {
+      times.ended = Date.now();
+      if (main) onlySpeaks = false;
       await stopLogging?.();
       await sending;
-      await ask($, "stepped", { main, usage: result?.usage, cost: await cost($) });
+      await ask($, "stepped", { main, usage: result?.usage, times, cost: await cost($) });
     }
   });
 
@@ -279,7 +238,7 @@ export function register(on) {
     const { stop, deny } = await askGuard($, "check", { ...call, main, hookDenied }, next.signal);
     if (stop) await abort($);
     if (stop || deny) return { decision: "deny", reason: stop || deny };
-    if (verdict.decision === "ask") await ask($, "checked", { ...call, reason: verdict.reason });
+    if (verdict.decision === "ask") await ask($, "checked", { ...verdict, ...call });
     return verdict;
   });
 
@@ -291,6 +250,7 @@ export function register(on) {
   }
 
   on("classic.Stop", async ($, e, next) => {
+    if (asksNothing) return {};
     const result = await next(e);
     if (result.block !== undefined) goesOn = true;
     return result;
@@ -311,8 +271,14 @@ export function register(on) {
 
   registerSchemaEnd(on);
 
+  // The record that a user's own collector would get. Only this has a request's own price. Some plans pass it by.
+  on("telemetry.log", { to: "collector", event: "api_request" }, ($, e, next) => {
+    priced.push(Object.fromEntries(Object.entries(e.attributes).filter(([name]) => !name.includes("."))));
+    return next(e);
+  });
+
   on("turn.complete", async ($, e, next) => {
-    if (e.agentId === undefined) await ask($, "complete", { cost: await cost($) });
+    if (e.agentId === undefined) await ask($, "complete", { cost: await cost($), priced: priced.splice(0) });
     return next(e);
   });
 }

@@ -1,0 +1,78 @@
+"""The events of print mode that only the debug log has: retries, hooks, and the start of a compaction."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import re
+import uuid
+from typing import NamedTuple
+
+from pty_claude._codec import Json
+from pty_claude._events import Notice
+
+_ENTRY = re.compile(
+    rb'(\S+Z) \[\w+\] ("?(?:Hooks?:? |API error |\[engine\] yield system/api_error|Getting matching).*)'
+)
+_FAILED = re.compile(r"API error \(attempt (\d+)/(\d+)\): (\d{3}\b)?")
+_HOOK_ENDED = re.compile(
+    r"Hooks: (\S+) \[(.*)\] (?:finished with status (-?\d+)|timed out|cancelled|aborted)", re.DOTALL
+)
+_HOOK_SAID = re.compile(r"Hook (\S+) \(\w+\) (success|error|cancelled):[^\n]*\n?(.*)", re.DOTALL)
+_BOTH_STREAMS = re.compile(r"(?:stdout:\n(.*?))?(?:\n?stderr:\n(.*))?", re.DOTALL)
+_ERRORS = {401: "authentication_failed", 403: "authentication_failed", 429: "rate_limit", 529: "overloaded"}
+ALWAYS_TOLD = ("SessionStart", "Setup")  # the hooks that print mode tells of unasked
+
+
+class Logged(NamedTuple):
+    time: str
+    notice: Notice
+
+
+class LogNotices:
+    def __init__(self, our_folder: str) -> None:
+        """A command that names `our_folder` is a hook of ours."""
+        self._our_folder = our_folder
+        self._failure: Json | None = None
+        self._hook: Json = {}  # the last that ended. Its output is on one of the next lines
+        self.found: list[Logged] = []
+
+    def note(self, line: bytes) -> None:
+        if not (entry := _ENTRY.match(line)):
+            return
+        time, text = entry[1].decode(), entry[2].decode(errors="replace")
+        with contextlib.suppress(ValueError):
+            text = json.loads(text)  # one with several lines is quoted
+        self.found += [Logged(time, notice) for notice in self._notices(text)]
+
+    def _notices(self, text: str) -> list[Notice]:
+        if found := _FAILED.match(text):
+            self._failure = _retry(int(found[1]), int(found[2]), int(found[3]) if found[3] else None)
+        elif text.startswith("[engine]") and self._failure:  # a failure that is final gets no such line
+            retry, self._failure = self._failure, None
+            return [Notice("api_retry", retry)]
+        elif text.startswith("Getting matching hook commands for PreCompact"):
+            return [Notice("status", {"status": "compacting"})]
+        elif found := _HOOK_ENDED.match(text):
+            about = {"hook_id": str(uuid.uuid4()), "hook_name": found[1], "hook_event": found[1].partition(":")[0]}
+            self._hook = {**about, "output": "", "stdout": "", "stderr": "", **_outcome(found[3])}
+            ours = self._our_folder in found[2]
+            return [] if ours else [Notice("hook_started", about), Notice("hook_response", self._hook)]
+        elif (found := _HOOK_SAID.match(text)) and found[1] == self._hook.get("hook_name"):
+            labelled = _BOTH_STREAMS.fullmatch(found[3])
+            stdout, stderr = labelled.groups("") if labelled else (found[3], "")
+            self._hook.update(stdout=stdout, stderr=stderr, output="\n".join(filter(None, (stdout, stderr))))
+            self._hook = {}
+        return []
+
+
+def _retry(attempt: int, attempts: int, status: int | None) -> Json:
+    error = _ERRORS.get(status or 0, "server_error" if (status or 0) >= 408 else "unknown")
+    counts = {"attempt": attempt, "max_retries": attempts - 1}
+    return {**counts, "retry_delay_ms": None, "error_status": status, "error": error}
+
+
+def _outcome(status: str | None) -> Json:
+    if status is None:
+        return {"outcome": "cancelled"}
+    return {"exit_code": int(status), "outcome": "error" if int(status) else "success"}

@@ -1,0 +1,71 @@
+"""The transcripts as a caller has them afterwards: under its own ids for its messages, and copied to it if it asks.
+
+Interactive Claude Code chooses a prompt's id itself. Rows that it writes later name that id, so the file can be given
+the caller's only once it has exited.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from dataclasses import dataclass, field
+
+from pty_claude._claude import history, subagents
+from pty_claude._claude.call import is_uuid
+from pty_claude._codec import Json, loads
+from pty_claude._events import Stored
+from pty_claude._system.lines import Tail
+
+
+@dataclass
+class _Transcript:
+    start: int  # of what this run has added
+    names: dict[str, str] = field(default_factory=dict)  # the caller's, by Claude Code's
+
+
+class Archive:
+    def __init__(self, resumed: str | None, resumed_length: int, mirrors: bool) -> None:
+        self._mirrors = mirrors
+        self._transcripts = {resumed: _Transcript(resumed_length)} if resumed else {}
+        self._rows: dict[str, str] = {}  # by any name that the caller has given
+        self._tails: dict[str, Tail] = {}
+        self._metas: dict[str, Json] = {}
+        for path in subagents.transcripts(resumed) if resumed and mirrors else ():
+            self._tails[path], self._metas[path] = Tail(path, os.path.getsize(path), False), subagents.meta_of(path)
+
+    def _of(self, path: str) -> _Transcript:
+        return self._transcripts.setdefault(path, _Transcript(0))
+
+    def name(self, path: str, row_id: str, names: list[str]) -> None:
+        """Several messages can make one row. As in print mode, it keeps the last one's name."""
+        last = names[-1]
+        is_free = last not in self._rows and not history.holds_row(path, os.path.getsize(path), last)
+        if is_free and is_uuid(last):
+            self._of(path).names[row_id] = last
+        self._rows.update(dict.fromkeys(names, row_id))
+
+    def row_named(self, name: str) -> str:
+        return self._rows.get(name, name)
+
+    def news(self, main: str | None) -> list[Stored]:
+        """Every prompt in the transcript must have been named by now."""
+        if not (main and self._mirrors):
+            return []
+        transcript, stored = self._of(main), []
+        for path in (main, *subagents.transcripts(main)):
+            tail = self._tails.setdefault(path, Tail(path, transcript.start if path == main else 0, stays_open=False))
+            records = []
+            if path != main and (meta := subagents.meta_of(path)) and meta != self._metas.get(path):
+                self._metas[path] = meta
+                records.append({"type": "agent_metadata", **meta})
+            for line in tail.lines():
+                with contextlib.suppress(ValueError):  # the end of a line that a killed run left unfinished
+                    records.append(loads(history.renamed(line, transcript.names)))
+            stored += [Stored(path, records)] * bool(records)
+        return stored
+
+    def rename(self) -> None:
+        """Call this when Claude Code has exited."""
+        for path, transcript in self._transcripts.items():
+            if transcript.names:
+                history.rename_rows(path, transcript.start, transcript.names)

@@ -1,0 +1,64 @@
+"""Put the messages that wait into a running turn, where print mode does: between a round's tools and the next request.
+
+A hook of ours holds the turn there, so no dialog of the main thread can come up under the keys.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from pty_claude._claude.status import Activity
+from pty_claude._engine.link import Link
+from pty_claude._engine.observations import Observation, PromptTakenBack
+from pty_claude._engine.program import Program
+from pty_claude._engine.prompts import Prompts
+from pty_claude._engine.turns import Turns
+from pty_claude._system.conditions import Conditions
+from pty_claude._values import Facts
+
+_RECORDING_S = 1.0
+
+
+class Steering:
+    def __init__(
+        self,
+        program: Program,
+        turns: Turns,
+        observe: Callable[[Observation], None],
+        link: Link,
+        prompts: Prompts,
+        conditions: Conditions,
+    ) -> None:
+        self._program, self._turns, self._observe = program, turns, observe
+        self._link, self._prompts, self._conditions = link, prompts, conditions
+
+    @property
+    def _box_is_free(self) -> bool:
+        """An agent in the background may be asking for something, and a change of mode may be under way."""
+        link = self._link
+        taken = link.guards.are_holding or link.permissions.are_pending or self._prompts.typing.locked()
+        return self._program.keyboard.box_shown and not taken and self._turns.activity is not Activity.WAITING
+
+    async def join(self, facts: Facts) -> None:
+        turns, link, prompts = self._turns, self._link, self._prompts
+        if not (prompts.one_may_join and link.module.runs) or link.guards.module_owes_a_stop:
+            return
+        await self._conditions.pause(
+            _RECORDING_S, lambda: turns.stop or (turns.current and not turns.sent and self._box_is_free)
+        )
+        if turns.stop or turns.sent or not (turns.current and self._box_is_free and prompts.one_may_join):
+            return
+        link.guards.hold(True)
+        link.queued = None
+        try:
+            async with prompts.typing:
+                if not (prompt := prompts.take(facts)):
+                    return
+                await self._program.keyboard.submit(prompt, await_echo=False)
+            await self._conditions.until(lambda: link.queued is not None or not link.module.runs)
+        finally:
+            link.guards.hold(False)
+        if link.queued is False:  # a hook has blocked it and left no record. A turn of its own will say why
+            prompt.may_join = False
+            prompts.put_first([prompt])
+            self._observe(PromptTakenBack())

@@ -1,0 +1,54 @@
+"""Our control requests to the caller."""
+
+from __future__ import annotations
+
+import asyncio
+import uuid
+from collections.abc import Callable
+
+from pty_claude._codec import Json
+from pty_claude._errors import PtyClaudeError
+
+_GONE = "the caller closed its input"
+
+
+class CallerGoneError(PtyClaudeError):
+    """The caller closed stdin, or answered with an error."""
+
+
+class Caller:
+    def __init__(self, write: Callable[[Json], None]) -> None:
+        self._write = write
+        self._asked: dict[str, asyncio.Future[Json]] = {}
+        self.has_ended = False  # its input
+
+    @property
+    def owes_answers(self) -> bool:
+        return bool(self._asked)
+
+    def on_end(self) -> None:
+        self.has_ended = True
+        for request_id in self._asked:
+            self.on_response({"request_id": request_id, "error": _GONE})
+
+    def on_response(self, response: Json) -> None:
+        answer = self._asked.get(str(response.get("request_id")))
+        if answer and not answer.done():
+            answer.set_result(response)
+
+    async def ask(self, **request: object) -> Json:
+        if self.has_ended:
+            raise CallerGoneError(_GONE)
+        request_id = str(uuid.uuid4())
+        answer = self._asked[request_id] = asyncio.get_running_loop().create_future()
+        self._write({"type": "control_request", "request_id": request_id, "request": request})
+        try:
+            response = await answer
+        except asyncio.CancelledError:
+            self._write({"type": "control_cancel_request", "request_id": request_id})
+            raise
+        finally:
+            del self._asked[request_id]
+        if response.get("subtype") != "success" or not isinstance(response.get("response") or {}, dict):
+            raise CallerGoneError(str(response.get("error")))
+        return response.get("response") or {}

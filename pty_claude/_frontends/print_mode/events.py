@@ -1,0 +1,115 @@
+"""A session's events, as the lines of stream-json. Results are the run's affair."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable
+
+from pty_claude._claude import commands, control_output, messages, print_output, stream_order
+from pty_claude._claude.config import truthy
+from pty_claude._claude.deltas import block_index, is_reply
+from pty_claude._claude.launch import Launch
+from pty_claude._codec import Json
+from pty_claude._events import (
+    Delta,
+    Event,
+    LimitsChanged,
+    Message,
+    ModelAsked,
+    Notice,
+    PromptJoined,
+    Stored,
+    TurnEnded,
+    TurnStarted,
+)
+from pty_claude._values import Facts, Turn
+
+_NEWS_OF_A_REQUEST = ("api_retry", "model_fallback", "permission_denied")  # which print mode has after `init`
+
+
+class Events:
+    def __init__(self, launch: Launch, write: Callable[[Json], None], facts: Callable[[], Facts]) -> None:
+        self._launch, self._write, self._facts = launch, write, facts
+        self._stream = stream_order.StreamOrder(write, self._wait_for_a_burst)
+        self._waiting: asyncio.TimerHandle | None = None
+        self._unannounced: Turn | None = None
+        self._has_replied = False
+        self._state = "idle"
+        self._mode: str | None = None
+        self._session_id: str | None = None  # at the last `init`
+        self.answered: list[Json] = []  # the caller's messages in this turn
+
+    def _wait_for_a_burst(self) -> None:
+        if self._waiting:
+            self._waiting.cancel()
+        self._waiting = asyncio.get_running_loop().call_later(stream_order.BURST_S, self._stream.stop_waiting)
+
+    def _notice(self, subtype: str, **fields: object) -> None:
+        self._write(print_output.notice(Notice(subtype, fields), self._facts()))
+
+    def state(self, state: str) -> None:
+        if state != self._state and truthy(self._launch.config.env.get("CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS")):
+            self._state = state
+            self._notice("session_state_changed", state=state)
+
+    def mode(self, mode: str | None) -> None:
+        if mode != self._mode:
+            self._mode = mode
+            self._notice("status", status=None, permissionMode=mode)
+
+    def _replay(self, ticket: object, row_id: str | None) -> None:
+        for sent in messages.sent_with(ticket) if self._launch.call.arguments.has("--replay-user-messages") else ():
+            fields = {"type": "user", "parent_tool_use_id": None, "isReplay": True, "message": sent["message"]}
+            self._write(print_output.envelope(self._facts(), **fields, uuid=sent["uuid"] or row_id))
+
+    def _announce(self, turn: Turn, facts: Facts) -> None:
+        if turn.command in commands.NEW_SESSION and turn.row_id:
+            self._write(print_output.reset(turn, facts, self._session_id))
+        self._unannounced, self._mode, self._session_id = None, facts.permission_mode, facts.session_id
+        self._write(print_output.init(facts, control_output.key_source(self._launch.config, facts)))
+        self._replay(turn.ticket, turn.row_id)
+
+    def print(self, event: Event) -> None:
+        facts = self._facts()
+        is_aside = isinstance(event, Stored) or (isinstance(event, Notice) and event.subtype not in _NEWS_OF_A_REQUEST)
+        if self._unannounced and not is_aside:
+            self._announce(self._unannounced, facts)
+        match event:
+            case TurnStarted(turn):
+                self._unannounced, self._has_replied, self.answered = turn, False, messages.sent_with(turn.ticket)
+            case ModelAsked():
+                pass
+            case PromptJoined(ticket, row_id):
+                self.answered = [*self.answered, *messages.sent_with(ticket)]
+                self._replay(ticket, row_id)
+            case Delta():
+                self._stream.delta(print_output.stream_event(event, facts))
+            case Message():
+                self._print_message(event, facts)
+            case LimitsChanged():
+                self._write(print_output.rate_limit_event(event, facts))
+            case Notice():
+                if event.subtype in ("status", "api_retry"):
+                    self._stream.flush()
+                self._write(print_output.notice(event, facts))
+            case Stored():
+                self._write(print_output.mirrored(event))
+            case TurnEnded(turn):
+                self._stream.flush()
+                if turn.command and turn.text and not turn.requested:
+                    self._write(print_output.command_reply(turn, facts))
+
+    def _print_message(self, event: Message, facts: Facts) -> None:
+        if not (printed := print_output.message(event, facts, self._launch.call.subagent_text)):
+            return
+        if event.from_model and not (event.parent or self._has_replied):
+            printed, self._has_replied = {**printed, **print_output.prompt_ids(self.answered)}, True
+        if event.parent:
+            self._write(printed)
+        elif is_reply(event):
+            self._stream.reply(printed, block_index(event))
+        else:
+            self._stream.flush()
+            self._write(printed)
+            if self._launch.call.live and self._mode:
+                self.mode(facts.permission_mode)

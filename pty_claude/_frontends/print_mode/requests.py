@@ -1,0 +1,226 @@
+"""The caller's control requests, but for those about its messages."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable
+
+from pty_claude._claude import changes, control, control_output, print_output, servers
+from pty_claude._claude.call import Call
+from pty_claude._claude.files import parse_object
+from pty_claude._claude.launch import Launch
+from pty_claude._codec import Json
+from pty_claude._engine.session import Session
+from pty_claude._errors import ClaudeError, UsageError
+from pty_claude._system.threads import in_thread
+
+_NOT_OFFERED = "interactive Claude Code offers that only to a person at its screen"
+_REFUSED = {
+    "update_settings": "pty-claude never edits your settings. apply_flag_settings changes them for this session",
+    **dict.fromkeys(("get_usage", "background_tasks", "mcp_authenticate", "remote_control"), _NOT_OFFERED),
+}
+# Each of these builds on what the last has left.
+_ONE_AT_A_TIME = ("set_model", "apply_flag_settings", "mcp_toggle", "mcp_reconnect", "mcp_set_servers")
+_NO_BYPASS = (
+    "Cannot set permission mode to bypassPermissions because the session was not launched with "
+    "--dangerously-skip-permissions"
+)
+
+
+class Requests:
+    def __init__(self, launch: Launch, session: Session, may_hold_the_turn: Callable[[], bool]) -> None:
+        """`may_hold_the_turn` says that we await an answer of the caller's, which may be awaiting ours."""
+        self._launch, self._call, self._session = launch, launch.call, session
+        self._may_hold_the_turn = may_hold_the_turn
+        self._changing = asyncio.Lock()
+        self._login = asyncio.ensure_future(in_thread(launch.inquiry.login)) if self._call.is_initialized else None
+
+    async def serve(self, request: Json) -> Json:
+        if request.get("subtype") not in _ONE_AT_A_TIME:
+            return await self._serve(request)
+        if self._changing.locked():
+            self._refuse_a_deadlock()
+        async with self._changing:
+            return await self._serve(request)
+
+    async def _serve(self, request: Json) -> Json:
+        session, subtype = self._session, request.get("subtype")
+        match request:
+            case {"subtype": "initialize"}:
+                return await self._describe()
+            case {"subtype": "list_models"}:
+                return {"models": self._models()}
+            case {"subtype": "get_context_usage"}:
+                return await session.context_usage("summary" if request.get("detail") == "summary" else "full")
+            case {"subtype": "set_model"} if isinstance(request.get("model"), str | None):
+                await self._set_model(request.get("model") or "default")
+            case {"subtype": "set_permission_mode", "mode": str(mode)}:
+                await self._set_mode("default" if mode == "manual" else mode)
+                return {"mode": mode}
+            case {"subtype": "set_max_thinking_tokens"}:
+                await self._resume(lambda call: changes.set_thinking(call, request))
+            case {"subtype": "apply_flag_settings", "settings": dict(settings)}:
+                await self._apply_settings(dict(settings))
+            case {"subtype": "stop_task", "task_id": str(task_id)}:
+                await session.stop_task(task_id)
+            case {"subtype": "rewind_files", "user_message_id": str(prompt)}:
+                return self._rewind_files(prompt, bool(request.get("dry_run")))
+            case {"subtype": "mcp_status"}:
+                await session.refresh_facts()
+                return {"mcpServers": await self._servers()}
+            case {"subtype": "mcp_toggle", "serverName": str(name), "enabled": bool(on)}:
+                await self._switch_server(name, on, anew=False)
+            case {"subtype": "mcp_reconnect", "serverName": str(name)}:
+                await self._switch_server(name, on=True, anew=True)
+            case {"subtype": "mcp_set_servers", "servers": dict(wanted)}:
+                return await self._set_servers(wanted)
+            case {"subtype": "reload_plugins" | "reload_skills" | "reload_output_styles"}:
+                await self._resume(lambda call: control.add_plugins(call, request.get("add_plugins") or ()))
+                return await self._reloaded(str(subtype))
+            case _:
+                why = _REFUSED.get(str(subtype))
+                raise UsageError(
+                    f"Unsupported{'' if why else ' or malformed'} control request: {subtype}" + f": {why}" * bool(why)
+                )
+        return {}
+
+    def _refuse_a_deadlock(self) -> None:
+        if self._session.working and self._may_hold_the_turn():
+            raise UsageError("this can be changed only between turns, and the turn awaits an answer of yours")
+
+    async def _resume(self, change: Callable[[Call], None]) -> None:
+        self._refuse_a_deadlock()
+        await self._session.resume_with(change)
+
+    # What there is
+
+    def _models(self) -> list[Json]:
+        return control_output.models(self._session.facts)
+
+    def _agents(self) -> list[Json]:
+        return control_output.agents(self._session.facts, parse_object(self._call.arguments.last("--agents") or ""))
+
+    async def _describe(self) -> Json:
+        facts = self._session.facts
+        styles = {"output_style": facts.output_style, "available_output_styles": facts.output_styles}
+        applied = ("hooks_applied", "plugins_applied", "settings_applied", "mcp_servers_applied")
+        return {
+            "commands": control_output.listed_commands(facts),
+            "agents": self._agents(),
+            "models": self._models(),
+            "account": control_output.account(await self._login if self._login else {}, self._launch.config.env),
+            **(styles if facts.output_style else {}),
+            **dict.fromkeys((*applied, "hook_on_failure_supported"), True),
+            "current_permission_mode": self._session.permission_mode,
+            "claude_code_version": facts.version,
+        }
+
+    async def _reloaded(self, subtype: str) -> Json:
+        facts = self._session.facts
+        commands = control_output.listed_commands(facts)
+        if subtype == "reload_skills":
+            return {
+                "skills": [each for each in commands if each["name"] in (facts.skills or ()) or "builtin" not in each]
+            }
+        if subtype == "reload_output_styles":
+            return {"available_output_styles": facts.output_styles}
+        lists = {"commands": commands, "agents": self._agents(), "plugins": facts.plugins}
+        return {**lists, "mcpServers": await self._servers(), "error_count": None}
+
+    # The model, the mode and the settings
+
+    async def _set_model(self, model: str) -> None:
+        """Only Claude Code knows which one the default is, and it says so by starting with it."""
+        if model == "default" and self._session.facts.chosen_model != model:
+            await self._resume(lambda call: changes.set_flag(call, "--model", model))
+        await self._session.set_model(model)
+
+    async def _set_mode(self, mode: str) -> None:
+        session, plan = self._session, self._launch.plan
+        if mode not in changes.MODES:
+            raise UsageError(f"there is no permission mode {mode}, only {', '.join(changes.MODES)}")
+        if mode == "bypassPermissions" and not plan.mode.may_bypass:
+            raise UsageError(_NO_BYPASS)
+        if mode in plan.mode.reachable:
+            await session.set_mode(mode)
+        elif mode != (before := session.permission_mode):
+            await self._resume(lambda call: changes.set_flag(call, "--permission-mode", mode))
+            if session.permission_mode != mode:
+                await self._resume(lambda call: changes.set_flag(call, "--permission-mode", before))
+                raise UsageError(f"Claude Code does not allow the permission mode {mode} in this session")
+
+    async def _apply_settings(self, settings: Json) -> None:
+        """Three keys stand for the session's state rather than for a setting."""
+        state = {key: settings.pop(key) for key in ("model", "effortLevel", "agent") if key in settings}
+        if state.get("effortLevel") not in (None, *changes.EFFORTS) or not all(
+            isinstance(value, str | None) for value in state.values()
+        ):
+            raise UsageError(
+                f"model and agent must be text or null, and effortLevel one of {', '.join(changes.EFFORTS)}"
+            )
+        wanted = {"--agent": state["agent"]} if "agent" in state else {}
+        wanted |= {"--effort": None} if state.get("effortLevel", "") is None else {}
+        flags = {name: value for name, value in wanted.items() if value != self._call.arguments.last(name)}
+        given = self._launch.config.given
+        if text := changes.merged_settings(given.parsed, settings):
+            if given.file:
+                raise UsageError("settings cannot be merged into a --settings file. Give them as JSON text instead")
+            flags["--settings"] = text
+
+        def change(call: Call) -> None:
+            if text and (faults := self._launch.inquiry.faults_in(text)):
+                raise UsageError(f"apply_flag_settings: nothing in this request was applied: {'; '.join(faults)}")
+            for name, value in flags.items():
+                changes.set_flag(call, name, value)
+
+        if flags:
+            await self._resume(change)
+        if "model" in state:
+            await self._set_model(state["model"] or "default")
+        if "effortLevel" in state:
+            await self._session.set_effort(state["effortLevel"])
+
+    def _rewind_files(self, prompt: str, dry_run: bool) -> Json:
+        try:
+            return self._session.rewind_files(prompt, dry_run)
+        except UsageError as error:
+            if dry_run:
+                return {"canRewind": False, "error": str(error)}
+            raise
+
+    # MCP servers
+
+    async def _servers(self) -> list[Json]:
+        session, named = self._session, servers.named(self._call)
+        return [
+            control_output.server_status(each, session.facts, await session.about_server(name), named.get(name))
+            for each in print_output.servers(session.facts)
+            for name in [each["name"]]
+        ]
+
+    async def _fault_of(self, name: str) -> str | None:
+        state = self._session.facts.servers.get(name, "not started. A policy may forbid it")
+        if state in ("connected", "pending") or name in self._call.servers_off:
+            return None
+        return str((await self._session.about_server(name)).get("error") or f"The MCP server {name} is {state}")
+
+    async def _switch_server(self, name: str, on: bool, anew: bool) -> None:
+        is_on = name not in self._call.servers_off
+        if all(each["name"] != name for each in print_output.servers(self._session.facts)):
+            raise UsageError(f"Server not found: {name}")
+        if anew and not is_on:
+            raise UsageError(f"The MCP server {name} is disabled. Enable it first")
+        if anew or on != is_on:
+            await self._resume(lambda call: changes.switch_server(call, name, on))
+        if fault := await self._fault_of(name):
+            raise ClaudeError(fault)
+
+    async def _set_servers(self, wanted: Json) -> Json:
+        errors, before = changes.faults_of_servers(wanted), changes.replaceable_servers(self._call)
+        sound = {name: server for name, server in wanted.items() if name not in errors}
+        added = [name for name, server in sound.items() if not changes.same_server(server, before.get(name))]
+        removed = [name for name in before if name not in sound]
+        if added or removed:
+            await self._resume(lambda call: changes.set_servers(call, sound))
+        errors |= {name: fault for name in added if (fault := await self._fault_of(name))}
+        return {"added": added, "removed": removed, "errors": errors}

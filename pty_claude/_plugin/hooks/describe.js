@@ -1,0 +1,68 @@
+// A part of register.js: what the session has, and the states of its MCP servers.
+const SERVER_PATIENCE_MS = 5000;
+const servers = new Map(options.awaitsServers ? options.servers.map((name) => [name, "pending"]) : []);
+const hints = new Map(); // by command
+const agents = new Map(); // descriptions, by name
+
+async function settle($, name) {
+  const found = await $.mcp.connect(name).catch(() => ({ reason: "failed" }));
+  const words = { auth: "needs-auth", disabled: "disabled" };
+  if (found.reason === "unlisted") servers.delete(name);
+  else servers.set(name, found.isConnected ? "connected" : (words[found.reason] ?? "failed"));
+}
+
+// Like print mode: wait to the end for the servers on the command line, and briefly for all others.
+async function waitForServers($) {
+  if (servers.size === 0) return;
+  const waits = new Map([...servers.keys()].map((name) => [name, settle($, name)]));
+  const patience = new Promise((resolve) => $.clock.after(SERVER_PATIENCE_MS, resolve));
+  await Promise.all(options.namedServers.map((name) => waits.get(name)));
+  await Promise.race([Promise.all(waits.values()), patience]);
+}
+
+async function describe($) {
+  const [tools, commands, model, usage, settings] = await Promise.all([
+    $.tool.list(),
+    $.command.list(),
+    $.session.model(),
+    $.session.usage(options.lists ? { breakdown: "summary" } : {}),
+    options.describes ? $.config.list().catch(() => []) : [],
+  ]);
+  const listed = usage.context?.breakdown;
+  // Claude Code offers agents only once a prompt is submitted. The user's own are in this list before that.
+  for (const { agentType } of listed?.agents ?? []) agents.set(agentType, agents.get(agentType) ?? "");
+  return {
+    agents: Object.fromEntries(agents),
+    skills: listed && (listed.skills?.skillFrontmatter ?? []).map((skill) => skill.name),
+    tools: tools.map((tool) => tool.name),
+    commands: commands.map((command) => ({ ...command, hint: hints.get(command.name) })),
+    model,
+    window: usage.context?.window,
+    settings: settings.filter((row) => ["model", "outputStyle"].includes(row.key)),
+    servers: Object.fromEntries(servers),
+  };
+}
+
+// A server may have ended since. Asking for one that has settled does not start it.
+async function describeAgain($) {
+  await Promise.all([...servers].filter(([, state]) => state !== "pending").map(([name]) => settle($, name)));
+  return describe($);
+}
+
+function registerDescribing(on) {
+  on("mcp.connect", ($, e, next) => {
+    if (options.serversOff.includes(e.server)) {
+      return { value: { isConnected: false, reason: "disabled", message: "The caller has switched it off." } };
+    }
+    if (options.awaitsServers && !servers.has(e.server)) {
+      servers.set(e.server, "pending");
+      $.clock.after(0, () => settle($, e.server));
+    }
+    return next(e);
+  });
+
+  if (options.lists) {
+    on("command.describe", ($, e, next) => (hints.set(e.command, e.argumentHint), next(e)));
+    on("agent.offer", ($, e, next) => (agents.set(e.agent, e.description), next(e)));
+  }
+}

@@ -1,0 +1,45 @@
+// A part of register.js: what pty-claude can have done inside Claude Code.
+const stoppedTasks = new Set();
+
+async function stopTask($, id) {
+  stoppedTasks.add(id);
+  const outcome = await $.tool.call({ tool: "TaskStop", task_id: id });
+  if (outcome.deny || outcome.isError) stoppedTasks.delete(id);
+  return outcome;
+}
+
+async function stopAgents($) {
+  const running = (await $.agent.list()).filter((agent) => agent.status === "running").map((agent) => agent.id);
+  running.forEach((id) => stoppedTasks.add(id));
+  for (const id of running) await stopTask($, id);
+  return running;
+}
+
+// The model would wait for the task's end if it were not told.
+async function stopAndTell($, id) {
+  const { deny, isError, text } = await stopTask($, id);
+  if (deny || isError) throw new Error(deny ?? text);
+  const note = { type: "text", text: `The user has stopped the background task ${id}.` };
+  await $.session.append({ message: { type: "user", content: [note] } });
+}
+
+async function carryOut($, order) {
+  if (order.name === "stop agents") return stopAgents($);
+  if (order.name === "stop task") return stopAndTell($, order.task);
+  // An abort would move a running command to the background.
+  if (order.name === "stop speaking") return onlySpeaks ? abort($) : undefined;
+  if (order.name === "describe") return describeAgain($);
+  if (order.name === "context") return (await $.session.usage({ breakdown: order.detail })).context.breakdown;
+  if (order.name === "call") return $.mcp.call(order.server, order.tool, order.arguments);
+  throw new Error(`unknown order ${order.name}`);
+}
+
+async function takeOrders($) {
+  for (;;) {
+    const order = await ask($, "order", { load });
+    carryOut($, order).then(
+      (value) => ask($, "done", { id: order.id, value }),
+      (error) => ask($, "done", { id: order.id, error: String(error) }),
+    );
+  }
+}
