@@ -26,6 +26,7 @@ _POLICY_FOLDERS = ("/etc/claude-code", "/Library/Application Support/ClaudeCode"
 _DEVICE_POLICY = "/Library/Managed Preferences/com.anthropic.claudecode.plist"
 _OF_THE_PROJECT = ("project", "local")
 _NOT_RELIED_ON: Json = {"env": {}, "permissions": {}, "verbose": None, "viewMode": None, "disableAllHooks": None}
+_NAME_IN_FRONT = r"---\s*\n(?:(?!---).*\n)*?name:(.+)"
 _SERVERS_OFF = ("disabledMcpServers", "disabledMcpjsonServers")
 
 
@@ -193,6 +194,14 @@ class Config:
         files = [path for home in homes for path in glob.glob(f"{home}/agents/**/*.md", recursive=True)]
         given = self._arguments.values("--agents")
         return any("initialPrompt" in text for text in (*given, *map(read_text, (*given, *files))))
+
+    @property
+    def output_styles(self) -> list[str]:
+        """The names of the user's and the project's."""
+        homes = {"user": self.dir, "project": f"{self._root}/.claude"}
+        files = (path for name in homes if name in self._sources for path in entries(f"{homes[name]}/output-styles"))
+        names = ((path, re.match(_NAME_IN_FRONT, read_text(path))) for path in sorted(files) if path.endswith(".md"))
+        return [found[1].strip("\"' \r") if found else os.path.basename(path)[:-3] for path, found in names]
 
     @property
     def default_mode(self) -> str:

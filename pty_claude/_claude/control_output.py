@@ -14,8 +14,8 @@ from pty_claude._values import Facts, PermissionRequest
 
 _TOKENS = ("ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN_FILE_DESCRIPTOR")
 _BLOCKED_PATH = re.compile(r"[^'\n]{1,40} (?:in|to|from) '(/.*?)' (?:needs approval|was blocked)")
+_OF_FILES = ("Read", "Glob", "Grep", "Write", "Edit", "NotebookEdit")
 _SUBJECTS = ("description", "command", "file_path", "notebook_path", "url", "query", "pattern")
-_OUTSIDE = "Path is outside allowed working directories"
 
 
 def _known(fields: Json) -> Json:
@@ -60,6 +60,12 @@ def listed_commands(facts: Facts) -> list[Json]:
     ]
 
 
+def output_styles(facts: Facts, config: Config) -> list[str]:
+    """Claude Code lists only its own, and the one that is chosen."""
+    chosen = [facts.output_style] if facts.output_style else []
+    return list(dict.fromkeys([*(facts.output_styles or ()), *config.output_styles, *chosen]))
+
+
 def model_name(value: str) -> str:
     return "Default (recommended)" if value == "default" else value.title() if value.isalpha() else value
 
@@ -95,6 +101,14 @@ def server_status(server: Json, facts: Facts, about: Json, given: object) -> Jso
     return {**server, **_known(told), **named, "tools": tools}
 
 
+def _kind_of_path(request: PermissionRequest) -> str | None:
+    """Why a file needs consent, as far as Claude Code's words and suggestions show."""
+    if (request.reason or "").endswith("which is a sensitive file."):
+        return "safetyCheck"
+    opens_folder = any(each.get("type") in ("addDirectories", "addRules") for each in request.suggestions)
+    return "workingDir" if opens_folder and request.tool in _OF_FILES else None
+
+
 def permission_request(request: PermissionRequest) -> Json:
     tool, reason = print_output.tool_name(request.tool), request.reason or ""
     subjects = (request.input.get(key) for key in _SUBJECTS if not tool.startswith("mcp__"))
@@ -107,7 +121,7 @@ def permission_request(request: PermissionRequest) -> Json:
         "description": next((subject for subject in subjects if isinstance(subject, str)), None),
         "blocked_path": blocked and blocked[1],
         "decision_reason": reason,
-        "decision_reason_type": request.reason_kind or ("workingDir" if reason == _OUTSIDE else None),
+        "decision_reason_type": request.reason_kind or _kind_of_path(request),
         "requires_user_interaction": request.is_question or tool == "ExitPlanMode",
     }
     asked = {"tool_name": request.tool, "input": request.input, "permission_suggestions": request.suggestions}

@@ -156,7 +156,8 @@ def message(event: Message, facts: Facts, subagent_text: bool) -> Json | None:
     extra |= _known(subagent_type=event.agent_type, task_description=event.task, tool_result_meta=_about_results(event))
     if is_note or record.get("isCompactSummary"):
         extra["isSynthetic"] = True
-    said = {**record["message"], "content": content}
+    unsaid = {"context_management": None} if event.from_model else {}
+    said = {**unsaid, **record["message"], "content": content}
     return envelope(
         facts, type=record["type"], message=said, parent_tool_use_id=event.parent, uuid=record.get("uuid"), **extra
     )
@@ -187,7 +188,7 @@ def _timings(turn: Turn) -> Json:
 
 def result(turn: Turn, facts: Facts, cost: Cost, index: int = 0, queued: int = 0) -> Json:
     """`index` counts the run's results, and `queued` the messages that wait."""
-    tokens = usage.total(turn.usage.values())
+    tokens = usage.total(turn.usage.values()) | ({} if turn.usage else usage.UNUSED)
     denials = [{"tool_name": call.name, "tool_use_id": call.id, "tool_input": call.input} for call in turn.denials]
     fields: Json = {
         "type": "result",
@@ -204,7 +205,7 @@ def result(turn: Turn, facts: Facts, cost: Cost, index: int = 0, queued: int = 0
         "modelUsage": usage.beside_limits(cost.by_model, facts.model_limits),
         "permission_denials": denials,
         "terminal_reason": "completed" if turn.requested else None,
-        "fast_mode_state": {"standard": "off", "fast": "on"}.get(tokens.get("speed", "")),
+        "fast_mode_state": {"standard": "off", "fast": "on"}.get(str(tokens.get("speed"))),
         "result_index": index,
         "queued_turn_count": queued,
         "written_at": _now(),

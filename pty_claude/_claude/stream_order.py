@@ -2,6 +2,9 @@
 
 Only the transcript has the id, and a reply is written there when it has ended. So one that arrives in a burst waits for
 its record and comes out as in print mode. Any other is passed on as it comes, and only its ending waits.
+
+Callers take an `assistant` event to repeat all the words that were streamed before it, and would show a later block's
+twice. So the blocks whose words have gone out share one event.
 """
 
 from __future__ import annotations
@@ -24,12 +27,15 @@ class StreamOrder:
         self._has_ended = False
         self._message: Json | None = None  # as recorded
         self._blocks = 0  # that are recorded
+        self._spoken = 0  # the index of the last block whose words have gone out
+        self._shared: Json | None = None  # the `assistant` event that waits for that block
 
     def delta(self, printed: Json) -> None:
         kind = printed["event"]["type"]
         if kind == "message_start":
             self.flush()
-            self._waits, self._has_ended, self._message, self._blocks = True, False, None, 0
+            self._waits, self._has_ended, self._message = True, False, None
+            self._blocks = self._spoken = 0
             self._on_start()
         self._held.append(printed)
         if kind == "message_delta":
@@ -46,9 +52,15 @@ class StreamOrder:
         """`index` is the block's place in its reply, where that is recorded."""
         self._message, index = printed["message"], self._blocks if index is None else index
         self._blocks = index + 1
+        block = printed["message"]["content"][-1:] or [{}]
+        if earlier := self._shared:
+            content = earlier["message"]["content"] + printed["message"]["content"]
+            printed = {**earlier, **printed, "message": {**printed["message"], "content": content}}
+        self._shared = printed if index < self._spoken else None
+        if self._shared:
+            return
         while self._held and _precedes(self._held[0]["event"], index):
             self._pass_on(self._held.popleft())
-        block = printed["message"]["content"][-1:] or [{}]
         if self._held and self._held[0]["event"].get("index") == index and block[0].get("signature"):
             delta = {"type": "signature_delta", "signature": block[0]["signature"]}
             event = {"type": "content_block_delta", "index": index, "delta": delta}
@@ -63,12 +75,17 @@ class StreamOrder:
 
     def flush(self) -> None:
         """Call this before anything that follows the reply."""
+        if shared := self._shared:
+            self._shared = None
+            self._write(shared)
         self._waits = False
         while self._held:
             self._pass_on(self._held.popleft())
 
     def _pass_on(self, printed: Json) -> None:
         event, recorded = printed["event"], self._message
+        if event.get("delta", {}).get("type") in ("text_delta", "thinking_delta"):
+            self._spoken = event["index"]
         if recorded and event["type"] == "message_start":
             event = {**event, "message": {**event["message"], "id": recorded["id"], "usage": recorded.get("usage", {})}}
         self._write({**printed, "event": event, "api_message_id": recorded["id"]} if recorded else printed)

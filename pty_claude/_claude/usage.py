@@ -15,6 +15,16 @@ _TOKENS = {
 }
 
 
+# What a turn has beside its tokens if it made no request.
+UNUSED: Json = {
+    "cache_creation": {"ephemeral_1h_input_tokens": 0, "ephemeral_5m_input_tokens": 0},
+    "output_tokens_details": {"thinking_tokens": 0},
+    "server_tool_use": {"web_search_requests": 0, "web_fetch_requests": 0},
+    "iterations": [],
+    **dict.fromkeys(("service_tier", "inference_geo", "speed", "fallback_credit")),
+}
+
+
 def total(usages: Collection[Json]) -> Json:
     """The output's total is null if any reply's is: a partial sum would pass for the whole."""
     summed: Json = dict.fromkeys(_TOKENS, 0)

@@ -255,6 +255,9 @@ class Link:
         self._module_saw_any = True
         if request.main and request.first:
             await self._conditions.pause(_TURN_LAG_S, lambda: not self.deltas.are_a_turn_ahead)
+            if (queued := self._turns.sent) and self._turns.current and self._turns.stop:
+                # It was to join a turn that has been stopped, and that stop must not fall on its own.
+                await self._conditions.pause(_TURN_LAG_S, lambda: self._turns.sent is not queued)
             if not self._turns.running:
                 self._new_turn()
         if request.main and not self._turns.asks_model:

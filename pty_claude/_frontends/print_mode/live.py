@@ -194,7 +194,8 @@ class LiveRun(Run):
             case {"subtype": "interrupt"}:
                 return await self._interrupt(frame)
             case {"subtype": "cancel_async_message", "message_uuid": str(name)}:
-                return {"cancelled": bool(self._withdraw(lambda prompt: name in _uuids([prompt])))}
+                withdrawn = self._withdraw(lambda prompt: name in _uuids([prompt]))
+                return {"cancelled": bool(withdrawn), "message_uuid": name}
         return await self._requests.serve(request)
 
     # Our requests

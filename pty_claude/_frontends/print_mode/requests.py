@@ -97,12 +97,15 @@ class Requests:
     def _models(self) -> list[Json]:
         return control_output.models(self._session.facts)
 
+    def _styles(self) -> list[str]:
+        return control_output.output_styles(self._session.facts, self._launch.config)
+
     def _agents(self) -> list[Json]:
         return control_output.agents(self._session.facts, parse_object(self._call.arguments.last("--agents") or ""))
 
     async def _describe(self) -> Json:
         facts = self._session.facts
-        styles = {"output_style": facts.output_style, "available_output_styles": facts.output_styles}
+        styles = {"output_style": facts.output_style, "available_output_styles": self._styles()}
         applied = ("hooks_applied", "plugins_applied", "settings_applied", "mcp_servers_applied")
         return {
             "commands": control_output.listed_commands(facts),
@@ -123,7 +126,7 @@ class Requests:
                 "skills": [each for each in commands if each["name"] in (facts.skills or ()) or "builtin" not in each]
             }
         if subtype == "reload_output_styles":
-            return {"available_output_styles": facts.output_styles}
+            return {"available_output_styles": self._styles()}
         lists = {"commands": commands, "agents": self._agents(), "plugins": facts.plugins}
         return {**lists, "mcpServers": await self._servers(), "error_count": None}
 
