@@ -125,6 +125,7 @@ class Turn:
     api_error: bool = False
     api_error_status: int | None = None
     hit_usage_limit: bool = False
+    needs_login: bool = False
     stop: Stop | None = None
     structured: Any = None
     row_id: str | None = None  # of its prompt in the transcript

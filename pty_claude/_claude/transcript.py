@@ -297,6 +297,10 @@ def usage_limit(message: Message) -> Json | None:
     return printed if message.is_api_error and quota.get("status") == "rejected" else None
 
 
+def wants_login(message: Message) -> bool:
+    return message.is_api_error and message.record.get("error") == "authentication_failed"
+
+
 def is_from_print_mode(row: rows.Row) -> bool:
     return row.message.record.get("promptSource") == "sdk"
 

@@ -64,12 +64,16 @@ def _plain(model: str) -> str:
     return model.partition("[")[0]  # a request names it without its context window, such as [1m]
 
 
+def limits_of(model: str, limits: Mapping[str, Json]) -> Json:
+    return limits.get(_plain(model), {})
+
+
 def with_limit(limits: Mapping[str, Json], model: str, **news: int | None) -> dict[str, Json]:
     known = {name: value for name, value in news.items() if value}
-    return {**limits, _plain(model): {**limits.get(_plain(model), {}), **known}}
+    return {**limits, _plain(model): {**limits_of(model, limits), **known}}
 
 
 def beside_limits(by_model: Json | None, limits: Mapping[str, Json]) -> Json | None:
     """`modelUsage`, with what is known of each model's size."""
     unknown = {"contextWindow": None, "maxOutputTokens": None}
-    return by_model and {name: {**unknown, **limits.get(_plain(name), {}), **used} for name, used in by_model.items()}
+    return by_model and {name: {**unknown, **limits_of(name, limits), **used} for name, used in by_model.items()}

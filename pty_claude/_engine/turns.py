@@ -369,6 +369,7 @@ class Turns:
             api_error=isinstance(row, rows.ApiError),
             api_error_status=row.error_status,
             hit_usage_limit=bool(transcript.usage_limit(row.message)),
+            needs_login=transcript.wants_login(row.message),
         )
         if row.usage is not None:
             # Such a release can record a reply before its end, with the opening count, and never amends it.

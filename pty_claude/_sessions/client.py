@@ -170,8 +170,13 @@ def _request(entry: Entry, request: Json, progress: Progress | None = None, star
 
 def wait_until_started(entry: Entry) -> Json:
     """Resume the session if need be, and give its status once Claude Code takes prompts or shows a dialog."""
-    _request(entry, {"do": "start"})
+    offers(entry)
     return entry.status()
+
+
+def offers(entry: Entry) -> Json:
+    """The same, but gives its `models` and `commands`. The host of an earlier release names none."""
+    return {"models": [], "commands": [], **_request(entry, {"do": "start"})}
 
 
 def prompt(

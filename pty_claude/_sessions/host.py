@@ -11,6 +11,7 @@ import time
 import traceback
 from collections.abc import Callable
 
+from pty_claude._claude import control_output, usage
 from pty_claude._claude.launch import Launch
 from pty_claude._claude.prompt import Image, Prompt
 from pty_claude._codec import Json, dumps, loads
@@ -108,10 +109,24 @@ class Host(Frontend):
     def _publish(self) -> None:
         session = self._session
         live = {"socket": self._socket, "pid": os.getpid(), "turnInProgress": session.working, **self._pending}
-        live.update(model=session.model, permissionMode=session.permission_mode)
+        live.update(model=session.model, permissionMode=session.permission_mode, context=self._context())
         if live != self._published:
             self._published = live
             write_atomically(self._entry.path("live.json"), dumps(live), durable=False)
+
+    def _context(self) -> Json | None:
+        """How full the model's context was at the last reply, if both numbers are known."""
+        facts, last = self._session.facts, self._session.last_turn
+        size = usage.limits_of(facts.model or "", facts.model_limits).get("contextWindow")
+        return (
+            {"used": usage.in_all([*last.usage.values()][-1]), "size": size} if last and last.usage and size else None
+        )
+
+    def _offers(self) -> Json:
+        """The default model can be set only where it is the session's own."""
+        facts = self._session.facts
+        models = [name for name in facts.models or () if name != "default" or facts.chosen_model == name]
+        return {"models": models, "commands": control_output.listed_commands(facts)}
 
     def _remember(self, **changes: object) -> None:
         self._recipe.update(changes)
@@ -227,7 +242,7 @@ class Host(Frontend):
             kept = [word.replace("--dangerously-", "--allow-dangerously-") for word in self._recipe["claudeArgs"]]
             self._remember(claudeArgs=[*kept, f"--permission-mode={mode}"])
         self._publish()
-        return {"configured": True}
+        return {"configured": True, **self._offers()}
 
     async def _select(self, request: Json, send: Send) -> Json:
         session = self._session

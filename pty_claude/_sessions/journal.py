@@ -33,7 +33,8 @@ def ending(turn: Turn) -> Json:
             else "end_turn"
         )
     text = turn.stop.message if turn.stop and reason == "error" else turn.text
-    return {"stopReason": reason, "text": text if turn.structured is None else dumps(turn.structured).decode()}
+    end = {"stopReason": reason, "text": text if turn.structured is None else dumps(turn.structured).decode()}
+    return {**end, "needsLogin": True} if turn.needs_login and reason == "error" else end
 
 
 def described(event: Event, cost: float | None = None) -> list[Json]:

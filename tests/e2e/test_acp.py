@@ -17,7 +17,7 @@ import pytest
 from acp import RequestError, schema
 
 from pty_claude._testing.mcp_server import mcp_server, result_of
-from pty_claude._testing.model import Reply, thought, use
+from pty_claude._testing.model import USAGE, Reply, thought, use
 from tests.harness import JSON, PATIENCE_S, PNG, hook, lines, wait_until
 
 TOUCH = Reply("I need a file.", use("Bash", command="touch made"), linger=0.05)
@@ -361,6 +361,35 @@ def test_bypass_is_offered_only_on_the_users_flag(box):
     before = box.consents()
     editor = drive(box, program, "--allow-dangerously-skip-permissions")
     assert (editor.asked, box.files(), box.consents()) == ([], ["made"], before)
+
+
+@pytest.mark.needs("hooks_module")
+def test_the_editor_gets_claude_codes_own_lists_and_the_size_of_the_context(box):
+    box.write(".claude/skills/mine/SKILL.md", "---\ndescription: Mine\nargument-hint: <file>\n---\nBody")
+    box.write("~/.claude/settings.json", {"availableModels": ["sonnet", "haiku"]})
+
+    async def program(editor):
+        models = next(each for each in (await editor.new()).config_options if each.id == "model")
+        assert [each.value for each in models.options][:3] == ["default", "sonnet", "haiku"]
+        await editor.say("go")
+        await until(lambda: editor.of("available_commands_update") and editor.of("usage_update"))
+        (listed,), (context,) = editor.of("available_commands_update"), editor.of("usage_update")
+        assert [each.input.root.hint for each in listed.available_commands if each.name == "mine"] == ["<file>"]
+        assert context.used == sum(USAGE.values()) < context.size
+
+    drive(box, program)
+
+
+def test_a_missing_login_has_the_protocols_code(box):
+    del box.env["ANTHROPIC_AUTH_TOKEN"]
+
+    async def program(editor):
+        await editor.new()
+        with pytest.raises(RequestError, match="Not logged in") as raised:
+            await editor.say("go")
+        assert raised.value.code == RequestError.auth_required().code
+
+    drive(box, program)
 
 
 @pytest.mark.needs("hooks_module")

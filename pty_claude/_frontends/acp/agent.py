@@ -91,7 +91,7 @@ class Agent:
         if earlier := self._open.get(entry.id):
             earlier.must_be_free()
         await in_thread(editor_flags.replace, entry, flags)
-        conversation = Conversation(self._editor, entry, await in_thread(client.wait_until_started, entry))
+        conversation = Conversation(self._editor, entry, await in_thread(client.offers, entry))
         await conversation.replay()
         if earlier := self._open.get(entry.id):
             earlier.drop()
@@ -141,6 +141,8 @@ class Agent:
         with _causes_told():
             end = await self._conversation(session_id).prompt(*content.unpack(prompt))
             reason = end["stopReason"]
+            if end.get("needsLogin"):
+                raise RequestError(RequestError.auth_required().code, f"{end['text']}. Log in with `claude` first")
             if reason in ("error", "max_budget"):
                 raise ClaudeError(end["text"] if reason == "error" else "the session has spent its --max-budget-usd")
         return schema.PromptResponse(stop_reason="max_turn_requests" if reason == "max_turns" else reason)

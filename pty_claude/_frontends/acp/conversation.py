@@ -20,9 +20,8 @@ from acp import RequestError, schema
 
 from pty_claude._codec import Json
 from pty_claude._errors import ClaudeError, ConflictError
-from pty_claude._frontends.acp import dialogs
+from pty_claude._frontends.acp import dialogs, updates
 from pty_claude._frontends.acp.settings import Settings
-from pty_claude._frontends.acp.updates import Updates
 from pty_claude._sessions import client
 from pty_claude._sessions.registry import Entry
 from pty_claude._system.threads import in_thread
@@ -44,10 +43,13 @@ class _Prompt:
 
 
 class Conversation:
-    def __init__(self, editor: acp.Client, entry: Entry, status: Json) -> None:
+    def __init__(self, editor: acp.Client, entry: Entry, offers: Json) -> None:
+        status = entry.status()
         self._editor, self._entry, self._cwd = editor, entry, status["cwd"]
-        self.settings = Settings(status, entry.recipe()["claudeArgs"])
-        self._updates = Updates(self._cwd)
+        self.settings = Settings(status, entry.recipe()["claudeArgs"], offers["models"])
+        self._commands: list[Json] = offers["commands"]
+        self._context: Json | None = None
+        self._updates = updates.Updates(self._cwd)
         self._journal, self._seq = entry.poll(), 0
         self._ended_at = 0  # the seq of the last turn's end
         self._heard: deque[tuple[int, Json | None]] = deque()  # a seq, and maybe a delta that comes after that event
@@ -153,6 +155,9 @@ class Conversation:
 
     async def _follow(self) -> None:
         with contextlib.suppress(ConnectionError):  # the editor has gone
+            await asyncio.sleep(_LOOK_S)  # an editor drops an update for a session that it has not been given yet
+            if self._commands:
+                await self._editor.session_update(self._entry.id, updates.of_commands(self._commands))
             while True:
                 with contextlib.suppress(TimeoutError):
                     async with asyncio.timeout(_LOOK_S):
@@ -176,6 +181,9 @@ class Conversation:
                 await tell(schema.CurrentModeUpdate(current_mode_id=self.settings.modes.current_mode_id))
             if changed:
                 await tell(schema.ConfigOptionUpdate(config_options=[*self.settings.options]))
+            if (context := status["alive"] and self._entry.live().get("context")) and context != self._context:
+                self._context = context
+                await tell(schema.UsageUpdate(**context))
             self._mind_the_dialog(status)
             return status
 

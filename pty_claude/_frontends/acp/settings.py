@@ -15,13 +15,13 @@ _MODE_NAMES = {
     "auto": "Auto",
     "dontAsk": "Don't ask",
 }
-_ALIASES = ("opus", "sonnet", "haiku")  # Claude Code does not say which models an account has
+_ALIASES = ("opus", "sonnet", "haiku")  # where Claude Code has not said which models it offers
 
 
 class Settings:
-    def __init__(self, status: Json, claude_args: list[str]) -> None:
+    def __init__(self, status: Json, claude_args: list[str], models: list[str]) -> None:
         bypass = ["bypassPermissions"] * ("--allow-dangerously-skip-permissions" in claude_args)
-        self._offered = {"mode": ["default", "acceptEdits", "plan", *bypass], "model": [*_ALIASES]}
+        self._offered = {"mode": ["default", "acceptEdits", "plan", *bypass], "model": [*(models or _ALIASES)]}
         self._current: dict[str, str] = {}
         self.learn(status)
 

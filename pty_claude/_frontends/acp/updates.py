@@ -16,6 +16,15 @@ Update = (
 )
 
 
+def of_commands(commands: list[Json]) -> schema.AvailableCommandsUpdate:
+    def listed(command: Json) -> schema.AvailableCommand:
+        hint = command["argumentHint"]
+        arguments = schema.AvailableCommandInput(schema.UnstructuredCommandInput(hint=hint)) if hint else None
+        return schema.AvailableCommand(name=command["name"], description=command["description"], input=arguments)
+
+    return schema.AvailableCommandsUpdate(available_commands=list(map(listed, commands)))
+
+
 class _Once:
     """Text comes as deltas and again as a record. Either may come first, and only a prompt's sender gets deltas."""
 
