@@ -45,7 +45,7 @@ class Call:
         self.skills: list[str] | None = None
         self.other_skills: list[str] = []  # known once Claude Code has listed them
         self.servers: Json = {}
-        self.added_servers: frozenset[str] = frozenset()  # by a request, which the next such request replaces
+        self.added_servers: tuple[str, ...] = ()  # by a request, which the next such request replaces
         self.servers_off: frozenset[str] = frozenset()
         self.interrupt_spares_agents = False
         # What only a lasting session asks for.

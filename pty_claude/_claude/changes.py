@@ -87,7 +87,7 @@ def same_server(one: Json, other: Json | None) -> bool:
 def set_servers(call: Call, wanted: Json) -> None:
     gone = replaceable_servers(call)
     call.servers = {**{name: each for name, each in call.servers.items() if name not in gone}, **wanted}
-    call.added_servers = frozenset(wanted)
+    call.added_servers = tuple(wanted)
     call.servers_off -= gone.keys() - wanted.keys()
 
 

@@ -8,6 +8,7 @@ import re
 
 from pty_claude._claude import installed
 from pty_claude._claude.files import as_object, parse_object
+from pty_claude._errors import ClaudeError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -50,14 +51,21 @@ class Inquiry:
         report = installed.ask(self._binary, *(flags or self._flags), "doctor", env=offline)
         return report.partition("\nInvalid settings\n")[2].partition("\n\n")[0]
 
+    def _aside(self, *words: str) -> str:
+        """A question whose answer is only passed on, so that no run need fail for it."""
+        try:
+            return installed.ask(self._binary, *self._flags, *words)
+        except ClaudeError:
+            return ""
+
     def login(self) -> Json:
         """What Claude Code says of its login. Empty if this release does not."""
-        return parse_object(installed.ask(self._binary, *self._flags, "auth", "status", "--json"))
+        return parse_object(self._aside("auth", "status", "--json"))
 
     def plugins(self) -> list[Json]:
         """The user's own that are enabled, as print mode shows them."""
         named = (f"--plugin-dir={path}" for flag in _OF_PLUGINS for path in self._arguments.values(flag))
-        listing = installed.ask(self._binary, *self._flags, *named, "plugin", "list", "--json")
+        listing = self._aside(*named, "plugin", "list", "--json")
         listed = map(as_object, parse_object(f'{{"all": {listing}}}').get("all") or ())
         return [
             {"name": each["id"].rpartition("@")[0], "path": each["installPath"], "source": each["id"]}

@@ -79,10 +79,11 @@ class Launch:
 
     def learn(self, obstacle: str | None) -> bool:
         """Take in what this start ran into. True if the next one would be different."""
-        before = self._what_is_started()
+        before, was_on_stdin = self._what_is_started(), self.plan.prompt_on_stdin
         self._met |= {obstacle} if obstacle else set()
         self.config = self.read_config()
         self.plan = self._plan()
+        self.plan.prompt_on_stdin &= was_on_stdin  # or else it already waits to be typed
         return self._what_is_started() != before
 
     def learn_of_errors(self, dialog: str) -> bool:

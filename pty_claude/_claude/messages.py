@@ -11,6 +11,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from pty_claude._codec import Json
 
+_RANKS = {"now": -1, "later": 1}
+
 
 def prompt_of(frame: Json) -> Prompt:
     """Only a wrong role raises, as it ends print mode too. A message that cannot be carried gets a `refusal`."""
@@ -18,14 +20,15 @@ def prompt_of(frame: Json) -> Prompt:
     role = message.get("role") if isinstance(message, dict) else None
     if not isinstance(message, dict) or role != "user":
         raise UsageError(f"Expected message role 'user', got '{role}'")
-    ticket = [{"message": message, "uuid": frame.get("uuid")}]
+    ticket = [{"message": message, "uuid": frame.get("uuid") if isinstance(frame.get("uuid"), str) else None}]
     try:
         texts, images, documents = _parts(message.get("content"))
     except UsageError as error:
         return Prompt("", ticket=ticket, refusal=str(error))
     prompt = Prompt("\n".join(texts), images, ticket, bool(frame.get("client_composed")), _refusal(frame))
     prompt.documents, prompt.asks_model = documents, frame.get("shouldQuery") is not False
-    prompt.may_join = prompt.asks_model and frame.get("priority") not in ("now", "later")
+    prompt.rank = _RANKS.get(str(frame.get("priority")), 0)
+    prompt.may_join = prompt.asks_model and not prompt.rank
     return prompt
 
 
@@ -39,7 +42,7 @@ def uuids_of(ticket: object) -> list[str]:
 
 
 def go_together(one: Prompt, other: Prompt) -> bool:
-    alike = (one.verbatim, one.asks_model, one.may_join) == (other.verbatim, other.asks_model, other.may_join)
+    alike = len({(each.verbatim, each.asks_model, each.may_join, each.rank) for each in (one, other)}) == 1
     return alike and not any(each.command or each.refusal for each in (one, other))
 
 

@@ -95,6 +95,7 @@ class Prompt:
         self.documents: list[Document] = []
         self.preface = ""  # what the hooks module puts before the text, once the documents are laid out
         self.asks_model = True  # if not, it only joins the conversation
+        self.rank = 0  # a lower one goes first
         self.may_join = False  # a turn that runs
         named = re.match(r"/([\w:.-]+)(\s|$)", text)
         self.command = named[1] if named and not verbatim else None

@@ -14,6 +14,7 @@ _POINTER = "❯"
 _NUMBERED = re.compile(r"(\d+)\.\s+(.*)")
 _BUSY = re.compile(r"esc to interrupt|^[·✢✳✶✻✽*] \S+…")
 _MODES = {
+    "manual mode on": "default",
     "accept edits on": "acceptEdits",
     "plan mode on": "plan",
     "bypass permissions on": "bypassPermissions",
@@ -56,7 +57,8 @@ def permission_mode(rows: Rows, y: int) -> str | None:
     if not found:
         return None
     footer = " ".join(rows[found[1] :])
-    return next((mode for words, mode in _MODES.items() if words in footer), "default")
+    unnamed = None if re.search("again to|Pasting", footer) else "default"  # these hints hide the mode for a moment
+    return next((mode for words, mode in _MODES.items() if words in footer), unnamed)
 
 
 def looks_busy(rows: Rows) -> bool:

@@ -59,6 +59,7 @@ class StreamOrder:
         self._shared = printed if index < self._spoken else None
         if self._shared:
             return
+        self._spoken = 0
         while self._held and _precedes(self._held[0]["event"], index):
             self._pass_on(self._held.popleft())
         if self._held and self._held[0]["event"].get("index") == index and block[0].get("signature"):

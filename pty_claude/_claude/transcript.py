@@ -357,7 +357,7 @@ def learned(facts: Facts, row: rows.Row) -> Facts:
             # The request names the model without its context-window suffix, such as [1m].
             if model and model != SYNTHETIC and not (facts.model or "").startswith(model):
                 news["model"] = model
-            if most := as_object(record.get("params")).get("max_tokens"):
+            if isinstance(row, rows.RequestSent) and model and (most := record["params"].get("max_tokens")):
                 news["model_limits"] = usage.with_limit(facts.model_limits, model, maxOutputTokens=most)
     changes: Json = {name: value for name, value in news.items() if value not in (None, getattr(facts, name))}
     return replace(facts, **changes) if changes else facts

@@ -39,9 +39,9 @@ class Archive:
     def name(self, path: str, row_id: str, names: list[str]) -> None:
         """Several messages can make one row. As in print mode, it keeps the last one's name."""
         last = names[-1]
-        is_free = last not in self._rows and not history.holds_row(path, os.path.getsize(path), last)
-        if is_free and is_uuid(last):
-            self._of(path).names[row_id] = last
+        with contextlib.suppress(FileNotFoundError):  # Claude Code moves the file when it enters a worktree
+            if is_uuid(last) and last not in self._rows and not history.holds_row(path, os.path.getsize(path), last):
+                self._of(path).names[row_id] = last
         self._rows.update(dict.fromkeys(names, row_id))
 
     def row_named(self, name: str) -> str:
@@ -67,5 +67,5 @@ class Archive:
     def rename(self) -> None:
         """Call this when Claude Code has exited."""
         for path, transcript in self._transcripts.items():
-            if transcript.names:
+            if transcript.names and os.path.exists(path):
                 history.rename_rows(path, transcript.start, transcript.names)

@@ -41,13 +41,13 @@ class Link:
         capabilities: Capabilities,
         turns: Turns,
         observe: Callable[[Observation], None],
-        learn: Callable[[Description], None],
+        learn: Callable[[Description | hook_calls.Priced], None],
         frontend: Frontend,
         evidence: Evidence,
         admits: Callable[[str], bool],
         conditions: Conditions,
     ) -> None:
-        """`observe` tells `turns`, and `learn` takes the module's description of the session.
+        """`observe` tells `turns`, and `learn` takes what the module says of the session and its models.
 
         `admits` says whether a prompt may enter.
         """
@@ -61,7 +61,6 @@ class Link:
         self._has_budget = bool(call.budget)
         self.between_rounds: Callable[[], Awaitable[None]] | None = None  # the next request waits for it
         self.queued: bool | None = None  # whether the last prompt that was submitted during a turn has been
-        self.windows: dict[str, int] = {}  # of context, by model
         self.module = Module(capabilities, conditions, self._on_loss)
         self.guards = Guards(call, turns, observe, self.module, evidence, conditions)
         self._callbacks = Callbacks(call, frontend, self.guards.defer)
@@ -197,7 +196,7 @@ class Link:
         self.guards.spending.paid(turn.cost)
         for request in turn.priced:
             self.guards.spending.note_price(request)
-            self.windows.update({request.model: request.window} if request.window else {})
+            self._learn(request)
         self.module.turn_completed()
         self.deltas.turn_completed()
         if self._turns.asks_model:

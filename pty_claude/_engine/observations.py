@@ -23,7 +23,7 @@ class ActivitySeen(NamedTuple):
 
 
 class BecameReady:
-    """It takes prompts from now on. The time that it took to start does not count against a deadline."""
+    """It takes prompts from now on. The time before, in its start or in hooks, does not count against a deadline."""
 
 
 class CallAnnounced(NamedTuple):

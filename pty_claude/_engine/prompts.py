@@ -48,6 +48,7 @@ class Prompts:
 
     def add(self, prompt: Prompt) -> None:
         self._waiting.append(prompt)
+        self._waiting.sort(key=lambda each: each.rank)
 
     def put_first(self, prompts: list[Prompt]) -> None:
         self._waiting[:0] = prompts

@@ -7,15 +7,14 @@ import contextlib
 import gc
 import signal
 import time
-from collections.abc import Awaitable, Callable, Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
-from pty_claude._claude import startup, transcript, usage
+from pty_claude._claude import startup, transcript
 from pty_claude._claude.call import Call
 from pty_claude._claude.capabilities import Capabilities
-from pty_claude._claude.description import Description, described, description_of
+from pty_claude._claude.description import description_of
 from pty_claude._claude.launch import Launch
 from pty_claude._claude.prompt import Prompt
 from pty_claude._claude.status import Activity
@@ -23,20 +22,18 @@ from pty_claude._codec import Json
 from pty_claude._dialog import Dialog, Option
 from pty_claude._engine import observations as seen
 from pty_claude._engine import readiness
-from pty_claude._engine.archive import Archive
 from pty_claude._engine.attachment import Attachment
 from pty_claude._engine.bridge import Bridge
 from pty_claude._engine.dialogs import Dialogs
+from pty_claude._engine.feed import Feed
 from pty_claude._engine.frontend import Frontend
 from pty_claude._engine.interrupts import Interrupts
 from pty_claude._engine.link import Link
 from pty_claude._engine.lookout import Lookout
 from pty_claude._engine.mode_switch import ModeSwitch
-from pty_claude._engine.narrator import Narrator
 from pty_claude._engine.opening import Opening
 from pty_claude._engine.program import Program
 from pty_claude._engine.prompts import Prompts
-from pty_claude._engine.quota import Quota
 from pty_claude._engine.resumption import Resumption
 from pty_claude._engine.steering import Steering
 from pty_claude._engine.turns import Turns
@@ -68,31 +65,26 @@ class Session:
     def __init__(self, launch: Launch, frontend: Frontend) -> None:
         self._launch, self._frontend = launch, frontend
         call, plan, cwd = launch.call, launch.plan, launch.config.cwd
-        self._facts = Facts(cwd=cwd)
         self._conditions = conditions = Conditions()
         self._turns = turns = Turns(launch.capabilities)
         self._program = program = Program(launch, conditions, self._on_output)
-        self._prompts = prompts = Prompts(
-            turns, self._observe, frontend, launch.inquiry.capabilities, program.can_enter
-        )
-        admits = Opening(launch.config.has_agent, program.hook_log, turns, self._observe, prompts, conditions).admits
-        self._link = link = Link(
-            call, cwd, launch.capabilities, turns, self._observe, self._learn, frontend, program, admits, conditions
+        self._feed = feed = Feed(launch, program, turns, self._tell)
+        self._prompts = prompts = Prompts(turns, feed.observe, frontend, launch.inquiry.capabilities, program.can_enter)
+        admits = Opening(launch.config.has_agent, program.hook_log, turns, feed.observe, prompts, conditions).admits
+        self._link = feed.link = link = Link(
+            call, cwd, launch.capabilities, turns, feed.observe, feed.learn, frontend, program, admits, conditions
         )
         if launch.config.hooks_at("MessageDisplay") and not (call.attended or launch.config.hooks_off):
             link.rewording.expect_hooks()
-        self._quota = Quota(lambda: program.log.take_readings())
-        self._interrupts = Interrupts(program, turns, self._observe, link, self._prompts, conditions)
+        self._interrupts = Interrupts(program, turns, feed.observe, link, self._prompts, conditions)
         module, settings = (partial(self._on_hook, each) for each in (link.on_module, link.on_settings_hook))
         self._bridge = Bridge(module, settings, link.on_server, self._on_hook_error)
         self._lookout = lookout = Lookout(call.attended, call.skip_startup_dialogs, plan.hooks)
         self._dialogs = Dialogs(self._program, lookout, self._link.permissions, frontend, conditions, self._restart)
-        self._mode_switch = ModeSwitch(program, turns, link, prompts, self._dialogs, conditions, self._learn_mode)
+        self._mode_switch = ModeSwitch(program, turns, link, prompts, self._dialogs, conditions, feed.learn_mode)
         self._resumption = Resumption(launch, program, turns, link, prompts, conditions, self._resume)
-        steering = Steering(program, turns, self._observe, link, prompts, conditions)
-        link.between_rounds = lambda: steering.join(self._facts)
-        self._narrator = Narrator(call, turns, lambda: program.log.take_notices()) if call.prints_events else None
-        self._archive = Archive(launch.resumed, launch.resumed_length, call.arguments.has("--session-mirror"))
+        self._steering = steering = Steering(program, turns, feed.observe, link, prompts, conditions)
+        link.between_rounds = lambda: steering.join(self.facts)
         self._ended_before = 0  # turns, when this process was started
         self._attached: set[Attachment] = set()
         self._loop = asyncio.get_running_loop()
@@ -102,7 +94,7 @@ class Session:
         self._ready = self._closing = False
         # Before the first look: on busy cores Claude Code can answer the prompt on its stdin while we still import.
         if launch.first and plan.prompt_on_stdin:
-            self._observe(seen.PromptSent(launch.first))
+            feed.observe(seen.PromptSent(launch.first))
         elif launch.first:
             self._prompts.add(launch.first)
         self._loop.add_signal_handler(signal.SIGCHLD, self._look)
@@ -134,19 +126,15 @@ class Session:
 
     @property
     def facts(self) -> Facts:
-        facts = self._facts
-        for model, window in self._link.windows.items():
-            facts = replace(facts, model_limits=usage.with_limit(facts.model_limits, model, contextWindow=window))
-        self._facts, self._link.windows = facts, {}
-        return facts
+        return self._feed.facts
 
     @property
     def model(self) -> str | None:
-        return self._link.module.model or self._facts.model
+        return self._link.module.model or self.facts.model
 
     @property
     def permission_mode(self) -> str:
-        return self._facts.permission_mode or self._launch.plan.mode.likely
+        return self.facts.permission_mode or self._launch.plan.mode.likely
 
     @property
     def cost(self) -> Cost:
@@ -263,7 +251,7 @@ class Session:
 
     async def stop_task(self, task_id: str) -> None:
         """One that has ended is left at that."""
-        if self._narrator and self._narrator.tasks.runs(task_id):
+        if self._feed.narrator and self._feed.narrator.tasks.runs(task_id):
             await self._interrupts.stop_task(task_id)
 
     def withdraw_prompts(self, fits: Callable[[Prompt], bool]) -> list[Prompt]:
@@ -290,11 +278,11 @@ class Session:
 
     async def refresh_facts(self) -> None:
         if self._link.module.runs:
-            self._learn(description_of(await self._link.module.order("describe")))
+            self._feed.learn(description_of(await self._link.module.order("describe")))
 
     async def about_server(self, name: str) -> Json:
         """Its `error` or its `serverInfo`, where Claude Code has logged that."""
-        if self._facts.servers.get(name) in ("failed", "connected"):
+        if self.facts.servers.get(name) in ("failed", "connected"):
             await self._conditions.pause(_LOG_LAG_S, lambda: self._program.log.about_server(name))
         return self._program.log.about_server(name)
 
@@ -306,12 +294,12 @@ class Session:
     def name_prompt(self, row_id: str | None, names: list[str]) -> None:
         """Have a prompt stored under the caller's own id."""
         if row_id and names and self._program.transcript:
-            self._archive.name(self._program.transcript, row_id, names)
+            self._feed.archive.name(self._program.transcript, row_id, names)
 
     def rewind_files(self, prompt: str, dry_run: bool) -> Json:
         from pty_claude._claude import checkpoints
 
-        launch, row_id = self._launch, self._archive.row_named(prompt)
+        launch, row_id = self._launch, self._feed.archive.row_named(prompt)
         if not launch.config.wants_checkpoints:
             raise UsageError("File rewinding is not enabled.")
         return checkpoints.rewind(launch.records, self._program.transcript, launch.config.cwd, row_id, dry_run)
@@ -332,9 +320,9 @@ class Session:
         failure = self._conditions.start_over()
         try:
             await self._program.hang_up(awaits_hooks=not hurried)
-            self._read_files(awake(), last_time=True)
-            self._observe(seen.Exited(stop))
-            self._archive.rename()
+            self._feed.read(awake(), self._report, last_time=True)
+            self._feed.observe(seen.Exited(stop))
+            self._feed.archive.rename()
         finally:
             self._conditions.fail(failure or ClaudeError("the session was closed"))
             if self._report:
@@ -360,19 +348,22 @@ class Session:
         servers = await readiness.await_servers(plan, log, connecting_s, capabilities, link.module, conditions)
         link.prove_servers(plan.relays)
         if await readiness.is_passed_by(plan, self._program, link.module):
-            launch.call.hide_other_skills([command.name for command in self._facts.commands or ()])
-            launch.learn(startup.PASSED_BY)
-            self._conditions.spawn(self._restart())
-            return
+            launch.call.hide_other_skills(
+                [*(each.name for each in self.facts.commands or ()), *(self.facts.skills or ())]
+            )
+            if launch.learn(startup.PASSED_BY):
+                self._conditions.spawn(self._restart())
+                return
         if servers:  # the module, if it runs, described the session before their tools came
             with contextlib.suppress(ClaudeError):
                 await self.refresh_facts()
         if link.unmet_need:
             raise UsageError(link.unmet_need)
-        states = {**self._facts.servers, **servers, **dict.fromkeys(launch.call.servers_off, "disabled")}
+        states = {**self.facts.servers, **servers, **dict.fromkeys(launch.call.servers_off, "disabled")}
         plugins = (*(await listing if listing else ()), *log.built_in_plugins)
-        self._facts, self._ready = replace(self._facts, servers=states, plugins=plugins), True
-        self._observe(seen.BecameReady())
+        self._feed.change(servers=states, plugins=plugins)
+        self._ready = True
+        self._feed.observe(seen.BecameReady())
         self._conditions.check()
 
         def can_type() -> bool:
@@ -382,7 +373,7 @@ class Session:
         while True:
             await self.until(can_type)
             async with prompts.typing:
-                if can_type() and (prompt := prompts.take(self._facts)):
+                if can_type() and (prompt := prompts.take(self.facts)):
                     await self._program.keyboard.submit(prompt, await_echo=bool(servers))
             self.recheck()
 
@@ -393,11 +384,11 @@ class Session:
         await self._replace_process(None)
 
     async def _resume(self, conversation: str | None) -> None:
-        self._facts = replace(self._facts, servers={}, model=None, permission_mode=None)
+        self._feed.change(servers={}, model=None, permission_mode=None)
         await self._replace_process(conversation)
         await self.until(lambda: self._ready)
         await self._conditions.pause(_LOG_LAG_S, lambda: self._program.keyboard.mode)
-        self._facts = replace(self._facts, permission_mode=self._program.keyboard.mode)
+        self._feed.change(permission_mode=self._program.keyboard.mode)
 
     async def _replace_process(self, conversation: str | None) -> None:
         self._closing, self._ready, self._ended_before = True, False, self._turns.ended
@@ -443,8 +434,8 @@ class Session:
         if not self._closing and not self.failure:
             try:
                 now = awake()
-                self._read_files(now)
-                self._observe(seen.TimePassed())
+                self._feed.read(now, self._report)
+                self._feed.observe(seen.TimePassed())
                 if exited:
                     self._on_exit()
                 else:
@@ -472,31 +463,6 @@ class Session:
         for warning in self._program.take_warnings():
             self._frontend.warn(warning)
 
-    def _read_files(self, now: float, last_time: bool = False) -> None:
-        status, facts, narrator = self._program.read_status(), self._facts, self._narrator
-        if status and status.session_id != facts.session_id:
-            self._facts = replace(facts, session_id=status.session_id, version=status.version or facts.version)
-        activity, deltas = self._program.activity(bool(self._turns.current), now), self._link.deltas
-        read = self._link.rewording.admit(self._program.read_rows(now, self._turns.sent, last_time), now, last_time)
-        self._observe(
-            seen.ActivitySeen(Activity.BUSY if activity.is_idle and self._link.rewording.holds_rows else activity)
-        )
-        self._emit(deltas.due())
-        for recorded in deltas.admit(read, last_time):
-            if self._report:
-                self._report.note("transcript", transcript.label(recorded.row))
-            self._launch.capabilities.saw_row(recorded.row)
-            if not recorded.subagent:
-                self._facts = transcript.learned(self._facts, recorded.row)
-            self._emit(narrator.before_row(recorded) if narrator else ())
-            self._observe(recorded)
-            self._emit(narrator.after_row(recorded) if narrator else ())
-        self._emit(deltas.due())
-        if narrator and self._facts.session_id:
-            self._emit(narrator.due(everything=last_time))
-        if last_time or not self._turns.sent:
-            self._emit(self._archive.news(self._program.transcript))
-
     def _read_screen(self, now: float) -> None:
         turns, program = self._turns, self._program
         if self._report:
@@ -505,7 +471,7 @@ class Session:
             program.read_notices()
         self._dialogs.look(turns.activity, self.attached, not (turns.last and self.at_rest), now)
         unrecorded = turns.sent and self._ready and not (self._prompts.typing.locked() or turns.activity.is_occupied)
-        if unrecorded and turns.quiet_for(now) > _UNRECORDED_S:
+        if unrecorded and not self._steering.awaits_hooks and turns.quiet_for(now) > _UNRECORDED_S:
             lost = "the prompt never appeared in the transcript" if program.has_transcript else "no transcript appeared"
             raise program.keyboard.error(f"{lost} under {self._launch.records}")
 
@@ -518,32 +484,14 @@ class Session:
         when = "in the middle of a turn" if self._turns.running else "unexpectedly"
         raise self._program.exit_error(when if self._ready else "while starting", starting)
 
-    def _learn(self, description: Description) -> None:
-        self._facts = described(self._facts, description)
-
-    def _learn_mode(self, mode: str) -> None:
-        self._facts = replace(self._facts, permission_mode=mode)
-
-    def _observe(self, observation: seen.Observation) -> None:
-        events = self._turns.observe(observation, awake())
-        if self._narrator and isinstance(observation, seen.TasksStopped):
-            events += self._narrator.stopped(observation.ids)
-        self._emit(each for event in events for each in (self._narrator.around(event) if self._narrator else [event]))
-
-    def _emit(self, events: Iterable[Event]) -> None:
+    def _tell(self, event: Event) -> None:
+        if isinstance(event, TurnStarted):
+            self._lookout.end_startup()
+        elif isinstance(event, TurnEnded):
+            self._dialogs.turn_ended(event.turn)
+        # Approving a plan changes the mode, and only the screen says so.
         call = self._launch.call
-        for event in events:
-            earlier: list[Event] = [*self._link.on_event(event), *self._quota.before(event)]
-            for each in earlier:
-                self._frontend.on_event(each)
-            if isinstance(event, TurnStarted):
-                self._lookout.end_startup()
-            elif isinstance(event, TurnEnded):
-                self._dialogs.turn_ended(event.turn)
-                self._emit(() if self._turns.sent else self._archive.news(self._program.transcript))
-            # Approving a plan changes the mode, and only the screen says so.
-            may_differ = (call.attended or call.live) and self._ready and not isinstance(event, Delta)
-            mode = may_differ and not self._link.guards.are_holding and self._program.keyboard.mode
-            if mode and mode != self._facts.permission_mode:
-                self._learn_mode(mode)
-            self._frontend.on_event(event)
+        may_differ = (call.attended or call.live) and self._ready and not isinstance(event, Delta)
+        if mode := may_differ and not self._link.guards.are_holding and self._program.keyboard.mode:
+            self._feed.learn_mode(mode)
+        self._frontend.on_event(event)

@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 from pty_claude._claude.status import Activity
 from pty_claude._engine.link import Link
-from pty_claude._engine.observations import Observation, PromptTakenBack
+from pty_claude._engine.observations import BecameReady, Observation, PromptTakenBack
 from pty_claude._engine.program import Program
 from pty_claude._engine.prompts import Prompts
 from pty_claude._engine.turns import Turns
@@ -31,6 +31,7 @@ class Steering:
     ) -> None:
         self._program, self._turns, self._observe = program, turns, observe
         self._link, self._prompts, self._conditions = link, prompts, conditions
+        self.awaits_hooks = False  # of a prompt that we have submitted. After an interrupt, Claude Code runs them anew
 
     @property
     def _box_is_free(self) -> bool:
@@ -55,10 +56,16 @@ class Steering:
                 if not (prompt := prompts.take(facts)):
                     return
                 await self._program.keyboard.submit(prompt, await_echo=False)
-            await self._conditions.until(lambda: link.queued is not None or not link.module.runs)
         finally:
             link.guards.hold(False)
-        if link.queued is False:  # a hook has blocked it and left no record. A turn of its own will say why
+        self.awaits_hooks = True
+        await self._conditions.until(
+            lambda: link.queued is not None or turns.sent is not prompt or not link.module.runs
+        )
+        self.awaits_hooks = False
+        if link.queued is False and turns.sent is prompt:  # blocked, with no record. A turn of its own will say why
             prompt.may_join = False
             prompts.put_first([prompt])
             self._observe(PromptTakenBack())
+        elif not turns.current:
+            self._observe(BecameReady())

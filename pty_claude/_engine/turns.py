@@ -416,6 +416,8 @@ class Turns:
         idle = self._activity.is_idle or (
             self._activity is Activity.WAITING and self._state in turn_states.PAST_DIALOGS
         )
+        # After an interrupt, Claude Code goes straight on to a prompt that was to join the turn.
+        idle = idle or bool(self._state is State.HALTED and self._sent and self._stop)
         if ending.quiet_s is not None and not (idle and self.quiet_for(now) >= ending.quiet_s):
             return []
         if ending.is_failure:

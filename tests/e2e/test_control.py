@@ -280,15 +280,24 @@ def test_only_the_named_skills_are_listed_and_the_plan_has_the_callers_workflow(
             box.write(
                 f".claude/skills/{name}/SKILL.md", f"---\ndescription: |\n  MARK-{name}\n  - a: TAIL-{name}\n---\nBody"
             )
+        box.write(".claude/skills/l-hidden/SKILL.md", "---\ndescription: MARK-hidden\nuser-invocable: false\n---\nBody")
         running = start("--permission-mode=plan", ASKS)
         done(running, "initialize", skills=["kept"], planModeInstructions="MY-WORKFLOW", appendSystemPrompt="APPENDED")
         turn(running, "go")
         marks = ["MARK-kept", "TAIL-kept", "MY-WORKFLOW", "APPENDED", "Plan mode is active", "### Call ExitPlanMode"]
-        marks += ["MARK-other", "TAIL-other", "- dataviz"] + ["Explore the code before you plan"] * (not plan)
+        marks += ["MARK-other", "TAIL-other", "MARK-hidden", "- dataviz"] + ["Explore the code before you plan"] * (
+            not plan
+        )
         return [mark in box.model.requests[0] for mark in marks]
 
     seen = same_live(scenario)
     assert (all(seen[:6]), any(seen[6:])) == (True, False)
+
+
+def test_a_prompt_is_sent_once_though_a_plans_workflow_needs_a_second_start(box):
+    Account(box, "team")
+    assert box.run("two\nlines", "--permission-mode=plan", "--plan-mode-instructions=MY-WORKFLOW").stdout == "OK\n"
+    assert ["MY-WORKFLOW" in each for each in box.model.requests] == [True]
 
 
 @pytest.mark.parametrize("plan", [None, "team"])

@@ -75,6 +75,28 @@ def test_a_joining_message_outlives_an_interrupt(box):
     assert json.dumps(box.model.requests[-1].body).count("STEER") == 1
 
 
+def test_a_joining_message_outlives_an_interrupt_of_its_own_hooks(box):
+    slow = "! grep -q STEER || { touch hooked; until [ -e stopped ]; do sleep 0.05; done; }"
+    box.write("~/.claude/settings.json", hook("UserPromptSubmit", slow))
+    running = box.start(*LIVE, BASH)
+    during_a_command(box, running, named(2, "STEER"))
+    wait_until(box.path("hooked").exists)
+    running.send({"type": "control_request", "request_id": "1", "request": {"subtype": "interrupt"}})
+    assert running.until("result")["subtype"] == "error_during_execution"
+    box.write("stopped", "")
+    assert picked([running.until("result")], "result", "user_message_uuid") == [["OK", message_id(2)]]
+    assert (turn(running, "more")["result"], json.dumps(box.model.requests[-1].body).count("STEER")) == ("OK", 1)
+
+
+def test_an_urgent_message_goes_before_those_that_wait(box):
+    box.script(Reply(gate=threading.Event()))
+    running = box.start(*LIVE)
+    running.send(named(1, "first"))
+    box.model.wait_for_requests()
+    running.send(named(2, "later", priority="later"), named(3, "next"), named(4, "now", priority="now"))
+    assert [running.until("result")["user_message_uuid"] for _ in range(4)] == list(map(message_id, (1, 4, 3, 2)))
+
+
 def test_a_message_does_not_join_the_last_round(box):
     running = box.start(*LIVE, BASH, "--max-turns=1")
     during_a_command(box, running, named(2, "STEER"))

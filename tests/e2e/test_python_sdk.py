@@ -133,6 +133,23 @@ def test_an_in_process_server(box, talk):
     assert (server["name"], server["status"], server["tools"]) == ("calc", "connected", [{"name": "add"}])
 
 
+@pytest.mark.since("2.1.332")
+def test_an_in_process_server_outlasts_a_resume(box, talk):
+    @sdk.tool("ping", "Ping", {})
+    async def ping(given):
+        return {"content": [{"type": "text", "text": "PONG"}]}
+
+    async def program(client, say):
+        for enabled in (False, True):
+            await client.toggle_mcp_server("own", enabled)
+            box.script(Reply(use("mcp__own__ping")))
+            await say("go")
+            assert ("PONG" in box.model.requests[-1]) == enabled
+        await client.reconnect_mcp_server("own")
+
+    talk(program, mcp_servers={"own": sdk.create_sdk_mcp_server("own", tools=[ping])}, allowed_tools=["mcp__own__ping"])
+
+
 def test_an_interrupt_keeps_the_conversation(box, talk):
     box.script(Reply(gate=threading.Event()))
 

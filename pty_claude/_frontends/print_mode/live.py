@@ -95,6 +95,7 @@ class LiveRun(Run):
                 self._unsent = [each for each in self._unsent if each is not frame]
                 self._send_prompts()
                 self.release_due_results()
+                self.tell_state()
                 self._answering.discard(task)
                 self.session.recheck()
 

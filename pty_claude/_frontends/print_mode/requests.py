@@ -164,14 +164,16 @@ class Requests:
         wanted = {"--agent": state["agent"]} if "agent" in state else {}
         wanted |= {"--effort": None} if state.get("effortLevel", "") is None else {}
         flags = {name: value for name, value in wanted.items() if value != self._call.arguments.last(name)}
-        given = self._launch.config.given
+        given, inquiry = self._launch.config.given, self._launch.inquiry
         if text := changes.merged_settings(given.parsed, settings):
             if given.file:
                 raise UsageError("settings cannot be merged into a --settings file. Give them as JSON text instead")
             flags["--settings"] = text
 
         def change(call: Call) -> None:
-            if text and (faults := self._launch.inquiry.faults_in(text)):
+            faults = inquiry.faults_in(text) if text else []
+            known = inquiry.faults_in(given.text) if faults and given.text else []
+            if faults := [fault for fault in faults if fault not in known]:
                 raise UsageError(f"apply_flag_settings: nothing in this request was applied: {'; '.join(faults)}")
             for name, value in flags.items():
                 changes.set_flag(call, name, value)

@@ -1,9 +1,9 @@
 // A part of register.js: what the model is told in place of options that only print mode has.
 const instructed = new Set(); // agents, by id
 
-// A description may have lines of its own, so an entry starts only at the name of a command.
+// A description may have lines of its own, so an entry starts only at a name that we know.
 function withoutOtherSkills(listing, commands) {
-  const names = new Set(commands.map((command) => command.name));
+  const names = new Set([...commands.map((command) => command.name), ...(skills ?? [])]);
   let keeps = true;
   const kept = listing.split("\n").filter((line) => {
     const name = /^- (.+?)(: | \(|$)/.exec(line)?.[1];

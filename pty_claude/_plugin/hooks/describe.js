@@ -2,6 +2,7 @@
 const SERVER_PATIENCE_MS = 5000;
 const servers = new Map(options.awaitsServers ? options.servers.map((name) => [name, "pending"]) : []);
 const hints = new Map(); // by command
+let skills; // also those that no person can run
 const agents = new Map(); // descriptions, by name
 
 async function settle($, name) {
@@ -29,11 +30,12 @@ async function describe($) {
     options.describes ? $.config.list().catch(() => []) : [],
   ]);
   const listed = usage.context?.breakdown;
+  skills = listed && (listed.skills?.skillFrontmatter ?? []).map((skill) => skill.name);
   // Claude Code offers agents only once a prompt is submitted. The user's own are in this list before that.
   for (const { agentType } of listed?.agents ?? []) agents.set(agentType, agents.get(agentType) ?? "");
   return {
     agents: Object.fromEntries(agents),
-    skills: listed && (listed.skills?.skillFrontmatter ?? []).map((skill) => skill.name),
+    skills,
     tools: tools.map((tool) => tool.name),
     commands: commands.map((command) => ({ ...command, hint: hints.get(command.name) })),
     model,

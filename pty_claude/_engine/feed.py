@@ -1,0 +1,97 @@
+"""From Claude Code's files to the front end: each row goes to the turns, and what comes of it goes out in order."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from pty_claude._claude import transcript, usage
+from pty_claude._claude.description import Description, described
+from pty_claude._claude.hook_calls import Priced
+from pty_claude._claude.launch import Launch
+from pty_claude._claude.status import Activity
+from pty_claude._engine import observations as seen
+from pty_claude._engine.archive import Archive
+from pty_claude._engine.link import Link
+from pty_claude._engine.narrator import Narrator
+from pty_claude._engine.program import Program
+from pty_claude._engine.quota import Quota
+from pty_claude._engine.turns import Turns
+from pty_claude._events import Event, TurnEnded
+from pty_claude._system.clock import awake
+from pty_claude._values import Facts
+
+if TYPE_CHECKING:
+    from pty_claude._engine.report import Report
+
+
+class Feed:
+    link: Link  # it reports here, so it is made afterwards
+
+    def __init__(self, launch: Launch, program: Program, turns: Turns, tell: Callable[[Event], None]) -> None:
+        call = launch.call
+        self._capabilities, self._program, self._turns, self._tell = launch.capabilities, program, turns, tell
+        self._facts = Facts(cwd=launch.config.cwd)
+        self._quota = Quota(lambda: program.log.take_readings())
+        self.narrator = Narrator(call, turns, lambda: program.log.take_notices()) if call.prints_events else None
+        self.archive = Archive(launch.resumed, launch.resumed_length, call.arguments.has("--session-mirror"))
+
+    @property
+    def facts(self) -> Facts:
+        return self._facts
+
+    def change(self, **facts: Any) -> None:
+        self._facts = replace(self._facts, **facts)
+
+    def learn(self, said: Description | Priced) -> None:
+        if isinstance(said, Priced):
+            self.change(model_limits=usage.with_limit(self._facts.model_limits, said.model, contextWindow=said.window))
+        else:
+            self._facts = described(self._facts, said)
+
+    def learn_mode(self, mode: str) -> None:
+        if mode != self._facts.permission_mode:
+            self.change(permission_mode=mode)
+
+    def read(self, now: float, report: Report | None, last_time: bool = False) -> None:
+        program, narrator, deltas, rewording = self._program, self.narrator, self.link.deltas, self.link.rewording
+        status = program.read_status()
+        if status and status.session_id != self._facts.session_id:
+            self.change(session_id=status.session_id, version=status.version or self._facts.version)
+        activity = program.activity(bool(self._turns.current), now)
+        read = rewording.admit(program.read_rows(now, self._turns.sent, last_time), now, last_time)
+        self.observe(seen.ActivitySeen(Activity.BUSY if activity.is_idle and rewording.holds_rows else activity))
+        self._emit(deltas.due())
+        for recorded in deltas.admit(read, last_time):
+            if report:
+                report.note("transcript", transcript.label(recorded.row))
+            self._capabilities.saw_row(recorded.row)
+            if not recorded.subagent:
+                self._facts = transcript.learned(self._facts, recorded.row)
+            self._emit(narrator.before_row(recorded) if narrator else ())
+            self.observe(recorded)
+            self._emit(narrator.after_row(recorded) if narrator else ())
+        self._emit(deltas.due())
+        if narrator and self._facts.session_id:
+            self._emit(narrator.due(everything=last_time))
+        self._mirror(last_time)
+
+    def _mirror(self, last_time: bool = False) -> None:
+        if last_time or not self._turns.sent:  # a prompt that is on its way has not been given the caller's id yet
+            self._emit(self.archive.news(self._program.transcript))
+
+    def observe(self, observation: seen.Observation) -> None:
+        events, narrator = self._turns.observe(observation, awake()), self.narrator
+        if narrator and isinstance(observation, seen.TasksStopped):
+            events += narrator.stopped(observation.ids)
+        self._emit(each for event in events for each in (narrator.around(event) if narrator else [event]))
+
+    def _emit(self, events: Iterable[Event]) -> None:
+        for event in events:
+            earlier: list[Event] = [*self.link.on_event(event), *self._quota.before(event)]
+            for each in earlier:
+                self._tell(each)
+            if isinstance(event, TurnEnded):
+                self._mirror()
+            self._tell(event)
