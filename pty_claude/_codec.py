@@ -25,6 +25,11 @@ def dumps(value: Any) -> bytes:
     return data.replace("\u2028".encode(), b"\\u2028").replace("\u2029".encode(), b"\\u2029")
 
 
+def known(**fields: Any) -> Json:
+    """Those that are not None."""
+    return {key: value for key, value in fields.items() if value is not None}
+
+
 def utf8(text: str) -> bytes:
     """Encode as JavaScript does: a lone surrogate becomes U+FFFD."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").encode()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
-from pty_claude._claude import commands, environment, print_output
+from pty_claude._claude import commands, environment, print_output, tools
 from pty_claude._claude.call import tool_prefix
 from pty_claude._claude.config import Config
 from pty_claude._claude.files import as_object
@@ -15,10 +15,10 @@ from pty_claude._values import Facts, PermissionRequest
 _TOKENS = ("ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN_FILE_DESCRIPTOR")
 _BLOCKED_PATH = re.compile(r"[^'\n]{1,40} (?:in|to|from) '(/.*?)' (?:needs approval|was blocked)")
 _OF_FILES = ("Read", "Glob", "Grep", "Write", "Edit", "NotebookEdit")
-_SUBJECTS = ("description", "command", "file_path", "notebook_path", "url", "query", "pattern")
 
 
-def _known(fields: Json) -> Json:
+def _given(fields: Json) -> Json:
+    """Those that are not empty or false."""
     return {key: value for key, value in fields.items() if value}
 
 
@@ -36,7 +36,7 @@ def account(login: Json, env: Mapping[str, str]) -> Json:
     """`login` is what `claude auth status` has said."""
     method, plan = login.get("authMethod"), login.get("subscriptionType")
     sources = {"oauth_token": next(filter(env.get, _TOKENS), None), "api_key_helper": "apiKeyHelper"}
-    return _known(
+    return _given(
         {
             "email": login.get("email"),
             "organization": login.get("orgName"),
@@ -54,7 +54,7 @@ def listed_commands(facts: Facts) -> list[Json]:
             "name": each.name,
             "description": each.description,
             "argumentHint": each.hint,
-            **_known({"builtin": each.built_in}),
+            **_given({"builtin": each.built_in}),
         }
         for each in commands.usable(facts.commands or [])
     ]
@@ -74,7 +74,7 @@ def models(facts: Facts) -> list[Json]:
     """Claude Code gives their names alone, and says what the one that it started with stands for."""
     listed = []
     for value in facts.models or ():
-        resolved = _known({"resolvedModel": value == facts.chosen_model and facts.first_model})
+        resolved = _given({"resolvedModel": value == facts.chosen_model and facts.first_model})
         description = resolved.get("resolvedModel", "")
         listed.append({"value": value, "displayName": model_name(value), "description": description, **resolved})
     return listed
@@ -86,7 +86,7 @@ def agents(facts: Facts, given: Json) -> list[Json]:
         {
             "name": name,
             "description": description or as_object(given.get(name)).get("description", ""),
-            **_known({"model": as_object(given.get(name)).get("model")}),
+            **_given({"model": as_object(given.get(name)).get("model")}),
         }
         for name, description in facts.about_agents.items()
     ]
@@ -95,10 +95,10 @@ def agents(facts: Facts, given: Json) -> list[Json]:
 def server_status(server: Json, facts: Facts, about: Json, given: object) -> Json:
     """`about` is what the debug log has of it, and `given` its configuration if the caller named it."""
     prefix, state = tool_prefix(server["name"]), server["status"]
-    tools = [{"name": name.removeprefix(prefix)} for name in sorted(facts.tools) if name.startswith(prefix)]
+    offered = [{"name": name.removeprefix(prefix)} for name in sorted(facts.tools) if name.startswith(prefix)]
     told = {key: about.get(key) for key in (("serverInfo",) if state == "connected" else ("error",))}
     named = {"config": {"type": "stdio", **given}, "scope": "dynamic"} if isinstance(given, dict) else {}
-    return {**server, **_known(told), **named, "tools": tools}
+    return {**server, **_given(told), **named, "tools": offered}
 
 
 def _kind_of_path(request: PermissionRequest) -> str | None:
@@ -111,18 +111,17 @@ def _kind_of_path(request: PermissionRequest) -> str | None:
 
 def permission_request(request: PermissionRequest) -> Json:
     tool, reason = print_output.tool_name(request.tool), request.reason or ""
-    subjects = (request.input.get(key) for key in _SUBJECTS if not tool.startswith("mcp__"))
     blocked = _BLOCKED_PATH.match(reason) if tool == "Bash" else None
     known = {
         "tool_use_id": request.call_id,
         "agent_id": request.agent_id,
         "mcp_server": request.server,
         "display_name": tool.rpartition("__")[2].replace("_", " ").title() if tool.startswith("mcp__") else tool,
-        "description": next((subject for subject in subjects if isinstance(subject, str)), None),
+        "description": None if tool.startswith("mcp__") else tools.subject_of(request.input),
         "blocked_path": blocked and blocked[1],
         "decision_reason": reason,
         "decision_reason_type": request.reason_kind or _kind_of_path(request),
         "requires_user_interaction": request.is_question or tool == "ExitPlanMode",
     }
     asked = {"tool_name": request.tool, "input": request.input, "permission_suggestions": request.suggestions}
-    return {"subtype": "can_use_tool", **asked, **_known(known)}
+    return {"subtype": "can_use_tool", **asked, **_given(known)}

@@ -10,7 +10,7 @@ from pty_claude._claude import commands, messages, rows, usage
 from pty_claude._claude.files import as_object
 from pty_claude._claude.plugin import OUR_SERVER, SCHEMA_TOOL
 from pty_claude._claude.transcript import SYNTHETIC, content_of
-from pty_claude._codec import Json, dumps
+from pty_claude._codec import Json, dumps, known
 from pty_claude._events import Delta, LimitsChanged, Message, Notice, Stored
 from pty_claude._system.clock import timestamp
 from pty_claude._values import Cost, Facts, ToolCall, ToolResult, Turn
@@ -53,10 +53,6 @@ def _now() -> str:
     return timestamp(time.time())
 
 
-def _known(**fields: Any) -> Json:
-    return {key: value for key, value in fields.items() if value is not None}
-
-
 def servers(facts: Facts) -> list[Json]:
     return [{"name": name, "status": status} for name, status in facts.servers.items() if name != OUR_SERVER]
 
@@ -81,7 +77,7 @@ def init(facts: Facts, key_source: str | None) -> Json:
         pty_claude_version=VERSION,
         capabilities=_CAPABILITIES,
         written_at=_now(),
-        **_known(apiKeySource=key_source, output_style=facts.output_style),
+        **known(apiKeySource=key_source, output_style=facts.output_style),
         **{key: list(value) for key, value in lists.items() if value is not None},
     )
 
@@ -103,7 +99,7 @@ def denials(event: Message, denied: tuple[ToolCall, ...], somebody_was_asked: bo
     if decision.get("source") != "config" and (somebody_was_asked or not by_request):
         return []
     why = None if by_request else decision.get("reasonType")  # we deny through a hook, where print mode needs none
-    about = _known(agent_id=event.record.get("agentId"), decision_reason_type=why)
+    about = known(agent_id=event.record.get("agentId"), decision_reason_type=why)
     return [
         Notice(
             "permission_denied",
@@ -116,7 +112,7 @@ def denials(event: Message, denied: tuple[ToolCall, ...], somebody_was_asked: bo
 
 def reset(turn: Turn, facts: Facts, old_session: str | None) -> Json:
     about = {"type": "conversation_reset", "new_conversation_id": facts.session_id, "trigger": "clear"}
-    asked_by = _known(user_message_uuid=prompt_ids(turn.ticket).get("user_message_uuid"))
+    asked_by = known(user_message_uuid=prompt_ids(turn.ticket).get("user_message_uuid"))
     return {**envelope(facts, **about, **asked_by), "session_id": old_session or facts.session_id}
 
 
@@ -126,10 +122,10 @@ def mirrored(event: Stored) -> Json:
 
 def _about_results(event: Message) -> list[Json] | None:
     decision = as_object(event.record.get("permissionDecision"))
-    decided = _known(
+    decided = known(
         decision=decision.get("decision"), source=decision.get("source"), reason_type=decision.get("reasonType")
     )
-    about = _known(non_execution_kind=event.record.get("toolDenialKind"), permission_decision=decided or None)
+    about = known(non_execution_kind=event.record.get("toolDenialKind"), permission_decision=decided or None)
     return [{"id": each.call_id, **about} for each in event.blocks if about and isinstance(each, ToolResult)] or None
 
 
@@ -138,7 +134,7 @@ def message(event: Message, facts: Facts, subagent_text: bool) -> Json | None:
     if record["type"] == "system":
         if record.get("subtype") == "compact_boundary":
             about = record.get("compactMetadata", {})
-            after = _known(post_tokens=about.get("postTokens"), duration_ms=about.get("durationMs"))
+            after = known(post_tokens=about.get("postTokens"), duration_ms=about.get("durationMs"))
             before = {"trigger": about.get("trigger"), "pre_tokens": about.get("preTokens")}
             extra: Json = {"compact_metadata": {**before, **after}}
         else:
@@ -153,7 +149,7 @@ def message(event: Message, facts: Facts, subagent_text: bool) -> Json | None:
         if not (used_a_tool or (spoke and not is_note)):
             return None
     extra = {new: record[old] for old, new in _RENAMED.items() if record.get(old) not in (None, False)}
-    extra |= _known(subagent_type=event.agent_type, task_description=event.task, tool_result_meta=_about_results(event))
+    extra |= known(subagent_type=event.agent_type, task_description=event.task, tool_result_meta=_about_results(event))
     if is_note or record.get("isCompactSummary"):
         extra["isSynthetic"] = True
     unsaid = {"context_management": None} if event.from_model else {}
@@ -211,7 +207,7 @@ def result(turn: Turn, facts: Facts, cost: Cost, index: int = 0, queued: int = 0
         "written_at": _now(),
         **_timings(turn),
         **prompt_ids(turn.ticket),
-        **_known(origin=turn.origin, local_command=None if turn.requested else turn.command),
+        **known(origin=turn.origin, local_command=None if turn.requested else turn.command),
     }
     stop = turn.stop
     if stop and stop.kind in _FAILURES:

@@ -5,26 +5,20 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 
-from pty_claude._claude import rows, usage
+from pty_claude._claude import rows, tools, usage
 from pty_claude._claude.files import as_object
-from pty_claude._codec import Json
+from pty_claude._codec import Json, known
 from pty_claude._events import Message, Notice
 from pty_claude._system.clock import seconds_of
 from pty_claude._values import ToolCall, ToolResult
-
-_SUBJECTS = ("description", "command", "file_path", "pattern", "url", "query")  # the first says what a call is about
 
 
 def _ms(stamp: str | None) -> int | None:
     return round(seconds_of(stamp) * 1000) if stamp else None
 
 
-def _known(fields: Json) -> Json:
-    return {key: value for key, value in fields.items() if value is not None}
-
-
 def _subject(call: ToolCall) -> str:
-    return next((call.input[key] for key in _SUBJECTS if isinstance(call.input.get(key), str)), call.name)
+    return tools.subject_of(call.input) or call.name
 
 
 def _tag(name: str, text: str) -> str | None:
@@ -82,7 +76,7 @@ class TaskNotices:
             counts = self._counts(task, task.duration_ms(_ms(message.record.get("timestamp"))))
             doing = {"description": _subject(call), "last_tool_name": call.name, "usage": counts}
             kind = task.about.get("subagent_type")
-            notices.append(Notice("task_progress", _known({**task.ids, "subagent_type": kind, **doing})))
+            notices.append(Notice("task_progress", known(**task.ids, subagent_type=kind, **doing)))
         return notices
 
     def told_in(self, row: rows.Row) -> list[Notice]:
@@ -128,10 +122,10 @@ class TaskNotices:
             return []
         is_agent = kind == "local_agent"
         agent = agent or call.input.get("subagent_type")
-        about = _known({"task_id": task_id, "task_type": kind, "subagent_type": agent, "description": _subject(call)})
-        task = self._running[task_id] = _Task(call, _known({**about, "start_time": now_ms}), background)
+        about = known(task_id=task_id, task_type=kind, subagent_type=agent, description=_subject(call))
+        self._running[task_id] = _Task(call, known(**about, start_time=now_ms), background)
         of_agent = {"spawn_depth": 1, "prompt": call.input.get("prompt")} if is_agent else {}
-        started = Notice("task_started", _known({**about, **task.ids, "is_backgrounded": background, **of_agent}))
+        started = Notice("task_started", known(**about, tool_use_id=call.id, is_backgrounded=background, **of_agent))
         return [self._listing(), started] if background else [started]
 
     def end(self, task_id: str, status: str, now_ms: int | None, summary: str | None = None) -> list[Notice]:
@@ -145,8 +139,8 @@ class TaskNotices:
             **({"usage": self._counts(task, duration_ms)} if is_agent else {"duration_ms": duration_ms}),
         }
         return [
-            Notice("task_updated", {"task_id": task_id, "patch": _known({"status": status, "end_time": now_ms})}),
-            Notice("task_notification", _known({**task.ids, **outcome})),
+            Notice("task_updated", {"task_id": task_id, "patch": known(status=status, end_time=now_ms)}),
+            Notice("task_notification", known(**task.ids, **outcome)),
             *[self._listing()] * task.in_background,
         ]
 

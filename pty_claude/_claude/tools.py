@@ -5,9 +5,16 @@ from __future__ import annotations
 import os
 from dataclasses import replace
 
+from pty_claude._codec import Json
 from pty_claude._values import PermissionRequest, ToolCall
 
 QUESTION = "AskUserQuestion"
+_SUBJECTS = ("description", "command", "file_path", "notebook_path", "url", "query", "pattern")
+
+
+def subject_of(given: Json) -> str | None:
+    """What a call with that input is about."""
+    return next((given[key] for key in _SUBJECTS if isinstance(given.get(key), str)), None)
 
 
 def as_checked(call: ToolCall, cwd: str) -> ToolCall:
@@ -26,6 +33,10 @@ def starts_agent(call: ToolCall, task: str) -> bool:
 
 def is_skill(call: ToolCall) -> bool:
     return call.name == "Skill"
+
+
+def searches_web(call: ToolCall) -> bool:
+    return call.name == "WebSearch"
 
 
 def fork_of(command: str) -> ToolCall:

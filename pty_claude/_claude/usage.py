@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 
-from pty_claude._codec import Json
+from pty_claude._codec import Json, known
 
 # The Messages API's names, and those in print mode's `modelUsage`.
 _TOKENS = {
@@ -53,9 +53,8 @@ def without_output(usage: Json) -> Json:
     return {**usage, "output_tokens": None}
 
 
-def of_model(usage: Json, usd: float | None) -> Json:
+def of_model(usage: Json, usd: float | None, searches: int | None) -> Json:
     """One model's entry in `modelUsage`."""
-    searches = (usage.get("server_tool_use") or {}).get("web_search_requests")
     tokens = {shown: usage.get(name) or 0 for name, shown in _TOKENS.items()}
     return {**tokens, "webSearchRequests": searches, "costUSD": usd}
 
@@ -69,8 +68,7 @@ def limits_of(model: str, limits: Mapping[str, Json]) -> Json:
 
 
 def with_limit(limits: Mapping[str, Json], model: str, **news: int | None) -> dict[str, Json]:
-    known = {name: value for name, value in news.items() if value}
-    return {**limits, _plain(model): {**limits_of(model, limits), **known}}
+    return {**limits, _plain(model): {**limits_of(model, limits), **known(**news)}}
 
 
 def beside_limits(by_model: Json | None, limits: Mapping[str, Json]) -> Json | None:

@@ -156,6 +156,7 @@ class Guards:
 
     async def before_call(self, check: hook_calls.CheckStarting) -> Json:
         """A tool can start before its reply has ended, and so before that has a price."""
+        self.spending.note_call(check.call)
         await self._evidence.await_log(Mark.MODULE_CHECK)
         deferred = self._evidence.take_deferral() and not check.hook_denied
         if self._call.budget or deferred:

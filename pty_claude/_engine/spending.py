@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from pty_claude._claude import usage
+from pty_claude._claude import tools, usage
 from pty_claude._claude.hook_calls import Priced, RequestEnded
 from pty_claude._codec import Json
-from pty_claude._values import Cost
+from pty_claude._values import Cost, ToolCall
 
 
 class Spending:
@@ -18,6 +18,7 @@ class Spending:
     def _forget_requests(self) -> None:
         self._tokens: dict[str, Json] = {}
         self._api_ms = 0
+        self._searches: int | None = 0
         self._priced: dict[str, Priced] = {}  # summed, by model
 
     @property
@@ -44,6 +45,10 @@ class Spending:
         if request.model and request.usage:
             self._tokens[request.model] = usage.total([self._tokens.get(request.model, {}), request.usage])
 
+    def note_call(self, call: ToolCall) -> None:
+        if tools.searches_web(call):
+            self._searches = None  # how many that makes is not reported
+
     def note_price(self, request: Priced) -> None:
         before = self._priced.get(request.model) or Priced(request.model, {}, 0, 0, None)
         self._priced[request.model] = request._replace(
@@ -56,10 +61,11 @@ class Spending:
         if self._cost is None:
             return Cost()
         if priced := self._priced.values():
-            by_model = {each.model: usage.of_model(each.usage, each.usd) for each in priced}
+            by_model = {each.model: usage.of_model(each.usage, each.usd, self._searches) for each in priced}
             return Cost(self._cost, sum(each.duration_ms for each in priced), by_model)
         is_one_count = len(self._tokens) == 1 and (self._cost_before or 0) >= 0  # only the total is reported
         by_model = {
-            name: usage.of_model(each, self.spent if is_one_count else None) for name, each in self._tokens.items()
+            name: usage.of_model(each, self.spent if is_one_count else None, self._searches)
+            for name, each in self._tokens.items()
         }
         return Cost(self._cost, self._api_ms, by_model)

@@ -75,6 +75,25 @@ def test_a_change_during_a_turn_comes_between_it_and_the_next(box):
     assert ["sonnet" in each for each in sent(box, "model")] == [True, False]
 
 
+def test_a_restriction_holds_for_the_rest_of_the_turn_before_its_resume(box):
+    box.script(Reply(TOUCH, use("mcp__helper__echo", text="it"), gate=(gate := threading.Event())))
+    running = box.start(
+        *LIVE, ASKS, "--permission-mode=acceptEdits", servers(helper=mcp_server()), "--allowedTools=mcp__helper"
+    )
+    running.send(user("go"))
+    box.model.wait_for_requests()
+    for asked in (
+        {"subtype": "mcp_toggle", "serverName": "helper", "enabled": False},
+        {"subtype": "set_permission_mode", "mode": "dontAsk"},
+    ):
+        running.send({"type": "control_request", "request_id": asked["subtype"], "request": asked})
+    done(running, "list_models")
+    gate.set()
+    running.until("result")
+    assert [running.until("control_response")["response"]["subtype"] for _ in range(2)] == ["success"] * 2
+    assert (box.files(), "echoed it" in box.model.requests[-1]) == ([], False)
+
+
 def test_a_change_is_refused_where_it_would_lose_something(box):
     box.script(Reply(SLEEP), Reply("Started."), Reply(TOUCH))
     running = box.start(*LIVE, ASKS)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 
 from pty_claude._claude import changes, control, control_output, print_output, servers
 from pty_claude._claude.call import Call
@@ -32,6 +33,7 @@ class Requests:
         """`may_hold_the_turn` says that we await an answer of the caller's, which may be awaiting ours."""
         self._launch, self._call, self._session = launch, launch.call, session
         self._may_hold_the_turn = may_hold_the_turn
+        self.asks_nobody = False  # until the resume in dontAsk mode
         self._changing = asyncio.Lock()
         self._login = asyncio.ensure_future(in_thread(launch.inquiry.login)) if self._call.is_initialized else None
 
@@ -147,10 +149,22 @@ class Requests:
         if mode in plan.mode.reachable:
             await session.set_mode(mode)
         elif mode != (before := session.permission_mode):
-            await self._resume(lambda call: changes.set_flag(call, "--permission-mode", mode))
+            with self._asking_nobody(mode == "dontAsk"):
+                self._refuse_a_deadlock()
+                if mode == "dontAsk" and session.working and before != "plan":  # for the rest of the turn
+                    await session.set_mode("default")
+                await self._resume(lambda call: changes.set_flag(call, "--permission-mode", mode))
             if session.permission_mode != mode:
                 await self._resume(lambda call: changes.set_flag(call, "--permission-mode", before))
                 raise UsageError(f"Claude Code does not allow the permission mode {mode} in this session")
+
+    @contextlib.contextmanager
+    def _asking_nobody(self, wanted: bool) -> Iterator[None]:
+        self.asks_nobody = wanted
+        try:
+            yield
+        finally:
+            self.asks_nobody = False
 
     async def _apply_settings(self, settings: Json) -> None:
         """Three keys stand for the session's state rather than for a setting."""
@@ -216,7 +230,12 @@ class Requests:
         if anew and not is_on:
             raise UsageError(f"The MCP server {name} is disabled. Enable it first")
         if anew or on != is_on:
-            await self._resume(lambda call: changes.switch_server(call, name, on))
+            changes.switch_server(self._call, name, on and is_on)  # our guard denies its tools from now on
+            try:
+                await self._resume(lambda call: changes.switch_server(call, name, on))
+            except UsageError:
+                changes.switch_server(self._call, name, is_on)
+                raise
         if fault := await self._fault_of(name):
             raise ClaudeError(fault)
 
