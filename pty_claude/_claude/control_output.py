@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from pty_claude._claude import commands, environment, print_output, tools
 from pty_claude._claude.call import tool_prefix
@@ -22,14 +22,17 @@ def _given(fields: Json) -> Json:
     return {key: value for key, value in fields.items() if value}
 
 
-def key_source(config: Config, facts: Facts) -> str | None:
+def key_source(config: Config, facts: Facts, login: Callable[[], Json]) -> str | None:
+    """`login` costs a process, so it is asked last."""
     if config.env.get(environment.KEY):
         return environment.KEY
     if config.setting("apiKeyHelper"):
         return "apiKeyHelper"
     if facts.credential:
         return "/login managed key" if facts.credential == "key" else "none"
-    return "none" if any(map(config.env.get, _TOKENS)) else None
+    if any(map(config.env.get, _TOKENS)):
+        return "none"
+    return said.get("apiKeySource", "none") if (said := login()) else None
 
 
 def account(login: Json, env: Mapping[str, str]) -> Json:

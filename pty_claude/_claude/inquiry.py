@@ -28,6 +28,7 @@ class Inquiry:
     def __init__(self, binary: str, arguments: Arguments, folder: RunFolder, capabilities: Capabilities) -> None:
         self._binary, self._arguments, self._folder, self._capabilities = binary, arguments, folder, capabilities
         self._answers: dict[str, str] = {}
+        self._login: Json | None = None
 
     @property
     def knows_release(self) -> bool:
@@ -60,7 +61,9 @@ class Inquiry:
 
     def login(self) -> Json:
         """What Claude Code says of its login. Empty if this release does not."""
-        return parse_object(self._aside("auth", "status", "--json"))
+        if self._login is None:
+            self._login = parse_object(self._aside("auth", "status", "--json"))
+        return self._login
 
     def plugins(self) -> list[Json]:
         """The user's own that are enabled, as print mode shows them."""

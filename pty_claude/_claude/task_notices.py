@@ -10,7 +10,7 @@ from pty_claude._claude.files import as_object
 from pty_claude._codec import Json, known
 from pty_claude._events import Message, Notice
 from pty_claude._system.clock import seconds_of
-from pty_claude._values import ToolCall, ToolResult
+from pty_claude._values import Text, ToolCall, ToolResult
 
 
 def _ms(stamp: str | None) -> int | None:
@@ -32,6 +32,7 @@ class _Task:
     about: Json  # as the list of background tasks has it
     in_background: bool
     output_file: str = ""
+    last_words: str = ""
     tokens: int | None = None
     calls: set[str] = field(default_factory=set)
 
@@ -70,6 +71,7 @@ class TaskNotices:
         if not (task and message.from_model):
             return []
         task.tokens = usage.in_all(message.record["message"].get("usage") or {}) or task.tokens
+        task.last_words = "".join(block.text for block in message.blocks if type(block) is Text) or task.last_words
         notices = []
         for call in (block for block in message.blocks if isinstance(block, ToolCall)):
             task.calls.add(call.id)
@@ -104,9 +106,9 @@ class TaskNotices:
         if call.name == "TaskStop" and not result.is_error:
             return self.end(outcome.get("task_id", ""), "killed", now_ms)
         task_id = next((key for key, task in self._running.items() if task.call is call), "")
-        report = "".join(as_object(block).get("text", "") for block in outcome.get("content") or ()) if task_id else ""
         status = "completed" if not result.is_error else "killed" if "interrupted" in result.text[:80] else "failed"
-        return self.end(task_id, status, now_ms, report or result.text)
+        said = self._running[task_id].last_words if task_id and not result.is_error else ""
+        return self.end(task_id, status, now_ms, said or result.text)
 
     def _to_background(self, task_id: str) -> list[Notice]:
         task = self._running.get(task_id)

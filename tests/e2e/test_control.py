@@ -228,6 +228,7 @@ def test_a_rewind_does_not_write_through_a_link(box):
     assert box.path("~/precious").read_text() == "kept"
 
 
+@pytest.mark.since("2.1.358")
 def test_servers_are_listed_toggled_and_set():
     def scenario(box, start):
         running, seen = (
@@ -303,7 +304,7 @@ def test_only_the_named_skills_are_listed_and_the_plan_has_the_callers_workflow(
         running = start("--permission-mode=plan", ASKS)
         done(running, "initialize", skills=["kept"], planModeInstructions="MY-WORKFLOW", appendSystemPrompt="APPENDED")
         turn(running, "go")
-        marks = ["MARK-kept", "TAIL-kept", "MY-WORKFLOW", "APPENDED", "Plan mode is active", "### Call ExitPlanMode"]
+        marks = ["MARK-kept", "TAIL-kept", "MY-WORKFLOW", "APPENDED", "Plan mode is active", "Call ExitPlanMode"]
         marks += ["MARK-other", "TAIL-other", "MARK-hidden", "- dataviz"] + ["Explore the code before you plan"] * (
             not plan
         )

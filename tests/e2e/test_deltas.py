@@ -7,6 +7,7 @@ import threading
 import pytest
 
 from pty_claude._testing.model import Reply, thought, use
+from tests import releases
 from tests.harness import STREAM, deltas, hook, lines
 
 FLAGS = ("go", "--allowedTools=Bash,Skill", *STREAM, "--include-partial-messages")
@@ -53,7 +54,7 @@ def test_they_add_up_and_keep_their_place(box):
     assert ("".join(deltas(events, "thinking")), "".join(deltas(events, "text"))) == ("hmm", "Looking.finished")
     assert json.loads("".join(deltas(events, "partial_json"))) == {"command": "echo hi"}
     marks = [kind for kind in order(events) if kind in ("system", "message_start", "message_stop", "user", "result")]
-    reply = ["system", "message_start", "message_stop"]
+    reply = ["system"] * releases.can("records_requests") + ["message_start", "message_stop"]
     assert marks == ["system", *reply, "user", *reply, "result"]
     assert order(events).count("content_block_start") == order(events).count("content_block_stop") == 4
 

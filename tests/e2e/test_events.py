@@ -203,6 +203,7 @@ def test_blocks_whose_words_have_gone_out_share_one_message(box):
     assert said == [["thinking", "text"], ["tool_use"], ["text"]]
 
 
+@pytest.mark.since("2.1.358")
 def test_each_result_of_a_live_run_has_its_timings_and_models():
     def scenario(box, start):
         running = start()

@@ -7,6 +7,7 @@ import threading
 
 import pytest
 
+from pty_claude._testing.account import Account
 from pty_claude._testing.model import Reply, use
 from tests.harness import JSON, LIVE, STREAM, hook, lines, message_id, named, picked, request, turn, user, wait_until
 from tests.oracle import same_live
@@ -41,6 +42,15 @@ def test_a_message_joins_the_turn_that_runs(text):
         return heard(box, text), echoes, picked([result], "num_turns", "user_message_uuid", "user_message_uuids")
 
     assert same_live(scenario)[0] == [False, True]
+
+
+def test_messages_join_and_wait_on_a_team_plan_too(box):
+    Account(box, "team")
+    running = box.start(*LIVE, BASH)
+    during_a_command(box, running, named(2, "STEER"), named(3, "CONTEXT", shouldQuery=False))
+    assert picked([running.until("result"), running.until("result")], "result", "num_turns") == [["OK", 2], ["", 0]]
+    turn(running, [document(type="text", data="THE-WORDS")])
+    assert [heard(box, text) for text in ("STEER", "CONTEXT", "THE-WORDS")] == [[0, 1, 1], [0, 0, 1], [0, 0, 1]]
 
 
 def test_a_later_message_has_its_own_turn():

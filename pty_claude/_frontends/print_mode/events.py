@@ -66,7 +66,8 @@ class Events:
         if turn.command in commands.NEW_SESSION and turn.row_id:
             self._write(print_output.reset(turn, facts, self._session_id))
         self._unannounced, self._mode, self._session_id = None, facts.permission_mode, facts.session_id
-        self._write(print_output.init(facts, control_output.key_source(self._launch.config, facts)))
+        key_source = control_output.key_source(self._launch.config, facts, self._launch.inquiry.login)
+        self._write(print_output.init(facts, key_source))
         self._replay(turn.ticket, turn.row_id)
 
     def print(self, event: Event) -> None:
