@@ -35,6 +35,13 @@ def deltas(events, key):
     ]
 
 
+def by_block(events):
+    """With an event for each block, also where a reply was slow enough for its streamed blocks to share one."""
+    for event in events:
+        blocks = event["message"]["content"] if event["type"] == "assistant" else []
+        yield from [{**event, "message": {**event["message"], "content": [block]}} for block in blocks] or [event]
+
+
 def user(content):
     return {"type": "user", "message": {"role": "user", "content": content}}
 

@@ -3,7 +3,7 @@
 import json
 
 from tests import releases
-from tests.harness import LIVE, Box, lines
+from tests.harness import LIVE, Box, by_block, lines
 
 # Older releases do not have every field, and no cost is recorded for us to read.
 _FIELDS = ["subtype", "is_error", "num_turns", "result", "structured_output"]
@@ -45,7 +45,7 @@ def _observe(command, arguments, script, files, env, stdin, before, also):
         out = done.stdout
         if out.startswith(("{", "[")) and ("json" in arguments or "stream-json" in arguments):
             events = json.loads(out) if out.startswith("[") else lines(out)
-            out = [found for found in map(essence, events) if found]
+            out = [found for found in map(essence, by_block(events)) if found]
         seen = {
             "exit": done.returncode,
             "out": out,

@@ -8,7 +8,7 @@ import pytest
 
 from pty_claude._testing.model import Reply, thought, use
 from tests import releases
-from tests.harness import STREAM, deltas, hook, lines
+from tests.harness import STREAM, by_block, deltas, hook, lines
 
 FLAGS = ("go", "--allowedTools=Bash,Skill", *STREAM, "--include-partial-messages")
 STEP = Reply(thought("hmm"), "Looking.", use("Bash", command="echo hi"), piece=3)
@@ -34,7 +34,7 @@ def order(events):
 
 def outline(events):
     """Where replies start. Under -p too, a tool's result may come before or after the end of the reply."""
-    return [kind for kind in order(events) if kind in ("message_start", "assistant", "user", "result")]
+    return [kind for kind in order(by_block(events)) if kind in ("message_start", "assistant", "user", "result")]
 
 
 def assert_blocks_follow_their_deltas(events):

@@ -169,11 +169,10 @@ def test_clear_and_compact():
     assert same_live(scenario)[:2] == [[["compacting", None], [None, "success"]], [True, False]]
 
 
-def test_a_reply_in_one_burst_comes_as_in_print_mode():
+def test_a_replys_events_come_in_print_modes_order():
     def scenario(box, start):
-        box.script(Reply(thought("Hm."), "Hello."))
+        box.script(Reply("Hello."))
         events = to_the_end(start("--include-partial-messages"), user("go"))
-        events = [each for each in events if each.get("subtype") != "thinking_tokens"]
         said = next(each["message"] for each in events if each["type"] == "assistant")
         streamed = [each for each in events if each["type"] == "stream_event"]
         opening = streamed[0]["event"]["message"]
@@ -197,8 +196,15 @@ def test_a_slow_reply_streams_at_once_and_ends_after_its_messages(box):
 
 
 def test_blocks_whose_words_have_gone_out_share_one_message(box):
-    box.script(Reply(thought("Hm."), "Said.", use("Bash", command="true"), linger=0.5))
-    events = to_the_end(box.start(*LIVE, "--include-partial-messages"), user("go"))
+    box.script(
+        Reply(thought("Hm."), "Said.", use("Bash", command="true"), gate=(gate := threading.Event()), gate_after=3)
+    )
+    running = box.start(*LIVE, "--include-partial-messages")
+    running.send(user("go"))
+    while "text" not in running.until("stream_event")["event"].get("delta", {}):
+        pass
+    gate.set()
+    events = to_the_end(running)
     said = [[block["type"] for block in each["message"]["content"]] for each in events if each["type"] == "assistant"]
     assert said == [["thinking", "text"], ["tool_use"], ["text"]]
 
