@@ -7,7 +7,7 @@ import json
 from pty_claude._claude import servers
 from pty_claude._claude.call import Call
 from pty_claude._claude.files import as_object
-from pty_claude._codec import Json
+from pty_claude._codec import Json, known
 from pty_claude._errors import UsageError
 
 MODES = ("default", "acceptEdits", "plan", "dontAsk", "auto", "bypassPermissions")
@@ -42,7 +42,7 @@ def set_thinking(call: Call, request: Json) -> None:
 
 def merged_settings(given: Json, news: Json) -> str | None:
     """The text for --settings, or None if it stays as it is. A key is replaced whole, and null takes it away."""
-    merged = {key: value for key, value in {**given, **news}.items() if value is not None}
+    merged = known(**{**given, **news})
     if merged.get("ultracode") is False and not given.get("ultracode"):  # editors send this with each effort
         merged.pop("ultracode")
     return None if merged == given else json.dumps(merged)

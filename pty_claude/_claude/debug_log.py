@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import contextlib
-import json
 import re
 from collections.abc import Collection, Iterable
 
 from pty_claude._claude import rate_limits
 from pty_claude._claude.files import parse_object
 from pty_claude._claude.hook_log import HookLog
-from pty_claude._claude.log_notices import Logged, LogNotices
+from pty_claude._claude.log_notices import Logged, LogNotices, text_of
 from pty_claude._codec import Json
 from pty_claude._system.lines import LogTail
 
@@ -65,7 +63,7 @@ class DebugLog:
             if found := _BINDINGS.match(line):
                 self._of_bindings.add(found[1])
             if found := _WARNING.match(line):
-                self._note(found[1].decode(errors="replace"))
+                self._note(text_of(found[1]))
             if found := _SERVER.search(line):
                 self._note_server(found[1].decode(errors="replace"), _STATES[found[2]], line)
             if found := _BUILT_IN.match(line):
@@ -79,8 +77,6 @@ class DebugLog:
             self._about_servers[name] = {"serverInfo": parse_object(found[1].decode(errors="replace"))}
 
     def _note(self, warning: str) -> None:
-        with contextlib.suppress(ValueError):
-            warning = str(json.loads(warning))  # one with several lines is quoted
         self._deferred |= bool(_DEFERRED.match(warning))
         if blocked := _BLOCKED.match(warning):
             self._states.update(dict.fromkeys(blocked[1].split(", "), "failed"))

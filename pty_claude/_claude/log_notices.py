@@ -21,7 +21,16 @@ _HOOK_ENDED = re.compile(
 _HOOK_SAID = re.compile(r"Hook (\S+) \(\w+\) (success|error|cancelled):[^\n]*\n?(.*)", re.DOTALL)
 _BOTH_STREAMS = re.compile(r"(?:stdout:\n(.*?))?(?:\n?stderr:\n(.*))?", re.DOTALL)
 _ERRORS = {401: "authentication_failed", 403: "authentication_failed", 429: "rate_limit", 529: "overloaded"}
+COMPACTING = Notice("status", {"status": "compacting"})
 ALWAYS_TOLD = ("SessionStart", "Setup")  # the hooks that print mode tells of unasked
+
+
+def text_of(entry: bytes) -> str:
+    """What follows the time and the level on a line of the log."""
+    text = entry.decode(errors="replace")
+    with contextlib.suppress(ValueError):
+        return str(json.loads(text))  # one with several lines is quoted
+    return text
 
 
 class Logged(NamedTuple):
@@ -40,10 +49,7 @@ class LogNotices:
     def note(self, line: bytes) -> None:
         if not (entry := _ENTRY.match(line)):
             return
-        time, text = entry[1].decode(), entry[2].decode(errors="replace")
-        with contextlib.suppress(ValueError):
-            text = json.loads(text)  # one with several lines is quoted
-        self.found += [Logged(time, notice) for notice in self._notices(text)]
+        self.found += [Logged(entry[1].decode(), notice) for notice in self._notices(text_of(entry[2]))]
 
     def _notices(self, text: str) -> list[Notice]:
         if found := _FAILED.match(text):
@@ -52,7 +58,7 @@ class LogNotices:
             retry, self._failure = self._failure, None
             return [Notice("api_retry", retry)]
         elif text.startswith("Getting matching hook commands for PreCompact"):
-            return [Notice("status", {"status": "compacting"})]
+            return [COMPACTING]
         elif found := _HOOK_ENDED.match(text):
             about = {"hook_id": str(uuid.uuid4()), "hook_name": found[1], "hook_event": found[1].partition(":")[0]}
             self._hook = {**about, "output": "", "stdout": "", "stderr": "", **_outcome(found[3])}

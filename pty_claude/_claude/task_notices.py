@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 
-from pty_claude._claude import rows, tools, usage
+from pty_claude._claude import rows, tools, transcript, usage
 from pty_claude._claude.files import as_object
 from pty_claude._codec import Json, known
 from pty_claude._events import Message, Notice
@@ -58,7 +58,7 @@ class TaskNotices:
         record, now_ms = message.record, _ms(message.record.get("timestamp"))
         if message.parent:
             call, agent = self._calls.get(message.parent), record.get("agentId")
-            if not (call and agent and call.name in ("Agent", "Task")) or agent in self._running:
+            if not (call and agent and tools.is_agent(call)) or agent in self._running:
                 return []
             return self._start(agent, call, "local_agent", message.background, now_ms, message.agent_type)
         self._calls.update({block.id: block for block in message.blocks if isinstance(block, ToolCall)})
@@ -95,11 +95,9 @@ class TaskNotices:
 
     def _at_result(self, result: ToolResult, outcome: Json, now_ms: int | None) -> list[Notice]:
         call = self._calls.pop(result.call_id)
-        command, agent = outcome.get("backgroundTaskId"), outcome.get("agentId")
-        if command or outcome.get("status") == "async_launched" or outcome.get("background"):
-            if not (task_id := command or agent or outcome.get("taskId")):
-                return []
-            kind = "local_bash" if command else "local_agent" if agent else outcome.get("taskType")
+        command, agent = transcript.started_in_background(outcome)
+        if task_id := command or agent:
+            kind = "local_bash" if command else "local_agent" if outcome.get("agentId") else outcome.get("taskType")
             notices = self._to_background(task_id) or self._start(task_id, call, kind, True, now_ms, None)
             self._running[task_id].output_file = outcome.get("outputFile") or outcome.get("backgroundOutputPath") or ""
             return notices

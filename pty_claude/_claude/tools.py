@@ -27,8 +27,12 @@ def as_checked(call: ToolCall, cwd: str) -> ToolCall:
     return replace(call, input={**defaults, **call.input, "file_path": absolute})
 
 
+def is_agent(call: ToolCall) -> bool:
+    return call.name in ("Agent", "Task")
+
+
 def starts_agent(call: ToolCall, task: str) -> bool:
-    return call.name in ("Agent", "Task") and call.input.get("prompt") == task
+    return is_agent(call) and call.input.get("prompt") == task
 
 
 def is_skill(call: ToolCall) -> bool:

@@ -234,19 +234,26 @@ def _outcome(record: Json, results: list[ToolResult]) -> Json:
     outcome = as_object(record.get("toolUseResult"))
     status, task = outcome.get("status"), as_object(outcome.get("task"))
     ended = outcome.get("task_id") or (task.get("task_id") if task.get("status") != "running" else None)
-    in_background = status == "async_launched" or (status == "forked" and outcome.get("background"))
+    command, agent = started_in_background(outcome)
     wakeup = outcome.get("scheduledFor") if "clampedDelaySeconds" in outcome else None
     return {
         "cwd": record.get("cwd", ""),
         "denied": frozenset(result.call_id for result in denied),
         "marks_denials": marked,
         "may_be_cut_off": record.get("toolDenialKind") == "user-rejected" and not record.get("toolDenialByPerson"),
-        "started_command": outcome.get("backgroundTaskId"),
-        "started_agent": (outcome.get("agentId") or outcome.get("taskId")) if in_background else None,
+        "started_command": command,
+        "started_agent": agent,
         "ended_tasks": (ended,) if ended else (),
-        "finished_agent": outcome.get("agentId") if status in ("completed", "forked") and not in_background else None,
+        "finished_agent": outcome.get("agentId") if status in ("completed", "forked") and not agent else None,
         "wakeup": 0 if wakeup is not None and outcome.get("stopped") else wakeup and wakeup / 1000,
     }
+
+
+def started_in_background(outcome: Json) -> tuple[str | None, str | None]:
+    """The ids of the command and of the agent that a tool's result has left running."""
+    status = outcome.get("status")
+    in_background = status == "async_launched" or (status == "forked" and outcome.get("background"))
+    return outcome.get("backgroundTaskId"), (outcome.get("agentId") or outcome.get("taskId")) if in_background else None
 
 
 def _command_line(text: str) -> str:
@@ -268,9 +275,8 @@ def is_entered(row: rows.Row) -> bool:
 
 
 def is_unprompted(row: rows.Row) -> bool:
-    record = row.message.record
-    scheduled = isinstance(row, rows.Woken) or "scheduledTaskId" in record
-    return scheduled or as_object(record.get("origin")).get("kind") not in (None, "human")
+    scheduled = isinstance(row, rows.Woken) or "scheduledTaskId" in row.message.record
+    return scheduled or origin_of(row) is not None
 
 
 def origin_of(row: rows.Row) -> Json | None:

@@ -12,7 +12,7 @@ from collections.abc import Callable
 
 from pty_claude._claude import print_output, rows
 from pty_claude._claude.call import Call
-from pty_claude._claude.log_notices import ALWAYS_TOLD, Logged
+from pty_claude._claude.log_notices import ALWAYS_TOLD, COMPACTING, Logged
 from pty_claude._claude.task_notices import TaskNotices
 from pty_claude._engine.observations import Recorded
 from pty_claude._engine.turns import Turns
@@ -20,7 +20,6 @@ from pty_claude._events import Event, Message, Notice, TurnEnded
 from pty_claude._system.clock import timestamp
 
 _TRANSCRIPT_LAG_S = 0.3
-_COMPACTING = Notice("status", {"status": "compacting"})
 
 
 class Narrator:
@@ -39,7 +38,7 @@ class Narrator:
         notices = []
         while self._logged and self._logged[0].time <= moment:
             at, notice = self._logged.popleft()
-            if notice == _COMPACTING:
+            if notice == COMPACTING:
                 is_news = bool(self._turns.running) and not self._is_compacting and at > self._compacted_at
                 self._is_compacting |= is_news
                 notices += [notice] * is_news
@@ -55,7 +54,7 @@ class Narrator:
         elif isinstance(row, rows.FellBack):
             notices.append(print_output.fallback(row))
         elif isinstance(row, rows.Compacted):
-            notices += [_COMPACTING] * (not self._is_compacting)
+            notices += [COMPACTING] * (not self._is_compacting)
             notices.append(Notice("status", {"status": None, "compact_result": "success"}))
             self._is_compacting, self._compacted_at = False, row.time or ""
         return notices

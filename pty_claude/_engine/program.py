@@ -130,10 +130,6 @@ class Program:
         return path if path and history.has_prompt(path) else None
 
     @property
-    def has_transcript(self) -> bool:
-        return bool(self._follower.path)
-
-    @property
     def has_subagents(self) -> bool:
         return bool(self._follower.path and os.path.exists(subagents.folder(self._follower.path)))
 

@@ -196,7 +196,7 @@ class Session:
         launch, program = self._launch, self._program
         can = launch.capabilities.reports_activity and launch.capabilities.flushes_on_hangup
         looks_over = launch.plan.idle_means_done and not launch.resumed and self._turns.first_turn_looks_over
-        recorded = can and looks_over and program.has_transcript
+        recorded = can and looks_over and bool(program.transcript)
         return recorded and program.log.shows_plain_answer and not program.has_subagents
 
     async def until(self, holds: Callable[[], object]) -> None:
@@ -472,7 +472,7 @@ class Session:
         self._dialogs.look(turns.activity, self.attached, not (turns.last and self.at_rest), now)
         unrecorded = turns.sent and self._ready and not (self._prompts.typing.locked() or turns.activity.is_occupied)
         if unrecorded and not self._steering.awaits_hooks and turns.quiet_for(now) > _UNRECORDED_S:
-            lost = "the prompt never appeared in the transcript" if program.has_transcript else "no transcript appeared"
+            lost = "the prompt never appeared in the transcript" if program.transcript else "no transcript appeared"
             raise program.keyboard.error(f"{lost} under {self._launch.records}")
 
     def _on_exit(self) -> None:

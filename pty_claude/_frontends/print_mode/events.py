@@ -15,7 +15,6 @@ from pty_claude._events import (
     Event,
     LimitsChanged,
     Message,
-    ModelAsked,
     Notice,
     PromptJoined,
     Stored,
@@ -78,8 +77,6 @@ class Events:
         match event:
             case TurnStarted(turn):
                 self._unannounced, self._has_replied, self.answered = turn, False, messages.sent_with(turn.ticket)
-            case ModelAsked():
-                pass
             case PromptJoined(ticket, row_id):
                 self.answered = [*self.answered, *messages.sent_with(ticket)]
                 self._replay(ticket, row_id)
