@@ -35,8 +35,8 @@ _PRINTED = {
 
 
 class DebugLog:
-    def __init__(self, path: str, offset: int, our_rules: Collection[str], our_folder: str) -> None:
-        """A warning about one of `our_rules`, or a hook from `our_folder`, is none of the caller's business."""
+    def __init__(self, path: str, offset: int, our_rules: Collection[str], notices: LogNotices | None) -> None:
+        """A warning about one of `our_rules` is none of the caller's business. Give `notices` only to take them."""
         self._tail = LogTail(path, offset)
         self._ours = [f'"{rule}"' for rule in our_rules]
         self._states: dict[str, str] = {}
@@ -44,7 +44,7 @@ class DebugLog:
         self._deferred = self._tool_ran = self._answered = False
         self._of_bindings: set[bytes] = set()
         self._hooks = HookLog()
-        self._notices = LogNotices(our_folder)
+        self._notices = notices
         self._about_servers: dict[str, Json] = {}
         self._built_in: list[str] = []
         self._meter = rate_limits.Meter()
@@ -55,7 +55,8 @@ class DebugLog:
             if line.endswith(b"yield stream_event/-"):  # one for each delta
                 continue
             self._hooks.note(line)
-            self._notices.note(line)
+            if self._notices:
+                self._notices.note(line)
             self._tool_ran |= bool(_TOOL_RAN.match(line))
             self._answered |= bool(_ANSWERED.match(line))
             if reading := self._meter.reading_in(line):
@@ -121,8 +122,7 @@ class DebugLog:
 
     def take_notices(self) -> list[Logged]:
         self._read()
-        notices, self._notices.found = self._notices.found, []
-        return notices
+        return self._notices.take() if self._notices else []
 
     def take_readings(self) -> list[rate_limits.Reading]:
         self._read()

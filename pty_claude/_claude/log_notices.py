@@ -44,12 +44,15 @@ class LogNotices:
         self._our_folder = our_folder
         self._failure: Json | None = None
         self._hook: Json = {}  # the last that ended. Its output is on one of the next lines
-        self.found: list[Logged] = []
+        self._found: list[Logged] = []
 
     def note(self, line: bytes) -> None:
-        if not (entry := _ENTRY.match(line)):
-            return
-        self.found += [Logged(entry[1].decode(), notice) for notice in self._notices(text_of(entry[2]))]
+        if entry := _ENTRY.match(line):
+            self._found += [Logged(entry[1].decode(), notice) for notice in self._notices(text_of(entry[2]))]
+
+    def take(self) -> list[Logged]:
+        found, self._found = self._found, []
+        return found
 
     def _notices(self, text: str) -> list[Notice]:
         if found := _FAILED.match(text):

@@ -11,6 +11,7 @@ from pty_claude._claude import dialogs, history, rows, screen, startup, subagent
 from pty_claude._claude.debug_log import DebugLog
 from pty_claude._claude.hook_log import HookLog, Mark
 from pty_claude._claude.launch import Launch
+from pty_claude._claude.log_notices import LogNotices
 from pty_claude._claude.prompt import Prompt
 from pty_claude._claude.status import Activity, Status, StatusFile
 from pty_claude._dialog import Dialog, DialogKind
@@ -47,7 +48,8 @@ class Program:
         launch, config = self._launch, self._launch.config
         self.terminal = Terminal(launch.child, self._on_output)
         self._status = StatusFile(launch.records, launch.child.pid, launch.began, launch.session_id)
-        self.log = DebugLog(launch.plan.log or launch.stderr, launch.log_length, launch.call.rules, launch.folder.path)
+        notices = LogNotices(launch.folder.path) if launch.call.prints_events else None
+        self.log = DebugLog(launch.plan.log or launch.stderr, launch.log_length, launch.call.rules, notices)
         self.keyboard = Keyboard(self.terminal, config, self.log, launch.folder, launch.capabilities, self._conditions)
         self._last_status: Status | None = None
         self._stderr, self._unsaid = Tail(launch.stderr), b""
