@@ -12,6 +12,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from pty_claude._codec import Json
 
+_OFF = ("false", "0", "no", "off")
+
 
 def is_uuid(text: str) -> bool:
     return re.fullmatch(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}", text) is not None
@@ -82,15 +84,12 @@ class Call:
     @property
     def warnings(self) -> list[str]:
         """Of options that change no answer, and that interactive mode lacks."""
-        has, off = self.arguments.has, ("false", "0", "no", "off")
-        suggests = has("--prompt-suggestions") and self.arguments.last("--prompt-suggestions") not in off
-        unheeded = {
-            "Warning: no prompt suggestions will come: interactive Claude Code does not record them.": suggests,
-            "Warning: the system prompt keeps its dynamic sections: only print mode can move them.": has(
-                "--exclude-dynamic-system-prompt-sections"
-            ),
-        }
-        return [warning for warning, due in unheeded.items() if due]
+        has, warnings = self.arguments.has, []
+        if has("--prompt-suggestions") and self.arguments.last("--prompt-suggestions") not in _OFF:
+            warnings.append("Warning: no prompt suggestions will come: interactive Claude Code does not record them.")
+        if has("--exclude-dynamic-system-prompt-sections"):
+            warnings.append("Warning: the system prompt keeps its dynamic sections: only print mode can move them.")
+        return warnings
 
     @property
     def hides_thinking(self) -> bool:

@@ -58,19 +58,16 @@ def faults_of_servers(wanted: Json) -> dict[str, str]:
             faults[name] = f"a server of type {kind} is not supported"
         elif not (isinstance(value := as_object(server).get(needs[kind]), str) and value):
             faults[name] = f'"{needs[kind]}" must be a non-empty string'
-        elif not (isinstance(server.get("args", []), list) and all(map(_is_text, _texts_in(server)))):
+        elif not _has_only_texts(server):
             faults[name] = '"args" must be a list of strings, and "env" and "headers" objects of strings'
     return faults
 
 
-def _is_text(value: object) -> bool:
-    return isinstance(value, str)
-
-
-def _texts_in(server: Json) -> list[object]:
-    objects = (server.get(key, {}) for key in ("env", "headers"))
-    values = (each.values() if isinstance(each, dict) else [None] for each in objects)
-    return [*server.get("args", []), *(value for some in values for value in some)]
+def _has_only_texts(server: Json) -> bool:
+    args, env, headers = server.get("args", []), server.get("env", {}), server.get("headers", {})
+    if not (isinstance(args, list) and isinstance(env, dict) and isinstance(headers, dict)):
+        return False
+    return all(isinstance(value, str) for value in (*args, *env.values(), *headers.values()))
 
 
 def replaceable_servers(call: Call) -> Json:

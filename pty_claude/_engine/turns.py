@@ -275,10 +275,8 @@ class Turns:
         elif isinstance(row, rows.Woken):
             turn, self._tasks.wakeup = Turn(now, row.text), None
         elif (ours := self._sent) and not transcript.is_unprompted(row):
-            self._sent, turn = (
-                None,
-                Turn(self._sent_at, ours.text, ours.ticket, ours.command, asks_model=ours.asks_model),
-            )
+            turn = Turn(self._sent_at, ours.text, ours.ticket, ours.command, asks_model=ours.asks_model)
+            self._sent = None
         else:  # a person who is attached has typed it
             turn = Turn(now, row.text, command=row.name if isinstance(row, rows.CommandTyped) else None)
         turn = replace(turn, row_id=row.id, origin=transcript.origin_of(row), times=_timed(turn, "prompt", row))

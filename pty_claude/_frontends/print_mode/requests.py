@@ -79,11 +79,10 @@ class Requests:
             case {"subtype": "reload_plugins" | "reload_skills" | "reload_output_styles"}:
                 await self._resume(lambda call: control.add_plugins(call, request.get("add_plugins") or ()))
                 return await self._reloaded(str(subtype))
+            case _ if why := _REFUSED.get(str(subtype)):
+                raise UsageError(f"Unsupported control request: {subtype}: {why}")
             case _:
-                why = _REFUSED.get(str(subtype))
-                raise UsageError(
-                    f"Unsupported{'' if why else ' or malformed'} control request: {subtype}" + f": {why}" * bool(why)
-                )
+                raise UsageError(f"Unsupported or malformed control request: {subtype}")
         return {}
 
     def _refuse_a_deadlock(self) -> None:
@@ -211,11 +210,11 @@ class Requests:
 
     async def _servers(self) -> list[Json]:
         session, named = self._session, servers.named(self._call)
-        return [
-            control_output.server_status(each, session.facts, await session.about_server(name), named.get(name))
-            for each in print_output.servers(session.facts)
-            for name in [each["name"]]
-        ]
+        statuses = []
+        for server in print_output.servers(session.facts):
+            facts, about = session.facts, await session.about_server(server["name"])
+            statuses.append(control_output.server_status(server, facts, about, named.get(server["name"])))
+        return statuses
 
     async def _fault_of(self, name: str) -> str | None:
         state = self._session.facts.servers.get(name, "not started. A policy may forbid it")
