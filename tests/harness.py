@@ -101,8 +101,12 @@ class Running:
         return self.process.returncode, (self._held + out).decode(), err.decode()
 
 
+def control(subtype, **fields):
+    return {"type": "control_request", "request_id": subtype, "request": {"subtype": subtype, **fields}}
+
+
 def request(running, subtype, **fields):
-    running.send({"type": "control_request", "request_id": subtype, "request": {"subtype": subtype, **fields}})
+    running.send(control(subtype, **fields))
     return running.until("control_response")["response"]
 
 

@@ -35,6 +35,11 @@ def from_npm(package, version, *flags):
     return folder / "node_modules"
 
 
+def typescript_sdk():
+    """Its node_modules folder."""
+    return from_npm("@anthropic-ai/claude-agent-sdk", "0.3.358", "--omit=optional")
+
+
 def claude(version=VERSION):
     if version == PINNED:
         return str(Path(importlib.util.find_spec("claude_agent_sdk").origin).parent / "_bundled/claude")

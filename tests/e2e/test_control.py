@@ -11,7 +11,7 @@ from pty_claude._testing.account import Account
 from pty_claude._testing.mcp_server import mcp_server
 from pty_claude._testing.model import Reply, use
 from tests.e2e.test_dialogs import ASKING_SERVER
-from tests.harness import LIVE, STREAM, answer, hook, message_id, named, notices, picked, request, turn, user
+from tests.harness import LIVE, STREAM, answer, control, hook, message_id, named, notices, picked, request, turn, user
 from tests.oracle import same_live
 
 pytestmark = pytest.mark.since("2.1.332")
@@ -69,7 +69,7 @@ def test_a_change_during_a_turn_comes_between_it_and_the_next(box):
     running = box.start(*LIVE, "--model=sonnet")
     running.send(user("one"))
     box.model.wait_for_requests()
-    running.send({"type": "control_request", "request_id": "1", "request": {"subtype": "set_model"}}, user("two"))
+    running.send(control("set_model"), user("two"))
     gate.set()
     assert [running.until(kind)["type"] for kind in ("result", "control_response", "result")]
     assert ["sonnet" in each for each in sent(box, "model")] == [True, False]
@@ -82,11 +82,8 @@ def test_a_restriction_holds_for_the_rest_of_the_turn_before_its_resume(box):
     )
     running.send(user("go"))
     box.model.wait_for_requests()
-    for asked in (
-        {"subtype": "mcp_toggle", "serverName": "helper", "enabled": False},
-        {"subtype": "set_permission_mode", "mode": "dontAsk"},
-    ):
-        running.send({"type": "control_request", "request_id": asked["subtype"], "request": asked})
+    running.send(control("mcp_toggle", serverName="helper", enabled=False))
+    running.send(control("set_permission_mode", mode="dontAsk"))
     done(running, "list_models")
     gate.set()
     running.until("result")

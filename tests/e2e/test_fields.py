@@ -28,7 +28,7 @@ TYPES = {
 
 
 def typescript(name):
-    modules = releases.from_npm("@anthropic-ai/claude-agent-sdk", "0.3.358", "--omit=optional")
+    modules = releases.typescript_sdk()
     return (modules / "@anthropic-ai/claude-agent-sdk" / name).read_text()
 
 

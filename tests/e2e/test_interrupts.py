@@ -6,7 +6,7 @@ import pytest
 
 from pty_claude._system.run_folder import exists
 from pty_claude._testing.model import Reply, use
-from tests.harness import LIVE, Box, hook, interrupt, request, turn, user, wait_until
+from tests.harness import LIVE, Box, control, hook, interrupt, request, turn, user, wait_until
 from tests.oracle import essence
 
 pytestmark = pytest.mark.since("2.1.332")
@@ -89,7 +89,7 @@ def test_one_sent_while_idle_spares_the_next_message(box, first):
     if not first:
         turn(running, "first")
     box.script(Reply("spared", linger=1))
-    running.send({"type": "control_request", "request_id": "i", "request": {"subtype": "interrupt"}}, user("go"))
+    running.send(control("interrupt"), user("go"))
     assert running.until("result")["result"] == "spared"
 
 

@@ -9,7 +9,21 @@ import pytest
 
 from pty_claude._testing.account import Account
 from pty_claude._testing.model import Reply, use
-from tests.harness import JSON, LIVE, STREAM, hook, lines, message_id, named, picked, request, turn, user, wait_until
+from tests.harness import (
+    JSON,
+    LIVE,
+    STREAM,
+    control,
+    hook,
+    lines,
+    message_id,
+    named,
+    picked,
+    request,
+    turn,
+    user,
+    wait_until,
+)
 from tests.oracle import same_live
 
 pytestmark = pytest.mark.since("2.1.332")
@@ -79,7 +93,7 @@ def test_a_joining_message_outlives_an_interrupt(box):
     running = box.start(*LIVE, BASH)
     during_a_command(box, running, named(2, "STEER"))
     wait_until(lambda: b'"content":"STEER"' in box.transcripts()[0].read_bytes(), "the message to be queued")
-    running.send({"type": "control_request", "request_id": "1", "request": {"subtype": "interrupt"}})
+    running.send(control("interrupt"))
     assert running.until("result")["subtype"] == "error_during_execution"
     assert picked([running.until("result")], "result", "user_message_uuid") == [["OK", message_id(2)]]
     assert json.dumps(box.model.requests[-1].body).count("STEER") == 1
@@ -91,7 +105,7 @@ def test_a_joining_message_outlives_an_interrupt_of_its_own_hooks(box):
     running = box.start(*LIVE, BASH)
     during_a_command(box, running, named(2, "STEER"))
     wait_until(box.path("hooked").exists)
-    running.send({"type": "control_request", "request_id": "1", "request": {"subtype": "interrupt"}})
+    running.send(control("interrupt"))
     assert running.until("result")["subtype"] == "error_during_execution"
     box.write("stopped", "")
     assert picked([running.until("result")], "result", "user_message_uuid") == [["OK", message_id(2)]]

@@ -40,7 +40,7 @@ def conversation(box, start):
 
 
 def faults(box, values):
-    sdk = releases.from_npm("@anthropic-ai/claude-agent-sdk", "0.3.358", "--omit=optional")
+    sdk = releases.typescript_sdk()
     paths = [releases.from_npm("typescript", "5.9.3") / "typescript", sdk / "@anthropic-ai/claude-agent-sdk/sdk.d.ts"]
     done = box.execute(["node", Path(__file__).with_name("sdk_types.mjs"), *paths], json.dumps(values))
     assert done.returncode == 0, done.stderr

@@ -11,7 +11,7 @@ from tests.harness import Box, message_id
 
 @pytest.mark.needs("tool_can_end_turn")
 def test_a_program_that_uses_most_of_the_sdk(box):
-    modules = releases.from_npm("@anthropic-ai/claude-agent-sdk", "0.3.358", "--omit=optional")
+    modules = releases.typescript_sdk()
     box.env["HELPER"] = json.dumps(mcp_server())
     box.script(
         Reply("Adding.", use("mcp__calc__add", a=2, b=3)),
@@ -32,7 +32,7 @@ def test_a_program_that_uses_most_of_the_sdk(box):
 
 @pytest.mark.since("2.1.332")
 def test_a_session_is_forked_at_a_messages_id_and_restored_from_a_store():
-    modules = releases.from_npm("@anthropic-ai/claude-agent-sdk", "0.3.358", "--omit=optional")
+    modules = releases.typescript_sdk()
 
     def seen_with(executable):
         with Box() as box:
