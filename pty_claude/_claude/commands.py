@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from enum import Enum, auto
 
-from pty_claude._values import Command
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from pty_claude._values import Command
 
 # They prompt the model, or print something that the transcript records.
 _RUN = frozenset(

@@ -173,6 +173,11 @@ class Config:
         return truthy(self.env.get("CLAUDE_CODE_ENABLE_SDK_FILE_CHECKPOINTING"))
 
     @property
+    def counts_on_the_transcript(self) -> bool:
+        """Whether a turn must be written before its result is given."""
+        return self.wants_checkpoints or truthy(self.env.get("CLAUDE_CODE_EAGER_FLUSH"))
+
+    @property
     def wants_browser(self) -> bool:
         """Print mode takes no notice of the saved default."""
         return self._arguments.has("--chrome") or truthy(self.env.get("CLAUDE_CODE_ENABLE_CFC"))
@@ -341,6 +346,20 @@ class Config:
         unheard = () if self.trusted else ("project",)
         listed = (names for names in self._anywhere("enabledMcpjsonServers", but=unheard) if isinstance(names, list))
         return bool(self._anywhere("enableAllProjectMcpServers", but=unheard)) or any(name in each for each in listed)
+
+    @property
+    def may_have_other_servers(self) -> bool:
+        """Those of a plugin, an account, a policy, an agent or a parent folder, which `configured_servers` lacks."""
+        above = (os.path.join(folder, ".mcp.json") for folder in self.folders_above)
+        managed = (f"{folder}/managed-mcp.json" for folder in _POLICY_FOLDERS)
+        has_policy = any(layer for name, layer in self._layers if name == "managed")
+        brought = self.has_plugins or self.may_have_a_plan or self.has_agent or self.wants_browser or has_policy
+        return brought or any(map(os.path.exists, (*above, *managed, _DEVICE_POLICY)))
+
+    @property
+    def folders_above(self) -> list[str]:
+        parts = self.cwd.split("/")
+        return ["/".join(parts[:count]) or "/" for count in range(1, len(parts))]
 
     def configured_servers(self) -> set[str]:
         """The MCP servers that Claude Code will start without being told to on the command line."""

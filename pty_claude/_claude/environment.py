@@ -22,7 +22,11 @@ SKIP_SETUP = "IS_DEMO"
 SHELL_START = "CLAUDE_ENV_FILE"  # its text runs before each command of the Bash tool
 TEAMS = "CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS"
 # The hooks module sets these for moments, during which another agent's command could start.
-_PASSING: Changes = {"ANTHROPIC_LOG": "debug", "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1"}
+_PASSING: Changes = {
+    "ANTHROPIC_LOG": "debug",
+    "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
+    "OTEL_LOG_RAW_API_BODIES": "1",
+}
 _LOG_LEVEL = "CLAUDE_CODE_DEBUG_LOG_LEVEL"
 # Set by an enclosing Claude Code. They suppress the transcript, and ours sets them anew for its own children.
 _INHERITED = ("CLAUDECODE", "CLAUDE_CODE_CHILD_SESSION")
@@ -46,6 +50,8 @@ def changes(call: Call, config: Config, editor: str | None) -> Changes:
         "DISABLE_AUTOUPDATER": "1",
         "DISABLE_INSTALLATION_CHECKS": "1",  # they ask the system's package manager, which takes a core for a while
     }
+    if not config.has_plugins:  # a thread for hooks modules slows the start and every hook, but guards against theirs
+        wanted["CLAUDE_CODE_HOOKS_SAME_THREAD"] = "1"
     if editor:
         wanted["VISUAL"] = editor
     if config.setting("axScreenReader") or "CLAUDE_AX_SCREEN_READER" in config.env:

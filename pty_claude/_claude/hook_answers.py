@@ -61,6 +61,10 @@ def ask_with(model: str | None, effort: str | None) -> Json:
     return {"model": model, "effort": effort}
 
 
+def in_advance(verdict: Json) -> Json:
+    return {"verdict": verdict}
+
+
 def ask_nothing() -> Json:
     return {"skip": True}
 

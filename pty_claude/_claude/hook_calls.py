@@ -9,6 +9,7 @@ from pty_claude._claude import tools
 from pty_claude._claude.deltas import Chunk, chunks_of
 from pty_claude._claude.description import Description, description_of
 from pty_claude._claude.print_output import tool_name
+from pty_claude._claude.tail import Tail, tail_of
 from pty_claude._codec import Json
 from pty_claude._values import PermissionRequest, ToolCall
 
@@ -84,6 +85,10 @@ class RequestStarting(NamedTuple):
     cost: float | None
 
 
+class RequestBegan:
+    """A turn's first, which had its verdict in advance."""
+
+
 class ReplyGrew(NamedTuple):
     chunks: list[Chunk]
 
@@ -132,6 +137,7 @@ class Priced(NamedTuple):
 class TurnCompleted(NamedTuple):
     cost: float | None
     priced: list[Priced]
+    tail: Tail | None
 
 
 # From settings hooks
@@ -204,6 +210,7 @@ HookCall = (
     | DisplayBegan
     | DisplayEnded
     | RequestStarting
+    | RequestBegan
     | ReplyGrew
     | RequestEnded
     | CheckStarting
@@ -261,7 +268,7 @@ def _priced(said: Json) -> Priced:
 
 def _turn_completed(said: Json) -> TurnCompleted:
     whole = (each for each in said["priced"] if each.keys() >= {"model", "cost_usd", "duration_ms"})
-    return TurnCompleted(said["cost"], list(map(_priced, whole)))
+    return TurnCompleted(said["cost"], list(map(_priced, whole)), tail_of(said["tail"]) if "tail" in said else None)
 
 
 _FROM_MODULE: dict[str, Callable[[Json], HookCall]] = {
@@ -278,6 +285,7 @@ _FROM_MODULE: dict[str, Callable[[Json], HookCall]] = {
     "displaying": lambda _: DisplayBegan(),
     "displayed": lambda said: DisplayEnded([(text, shown) for text, shown in said["shown"]]),
     "step": lambda said: RequestStarting(said["main"], not said["index"], said["model"], said["goesOn"], said["cost"]),
+    "began": lambda _: RequestBegan(),
     "chunks": lambda said: ReplyGrew(chunks_of(said["chunks"])),
     "stepped": _request_ended,
     "check": lambda said: CheckStarting(said["main"], _call(said), said["hookDenied"]),
@@ -302,7 +310,12 @@ _FROM_SETTINGS: dict[str, Callable[[Json], HookCall]] = {
 }
 
 
-def from_module(channel: str, said: Json) -> HookCall:
+def from_module(channel: str, said: Json) -> list[HookCall]:
+    """Reports that need no answer come in batches."""
+    return [_from_module(*each) for each in (*said.get("earlier", ()), (channel, said))]
+
+
+def _from_module(channel: str, said: Json) -> HookCall:
     try:
         return _FROM_MODULE[channel](said)
     except (LookupError, TypeError, AttributeError) as error:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from pty_claude._codec import Json
 
 _NO_SCHEMA_END = "export function registerSchemaEnd(on) {}\n"
-_MODULE_PARTS = ("register", "describe", "orders", "context")
+_MODULE_PARTS = ("register", "bridge", "describe", "orders", "context", "foresight")
 
 
 class Plan:
@@ -78,6 +78,7 @@ class Plan:
         hooked = config.has_hooks or config.may_answer_permissions or needs_hooks
         self.idle_means_done = not (hooked or (first and first.command))
 
+        self.logs_limits = call.prints_events and config.may_have_a_plan
         self._add_rules()
         self._add_instructions()
         self._add_settings_and_plugin(late)
@@ -259,12 +260,14 @@ class Plan:
         call, capabilities = self._call, self._inquiry.capabilities()
         options = {
             "socket": self.socket,
+            "express": plugin.relay(self._folder, "express") if call.live else None,
             "deltas": call.deltas,
             "guardsOpening": self._guards_opening,
             "rewords": self._rewords,
-            "logsLimits": call.prints_events and self._config.may_have_a_plan,
+            "logsLimits": self.logs_limits,
             "ownCommands": sorted(commands.NO_SKILLS),
             "taskStopped": plugin.TASK_STOPPED,
+            "foresees": not (call.arguments.has("--session-mirror") or self._config.counts_on_the_transcript),
             "describes": call.prints_events or call.attended,
             # The transcript lists skills and agents once, with a session's first request.
             "lists": call.live or call.attended or (call.prints_events and call.resumes),
@@ -274,6 +277,7 @@ class Plan:
             "serversOff": sorted(call.servers_off),
             "awaitsServers": capabilities.module_awaits_servers,
             "servers": sorted(self.servers),
+            "unknownServers": self._config.may_have_other_servers,
             "namedServers": sorted(self.named_servers),
         }
         # Claude Code wants each name spelled out at its call.

@@ -21,6 +21,7 @@ RESTRICTIONS: Json = {
     "remoteControlAtStartup": False,
     "workflowKeywordTriggerEnabled": False,
 }
+_OF_THE_SCREEN = ("diff", "example-prompts", "promos", "terminal-progress", "tips", "title-mark")
 
 
 def ours(call: Call, config: Config, folder: str) -> Json:
@@ -36,6 +37,8 @@ def ours(call: Call, config: Config, folder: str) -> Json:
             settings["statusLine"] = {"type": "command", "command": "true"}
     elif not call.attended:
         settings["prefersReducedMotion"] = True
+    if not call.attended:  # they only paint, which takes time, and print mode has none of them
+        settings["enabledPlugins"] = {f"cc-plugin-{name}@builtin": False for name in _OF_THE_SCREEN}
     if call.other_skills:
         settings["skillOverrides"] = dict.fromkeys(call.other_skills, "user-invocable-only")
     if config.wants_checkpoints:

@@ -25,6 +25,7 @@ class Bridge:
     ) -> None:
         self._on_module, self._on_hook, self._on_server, self._on_error = on_module, on_hook, on_server, on_error
         self._working: dict[str, asyncio.Future[Json]] = {}
+        self._reports: set[str] = set()  # the paths of those that may come twice
 
     async def serve(self, listener: int) -> None:
         self._server = await asyncio.start_unix_server(
@@ -39,6 +40,8 @@ class Bridge:
                     await self._http(name.split()[0], reader, writer)
                 elif kind == "hook":
                     writer.write(dumps(await self._on_hook(name, loads(await reader.read()))))
+                elif kind == "express":
+                    await self._express(reader)
                 elif kind == "mcp":
                     await self._mcp(name, reader, writer)
                 await writer.drain()
@@ -49,12 +52,27 @@ class Bridge:
         finally:
             writer.close()
 
+    def _begin(self, path: str, payload: Json) -> asyncio.Future[Json]:
+        if path not in self._working:
+            self._working[path] = asyncio.ensure_future(self._on_module(path.split("/")[1], payload))
+        return self._working[path]
+
+    async def _express(self, reader: asyncio.StreamReader) -> None:
+        """Each line is a copy of a request. Whichever comes first is the one that counts."""
+        while (line := await reader.readline()).endswith(b"\n"):
+            path, _, body = line.partition(b" ")
+            if path.decode() not in self._reports:
+                await self._begin(path.decode(), loads(body))
+
     async def _http(self, path: str, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         head = (await reader.readuntil(b"\r\n\r\n")).lower()
         payload = loads(await reader.readexactly(int(head.partition(b"content-length:")[2].split()[0])))
-        if path not in self._working:
-            self._working[path] = asyncio.ensure_future(self._on_module(path.split("/")[1], payload))
-        work, hang_up = self._working[path], asyncio.ensure_future(reader.read(1))  # it sends nothing while it waits
+        if path.startswith("/complete/"):
+            self._reports.add(path)
+        work, hang_up = (
+            self._begin(path, payload),
+            asyncio.ensure_future(reader.read(1)),
+        )  # it sends nothing while it waits
         either: list[asyncio.Future[Any]] = [work, hang_up]
         await asyncio.wait(either, timeout=_LONGEST_REQUEST_S, return_when=asyncio.FIRST_COMPLETED)
         if hang_up.done():

@@ -22,7 +22,7 @@ _FIRST_REQUEST = Place(replies=0, requests=1)
 
 class Deltas:
     def __init__(self, wanted: bool, turns: Turns, module: Module) -> None:
-        self._wanted, self._turns, self._module = wanted, turns, module
+        self.are_wanted, self._turns, self._module = wanted, turns, module
         self._waiting: deque[tuple[Place, Delta]] = deque()  # each with the place that the transcript must reach first
         self._live, self._place = ReplyStream(None), _FIRST_REQUEST  # the reply that the module tells of
         self._live_rows = 0  # how many of its blocks are recorded
@@ -33,7 +33,11 @@ class Deltas:
     @property
     def are_a_turn_ahead(self) -> bool:
         """The module has ended a turn that the transcript has not, so the next one's deltas would fall into it."""
-        return self._wanted and self._live_turn_is_over
+        return self.are_wanted and self._live_turn_is_over
+
+    @property
+    def hold_rows(self) -> bool:
+        return bool(self._early_rows)
 
     def begin_reply(self, first: bool, model: str) -> None:
         replies, requests = self._place
@@ -63,7 +67,7 @@ class Deltas:
 
     def _is_of_live_reply(self, recorded: Recorded) -> bool:
         row, turn = recorded.row, self._turns.current
-        if not (self._wanted and turn and self._module.is_replying(main=True)) or recorded.subagent:
+        if not (self.are_wanted and turn and self._module.is_replying(main=True)) or recorded.subagent:
             return False
         return isinstance(row, rows.Reply) and len(turn.usage) - (row.reply_id in turn.usage) == self._place.replies
 
@@ -82,7 +86,7 @@ class Deltas:
             rest = [delta for _, delta in self._waiting]
             self._waiting.clear()
             return rest + self._close_blocks()
-        if not (self._wanted and isinstance(event, Message)) or event.parent:
+        if not (self.are_wanted and isinstance(event, Message)) or event.parent:
             return []
         if self._blocks and self._blocks.continues_with(event):
             return self._blocks.feed(event)

@@ -15,6 +15,7 @@ from pty_claude._engine import observations as seen
 from pty_claude._engine.archive import Archive
 from pty_claude._engine.link import Link
 from pty_claude._engine.narrator import Narrator
+from pty_claude._engine.observations import Recorded
 from pty_claude._engine.program import Program
 from pty_claude._engine.quota import Quota
 from pty_claude._engine.turns import Turns
@@ -33,6 +34,7 @@ class Feed:
         call = launch.call
         self._capabilities, self._program, self._turns, self._tell = launch.capabilities, program, turns, tell
         self._facts = Facts(cwd=launch.config.cwd)
+        self._prints_from_log = call.hook_events or launch.plan.logs_limits
         self._quota = Quota(lambda: program.log.take_readings())
         self.narrator = Narrator(call, turns, lambda: program.log.take_notices()) if call.prints_events else None
         self.archive = Archive(launch.resumed, launch.resumed_length, call.arguments.has("--session-mirror"))
@@ -55,12 +57,26 @@ class Feed:
             self.change(permission_mode=mode)
 
     def read(self, now: float, report: Report | None, last_time: bool = False) -> None:
-        program, narrator, deltas, rewording = self._program, self.narrator, self.link.deltas, self.link.rewording
+        program, narrator, foresight = self._program, self.narrator, self.link.foresight
         status = program.read_status()
         if status and status.session_id != self._facts.session_id:
             self.change(session_id=status.session_id, version=status.version or self._facts.version)
         activity = program.activity(bool(self._turns.current), now)
-        read = rewording.admit(program.read_rows(now, self._turns.sent, last_time), now, last_time)
+        self._take(foresight.new(program.read_rows(now, last_time)), activity, now, report, last_time)
+        log = program.log if self._prints_from_log else None
+        if program.transcript and not self.link.holds_rows and (foreseen := foresight.take(log)):
+            if report:
+                report.note("module", "the turn's last rows")
+            self._take(foreseen, activity, now, None, last_time)
+        if narrator and self._facts.session_id:
+            self._emit(narrator.due(everything=last_time))
+        self._mirror(last_time)
+
+    def _take(
+        self, new: list[Recorded], activity: Activity, now: float, report: Report | None, last_time: bool
+    ) -> None:
+        narrator, deltas, rewording = self.narrator, self.link.deltas, self.link.rewording
+        read = rewording.admit(self._program.ours(new, self._turns.sent), now, last_time)
         self.observe(seen.ActivitySeen(Activity.BUSY if activity.is_idle and rewording.holds_rows else activity))
         self._emit(deltas.due())
         for recorded in deltas.admit(read, last_time):
@@ -73,9 +89,6 @@ class Feed:
             self.observe(recorded)
             self._emit(narrator.after_row(recorded) if narrator else ())
         self._emit(deltas.due())
-        if narrator and self._facts.session_id:
-            self._emit(narrator.due(everything=last_time))
-        self._mirror(last_time)
 
     def _mirror(self, last_time: bool = False) -> None:
         if last_time or not self._turns.sent:  # a prompt that is on its way has not been given the caller's id yet

@@ -150,6 +150,10 @@ class Guards:
             return self._halt(stop or (self._after_round() if new_round else None))
         return stop and self._halt(stop)
 
+    def let_first_request_go(self) -> bool:
+        """Whether `before_request` would, for a turn that is about to begin."""
+        return not (self._holding or self._call.budget or self._turns.has_background_tasks)
+
     def after_request(self, request: hook_calls.RequestEnded) -> None:
         self.spending.note(request)
         self._halt(self._limits.over_budget())

@@ -17,6 +17,7 @@ from pty_claude._claude.prompt import LONGEST_RESTORED
 from pty_claude._codec import Json
 from pty_claude._engine.callbacks import Callbacks
 from pty_claude._engine.deltas import Deltas
+from pty_claude._engine.foresight import Foresight
 from pty_claude._engine.frontend import Frontend
 from pty_claude._engine.guards import Evidence, Guards
 from pty_claude._engine.module import Module
@@ -66,6 +67,7 @@ class Link:
         self._callbacks = Callbacks(call, frontend, self.guards.defer)
         self.permissions = Permissions(call, cwd, turns, observe, self.module, frontend, evidence, conditions)
         self.deltas = Deltas(call.deltas, turns, self.module)
+        self.foresight = Foresight(turns)
         self.rewording = Rewording(self.module, frontend.warn)
 
     def _new_turn(self) -> None:
@@ -99,6 +101,10 @@ class Link:
         need = self._needs_module or (self.module.model and "The model that was set")
         need = need or (self.module.effort and "The effort that was set")
         return self.module.unmet(need) if need and not self.module.runs else None
+
+    @property
+    def holds_rows(self) -> bool:
+        return self.deltas.hold_rows or self.rewording.holds_rows
 
     def on_event(self, event: Event) -> list[Delta]:
         """Keep in step with the turns. Gives the deltas that go before the event."""
@@ -135,8 +141,11 @@ class Link:
         return await self._frontend.call_server(server, message)
 
     async def on_module(self, channel: str, said: Json) -> Json:
+        return [await self._answer_module(call) for call in hook_calls.from_module(channel, said)][-1]
+
+    async def _answer_module(self, call: hook_calls.HookCall) -> Json:
         module, guards = self.module, self.guards
-        match call := hook_calls.from_module(channel, said):
+        match call:
             case hook_calls.ModuleAlive():
                 await module.watch(call.load)
             case hook_calls.OrderWanted():
@@ -158,7 +167,7 @@ class Link:
             case hook_calls.OrderDone():
                 module.order_done(call)
             case hook_calls.PromptSubmitted():
-                return self._restore_prompt(call.text)
+                return self._restore_prompt(call.text) | self._go_ahead()
             case hook_calls.PromptEntering():
                 return await self._admit(call.text, by_module=True)
             case hook_calls.PromptQueued():
@@ -171,6 +180,9 @@ class Link:
                 self.rewording.hooks_ended(call.shown)
             case hook_calls.RequestStarting():
                 return await self._start_request(call)
+            case hook_calls.RequestBegan():
+                self._module_saw_request = True
+                module.reply_began(main=True)
             case hook_calls.ReplyGrew():
                 self.deltas.feed(call.chunks)
             case hook_calls.RequestEnded():
@@ -199,6 +211,7 @@ class Link:
             self._learn(request)
         self.module.turn_completed()
         self.deltas.turn_completed()
+        self.foresight.expect(turn.tail)
         if self._turns.asks_model:
             self._observe(CostReported())
         if not self._turns.has_background_tasks:
@@ -247,6 +260,14 @@ class Link:
             return hook_answers.restore_prompt(whole)
         sent.rewritten.append(text)
         return {}
+
+    def _go_ahead(self) -> Json:
+        """The verdict on the first request of our prompt's turn, if nothing is to be checked or kept in step then."""
+        turns, module = self._turns, self.module
+        is_plain = turns.sent and turns.asks_model and not (turns.current or turns.stop or self.deltas.are_wanted)
+        if not (is_plain and self._module_saw_any and self.guards.let_first_request_go()):
+            return {}
+        return hook_answers.in_advance(hook_answers.ask_with(module.model, module.effort))
 
     async def _start_request(self, request: hook_calls.RequestStarting) -> Json:
         model = self.module.model if request.main else None

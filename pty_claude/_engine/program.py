@@ -198,13 +198,16 @@ class Program:
         painting = in_turn and now - self.terminal.painted_at < _PAINTING_S
         return Activity.BUSY if painting or screen.looks_busy(self.terminal.display.rows) else Activity.IDLE
 
-    def read_rows(self, now: float, sent: Prompt | None, last_time: bool) -> list[Recorded]:
-        """Only our own. `sent` is the prompt that is yet to be recorded."""
+    def read_rows(self, now: float, last_time: bool) -> list[Recorded]:
         session_id = self._last_status.session_id if self._last_status else self._launch.session_id
-        read, shared = self._follower.read(session_id, now, last_time), self.keyboard.was_shared
+        read = self._follower.read(session_id, now, last_time)
         if not (last_time or self.has_exited):  # ours records its cost when it exits
             read = [each for each in read if not isinstance(each.row, rows.CostRecorded)]
-        return [each for each in read if each.subagent or self._lineage.owns(each.row, sent, shared)]
+        return read
+
+    def ours(self, read: list[Recorded], sent: Prompt | None) -> list[Recorded]:
+        """Give it every row once. `sent` is the prompt that is yet to be recorded."""
+        return [each for each in read if each.subagent or self._lineage.owns(each.row, sent, self.keyboard.was_shared)]
 
     # Its end
 

@@ -1,9 +1,16 @@
 // A part of register.js: what the session has, and the states of its MCP servers.
 const SERVER_PATIENCE_MS = 5000;
+const LISTING_PATIENCE_MS = 500; // it never does if a policy has dropped them all
 const servers = new Map(options.awaitsServers ? options.servers.map((name) => [name, "pending"]) : []);
+let beginListing;
+const listingBegun = new Promise((resolve) => (beginListing = resolve)); // Claude Code has turned to its servers
 const hints = new Map(); // by command
 let skills; // also those that no person can run
 const agents = new Map(); // descriptions, by name
+
+function after($, ms) {
+  return new Promise((resolve) => $.clock.after(ms, resolve));
+}
 
 async function settle($, name) {
   const found = await $.mcp.connect(name).catch(() => ({ reason: "failed" }));
@@ -15,8 +22,9 @@ async function settle($, name) {
 // Like print mode: wait to the end for the servers on the command line, and briefly for all others.
 async function waitForServers($) {
   if (servers.size === 0) return;
+  await Promise.race([listingBegun, after($, LISTING_PATIENCE_MS)]); // before that, asking for one fails
   const waits = new Map([...servers.keys()].map((name) => [name, settle($, name)]));
-  const patience = new Promise((resolve) => $.clock.after(SERVER_PATIENCE_MS, resolve));
+  const patience = after($, SERVER_PATIENCE_MS);
   await Promise.all(options.namedServers.map((name) => waits.get(name)));
   await Promise.race([Promise.all(waits.values()), patience]);
 }
@@ -39,6 +47,7 @@ async function describe($) {
     tools: tools.map((tool) => tool.name),
     commands: commands.map((command) => ({ ...command, hint: hints.get(command.name) })),
     model,
+    cost: usage.cost?.usd ?? null,
     window: usage.context?.window,
     settings: settings.filter((row) => ["model", "outputStyle"].includes(row.key)),
     servers: Object.fromEntries(servers),
@@ -53,6 +62,7 @@ async function describeAgain($) {
 
 function registerDescribing(on) {
   on("mcp.connect", ($, e, next) => {
+    $.clock.after(0, beginListing);
     if (options.serversOff.includes(e.server)) {
       return { value: { isConnected: false, reason: "disabled", message: "The caller has switched it off." } };
     }

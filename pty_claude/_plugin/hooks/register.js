@@ -3,10 +3,8 @@
 import { options } from "./options.js";
 import { registerSchemaEnd } from "./schema.js";
 
-const STILL_WORKING = 202;
-const REDIALS = 20;
-const REDIAL_MS = 100;
 const LONGEST_PROMPT = 700000;
+const GO_AHEAD_MS = 50;
 const KEPT_REPLIES = 8;
 const UNREACHED = "pty-claude could not be reached, so its guards cannot let this through.";
 const load = Math.random().toString(36).slice(2); // tells this copy from one that a reload puts in its place
@@ -14,28 +12,13 @@ const subagentCalls = new Set(); // the first releases with modules do not say w
 const displayed = new Map(); // the pieces of each message that the screen has been given, by its id
 const replies = []; // the text blocks of the last few
 const priced = []; // requests that have ended since the last turn did
-let calls = 0;
+let sentAt; // the main thread's last request
+let goAhead; // the verdict on a turn's first request, where it came with the answer about the prompt
 let turnId;
 let leaveForeground = async () => {};
 let onlySpeaks = false; // the main thread is writing a reply that has no tool call so far
 let asksNothing = false; // the turn only adds its prompt to the conversation
 let goesOn = false; // the next step follows tool calls or a blocked stop, which is what print mode counts as a turn
-
-// A request may last ten minutes at most. The bridge answers 202 before that, and we ask again under the same id.
-async function ask($, name, payload) {
-  const url = `http://pty-claude/${name}/${load}-${calls++}`;
-  const init = { method: "POST", socketPath: options.socket, timeoutMs: 600000, body: JSON.stringify(payload) };
-  for (let redials = 0; ; ) {
-    try {
-      const response = await $.http.fetch(url, init);
-      if (response.status !== STILL_WORKING) return JSON.parse(response.text);
-    } catch (error) {
-      // pty-claude puts back a socket that was cleaned away.
-      if (!/ENOENT|FailedToOpenSocket|typo in the url/i.test(String(error)) || ++redials > REDIALS) throw error;
-      await $.clock.sleep(REDIAL_MS);
-    }
-  }
-}
 
 // Claude Code goes on past a hook that throws, so a guard that has no answer says stop.
 async function askGuard($, name, payload, signal) {
@@ -63,6 +46,13 @@ async function cost($) {
     await giveUpIfMissing($, error);
     return null;
   }
+}
+
+async function verdictOn($, step, signal) {
+  const given = step.main && step.index === 0 && Date.now() < goAhead?.until && goAhead.verdict;
+  if (step.main) goAhead = undefined;
+  if (given) tellSoon($, "began", {});
+  return given || askGuard($, "step", { ...step, cost: await cost($) }, signal);
 }
 
 async function abort($) {
@@ -133,15 +123,19 @@ async function displayWhole($, e, next) {
 export function register(on) {
   registerDescribing(on);
   registerContext(on);
+  registerForesight(on);
 
   on("session.start", async ($, e, next) => {
-    await ask($, "loaded", { load });
+    // The wait for an answer is Claude Code's time to name those of its servers that we cannot know of.
+    if (options.unknownServers) await ask($, "loaded", { load });
+    else tellSoon($, "loaded", { load });
     try {
       await setVariables($);
       $.clock.after(0, () => ask($, "alive", { load })); // never answered: its end shows that we were unloaded
       $.clock.after(0, () => takeOrders($));
+      if (options.express) $.clock.after(0, () => openExpress($));
       await waitForServers($);
-      await ask($, "ready", { ...(await describe($)), cost: await cost($) });
+      tell($, "ready", await describe($));
     } catch (error) {
       await giveUp($, error);
     }
@@ -158,7 +152,8 @@ export function register(on) {
       if (drop) return { drop };
     }
     if (e.command) return next(e);
-    const { text = e.text } = await ask($, "prompt", { text: e.text.slice(0, LONGEST_PROMPT) });
+    const { text = e.text, verdict } = await ask($, "prompt", { text: e.text.slice(0, LONGEST_PROMPT) });
+    goAhead = verdict && { verdict, until: Date.now() + GO_AHEAD_MS };
     const entered = await next(text === e.text ? e : { ...e, text });
     // We know our prompt in the transcript by its text, which another plugin may have changed.
     if (entered.text && entered.text !== text) await ask($, "prompt", { text: entered.text.slice(0, LONGEST_PROMPT) });
@@ -186,8 +181,7 @@ export function register(on) {
 
   on("turn.step", async function* ($, e, next) {
     const main = e.agentId === undefined;
-    const step = { main, index: e.index, model: e.model, goesOn, cost: await cost($) };
-    const verdict = await askGuard($, "step", step, next.signal);
+    const verdict = await verdictOn($, { main, index: e.index, model: e.model, goesOn }, next.signal);
     if (main) asksNothing = Boolean(verdict.skip);
     if (verdict.stop || verdict.deny || verdict.skip) {
       if (verdict.stop) await abort($);
@@ -203,7 +197,8 @@ export function register(on) {
     const times = { sent: Date.now() };
     const stream = next({ ...e, ...(verdict.model && { model: verdict.model }), ...(effort && { effort }) });
     if (main) onlySpeaks = true;
-    let result;
+    if (main) sentAt = times.sent;
+    let result, stopRecording;
     try {
       for await (const chunk of stream) {
         if (chunk.kind !== "engine") times.content ??= Date.now();
@@ -214,6 +209,7 @@ export function register(on) {
           sending = sending.then(() => ask($, "chunks", { chunks: unsent.splice(0) }));
         }
         if (!main && chunk.kind === "tool") subagentCalls.add(chunk.id);
+        if (main && chunk.kind === "stop" && chunk.stopReason === "end_turn") stopRecording = await recordBody($);
         yield chunk;
         if (main && chunk.kind === "stop" && chunk.stopReason === "tool_use") await flushTranscript($);
       }
@@ -224,8 +220,10 @@ export function register(on) {
       times.ended = Date.now();
       if (main) onlySpeaks = false;
       await stopLogging?.();
+      await stopRecording?.();
       await sending;
-      await ask($, "stepped", { main, usage: result?.usage, times, cost: await cost($) });
+      tellSoon($, "stepped", { main, usage: result?.usage, times, cost: await cost($) });
+      if (!main || result?.stopReason !== "end_turn") await tellAll($);
     }
   });
 
@@ -273,12 +271,15 @@ export function register(on) {
 
   // The record that a user's own collector would get. Only this has a request's own price. Some plans pass it by.
   on("telemetry.log", { to: "collector", event: "api_request" }, ($, e, next) => {
+    mayAskForBodies = true;
     priced.push(Object.fromEntries(Object.entries(e.attributes).filter(([name]) => !name.includes("."))));
     return next(e);
   });
 
   on("turn.complete", async ($, e, next) => {
-    if (e.agentId === undefined) await ask($, "complete", { cost: await cost($), priced: priced.splice(0) });
+    if (e.agentId !== undefined) return next(e);
+    const tail = { ...takeTail(), sent: sentAt };
+    tell($, "complete", { cost: await cost($), priced: priced.splice(0), ...(e.reason === "answer" && { tail }) });
     return next(e);
   });
 }

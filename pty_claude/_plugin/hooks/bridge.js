@@ -1,0 +1,70 @@
+// A part of register.js: the way to pty-claude. Whatever is said arrives in its order.
+const STILL_WORKING = 202;
+const REDIALS = 20;
+const REDIAL_MS = 100;
+const BATCH_MS = 20;
+const untold = []; // reports that wait for a batch
+let telling = Promise.resolve();
+let underWay = 0; // batches
+let calls = 0;
+let express; // the token of our relay
+
+function pathFor(name) {
+  return `/${name}/${load}-${calls++}`;
+}
+
+// A request may last ten minutes at most. The bridge answers 202 before that, and we ask again under the same path.
+async function post($, path, body) {
+  const init = { method: "POST", socketPath: options.socket, timeoutMs: 600000, body };
+  for (let redials = 0; ; ) {
+    try {
+      const response = await $.http.fetch(`http://pty-claude${path}`, init);
+      if (response.status !== STILL_WORKING) return JSON.parse(response.text);
+    } catch (error) {
+      // pty-claude puts back a socket that was cleaned away.
+      if (!/ENOENT|FailedToOpenSocket|typo in the url/i.test(String(error)) || ++redials > REDIALS) throw error;
+      await $.clock.sleep(REDIAL_MS);
+    }
+  }
+}
+
+async function ask($, name, payload) {
+  await tellAll($);
+  return post($, pathFor(name), JSON.stringify(payload));
+}
+
+// Claude Code paints whenever a hook waits, so a report that needs no answer is not waited for.
+function tell($, name, payload) {
+  const [path, body] = [pathFor(name), JSON.stringify({ ...payload, earlier: untold.splice(0) })];
+  if (express && name === "complete" && underWay === 0) {
+    $.process.send({ token: express, text: `${path} ${body}\n` }).catch(() => {});
+  }
+  underWay++;
+  telling = telling
+    .then(() => post($, path, body))
+    .catch(() => {}) // the next guard finds out
+    .then(() => underWay--);
+}
+
+// The same, but it may go with the next.
+function tellSoon($, name, payload) {
+  untold.push([name, payload]);
+  $.clock.after(BATCH_MS, () => tellAll($));
+}
+
+function tellAll($) {
+  if (untold.length > 0) {
+    const [name, payload] = untold.pop();
+    tell($, name, payload);
+  }
+  return telling;
+}
+
+// A request leaves only after Claude Code has painted a turn's end, and a pipe is written at once. It takes a copy.
+async function openExpress($) {
+  try {
+    express = (await $.process.open({ argv: options.express })).token;
+  } catch {
+    // The turn's end is only known later.
+  }
+}
