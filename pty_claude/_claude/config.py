@@ -349,12 +349,11 @@ class Config:
 
     @property
     def may_have_other_servers(self) -> bool:
-        """Those of a plugin, an account, a policy, an agent or a parent folder, which `configured_servers` lacks."""
-        above = (os.path.join(folder, ".mcp.json") for folder in self.folders_above)
+        """Those of a plugin, an account, a policy or an agent, which `configured_servers` lacks."""
         managed = (f"{folder}/managed-mcp.json" for folder in _POLICY_FOLDERS)
         has_policy = any(layer for name, layer in self._layers if name == "managed")
         brought = self.has_plugins or self.may_have_a_plan or self.has_agent or self.wants_browser or has_policy
-        return brought or any(map(os.path.exists, (*above, *managed, _DEVICE_POLICY)))
+        return brought or any(map(os.path.exists, (*managed, _DEVICE_POLICY)))
 
     @property
     def folders_above(self) -> list[str]:

@@ -26,9 +26,11 @@ function takeTail() {
 function registerForesight(on) {
   if (!options.foresees) return;
 
-  on("session.append", async ($, e, next) => {
+  // Attachments are many in a first turn, and matter only before a later one's request.
+  const door = options.express ? /^(?!queue$)/ : /^(?!queue$|attachment$)/;
+  on("session.append", { door }, async ($, e, next) => {
     const stored = await next(e);
-    if (e.agentId === undefined && e.door !== "queue" && stored.message) {
+    if (e.agentId === undefined && stored.message) {
       const { content, ...about } = stored.message;
       const isShort = content.every((block) => block.type === "text" && block.text.length < LONGEST_ROW);
       const said = isShort && (e.door === "response" || e.origin.kind === "composer") ? content : undefined;
