@@ -22,6 +22,7 @@ _VERBS = {
     "acp": "acp.main",
     "doctor": "doctor",
 }
+_STANDBY_ACTIONS = (["list"], ["stop"], ["--help"], ["-h"])  # with none of these, `standby` is a prompt
 
 
 def main() -> NoReturn:
@@ -44,11 +45,12 @@ def main() -> NoReturn:
 def _dispatch(argv: list[str], as_claude: bool) -> int:
     options = argv[: argv.index("--")] if "--" in argv else argv
     prints = "-p" in options or "--print" in options
-    if not prints and not as_claude and argv and argv[0] in _VERBS:
+    verbs = {**_VERBS, "standby": "standby"} if argv[1:2] in _STANDBY_ACTIONS else _VERBS
+    if not prints and not as_claude and argv and argv[0] in verbs:
         import importlib
 
         gc.enable()
-        return int(importlib.import_module(f"pty_claude._frontends.{_VERBS[argv[0]]}").main(argv))
+        return int(importlib.import_module(f"pty_claude._frontends.{verbs[argv[0]]}").main(argv))
     if not prints and argv and argv[0] in flags.SUBCOMMANDS:
         _hand_over(argv, None)
     try:

@@ -50,6 +50,7 @@ class Call:
         self.added_servers: tuple[str, ...] = ()  # by a request, which the next such request replaces
         self.servers_off: frozenset[str] = frozenset()
         self.interrupt_spares_agents = False
+        self.stands_by = False  # it is started before its caller is
         # What only a lasting session asks for.
         self.attended = False  # somebody answers the permission dialogs
         self.skip_startup_dialogs = True

@@ -81,8 +81,9 @@ class Config:
         self.given = given = given or GivenSettings(None)
         self._arguments = arguments
         self.state_file = os.path.join(env.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~"), ".claude.json")
-        self._state = read_object(self.state_file)
-        self._projects = as_object(self._state.get("projects"))
+        self.policy_folders = _POLICY_FOLDERS
+        self.state = read_object(self.state_file)
+        self._projects = as_object(self.state.get("projects"))
         self._root = root = os.path.normpath(os.path.join(cwd, arguments.last("--project-config-root") or ""))
         own = {
             "user": os.path.join(self.dir, "settings.json"),
@@ -108,7 +109,7 @@ class Config:
 
     def variables_of(self, *sources: str) -> dict[str, str]:
         """The `env` of those settings. That of the global state counts as the user's."""
-        layers = (layer for name, layer in [("user", self._state), *self._layers] if name in sources)
+        layers = (layer for name, layer in [("user", self.state), *self._layers] if name in sources)
         pairs = (pair for layer in layers for pair in as_object(layer.get("env")).items())
         return {name: value if isinstance(value, str) else json.dumps(value) for name, value in pairs}
 
@@ -136,7 +137,7 @@ class Config:
 
     @property
     def onboarded(self) -> bool:
-        return bool(self._state.get("hasCompletedOnboarding"))
+        return bool(self.state.get("hasCompletedOnboarding"))
 
     @property
     def trusted(self) -> bool:
@@ -149,23 +150,23 @@ class Config:
         return self._arguments.has("--add-dir")
 
     def key_approved(self, key: str) -> bool:
-        return key[-20:] in (as_object(self._state.get("customApiKeyResponses")).get("approved") or ())
+        return key[-20:] in (as_object(self.state.get("customApiKeyResponses")).get("approved") or ())
 
     @property
     def vim(self) -> bool:
-        return (self.setting("editorMode") or self._state.get("editorMode")) == "vim"
+        return (self.setting("editorMode") or self.state.get("editorMode")) == "vim"
 
     @property
     def verbose(self) -> bool:
         if view := self.setting("viewMode"):
             return bool(view == "verbose")
         chosen = self.setting("verbose")
-        return (self._state.get("verbose") if chosen is None else chosen) is True
+        return (self.state.get("verbose") if chosen is None else chosen) is True
 
     @property
     def may_have_a_plan(self) -> bool:
         """Whether the user may be signed in to a subscription."""
-        return "oauthAccount" in self._state or any(name.startswith("CLAUDE_CODE_OAUTH_TOKEN") for name in self.env)
+        return "oauthAccount" in self.state or any(name.startswith("CLAUDE_CODE_OAUTH_TOKEN") for name in self.env)
 
     @property
     def wants_checkpoints(self) -> bool:
@@ -184,7 +185,7 @@ class Config:
 
     @property
     def introduces_browser(self) -> bool:
-        return self.wants_browser and not self._state.get("hasCompletedClaudeInChromeOnboarding")
+        return self.wants_browser and not self.state.get("hasCompletedClaudeInChromeOnboarding")
 
     @property
     def has_agent(self) -> bool:
@@ -227,7 +228,7 @@ class Config:
     def may_offer_auto_mode(self) -> bool:
         source, mode = self._winner("permissions", "defaultMode")
         names_one = (source == "user" and mode != "auto") or is_unreadable(os.path.join(self.dir, "settings.json"))
-        return names_one and self.onboarded and not self._state.get("hasSeenAutoDefaultNudge")
+        return names_one and self.onboarded and not self.state.get("hasSeenAutoDefaultNudge")
 
     @property
     def takes_policy(self) -> bool:
@@ -242,7 +243,7 @@ class Config:
     @property
     def starts_remote_control(self) -> bool:
         chosen = self.setting("remoteControlAtStartup")
-        return bool(self._state.get("remoteControlAtStartup") if chosen is None else chosen)
+        return bool(self.state.get("remoteControlAtStartup") if chosen is None else chosen)
 
     @property
     def max_turns(self) -> str:
@@ -288,10 +289,22 @@ class Config:
         return bool(self._anywhere("hooks"))
 
     @property
+    def hooked_events(self) -> set[str]:
+        return {event for hooks in self._anywhere("hooks") for event, listed in as_object(hooks).items() if listed}
+
+    @property
+    def has_unread_settings(self) -> bool:
+        return any(map(is_unreadable, self.files)) or os.path.exists(_DEVICE_POLICY)
+
+    @property
+    def enabled_plugins(self) -> set[str]:
+        """By any settings, even if stronger ones disable them."""
+        return {name for plugins in self._anywhere("enabledPlugins") for name, on in as_object(plugins).items() if on}
+
+    @property
     def has_plugins(self) -> bool:
-        enabled = any(any(as_object(plugins).values()) for plugins in self._anywhere("enabledPlugins"))
         flagged = any(map(self._arguments.has, ("--plugin-dir", "--plugin-dir-no-mcp", "--plugin-url")))
-        return enabled or flagged or bool(self.env.get("CLAUDE_CODE_PLUGIN_DIRS"))
+        return bool(self.enabled_plugins or flagged or self.env.get("CLAUDE_CODE_PLUGIN_DIRS"))
 
     def hooks_at(self, event: str) -> list[Any]:
         return list(filter(None, (as_object(hooks).get(event) for hooks in self._anywhere("hooks"))))
@@ -311,10 +324,9 @@ class Config:
         """Whether a hook of the user's could answer `defer`. Skills, agents and what we cannot read may bring one."""
         homes = (self.dir, f"{self._root}/.claude")
         holders = [f"{home}/{name}" for home in homes for name in ("skills", "agents", "commands")]
-        unread = any(map(is_unreadable, self.files))
         flagged = self._arguments.has("--agents") or self.adds_folders
-        held = any(map(os.path.exists, (*holders, _DEVICE_POLICY)))
-        return bool(self.hooks_at("PreToolUse")) or self.has_plugins or unread or flagged or held
+        held = any(map(os.path.exists, holders))
+        return bool(self.hooks_at("PreToolUse")) or self.has_plugins or self.has_unread_settings or flagged or held
 
     @property
     def speaks_of_deferring(self) -> bool:
@@ -360,9 +372,15 @@ class Config:
         parts = self.cwd.split("/")
         return ["/".join(parts[:count]) or "/" for count in range(1, len(parts))]
 
+    def server_entries(self) -> list[object]:
+        """Of all that may be started without being named on the command line."""
+        holders = (self.state, *(as_object(self._projects.get(folder)) for folder in (self.cwd, *self.folders_above)))
+        own = (entry for holder in holders for entry in as_object(holder.get("mcpServers")).values())
+        return [*own, *self.project_servers().values()]
+
     def configured_servers(self) -> set[str]:
         """The MCP servers that Claude Code will start without being told to on the command line."""
-        holders = {"user": self._state, "local": as_object(self._projects.get(self.cwd))}
+        holders = {"user": self.state, "local": as_object(self._projects.get(self.cwd))}
         read = (holder for source, holder in holders.items() if self._reads_servers and source in self._sources)
         own = {name for holder in read for name in as_object(holder.get("mcpServers"))}
         return own - self._servers_off() | set(self.project_servers())

@@ -40,6 +40,7 @@ class Launch:
         self.persists = not (call.arguments.has("--no-session-persistence") or forgets)
         self.resumed = history.to_resume(call.arguments, self.config.dir, self.config.cwd)
         self.capabilities = Capabilities()
+        self.standby: str | None = None  # whether one was used, and if not, why
         self.folder = RunFolder()
         try:
             call.arguments.change("--mcp-config", self._saved_if_piped)

@@ -74,9 +74,9 @@ class Plan:
         held_back = held_back or (first and (first.images or first.command))
         # With no hooks to do it, Claude Code joins an agent's opening words to a prompt on its stdin.
         self.prompt_on_stdin = bool(first and not held_back and (not typed or config.has_agent))
-        # Hooks and commands can make Claude Code idle for a moment in the middle of its work.
+        # Hooks can make Claude Code idle for a moment in the middle of its work.
         hooked = config.has_hooks or config.may_answer_permissions or needs_hooks
-        self.idle_means_done = not (hooked or (first and first.command))
+        self.idle_means_done = not hooked
 
         self.logs_limits = call.prints_events and config.may_have_a_plan
         self._add_rules()
@@ -159,7 +159,9 @@ class Plan:
             return "Running teammates as subagents"
         if self._agent_prompts:
             return "An agent's prompt that is too long for the command line"
-        return plugin.DEFER if self._config.speaks_of_deferring else None
+        if self._config.speaks_of_deferring:
+            return plugin.DEFER
+        return plugin.STANDBY if self._call.stands_by else None
 
     # What is added
 

@@ -20,6 +20,7 @@ OF_THE_MODULE = ("hooks_module", "module_calls_servers")  # abilities that a cal
 TASK_STOPPED = "pty-claude has stopped that task."  # why the module drops the notice of its end
 PROMPT_HELD = "pty-claude will send this prompt again, in its place."
 DEFER = "A hook's `defer`"
+STANDBY = "A standby's wait"
 UNREACHED = "A guard could not be enforced: a hook of pty-claude's did not reach it"
 _BLOCKED_BY_DECISION = ("UserPromptSubmit", "UserPromptExpansion", "PreCompact", "ConfigChange")
 _A_WEEK = 7 * 24 * 3600  # a hook that runs out of time lets its call through, so it is we who keep the time

@@ -88,6 +88,10 @@ class Link:
     def need_module(self, need: str | None) -> None:
         self._needs_module = self._needs_module or need
 
+    def end_standby(self) -> None:
+        self.guards.hold(False)
+        self._needs_module = None if self._needs_module == plugin.STANDBY else self._needs_module
+
     def prove_servers(self, relays: set[str]) -> None:
         """A policy can drop the servers that stand for the schema and for the caller's own. Print mode has them."""
         if dropped := relays - self._reached_servers:

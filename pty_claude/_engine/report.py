@@ -24,9 +24,9 @@ _LOOKS_SECRET = re.compile(r"[\w.+-]+@[\w-]+\.[\w.]+|(?=[\w+=-]*\d)[\w+=-]{16,}|
 class Report:
     """It holds flag names and record types, never their values. Only the screens can show the conversation."""
 
-    def __init__(self, path: str, launch: Launch) -> None:
+    def __init__(self, path: str, launch: Launch, began: float) -> None:
         self._file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
-        self._launch = launch
+        self._launch, self._began = launch, began
         self._secrets = [
             value for name, value in launch.config.env.items() if _SECRET_NAME.search(name) and len(value) > 5
         ]
@@ -36,7 +36,7 @@ class Report:
         self._activity: Activity | None = None
 
     def _entry(self, **values: str) -> Json:
-        return {"ms": round((time.time() - self._launch.began) * 1000), **values}
+        return {"ms": round((time.time() - self._began) * 1000), **values}
 
     def _redacted(self, text: str) -> str:
         for secret in self._secrets:
@@ -65,6 +65,7 @@ class Report:
             "flags": sorted({flag.name for flag, _ in launch.call.arguments.given}),
             "hooks": "module" if launch.capabilities.module_runs else "settings" if launch.plan.hooks else "off",
             "moduleLoss": module_loss and self._redacted(module_loss),
+            "standby": launch.standby and launch.standby.replace(os.path.expanduser("~") + "/", "~/"),
             "failure": failure and self._redacted(str(failure)),
             "timeline": self._timeline,
             "screens": [{"ms": each["ms"], "rows": self._redacted(each["text"]).split("\n")} for each in self._screens],

@@ -21,7 +21,7 @@ from pty_claude._claude.status import Activity
 from pty_claude._codec import Json
 from pty_claude._dialog import Dialog, Option
 from pty_claude._engine import observations as seen
-from pty_claude._engine import readiness
+from pty_claude._engine import readiness, renewal
 from pty_claude._engine.attachment import Attachment
 from pty_claude._engine.bridge import Bridge
 from pty_claude._engine.dialogs import Dialogs
@@ -91,7 +91,7 @@ class Session:
         self._watcher = Watcher(self._look)
         self._timer: asyncio.TimerHandle | None = None
         self._report: Report | None = None
-        self._ready = self._closing = False
+        self._ready = self._closing = self._was_renewed = False
         # Before the first look: on busy cores Claude Code can answer the prompt on its stdin while we still import.
         if launch.first and plan.prompt_on_stdin:
             feed.observe(seen.PromptSent(launch.first))
@@ -214,10 +214,7 @@ class Session:
         launch, link = self._launch, self._link
         try:
             link.guards.load_schema(launch.config.schema_attempts)
-            if path := launch.call.arguments.last("--debug-report"):
-                from pty_claude._engine import report
-
-                self._report = report.Report(path, launch)
+            self._report_to(launch.call.arguments.last("--debug-report"))
             await self._bridge.serve(launch.listener.detach())
         except Exception as error:
             self._conditions.fail(error)
@@ -225,6 +222,33 @@ class Session:
         self._serving = self._conditions.spawn(self._serve())
         self._look()
         launch.folder.sweep()
+
+    def _report_to(self, path: str | None) -> None:
+        if path:
+            from pty_claude._engine import report
+
+            self._report = report.Report(path, self._launch, time.time() if self._was_renewed else self._launch.began)
+
+    def stand_by(self) -> None:
+        """Let no request go to the model until `take_up`."""
+        self._link.guards.hold(True)
+
+    async def renew(self, first: Prompt | None) -> None:
+        """Make a Claude Code that has waited like one that has just started, or raise why it cannot be."""
+        self._was_renewed = True
+        await renewal.renew(first, self._program, self._turns, self._link.module, self.facts, self._conditions)
+
+    def take_up(self, first: Prompt | None, report: str | None) -> None:
+        """The call that it has stood by for."""
+        self._launch.call.stands_by = False
+        self._link.end_standby()
+        try:
+            self._report_to(report)
+            if first:
+                self._prompts.add(first)
+        except OSError as error:
+            self._conditions.fail(error)
+        self._look()
 
     def submit(self, prompt: Prompt) -> None:
         self._prompts.add(prompt)
@@ -323,6 +347,8 @@ class Session:
             self._feed.read(awake(), self._report, last_time=True)
             self._feed.observe(seen.Exited(stop))
             self._feed.archive.rename()
+            if self._was_renewed and self._program.transcript and not self._program.conversation:
+                launch.folder.discard_too(self._program.transcript)  # or --continue would find it
         finally:
             self._conditions.fail(failure or ClaudeError("the session was closed"))
             if self._report:

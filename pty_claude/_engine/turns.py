@@ -193,10 +193,10 @@ class Turns:
 
     @property
     def first_turn_looks_over(self) -> bool:
-        """Claude Code has been busy with it and is idle again, and no tool is known to have run."""
-        plain = self._sent or (self._turn and not self._calls.made_in_turn and not self._last)
+        """Claude Code has been busy with it and is idle again, and no command or tool is known to have run."""
+        plain = self._sent or (self._turn if not (self._calls.made_in_turn or self._last) else None)
         reported = self._cost_reports or not self._capabilities.module_runs
-        return bool(plain and reported and self._was_busy and self._activity is Activity.IDLE)
+        return bool(plain and not plain.command and reported and self._was_busy and self._activity is Activity.IDLE)
 
     def quiet_for(self, now: float) -> float:
         return now - self._changed_at

@@ -15,6 +15,8 @@ Commands (each has its own --help):
   prompt, send     Start or continue a lasting session
   watch, status, last, interrupt, attach, sessions
                    Follow and manage lasting sessions
+  standby list, standby stop
+                   Manage what PTY_CLAUDE_STANDBY=1 leaves waiting for your next call
   serve            Serve sessions over HTTP
   acp              Serve sessions to an editor, over ACP
   doctor           Check that your claude works with pty-claude, at no cost

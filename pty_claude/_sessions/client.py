@@ -1,8 +1,4 @@
-"""Talk to a session's host, starting one if there is none. It blocks; see `_system.threads` for async use.
-
-A request is one JSON line. The host answers with lines that have one key: `accepted`, then any number of `event`
-and `delta`, and last `reply` or `error`.
-"""
+"""Talk to a session's host, starting one if there is none. It blocks; see `_system.threads` for async use."""
 
 from __future__ import annotations
 
@@ -19,6 +15,7 @@ from pty_claude._claude.call import is_uuid
 from pty_claude._claude.config import config_dir
 from pty_claude._errors import ClaudeError, ConflictError, PtyClaudeError, SessionNotFoundError, UsageError
 from pty_claude._sessions import registry, token
+from pty_claude._sessions.line import Line
 from pty_claude._sessions.registry import Entry
 from pty_claude._system.run_folder import try_lock
 
@@ -115,22 +112,12 @@ def _start_host(entry: Entry, lock: int) -> None:
         )
 
 
-def _dial(entry: Entry) -> socket.socket | None:
-    connection = socket.socket(socket.AF_UNIX)
-    try:
-        connection.connect(entry.live()["socket"] if entry.alive else "")
-    except (OSError, KeyError):
-        connection.close()
-        return None
-    return connection
-
-
-def _connections(entry: Entry, start: bool) -> Iterator[socket.socket]:
+def _connections(entry: Entry, start: bool) -> Iterator[Line]:
     """One after another, since a host may be on its way out. Without `start`, none once no host is left."""
     deadline = time.monotonic() + _HOST_S
     while time.monotonic() < deadline:
-        if connection := _dial(entry):
-            yield connection
+        if line := Line.to(entry):
+            yield line
         elif not start and not entry.alive:
             return
         elif start and entry.recipe() and (lock := try_lock(entry.path("lock"), os.O_RDWR | os.O_CREAT)) is not None:
@@ -144,18 +131,15 @@ def _connections(entry: Entry, start: bool) -> Iterator[socket.socket]:
 
 
 def connect(entry: Entry) -> socket.socket:
-    return next(_connections(entry, start=True))
+    return socket.socket(fileno=next(_connections(entry, start=True)).socket.detach())
 
 
 def _request(entry: Entry, request: Json, progress: Progress | None = None, start: bool = True) -> Json:
-    for connection in _connections(entry, start):
+    for line in _connections(entry, start):
         accepted = False
-        with connection, connection.makefile("rb") as lines, contextlib.suppress(ConnectionError):
-            connection.sendall(
-                json.dumps({"protocol": PROTOCOL, **request, "progress": bool(progress)}).encode() + b"\n"
-            )
-            for line in lines:
-                ((kind, value),) = json.loads(line).items()
+        with line, contextlib.suppress(ConnectionError):
+            line.send({"protocol": PROTOCOL, **request, "progress": bool(progress)})
+            for kind, value in line.answers():
                 accepted = True
                 if kind == "reply":
                     return dict(value)

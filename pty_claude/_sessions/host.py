@@ -1,4 +1,4 @@
-"""Keep one Claude Code alive and serve it to clients on a private socket. See `client` for the protocol."""
+"""Keep one Claude Code alive and serve it to clients on a private socket. See `line` for the protocol."""
 
 from __future__ import annotations
 
@@ -14,20 +14,20 @@ from collections.abc import Callable
 from pty_claude._claude import control_output, usage
 from pty_claude._claude.launch import Launch
 from pty_claude._claude.prompt import Image, Prompt
-from pty_claude._codec import Json, dumps, loads
+from pty_claude._codec import Json
 from pty_claude._dialog import DialogKind, Option, Role
 from pty_claude._engine.session import Frontend, Session
 from pty_claude._errors import ConflictError, UsageError
 from pty_claude._events import Delta, DialogChanged, Event, TurnEnded, TurnStarted
 from pty_claude._sessions import journal, viewers
 from pty_claude._sessions.client import PROTOCOL
+from pty_claude._sessions.hosting import Client, Hosting
 from pty_claude._sessions.recipe import idle_seconds
-from pty_claude._sessions.registry import NOTHING_PENDING, Entry, write_atomically
+from pty_claude._sessions.registry import NOTHING_PENDING, Entry
 from pty_claude._values import Decision, PermissionRequest, Stop, Turn
 
 Send = Callable[[str, Json], None]
 
-_LONGEST_REQUEST = 1 << 27
 _FAREWELL_S = 2.0
 _FIRST_REQUEST_S = 10.0
 
@@ -45,10 +45,9 @@ class Host(Frontend):
     def __init__(self, entry: Entry, launch: Launch) -> None:
         self._entry, self._launch, self._recipe = entry, launch, entry.recipe()
         self._journal = journal.Journal(entry)
-        self._socket = os.path.join(launch.folder.path, "host")
+        self._hosting = Hosting(entry, launch, self._accept)
         self._job: Job | None = None  # of the turn that runs
         self._pending: Json = NOTHING_PENDING
-        self._published: Json = {}
         self._clients: set[asyncio.Task[object]] = set()
         self._selecting, self._asked = asyncio.Lock(), asyncio.Event()
         self._used_at = time.monotonic()
@@ -62,7 +61,7 @@ class Host(Frontend):
         idle_s, failure = idle_seconds(self._recipe), None
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             asyncio.get_running_loop().add_signal_handler(number, self._close, "on a signal")
-        await self._listen()
+        await self._hosting.listen()
         self._publish()
         with contextlib.suppress(BrokenPipeError):
             os.write(1, b"listening")
@@ -78,7 +77,7 @@ class Host(Frontend):
                 await asyncio.wait_for(self._asked.wait(), _FIRST_REQUEST_S)
         finally:
             self._closing = self._closing or "because it was idle"
-            self._server.close()
+            self._hosting.stop_listening()
             unanswered = not self._job
             await session.close(Stop("failed", str(failure)) if failure else Stop("interrupted"))
         if not failure or unanswered:
@@ -91,9 +90,6 @@ class Host(Frontend):
             await asyncio.wait(self._clients, timeout=_FAREWELL_S)
         if failure and not (self._journal.has_turns or session.ready or self._recipe.get("debug")):
             shutil.rmtree(self._entry.folder)  # it never was a session
-
-    async def _listen(self) -> None:
-        self._server = await asyncio.start_unix_server(self._accept, self._socket, limit=_LONGEST_REQUEST)
 
     def _close(self, why: str) -> None:
         self._closing = why
@@ -108,11 +104,9 @@ class Host(Frontend):
 
     def _publish(self) -> None:
         session = self._session
-        live = {"socket": self._socket, "pid": os.getpid(), "turnInProgress": session.working, **self._pending}
+        live = {"turnInProgress": session.working, **self._pending}
         live.update(model=session.model, permissionMode=session.permission_mode, context=self._context())
-        if live != self._published:
-            self._published = live
-            write_atomically(self._entry.path("live.json"), dumps(live), durable=False)
+        self._hosting.publish(live)
 
     def _context(self) -> Json | None:
         """How full the model's context was at the last reply, if both numbers are known."""
@@ -138,7 +132,7 @@ class Host(Frontend):
         self._tell({"type": "system", "text": text})
 
     def on_folder_restored(self) -> None:
-        self._listening = asyncio.create_task(self._listen())
+        self._listening = asyncio.create_task(self._hosting.listen())
 
     async def decide(self, request: PermissionRequest) -> Decision | None:
         return None
@@ -177,34 +171,22 @@ class Host(Frontend):
 
     # From clients
 
-    async def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        def send(kind: str, value: Json) -> None:
-            if not writer.is_closing():  # a client that leaves does not cancel its turn
-                writer.write(dumps({kind: value}) + b"\n")
-
+    async def _accept(self, client: Client) -> None:
         task = asyncio.current_task()
         assert task
         self._clients.add(task)
-        with contextlib.suppress(ConnectionError), contextlib.closing(writer):
-            line = await reader.readline()
-            self._asked.set()
-            failure = self._session.failure
-            # Unanswered, the client goes on to start a new host. That is no use if this one could not start.
-            if line.endswith(b"\n") and (not self._closing or (failure and not self._session.ready)):
-                self._used_at = time.monotonic()
-                request = loads(line)
-                if request["do"] == "attach":
-                    self._clients.discard(task)
-                    return await viewers.serve(self._session, request, reader, writer)
-                send("accepted", {})
-                try:
-                    send("reply", await self._serve(request, send))
-                except Exception as error:
-                    send("error", {"kind": type(error).__name__, "message": str(error)})
-                writer.transport.set_write_buffer_limits(0)
-                await writer.drain()
-        self._clients.discard(task)
-        return None
+        task.add_done_callback(self._clients.discard)
+        request = await client.request()
+        self._asked.set()
+        failure = self._session.failure
+        # Unanswered, the client goes on to start a new host. That is no use if this one could not start.
+        if request and (not self._closing or (failure and not self._session.ready)):
+            self._used_at = time.monotonic()
+            if request["do"] == "attach":
+                self._clients.discard(task)
+                await viewers.serve(self._session, request, client.reader, client.writer)
+            else:
+                await client.answer(self._serve(request, client.send))
 
     async def _serve(self, request: Json, send: Send) -> Json:
         session = self._session

@@ -50,15 +50,36 @@ def write_atomically(path: str, data: bytes, durable: bool = True) -> None:
     os.replace(partial, path)
 
 
-class Entry:
-    """One session. `env` is that of whoever uses it: it names the registry, and a host that we start gets it."""
+class HostFolder:
+    """Where a host is found: it holds the `lock`, and `live.json` names its socket."""
 
-    def __init__(self, session_id: str, env: Mapping[str, str] = os.environ) -> None:
-        self.id, self.env = session_id, env
-        self.folder = os.path.join(_root(env), "sessions", session_id)
+    def __init__(self, folder: str) -> None:
+        self.folder = folder
 
     def path(self, name: str) -> str:
         return os.path.join(self.folder, name)
+
+    @property
+    def alive(self) -> bool:
+        try:
+            with open(self.path("lock"), "rb") as lock:
+                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+        except FileNotFoundError:
+            pass
+        return False
+
+    def live(self) -> Json:
+        return read_object(self.path("live.json"))
+
+
+class Entry(HostFolder):
+    """One session. `env` is that of whoever uses it: it names the registry, and a host that we start gets it."""
+
+    def __init__(self, session_id: str, env: Mapping[str, str] = os.environ) -> None:
+        super().__init__(os.path.join(_root(env), "sessions", session_id))
+        self.id, self.env = session_id, env
 
     def create(self, recipe: Json) -> None:
         """Raises FileExistsError if the id is taken."""
@@ -88,20 +109,6 @@ class Entry:
             )
             raise PtyClaudeError(f"{self.path('session.json')} {problem}")
         return recipe
-
-    @property
-    def alive(self) -> bool:
-        try:
-            with open(self.path("lock"), "rb") as lock:
-                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return True
-        except FileNotFoundError:
-            pass
-        return False
-
-    def live(self) -> Json:
-        return read_object(self.path("live.json"))
 
     def status(self) -> Json:
         recipe, alive = self.recipe(), self.alive

@@ -13,23 +13,12 @@ import termios
 from ptyprocess import PtyProcess
 
 from pty_claude._system.run_folder import exists
+from pty_claude._system.surroundings import inherited_descriptors
 
 ROWS, COLUMNS = 40, 160
 # A process that has this among its arguments and leads a session was started by our child. Nothing else shows it.
 MARK = f"pty-claude-{os.urandom(8).hex()}"
 _SET_CHILD_SUBREAPER = 36
-
-
-def inherited_descriptors() -> list[int]:
-    """Those that our caller left open for us. Python marks its own as not inheritable."""
-    found = []
-    for descriptor in map(int, os.listdir("/dev/fd")):
-        try:
-            if descriptor > 2 and os.get_inheritable(descriptor):
-                found.append(descriptor)
-        except OSError:
-            continue  # the listing's own descriptor
-    return found
 
 
 def _pipe_with(text: str) -> int:

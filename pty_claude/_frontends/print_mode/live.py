@@ -35,9 +35,10 @@ def refuse_before_launch(frame: Json, error: Exception) -> None:
 
 
 class LiveRun(Run):
-    def __init__(self, launch: Launch, opening: Json, frames: Iterator[Json], images: list[Image]) -> None:
+    def __init__(self, launch: Launch, frames: Iterator[Json], images: list[Image]) -> None:
+        """The first frame must be there without a wait when the work begins."""
         super().__init__(launch)
-        self._opening, self._frames, self._images = opening, frames, images
+        self._frames, self._images = frames, images
         self._caller = Caller(self.printer.event)
         self._bad_input: Exception | None = None
         self._actions = 0  # that a person is asked for
@@ -47,6 +48,7 @@ class LiveRun(Run):
 
     async def work(self) -> None:
         self._requests = Requests(self.launch, self.session, lambda: self._caller.owes_answers)
+        self._opening = next(self._frames)
         self._on_frame(self._opening)
         threading.Thread(target=self._read, args=(asyncio.get_running_loop(),), daemon=True).start()
         await self.session.until(lambda: self._bad_input or self.printer.lost or self._is_done)

@@ -33,7 +33,7 @@ def warn(text: str) -> None:
 
 class Printer:
     def __init__(self, call: Call, began: float, facts: Facts | None = None) -> None:
-        self._call, self._began = call, began
+        self._call, self.began = call, began
         self.facts = facts or Facts()
         self.write: Callable[[bytes], object] = self.send
         self.lost: OSError | None = None  # why stdout took no more
@@ -90,7 +90,7 @@ class Printer:
         if isinstance(cause, WordedError):
             return 1
         if stop and unfinished:
-            self.result(Turn(self._began, ended=time.monotonic(), stop=stop), cost or Cost())
+            self.result(Turn(self.began, ended=time.monotonic(), stop=stop), cost or Cost())
         if self._results and self._call.output_format == "json":
             self.write(dumps(self._kept if self._keeps_all else self._results[-1]) + b"\n")
         elif self._results and self._call.output_format == "text" and not (stop and stop.kind == "failed"):

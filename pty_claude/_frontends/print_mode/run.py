@@ -6,6 +6,7 @@ import asyncio
 import dataclasses
 import signal
 import time
+from collections.abc import Awaitable, Callable
 
 from pty_claude._claude.launch import Launch
 from pty_claude._engine.session import Frontend, Session
@@ -32,7 +33,8 @@ class Run(Frontend):
         self._heard_at = awake()
         self._waits_for_agents = False
 
-    def to_the_end(self) -> int:
+    def to_the_end(self, wait_for_a_call: Callable[[Session], Awaitable[None]] | None = None) -> int:
+        self._wait_for_a_call = wait_for_a_call
         spool = Spool(self.launch.folder.path, self.printer.send) if self.printer.streams else None
         if spool:
             self.printer.write = spool.write
@@ -86,6 +88,9 @@ class Run(Frontend):
 
     async def _work(self) -> None:
         await self.session.start()
+        if self._wait_for_a_call:
+            await self._wait_for_a_call(self.session)
+            self._wait_for_a_call, self.printer.began, self._heard_at = None, time.monotonic(), awake()
         await self.work()
 
     async def work(self) -> None:
@@ -106,7 +111,7 @@ class Run(Frontend):
     async def _silence(self, limit_ms: float) -> Exception:
         while (left := self._heard_at + limit_ms / 1000 - awake()) > 0:
             await asyncio.sleep(min(left, 0.1))
-            if self.awaits_caller:
+            if self._wait_for_a_call or self.awaits_caller:
                 self._heard_at = awake()
         return printer.SilenceError(f"no output for {limit_ms:.0f} ms (--no-output-timeout)")
 

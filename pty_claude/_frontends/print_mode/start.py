@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import select
 import signal
@@ -10,7 +11,6 @@ import time
 
 from pty_claude._claude.call import Call
 from pty_claude._claude.installed import real_claude
-from pty_claude._claude.launch import Launch
 from pty_claude._claude.prompt import Image, Prompt
 from pty_claude._errors import ClaudeError, PtyClaudeError, UsageError, WordedError
 from pty_claude._frontends.print_mode.signals import SIGNALS, Signalled, raise_on_signals
@@ -21,7 +21,8 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from pty_claude._claude.arguments import Arguments
-    from pty_claude._codec import Json
+    from pty_claude._claude.launch import Launch
+    from pty_claude._frontends.print_mode.standby import Standby
 
 _STDIN_PATIENCE_S = 3
 _LONGEST_STDIN = 10 << 20
@@ -40,7 +41,12 @@ def run(arguments: Arguments) -> int:
         if report := arguments.last("--debug-report"):
             arguments.add("--debug-report", os.path.abspath(report))
         _enter(arguments.last("--cwd"))
-        return _live(call, binary, images) if call.live else _single(call, binary, images)
+        standby = _standby(call, binary)
+        try:
+            return (_live if call.live else _single)(call, binary, images, standby)
+        finally:
+            if standby:
+                standby.let_the_next_call_in()
     except (Signalled, ClaudeError) as ending:
         from pty_claude._frontends.print_mode.printer import Printer
 
@@ -58,14 +64,30 @@ def _enter(folder: str | None) -> None:
         os.environ["PWD"] = os.getcwd()
 
 
-def _launch(call: Call, binary: str, first: Prompt | None) -> Launch:
-    """From here on there is something to clean up, so signals wait until the event loop can take them."""
+def _standby(call: Call, binary: str) -> Standby | None:
+    if os.environ.get("PTY_CLAUDE_STANDBY") != "1":
+        return None
+    from pty_claude._frontends.print_mode.standby import Standby
+
+    return Standby(call, binary)
+
+
+def _launch(call: Call, binary: str, first: Prompt | None, standby: Standby | None) -> Launch:
+    from pty_claude._claude.launch import Launch  # a call on a standby has no use for it
+
+    # From here on there is something to clean up, so signals wait until the event loop can take them.
     signal.pthread_sigmask(signal.SIG_BLOCK, SIGNALS)
-    return Launch(call, binary, first)
+    launch = Launch(call, binary, first)
+    if standby:
+        standby.leave_beside(launch)
+    return launch
 
 
-def _single(call: Call, binary: str, images: list[Image]) -> int:
-    launch = _launch(call, binary, Prompt(_prompt_text(call.arguments), images))
+def _single(call: Call, binary: str, images: list[Image], standby: Standby | None) -> int:
+    text = _prompt_text(call.arguments)
+    if standby and (code := standby.serve(call, None, text.encode(), images)) is not None:
+        return code
+    launch = _launch(call, binary, Prompt(text, images), standby)
     from pty_claude._frontends.print_mode.run import Run
 
     return Run(launch).to_the_end()
@@ -100,18 +122,28 @@ def _piped() -> bytes:
     return bytes(data)
 
 
-def _live(call: Call, binary: str, images: list[Image]) -> int:
+def _live(call: Call, binary: str, images: list[Image], standby: Standby | None) -> int:
     """`initialize` decides how Claude Code is started, so the first frame is read before the launch."""
     from pty_claude._claude import control
 
-    frames: Iterator[Json] = control.frames(pieces(0), lambda text: print(text, file=sys.stderr, flush=True))
-    opening = next(frames, None)
-    if opening is None:
+    read: list[bytes] = []  # until the first frame
+    opening = None
+
+    def stdin() -> Iterator[bytes]:
+        for piece in pieces(0):
+            read.extend([piece] * (opening is None))
+            yield piece
+
+    frames = control.frames(stdin(), lambda text: print(text, file=sys.stderr, flush=True))
+    if (opening := next(frames, None)) is None:
         return 0
     initializes = opening["type"] == "control_request" and opening["request"].get("subtype") == "initialize"
+    initialize = opening["request"] if initializes else None
     try:
-        call = control.initialized(call, opening["request"]) if initializes else call
-        launch = _launch(call, binary, None)
+        call = control.initialized(call, initialize) if initialize else call
+        if standby and (code := standby.serve(call, initialize, b"".join(read), images)) is not None:
+            return code
+        launch = _launch(call, binary, None, standby)
     except PtyClaudeError as error:
         if initializes:
             from pty_claude._frontends.print_mode.live import refuse_before_launch
@@ -120,4 +152,4 @@ def _live(call: Call, binary: str, images: list[Image]) -> int:
         raise
     from pty_claude._frontends.print_mode.live import LiveRun
 
-    return LiveRun(launch, opening, frames, images).to_the_end()
+    return LiveRun(launch, itertools.chain([opening], frames), images).to_the_end()

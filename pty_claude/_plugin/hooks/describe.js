@@ -55,9 +55,8 @@ async function describe($) {
 }
 
 // A server may have ended since. Asking for one that has settled does not start it.
-async function describeAgain($) {
+async function settleAgain($) {
   await Promise.all([...servers].filter(([, state]) => state !== "pending").map(([name]) => settle($, name)));
-  return describe($);
 }
 
 function registerDescribing(on) {

@@ -23,12 +23,23 @@ async function stopAndTell($, id) {
   await $.session.append({ message: { type: "user", content: [note] } });
 }
 
+// Gives the name of a server that rules the session out. A new conversation leaves a file, so that comes last.
+async function renew($, before) {
+  await settleAgain($);
+  const names = new Set([...servers.keys(), ...Object.keys(before)]);
+  const unfit = [...names].find((name) => servers.get(name) === "failed" || servers.get(name) !== before[name]);
+  if (unfit) return unfit;
+  const { skip } = await $.session.load({ messages: [] });
+  if (skip) throw new Error(skip);
+}
+
 async function carryOut($, order) {
+  if (order.name === "renew") return renew($, order.servers);
   if (order.name === "stop agents") return stopAgents($);
   if (order.name === "stop task") return stopAndTell($, order.task);
   // An abort would move a running command to the background.
   if (order.name === "stop speaking") return onlySpeaks ? abort($) : undefined;
-  if (order.name === "describe") return describeAgain($);
+  if (order.name === "describe") return settleAgain($).then(() => describe($));
   if (order.name === "context") return (await $.session.usage({ breakdown: order.detail })).context.breakdown;
   if (order.name === "call") return $.mcp.call(order.server, order.tool, order.arguments);
   throw new Error(`unknown order ${order.name}`);

@@ -1,0 +1,38 @@
+"""What a process hands down to its children, beside its arguments and environment."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import resource
+
+_OF_STATUS = (b"Cap", b"NoNewPrivs", b"Seccomp", b"Cpus_allowed:")
+
+
+def inherited_descriptors() -> list[int]:
+    """Those that our caller left open for us. Python marks its own as not inheritable."""
+    found = []
+    for descriptor in map(int, os.listdir("/dev/fd")):
+        try:
+            if descriptor > 2 and os.get_inheritable(descriptor):
+                found.append(descriptor)
+        except OSError:
+            continue  # the listing's own descriptor
+    return found
+
+
+def confinement() -> list[object]:
+    """The user, the limits and, on Linux, the container. It is for comparing two processes."""
+    mask = os.umask(0o077)
+    os.umask(mask)
+    root = os.stat("/")
+    user = os.getuid(), os.geteuid(), os.getgid(), os.getegid(), os.getgroups()
+    limits = [resource.getrlimit(kind) for name, kind in vars(resource).items() if name.startswith("RLIMIT_")]
+    found: list[object] = [user, mask, os.getpriority(os.PRIO_PROCESS, 0), limits, root.st_dev, root.st_ino]
+    for name in ("cgroup", "attr/current", "status"):
+        with contextlib.suppress(OSError), open(f"/proc/self/{name}", "rb") as file:
+            found += [line for line in file if name != "status" or line.startswith(_OF_STATUS)]
+    for name in ("cgroup", "ipc", "mnt", "net", "pid", "user", "uts"):
+        with contextlib.suppress(OSError):
+            found.append(os.readlink(f"/proc/self/ns/{name}"))
+    return found
