@@ -64,7 +64,8 @@ class Plan:
         changes, late = self._change_variables(needs_editor=self._guards_opening or not typed)
         self._choose_hooks(first)
         self._add_recent_flags()
-        needs_hooks = self.needs_module or self.needs_settings_hooks or self._guards_opening
+        needs_hooks = self.needs_settings_hooks or self._guards_opening
+        needs_hooks = needs_hooks or self.needs_module not in (None, plugin.STANDBY)
         # A restart puts right what the module turns out not to manage, so no prompt may have gone in by then.
         wants_context = call.skills is not None or bool(call.plan_instructions)
         self.edits_context = self.module and wants_context and startup.PASSED_BY not in met
@@ -263,6 +264,7 @@ class Plan:
         options = {
             "socket": self.socket,
             "express": plugin.relay(self._folder, "express") if call.live else None,
+            "standsBy": call.stands_by,
             "deltas": call.deltas,
             "guardsOpening": self._guards_opening,
             "rewords": self._rewords,

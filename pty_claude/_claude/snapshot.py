@@ -1,15 +1,16 @@
 """What Claude Code reads only when it starts, in a form that shows a change.
 
-Memory files and git's status are not here. A new conversation reads them anew, and only Claude Code knows them all.
+Memory files and git's status are apart, since a new conversation reads them anew.
 """
 
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import time
 
-from pty_claude._claude import installed, plugins, servers
+from pty_claude._claude import history, installed, plugins, servers
 from pty_claude._claude.files import as_object, entries, read_text
 
 TYPE_CHECKING = False
@@ -29,6 +30,10 @@ _IN_THE_HOME = (
     ".aws/config .aws/credentials .config/gcloud/application_default_credentials.json "
     ".bash_profile .bashrc .profile .zprofile .zshenv .zshrc .gitconfig .config/git/config".split()
 )
+_MEMORY = ("AGENTS.md", "CLAUDE.md", "CLAUDE.local.md")
+_IMPORT = r"(?<!\w)@\S"
+_REPOSITORIES = (".git", ".hg", ".jj", ".sl", ".svn")
+_MOVING = r"^(GIT_DIR|GIT_WORK_TREE|P4|CLAUDE.*(MEMORY|PROJECT_DIR_NAME))"  # variables that put them elsewhere
 _NAMING_FILES = ("ANTHROPIC_", "AWS_", "CLAUDE_", "GOOGLE_", "NODE_", "SSL_")
 _UNSEARCHED = (".git", "node_modules", "__pycache__")
 # In the global state, other objects and all numbers are caches and counters.
@@ -36,7 +41,20 @@ _STATE_OBJECTS = ("cachedGrowthBookFeatures", "customApiKeyResponses", "env", "m
 _OF_THE_ACCOUNT = ("accountUuid", "organizationUuid", "emailAddress")
 
 
-def take(call: Call, config: Config, program: str) -> dict[str, object]:
+class Snapshot:
+    def __init__(self, call: Call, config: Config, program: str) -> None:
+        self._setup, self._memory = _of_setup(call, config, program), _of_memory(call, config)
+
+    def change_since(self, before: Snapshot) -> str | None:
+        """One that takes a new process. It is the last in order, so that a file goes before its folder."""
+        names = self._setup.keys() | before._setup.keys()
+        return max((name for name in names if self._setup.get(name) != before._setup.get(name)), default=None)
+
+    def has_the_memory_of(self, before: Snapshot) -> bool:
+        return self._memory is not None and self._memory == before._memory
+
+
+def _of_setup(call: Call, config: Config, program: str) -> dict[str, object]:
     """By what a person would call it. Of a file, only its times and size are looked at."""
     found: dict[str, object] = {"the date": time.strftime("%F %z"), "Claude Code": _program(program)}
     for path, depth in _paths(call, config):
@@ -49,9 +67,19 @@ def take(call: Call, config: Config, program: str) -> dict[str, object]:
     return {**found, **_choices(config.state, ""), "the account": list(map(account.get, _OF_THE_ACCOUNT))}
 
 
-def change(before: dict[str, object], now: dict[str, object]) -> str | None:
-    """The last in order, so that a file goes before its folder."""
-    return max((name for name in before.keys() | now.keys() if before.get(name) != now.get(name)), default=None)
+def _of_memory(call: Call, config: Config) -> dict[str, object] | None:
+    """The same for what a new conversation reads. None where only Claude Code can tell, as in a repository."""
+    folders, found = _projects(call, config), dict[str, object]()
+    in_repository = any(os.path.exists(f"{folder}/{name}") for folder in folders for name in _REPOSITORIES)
+    if in_repository or config.setting("autoMemoryDirectory") or any(re.search(_MOVING, name) for name in config.env):
+        return None
+    for folder in (config.dir, *folders, *(f"{each}/.claude" for each in folders)):
+        for name in _MEMORY:
+            _note(found, f"{folder}/{name}", 0)
+    rules = (f"{folder}/rules" for folder in (config.dir, *(f"{each}/.claude" for each in folders)))
+    for folder in (*rules, *(f"{each}/memory" for each in history.project_folders(config.dir, config.cwd))):
+        _note(found, folder, 8)
+    return None if any(re.search(_IMPORT, read_text(path)) for path in found) else found
 
 
 def _mark(path: str) -> object:
@@ -91,12 +119,18 @@ def _choices(state: Json, whose: str) -> dict[str, object]:
     return {f"{key} {whose}in .claude.json": state[key] for key in chosen if state[key] or whose == ""}
 
 
+def _projects(call: Call, config: Config) -> list[str]:
+    """The folders that Claude Code may take instructions from."""
+    added = config.setting("permissions", "additionalDirectories")
+    named = [*call.arguments.values("--add-dir"), *call.arguments.values("--project-config-root")]
+    named += map(str, added) if isinstance(added, list) else ()
+    return [config.cwd, *config.folders_above, *config.policy_folders, *map(os.path.expanduser, named)]
+
+
 def _paths(call: Call, config: Config) -> Iterator[tuple[str, int]]:
     arguments, home = call.arguments, os.path.expanduser("~")
-    added = config.setting("permissions", "additionalDirectories")
-    projects = [config.cwd, *config.folders_above, *arguments.values("--add-dir"), *config.policy_folders]
-    projects += [*arguments.values("--project-config-root"), *(map(str, added) if isinstance(added, list) else ())]
-    for folder in (config.dir, *(os.path.join(os.path.expanduser(each), ".claude") for each in projects)):
+    projects = _projects(call, config)
+    for folder in (config.dir, *(os.path.join(each, ".claude") for each in projects)):
         if os.path.isdir(folder):
             yield from ((os.path.join(folder, name), 0) for name in _SETTINGS)
             yield from ((os.path.join(folder, name), depth) for name, depth in _COLLECTIONS.items())

@@ -58,6 +58,8 @@ class Link:
         self._needs_module, self._conditions = plugin.need_for_module(call), conditions
         self._module_saw_request = False  # since the last tools ended
         self._module_saw_any = False
+        self._went_ahead = 0  # the number of the last turn whose first request did
+        self._is_guarded = bool(plugin.needs(call))
         self._reached_servers: set[str] = set()
         self._has_budget = bool(call.budget)
         self.between_rounds: Callable[[], Awaitable[None]] | None = None  # the next request waits for it
@@ -113,7 +115,7 @@ class Link:
     def on_event(self, event: Event) -> list[Delta]:
         """Keep in step with the turns. Gives the deltas that go before the event."""
         if isinstance(event, Message) and not event.parent and is_reply(event):
-            if not self._module_saw_any:
+            if not (self._module_saw_any or self._went_ahead > self._turns.ended):  # that report may be on its way
                 self._module_is_deaf()
             if self._turns.current and any(isinstance(block, ToolCall) for block in event.blocks):
                 self.guards.reply_calls_tools(len(self._turns.current.usage))
@@ -185,7 +187,7 @@ class Link:
             case hook_calls.RequestStarting():
                 return await self._start_request(call)
             case hook_calls.RequestBegan():
-                self._module_saw_request = True
+                self._module_saw_request = self._module_saw_any = True
                 module.reply_began(main=True)
             case hook_calls.ReplyGrew():
                 self.deltas.feed(call.chunks)
@@ -269,8 +271,11 @@ class Link:
         """The verdict on the first request of our prompt's turn, if nothing is to be checked or kept in step then."""
         turns, module = self._turns, self.module
         is_plain = turns.sent and turns.asks_model and not (turns.current or turns.stop or self.deltas.are_wanted)
-        if not (is_plain and self._module_saw_any and self.guards.let_first_request_go()):
+        # Where much depends on the module, its first report of a request must show that it hears of them.
+        is_trusted = self._module_saw_any or not (self._went_ahead or self._is_guarded)
+        if not (is_plain and is_trusted and self.guards.let_first_request_go()):
             return {}
+        self._went_ahead = turns.ended + 1
         return hook_answers.in_advance(hook_answers.ask_with(module.model, module.effort))
 
     async def _start_request(self, request: hook_calls.RequestStarting) -> Json:

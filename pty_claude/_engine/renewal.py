@@ -1,4 +1,4 @@
-"""Give a Claude Code that has waited a new conversation, for which it reads memory files and git's status anew."""
+"""What a standby goes through before it serves a call. Each step raises if it is unfit."""
 
 from __future__ import annotations
 
@@ -13,13 +13,15 @@ from pty_claude._values import Facts
 _RENEWAL_S = 5.0
 
 
-async def renew(
-    first: Prompt | None, program: Program, turns: Turns, module: Module, facts: Facts, conditions: Conditions
-) -> None:
+async def check(first: Prompt | None, program: Program, turns: Turns, conditions: Conditions) -> None:
     if first and not program.can_enter(first):
         raise ClaudeError("the prompt can go in only at a start")
     is_at_the_box = await conditions.within(_RENEWAL_S, lambda: turns.activity.is_idle and program.keyboard.box_shown)
     if not is_at_the_box or turns.running or turns.last or program.transcript:
         raise ClaudeError("the standby is not at an unused input box")
-    if server := await module.order("renew", patience=_RENEWAL_S, servers=facts.servers):
+
+
+async def renew(module: Module, facts: Facts, rereads: bool) -> None:
+    """Only a new conversation reads memory files and git's status again."""
+    if server := await module.order("renew", patience=_RENEWAL_S, servers=facts.servers, rereads=rereads):
         raise ClaudeError(f"the standby's MCP server {server} is not as a new one might be")

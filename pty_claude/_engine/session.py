@@ -233,10 +233,11 @@ class Session:
         """Let no request go to the model until `take_up`."""
         self._link.guards.hold(True)
 
-    async def renew(self, first: Prompt | None) -> None:
-        """Make a Claude Code that has waited like one that has just started, or raise why it cannot be."""
+    async def renew(self, first: Prompt | None, rereads: bool) -> None:
+        """Make a Claude Code that has waited like a new one, or raise why not. `rereads` is for memory and git."""
         self._was_renewed = True
-        await renewal.renew(first, self._program, self._turns, self._link.module, self.facts, self._conditions)
+        await renewal.check(first, self._program, self._turns, self._conditions)
+        await renewal.renew(self._link.module, self.facts, rereads)
 
     def take_up(self, first: Prompt | None, report: str | None) -> None:
         """The call that it has stood by for."""

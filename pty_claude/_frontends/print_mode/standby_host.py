@@ -17,9 +17,10 @@ import threading
 import time
 from collections.abc import Iterator
 
-from pty_claude._claude import control, snapshot, waiting
+from pty_claude._claude import control, waiting
 from pty_claude._claude.launch import Launch
 from pty_claude._claude.prompt import Image, Prompt
+from pty_claude._claude.snapshot import Snapshot
 from pty_claude._codec import Json
 from pty_claude._engine.session import Session
 from pty_claude._errors import PtyClaudeError
@@ -34,8 +35,8 @@ from pty_claude._system.lines import pieces, write_all
 
 
 class StandbyHost:
-    def __init__(self, place: standbys.Place, lock: int, launch: Launch, before: dict[str, object]) -> None:
-        """`before` is the snapshot from before the launch."""
+    def __init__(self, place: standbys.Place, lock: int, launch: Launch, before: Snapshot) -> None:
+        """`before` is from before the launch."""
         self._place, self._lock, self._launch, self._before = place, lock, launch, before
         self._about = place.live()
         self._hosting = Hosting(place, launch, self._serve)
@@ -144,23 +145,24 @@ class StandbyHost:
         self._images += map(Image.decode, request["images"])
         try:
             await session.until(lambda: session.ready or self._ending)
-            self._refuse_if_stale()
-            await session.renew(None if launch.call.live else self._prompt)
+            config = launch.read_config()
+            now = Snapshot(launch.call, config, launch.binary)
+            changed = now.change_since(self._before)
+            if (
+                why := self._ending
+                or (changed and f"{changed} has changed")
+                or waiting.bar_in_setup(launch.call, config)
+            ):
+                raise PtyClaudeError(why)
+            await session.renew(self._prompt, rereads=not now.has_the_memory_of(self._before))
         except Exception as error:
             self._end(str(error))
             raise
         return {}
 
     @property
-    def _prompt(self) -> Prompt:
-        return Prompt(self._given.decode(), self._images)
-
-    def _refuse_if_stale(self) -> None:
-        launch = self._launch
-        config = launch.read_config()
-        changed = snapshot.change(self._before, snapshot.take(launch.call, config, launch.binary))
-        if why := self._ending or (changed and f"{changed} has changed") or waiting.bar_in_setup(launch.call, config):
-            raise PtyClaudeError(why)
+    def _prompt(self) -> Prompt | None:
+        return None if self._launch.call.live else Prompt(self._given.decode(), self._images)
 
     async def _take_over(self, line: socket.socket, request: Json) -> None:
         loop, readable = asyncio.get_running_loop(), asyncio.Event()
@@ -179,7 +181,7 @@ class StandbyHost:
             write_all(2, said)  # the warnings of the start
         self._caller, self._launch.standby = line, "used"
         threading.Thread(target=_obey, args=(line,), daemon=True).start()
-        self._session.take_up(None if self._launch.call.live else self._prompt, request["report"])
+        self._session.take_up(self._prompt, request["report"])
 
 
 def _obey(caller: socket.socket) -> None:

@@ -6,10 +6,11 @@ import json
 import os
 import sys
 
-from pty_claude._claude import control, installed, snapshot, waiting
+from pty_claude._claude import control, installed, waiting
 from pty_claude._claude.call import Call
 from pty_claude._claude.config import Config, GivenSettings
 from pty_claude._claude.launch import Launch
+from pty_claude._claude.snapshot import Snapshot
 from pty_claude._errors import PtyClaudeError
 from pty_claude._sessions.standbys import Place
 
@@ -25,7 +26,7 @@ def main(folder: str) -> int:
         call.stands_by = True
         config = Config(call.arguments, os.environ, os.getcwd(), GivenSettings(call.arguments.last("--settings")))
         # Before the start, so that no change can fall between Claude Code's reading and ours.
-        before = snapshot.take(call, config, recipe["program"])
+        before = Snapshot(call, config, recipe["program"])
         if bar := waiting.bar_in_setup(call, config):
             raise PtyClaudeError(bar)
         launch = Launch(call, recipe["program"])

@@ -24,17 +24,17 @@ async function stopAndTell($, id) {
 }
 
 // Gives the name of a server that rules the session out. A new conversation leaves a file, so that comes last.
-async function renew($, before) {
+async function renew($, { servers: before, rereads }) {
   await settleAgain($);
   const names = new Set([...servers.keys(), ...Object.keys(before)]);
   const unfit = [...names].find((name) => servers.get(name) === "failed" || servers.get(name) !== before[name]);
-  if (unfit) return unfit;
+  if (unfit || !rereads) return unfit;
   const { skip } = await $.session.load({ messages: [] });
   if (skip) throw new Error(skip);
 }
 
 async function carryOut($, order) {
-  if (order.name === "renew") return renew($, order.servers);
+  if (order.name === "renew") return renew($, order);
   if (order.name === "stop agents") return stopAgents($);
   if (order.name === "stop task") return stopAndTell($, order.task);
   // An abort would move a running command to the background.

@@ -135,6 +135,8 @@ export function register(on) {
       $.clock.after(0, () => takeOrders($));
       if (options.express) $.clock.after(0, () => openExpress($));
       await waitForServers($);
+      // The first turn would load and compile all this.
+      if (options.standsBy) await $.session.usage({ breakdown: "summary" });
       tell($, "ready", await describe($));
     } catch (error) {
       await giveUp($, error);
