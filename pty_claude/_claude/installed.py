@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 import os
-import shutil
 
 from pty_claude._claude import arguments, flags
 from pty_claude._errors import ClaudeError
@@ -27,6 +26,8 @@ def _is_us(path: str) -> bool:
 def real_claude(chosen: str | None = None) -> str:
     chosen = chosen or os.environ.get("PTY_CLAUDE_REAL_BIN")
     if chosen:
+        import shutil  # a call on a standby would notice it
+
         path = shutil.which(os.path.expanduser(chosen))
         if not path:
             raise ClaudeError(f"claude not found: {chosen} is not an executable file")

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import fcntl
 import os
-import shutil
 import struct
 import sys
 
@@ -119,6 +118,8 @@ def exists(pid: int) -> bool:
 
 
 def _remove(folder: str) -> None:
+    import shutil  # a call on a standby would notice it
+
     listing = os.path.join(folder, _DISCARD)
     if os.path.exists(listing):
         with open(listing, "rb") as file:

@@ -136,7 +136,7 @@ export function register(on) {
       if (options.express) $.clock.after(0, () => openExpress($));
       await waitForServers($);
       // The first turn would load and compile all this.
-      if (options.standsBy) await $.session.usage({ breakdown: "summary" });
+      if (options.standsBy) await Promise.all([$.session.usage({ breakdown: "summary" }), $.prompt.compose()]);
       tell($, "ready", await describe($));
     } catch (error) {
       await giveUp($, error);
