@@ -35,9 +35,13 @@ _IMPORT = r"(?<!\w)@\S"
 _REPOSITORIES = (".git", ".hg", ".jj", ".sl", ".svn")
 _MOVING = r"^(GIT_DIR|GIT_WORK_TREE|P4|CLAUDE.*(MEMORY|PROJECT_DIR_NAME))"  # variables that put them elsewhere
 _NAMING_FILES = ("ANTHROPIC_", "AWS_", "CLAUDE_", "GOOGLE_", "NODE_", "SSL_")
+_FOLDER = "a folder"
 _UNSEARCHED = (".git", "node_modules", "__pycache__")
-# In the global state, other objects and all numbers are caches and counters.
-_STATE_OBJECTS = ("cachedGrowthBookFeatures", "customApiKeyResponses", "env", "mcpServers")
+# Of the global state. Every run changes some of the rest, which is caches, counters and the saved login.
+_CHOICE = (
+    r"(?!cached|last)\w*(Servers|Enabled|Mode|Model|Accepted|Approved)"
+    r"|allowedTools|cachedGrowthBookFeatures|customApiKeyResponses|env|ignorePatterns|verbose"
+)
 _OF_THE_ACCOUNT = ("accountUuid", "organizationUuid", "emailAddress")
 
 
@@ -46,25 +50,26 @@ class Snapshot:
         self._setup, self._memory = _of_setup(call, config, program), _of_memory(call, config)
 
     def change_since(self, before: Snapshot) -> str | None:
-        """One that takes a new process. It is the last in order, so that a file goes before its folder."""
-        names = self._setup.keys() | before._setup.keys()
-        return max((name for name in names if self._setup.get(name) != before._setup.get(name)), default=None)
+        """One that takes a new process."""
+        now, then = self._setup, before._setup
+        changed = [name for name in now | then if now.get(name) != then.get(name)]
+        return min(changed, key=lambda name: now.get(name, then.get(name)) == _FOLDER, default=None)
 
     def has_the_memory_of(self, before: Snapshot) -> bool:
         return self._memory is not None and self._memory == before._memory
 
 
 def _of_setup(call: Call, config: Config, program: str) -> dict[str, object]:
-    """By what a person would call it. Of a file, only its times and size are looked at."""
+    """By what a person would call it. Of most files, the login among them, only the times and size are seen."""
     found: dict[str, object] = {"the date": time.strftime("%F %z"), "Claude Code": _program(program)}
-    for path, depth in _paths(call, config):
-        _note(found, path, depth)
-    found.update((path, read_text(path)) for path in (os.path.join(config.dir, name) for name in _FETCHED))
     for folder in (config.cwd, *config.folders_above):
         found[f"the repository at {folder}"] = _repository(folder)
         found.update(_choices(as_object(as_object(config.state.get("projects")).get(folder)), f"for {folder} "))
     account = as_object(config.state.get("oauthAccount"))
-    return {**found, **_choices(config.state, ""), "the account": list(map(account.get, _OF_THE_ACCOUNT))}
+    found |= {**_choices(config.state, ""), "the account": list(map(account.get, _OF_THE_ACCOUNT))}
+    for path, depth in _paths(call, config):
+        _note(found, path, depth)
+    return found | {path: read_text(path) for path in (os.path.join(config.dir, name) for name in _FETCHED)}
 
 
 def _of_memory(call: Call, config: Config) -> dict[str, object] | None:
@@ -87,13 +92,13 @@ def _mark(path: str) -> object:
         found = os.stat(path)
     except (OSError, ValueError):
         return None
-    return "a folder" if os.path.isdir(path) else (found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns)
+    return _FOLDER if os.path.isdir(path) else (found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns)
 
 
 def _note(found: dict[str, object], path: str, depth: int) -> None:
     if (mark := _mark(path)) is not None:
         found[path] = mark
-    for inner in entries(path) if depth and mark == "a folder" else ():
+    for inner in entries(path) if depth and mark == _FOLDER else ():
         if os.path.basename(inner) not in _UNSEARCHED:
             _note(found, inner, depth - 1)
 
@@ -113,10 +118,9 @@ def _repository(folder: str) -> object:
 
 
 def _choices(state: Json, whose: str) -> dict[str, object]:
-    """The saved login is none of our business, and what starts with `last` is about the session before."""
-    kept = (key for key, value in state.items() if isinstance(value, bool | str | list) or key in _STATE_OBJECTS)
-    chosen = (key for key in kept if not key.startswith(("last", "example", "primaryApiKey")))
-    return {f"{key} {whose}in .claude.json": state[key] for key in chosen if state[key] or whose == ""}
+    """A project's entry is made with empty values, which change nothing."""
+    chosen = (key for key in state if re.fullmatch(_CHOICE, key) and (state[key] or not whose))
+    return {f"{key} {whose}in .claude.json": state[key] for key in chosen}
 
 
 def _projects(call: Call, config: Config) -> list[str]:

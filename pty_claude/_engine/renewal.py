@@ -13,11 +13,17 @@ from pty_claude._values import Facts
 _RENEWAL_S = 5.0
 
 
+def is_unused(program: Program, turns: Turns) -> bool:
+    return not (turns.running or turns.last or program.transcript)
+
+
 async def check(first: Prompt | None, program: Program, turns: Turns, conditions: Conditions) -> None:
     if first and not program.can_enter(first):
         raise ClaudeError("the prompt can go in only at a start")
+    if program.has_exited or program.terminal.child.is_stopped:
+        raise ClaudeError("the standby's Claude Code does not run")
     is_at_the_box = await conditions.within(_RENEWAL_S, lambda: turns.activity.is_idle and program.keyboard.box_shown)
-    if not is_at_the_box or turns.running or turns.last or program.transcript:
+    if not (is_at_the_box and is_unused(program, turns)):
         raise ClaudeError("the standby is not at an unused input box")
 
 

@@ -169,6 +169,11 @@ class Session:
         return bool(self.waiting) or self._turns.running
 
     @property
+    def is_unused(self) -> bool:
+        """Not even another session has sent it a message."""
+        return renewal.is_unused(self._program, self._turns)
+
+    @property
     def has_background_tasks(self) -> bool:
         return self._turns.has_background_tasks
 

@@ -66,6 +66,7 @@ class Turns:
         self._cost_reports = 0  # that no turn has used up
         self._row_ids: set[str] = set()
         self._missing_rows: set[str] = set()  # named as a parent since the model last had the word, and not seen
+        self._stray_request: rows.Row | None = None  # the last that came with no turn open
         self._last_reply_id: str | None = None
         self._unplaced: list[tuple[rows.Row, Subagent]] = []
 
@@ -246,12 +247,21 @@ class Turns:
             self._tasks.note(row)
         if not self._turn and (isinstance(row, rows.OPENERS) or (self._sent and isinstance(row, _OPENERS_OF_OURS))):
             events.append(self._open(row, now))
+        events += self._move_by(row)
+        if not self._turn:
+            self._stray_request = row if isinstance(row, rows.RequestSent) else self._stray_request
+        elif request := self._stray_request:  # a request can be written before its prompt
+            self._stray_request = None
+            events += self._move_by(request) if (request.time or "") >= (row.time or "") else []
+        return events
+
+    def _move_by(self, row: rows.Row) -> list[Event]:
         state = turn_states.TRANSITIONS.get(type(row), {}).get(self._state)
         if self._turn and state and self._belongs(self._turn, row):
             gives_up = isinstance(row, rows.CutOff) and self._recoveries >= _RECOVERIES
             self._state = State.HALTED if gives_up else state
-            events += self._unless_cut_short(row, self._apply(self._turn, row))
-        return events
+            return self._unless_cut_short(row, self._apply(self._turn, row))
+        return []
 
     def _unless_cut_short(self, row: rows.Row, events: list[Event]) -> list[Event]:
         if self._state is State.CUT_OFF or (isinstance(row, rows.Reply) and row.is_partial):

@@ -60,6 +60,7 @@ class Child:
         self.pid: int = process.pid
         self.terminal: int = os.dup(process.fd)
         self.exit_code: int | None = None  # negative for a signal
+        self.is_stopped = False  # as of the last `poll`
         os.set_blocking(self.terminal, False)
         process.fileobj.close()
         process.closed = True  # or its finaliser would sleep and kill
@@ -84,12 +85,14 @@ class Child:
         """Reap the child, and any orphan that we adopted."""
         while True:
             try:
-                pid, status = os.waitpid(-1, os.WNOHANG)
+                pid, status = os.waitpid(-1, os.WNOHANG | os.WUNTRACED | os.WCONTINUED)
             except ChildProcessError:
                 break
             if pid == 0:
                 break
-            if pid == self.pid:
+            if pid == self.pid and (os.WIFSTOPPED(status) or os.WIFCONTINUED(status)):
+                self.is_stopped = os.WIFSTOPPED(status)
+            elif pid == self.pid:
                 self.exit_code = os.waitstatus_to_exitcode(status)
         return self.exit_code
 

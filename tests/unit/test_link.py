@@ -213,3 +213,19 @@ async def test_a_hidden_tool_is_denied_where_a_policy_drops_our_rule():
     await rig.load()
     call = {"tool_name": "mcp__a__judge", "tool_input": {}, "tool_use_id": "call"}
     assert list(await rig.module("check", **call, main=True, hookDenied=False)) == ["deny"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "goes_ahead"),
+    [((), True), (("--max-turns=3",), False), (("--max-budget-usd=1",), False)],
+)
+@in_a_loop
+async def test_a_first_request_has_its_verdict_in_advance_unless_it_is_guarded(flags, goes_ahead):
+    rig = Rig(*flags)
+    await rig.load()
+    rig.observe(observations.Exited())
+    rig.observe(observations.PromptSent(Prompt("again")))
+    rig.link.guards.hold(True)
+    assert await rig.module("prompt", text="again") == {}
+    rig.link.guards.hold(False)
+    assert ("verdict" in await rig.module("prompt", text="again")) == goes_ahead

@@ -194,3 +194,10 @@ def test_the_fourth_dropped_connection_is_the_turns_error():
     recoveries = [each for _ in range(3) for each in (*cut_off(), *told_to_go_on())]
     turns = fed(prompt(), *recoveries, *cut_off())
     assert (turns.is_cut_off, end_of(turns)[1].api_error) == (False, True)
+
+
+@pytest.mark.parametrize("is_its_own", [True, False])
+def test_a_request_that_is_written_before_the_prompt_counts_if_it_was_sent_after_it(is_its_own):
+    earlier, ours, later = record("api-request"), prompt(), record("api-request")
+    turn = fed(later if is_its_own else earlier, ours).current
+    assert (turn.requested, "request" in turn.times) == (is_its_own, is_its_own)

@@ -92,7 +92,7 @@ class StandbyHost:
         if not (self._ending or self._is_asked):
             if time.time() > ends_at:
                 self._ending = "it was idle for too long"
-            elif session.working or session.last_turn or os.fstat(1).st_size:
+            elif not session.is_unused or os.fstat(1).st_size:
                 self._ending = "something has spoken to it"
             elif not os.path.isdir(self._place.folder):
                 self._ending = "its folder was removed"
