@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 
 from pty_claude._testing.mcp_server import mcp_server
 from pty_claude._testing.model import Reply, use
-from tests import machine
+from tests import machine, standbys
 from tests.harness import JSON, STREAM, Box, hook
 
 # Each leaves a file, or else words that the model hears.
@@ -155,6 +155,10 @@ def _ran(made, real):
         box.env.update(made.env)
         if made.policy:
             machine.under_policy(box, made.policy)
+        if standbys.ARE_WANTED and not made.earlier_mode:
+            standbys.switch_on(box)
+            run("before", *made.flags)
+            standbys.ready(box, 0)
         box.model.otherwise = _respond
         done = run("go", *made.flags, *["--continue"] * bool(made.earlier_mode))
         places = (box.project, box.root / "outside")

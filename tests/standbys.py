@@ -1,12 +1,14 @@
 """What the tests of standbys share."""
 
 import json
+import os
 import re
 import subprocess
 
 from tests.harness import JSON, wait_until
 
 REPORT = "--debug-report=../report.json"
+ARE_WANTED = os.environ.get("PTY_CLAUDE_STANDBY") == "1"  # by whoever runs the soak
 
 
 def switch_on(box):
@@ -22,9 +24,9 @@ def ready(box, count=1):
 
     def look():
         found = listed(box)
-        return len(found) >= count and all(each["state"] == "ready" for each in found) and found
+        return len(found) >= count and all(each["state"] == "ready" for each in found) and [found]
 
-    return wait_until(look, f"{count} standbys")
+    return wait_until(look, f"{count} standbys")[0]
 
 
 def leave_one(box, *flags):

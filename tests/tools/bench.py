@@ -15,8 +15,9 @@ import uuid
 
 import psutil
 
+from pty_claude._testing.mcp_server import mcp_server
 from pty_claude._testing.model import Reply, use
-from tests import releases
+from tests import releases, standbys
 from tests.harness import JSON, LIVE, STREAM, Box, lines, user
 
 ROUNDS = 20
@@ -53,6 +54,35 @@ def one_call(name, *arguments):
 def calls():
     one_call("one call, json", "say OK", *JSON)
     one_call("one call, stream-json", "say OK", *STREAM)
+
+
+def on_standby():
+    """The pause lets the next standby start, so that it slows neither side."""
+    slow = f"--mcp-config={json.dumps({'mcpServers': {'slow': mcp_server(1.5)}})}"
+    for name, flags, pause in (
+        ("standby", (), 1),
+        ("standby, in a repository", (), 1),
+        ("standby, slow MCP", (slow,), 1.5),
+    ):
+        with Box() as box:
+            box.trust()
+            if "repository" in name:
+                standbys.git(box, "init")
+            call = ("say OK", *JSON, *flags)
+            standbys.leave_one(box, *call[1:])
+            compare(name, lambda: answered(box.oracle(*call)), lambda: answered(box.run("-p", *call)), pause)  # noqa: B023
+    one_call("one call, json, slow MCP", "say OK", *JSON, slow)
+
+
+def standing_by():
+    with Box() as box:
+        host = psutil.Process(standbys.leave_one(box)["pid"])
+        time.sleep(2)
+        for name, process in (("a standby's host", host), ("its Claude Code", host.children()[0])):
+            before = cpu_seconds(process.pid)
+            time.sleep(10)
+            share, memory = (cpu_seconds(process.pid) - before) / 10, process.memory_full_info()
+            print(f"{name:<34}{memory.rss >> 20} MB, {memory.uss >> 20} MB its own, {share:.1%} of a core")
 
 
 def follow_ups():
@@ -176,5 +206,5 @@ def size():
 
 if __name__ == "__main__":
     print(f"Claude Code {releases.VERSION}, {os.cpu_count()} cores")
-    for part in sys.argv[1:] or ["calls", "follow_ups", "waiting"]:
+    for part in sys.argv[1:] or ["calls", "follow_ups", "on_standby", "waiting", "standing_by"]:
         globals()[part]()

@@ -1,7 +1,8 @@
 """make soak: many runs at once in one folder on busy cores, the same in containers that share a home, runs that get a
 signal at a seeded random moment, and random configurations beside the real `claude -p`.
 
-`make soak RUNS="50 10 20 20"` is a short one. Nothing is retried.
+`make soak RUNS="50 10 20 20"` is a short one. With PTY_CLAUDE_STANDBY=1, every run may take a standby. Nothing is
+retried.
 """
 
 import contextlib
@@ -18,7 +19,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 
 from pty_claude._testing.model import USAGE, Reply, use
-from tests import differential, machine
+from tests import differential, machine, standbys
 from tests.harness import JSON, STREAM, Box, lines, wait_until
 
 AT_ONCE = 8
@@ -65,22 +66,45 @@ def prices(box):
 
 
 def plain_run(box, number, price):
-    done = box.run(*arguments(number), timeout=180)
+    report = box.root / f"report-{number}.json"
+    done = box.run(*arguments(number), *[f"--debug-report={report}"] * standbys.ARE_WANTED, timeout=180)
     if done.returncode or done.stderr:
         return [f"exit {done.returncode}: {done.stderr}"]
     return problems_of(lines(done.stdout)[-1], number, price)
 
 
+def take_reports(box):
+    """How many runs had a standby, and why the others had none."""
+    verdicts = Counter()
+    for path in box.root.glob("report-*.json"):
+        verdicts[json.loads(path.read_text())["standby"]] += 1
+        path.unlink()
+    return dict(verdicts)
+
+
+def leave_a_standby(box, number):
+    """Gives the pid of the only one's host."""
+    box.run("standby", "stop")
+    box.run(*arguments(number))
+    return standbys.ready(box)[0]["pid"]
+
+
 def signalled_run(box, number, price, span):
     """An answer must be right or absent, and an absent one must not pass for success."""
     chance = random.Random(SEED * 10_000 + number)
-    victim, sent = chance.choice(["us", "claude"]), chance.choice(SIGNALS)
+    victim, sent = chance.choice(["us", "claude", *["host"] * standbys.ARE_WANTED]), chance.choice(SIGNALS)
+    host = standbys.ARE_WANTED and psutil.Process(leave_a_standby(box, number))
     running = box.start(*arguments(number), stdin=subprocess.DEVNULL)
     time.sleep(chance.uniform(0, span))
     pid = running.process.pid  # not reaped yet, so the pid is still its own
     with contextlib.suppress(ProcessLookupError, psutil.NoSuchProcess, IndexError):
-        os.kill(pid if victim == "us" else psutil.Process(pid).children()[0].pid, sent)
+        parent = host or psutil.Process(pid)
+        (psutil.Process(pid) if victim == "us" else host if victim == "host" else parent.children()[0]).send_signal(
+            sent
+        )
     code, out, err = running.finish()
+    if host:
+        box.run("standby", "stop")
     wait_until(lambda: not box.processes(), f"the processes of run {number} to end after {sent.name} to {victim}")
     results = [event for event in lines(out.rpartition("\n")[0]) if event["type"] == "result"]
     answers = [result for result in results if not result["is_error"]]
@@ -89,7 +113,7 @@ def signalled_run(box, number, price, span):
         for result in answers
         for problem in problems_of(result, number, price if result["total_cost_usd"] else None)
     ]
-    if code == 0 and not answers and (victim, sent, len(results)) != ("us", signal.SIGINT, 1):
+    if code == 0 and not answers and (victim == "claude" or (sent, len(results)) != (signal.SIGINT, 1)):
         problems.append("exit 0 with no answer")
     if (
         "Traceback" in err and code != -signal.SIGINT and "KeyboardInterrupt" not in err
@@ -136,6 +160,8 @@ def main(plain=500, signalled=100, contained=100, configurations=300):
     with Box() as box:
         box.model.otherwise = respond
         box.write("~/.claude/settings.json", {"theme": "light"})
+        if standbys.ARE_WANTED:
+            standbys.switch_on(box)
         consents, price, extra = box.consents(), prices(box), 0
         for what, count, prefix in (("runs", plain, []), ("runs in pid namespaces", contained, machine.CONTAINER)):
             box.prefix, asked, failed, began = prefix, len(box.model.requests), failures, time.monotonic()
@@ -147,6 +173,8 @@ def main(plain=500, signalled=100, contained=100, configurations=300):
             print(
                 f"{count} {what}, {AT_ONCE} at once, in {took:.0f} s: {failures - failed} failed, {more} extra requests"
             )
+            if standbys.ARE_WANTED:
+                print(f"standbys: {take_reports(box)}")
         box.prefix = []
         began = time.monotonic()
         tell(1, plain_run(box, 1, price))
@@ -156,6 +184,9 @@ def main(plain=500, signalled=100, contained=100, configurations=300):
             outcomes[outcome] += 1
             tell(number, problems)
         tell(0, plain_run(box, 0, price))  # which also clears up after SIGKILL
+        if standbys.ARE_WANTED:
+            box.run("standby", "stop")
+            wait_until(lambda: not box.processes(), "the standbys to end")
         left = {
             "processes": box.processes(),
             "temporary files": box.our_temporary_files(),

@@ -4,7 +4,8 @@ import asyncio
 
 import pytest
 
-from pty_claude._engine import link
+from pty_claude._claude.prompt import Prompt
+from pty_claude._engine import link, observations
 from pty_claude._errors import ClaudeError, UsageError
 from pty_claude._system.clock import awake
 from tests.unit import made_up
