@@ -75,6 +75,9 @@ class Plan:
         held_back = held_back or (first and (first.images or first.command))
         # With no hooks to do it, Claude Code joins an agent's opening words to a prompt on its stdin.
         self.prompt_on_stdin = bool(first and not held_back and (not typed or config.has_agent))
+        # Keys deliver a prompt as it is. A standby is told if its prompt must come another way.
+        arrives_whole = (call.stands_by or (typed and not self.prompt_on_stdin)) and not config.has_plugins
+        self._starts_unasked = arrives_whole and plugin.is_plain(call) and not self._guards_opening
         # Hooks can make Claude Code idle for a moment in the middle of its work.
         hooked = config.has_hooks or config.may_answer_permissions or needs_hooks
         self.idle_means_done = not hooked
@@ -265,6 +268,7 @@ class Plan:
             "socket": self.socket,
             "express": plugin.relay(self._folder, "express") if call.live else None,
             "standsBy": call.stands_by,
+            "startsUnasked": self._starts_unasked,
             "deltas": call.deltas,
             "guardsOpening": self._guards_opening,
             "rewords": self._rewords,

@@ -66,6 +66,11 @@ def need_for_module(call: Call) -> str | None:
     return next((what for what, ability in needs(call).items() if ability in OF_THE_MODULE), None)
 
 
+def is_plain(call: Call) -> bool:
+    """Whether it has one prompt, and nothing to check or keep in step at its first request."""
+    return not (call.live or call.attended or call.deltas or needs(call))
+
+
 def refusal(event: str, reason: str) -> Json:
     """The answer by which a hook at that event keeps from happening what it guards. Empty if it guards nothing."""
     said: Json

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import os
 import re
-import shutil
 
 from pty_claude._claude import history
 from pty_claude._claude.files import entries, read_text
@@ -38,6 +37,8 @@ def variables(config: Config, stand_in: str) -> dict[str, str]:
 
 def make_stand_in(config: Config, stand_in: str, resumed: str | None) -> str | None:
     """Gives its copy of the transcript that is `resumed`."""
+    import shutil  # a call on a standby would notice it
+
     _refuse_relative_rules(config)
     project = history.project_folder(stand_in, config.cwd)
     os.makedirs(project)

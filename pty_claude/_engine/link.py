@@ -58,7 +58,7 @@ class Link:
         self._needs_module, self._conditions = plugin.need_for_module(call), conditions
         self._module_saw_request = False  # since the last tools ended
         self._module_saw_any = False
-        self._went_ahead = 0  # the number of the last turn whose first request did
+        self._went_ahead = int(plugin.is_plain(call))  # the last turn, by number, whose first request may have
         self._is_guarded = bool(plugin.needs(call))
         self._reached_servers: set[str] = set()
         self._has_budget = bool(call.budget)
@@ -272,7 +272,7 @@ class Link:
         turns, module = self._turns, self.module
         is_plain = turns.sent and turns.asks_model and not (turns.current or turns.stop or self.deltas.are_wanted)
         # Where much depends on the module, its first report of a request must show that it hears of them.
-        is_trusted = self._module_saw_any or not (self._went_ahead or self._is_guarded)
+        is_trusted = self._module_saw_any or not (0 < self._went_ahead <= turns.ended or self._is_guarded)
         if not (is_plain and is_trusted and self.guards.let_first_request_go()):
             return {}
         self._went_ahead = turns.ended + 1

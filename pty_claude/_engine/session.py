@@ -242,7 +242,8 @@ class Session:
         """Make a Claude Code that has waited like a new one, or raise why not. `rereads` is for memory and git."""
         self._was_renewed = True
         await renewal.check(first, self._program, self._turns, self._conditions)
-        await renewal.renew(self._link.module, self.facts, rereads, self._launch.config.may_have_other_servers)
+        typed = not first or self._program.keyboard.can_type(first)
+        await renewal.renew(self._link.module, self.facts, rereads, typed, self._launch.config.may_have_other_servers)
 
     def take_up(self, first: Prompt | None, report: str | None) -> None:
         """The call that it has stood by for."""

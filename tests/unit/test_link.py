@@ -8,6 +8,7 @@ from pty_claude._claude.prompt import Prompt
 from pty_claude._engine import link, observations
 from pty_claude._errors import ClaudeError, UsageError
 from pty_claude._system.clock import awake
+from tests.harness import LIVE
 from tests.unit import made_up
 from tests.unit.rig import Rig, in_a_loop
 
@@ -222,7 +223,7 @@ async def test_a_hidden_tool_is_denied_where_a_policy_drops_our_rule():
 )
 @in_a_loop
 async def test_a_first_request_has_its_verdict_in_advance_unless_it_is_guarded(flags, goes_ahead):
-    rig = Rig(*flags)
+    rig = Rig(*LIVE, *flags)
     await rig.load()
     rig.observe(observations.Exited())
     rig.observe(observations.PromptSent(Prompt("again")))

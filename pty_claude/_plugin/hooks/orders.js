@@ -24,7 +24,8 @@ async function stopAndTell($, id) {
 }
 
 // Gives the name of a server that rules the session out. A new conversation leaves a file, so that comes last.
-async function renew($, { servers: before, rereads }) {
+async function renew($, { servers: before, rereads, typed }) {
+  startsUnasked &&= typed;
   await settleAgain($);
   const names = new Set([...servers.keys(), ...Object.keys(before)]);
   const unfit = [...names].find((name) => servers.get(name) === "failed" || servers.get(name) !== before[name]);

@@ -14,6 +14,7 @@ const replies = []; // the text blocks of the last few
 const priced = []; // requests that have ended since the last turn did
 let sentAt; // the main thread's last request
 let goAhead; // the verdict on a turn's first request, where it came with the answer about the prompt
+let startsUnasked = options.startsUnasked; // nothing is to be put right or checked about the first prompt
 let turnId;
 let leaveForeground = async () => {};
 let onlySpeaks = false; // the main thread is writing a reply that has no tool call so far
@@ -46,6 +47,18 @@ async function cost($) {
     await giveUpIfMissing($, error);
     return null;
   }
+}
+
+// Gives the text that was meant. Claude Code paints during each question, so the usual ones are spared.
+async function askAboutPrompt($, said) {
+  if (startsUnasked) {
+    startsUnasked = false;
+    goAhead = { verdict: {}, until: Infinity };
+    return said;
+  }
+  const { text = said, verdict } = await ask($, "prompt", { text: said.slice(0, LONGEST_PROMPT) });
+  goAhead = verdict && { verdict, until: Date.now() + GO_AHEAD_MS };
+  return text;
 }
 
 async function verdictOn($, step, signal) {
@@ -154,8 +167,7 @@ export function register(on) {
       if (drop) return { drop };
     }
     if (e.command) return next(e);
-    const { text = e.text, verdict } = await ask($, "prompt", { text: e.text.slice(0, LONGEST_PROMPT) });
-    goAhead = verdict && { verdict, until: Date.now() + GO_AHEAD_MS };
+    const text = await askAboutPrompt($, e.text);
     const entered = await next(text === e.text ? e : { ...e, text });
     // We know our prompt in the transcript by its text, which another plugin may have changed.
     if (entered.text && entered.text !== text) await ask($, "prompt", { text: entered.text.slice(0, LONGEST_PROMPT) });
