@@ -1,3 +1,3 @@
 import pytest
 
-pytest.register_assert_rewrite("tests.harness", "tests.oracle")
+pytest.register_assert_rewrite("tests.harness", "tests.oracle", "tests.standbys")

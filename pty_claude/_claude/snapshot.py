@@ -40,7 +40,7 @@ _UNSEARCHED = (".git", "node_modules", "__pycache__")
 # Of the global state. Every run changes some of the rest, which is caches, counters and the saved login.
 _CHOICE = (
     r"(?!cached|last)\w*(Servers|Enabled|Mode|Model|Accepted|Approved)"
-    r"|allowedTools|cachedGrowthBookFeatures|customApiKeyResponses|env|ignorePatterns|verbose"
+    r"|allowedTools|cachedGrowthBookFeatures|customApiKeyResponses|env|ignorePatterns|userID|verbose"
 )
 _OF_THE_ACCOUNT = ("accountUuid", "organizationUuid", "emailAddress")
 

@@ -12,7 +12,7 @@ from pty_claude._testing.mcp_server import mcp_server
 from pty_claude._testing.model import Reply, use
 from tests import machine
 from tests.harness import JSON, STREAM, hook, lines, wait_until
-from tests.standbys import REPORT, answer, as_cold, git, leave_one, listed, ready, switch_on, verdict
+from tests.standbys import REPORT, answer, as_cold, git, leave_one, listed, ready, remember, switch_on, verdict
 
 pytestmark = pytest.mark.since("2.1.358")
 
@@ -23,10 +23,6 @@ def described(name, words):
 
 def memory_of(box):
     return f"~/.claude/projects/{box.transcripts()[0].parent.name}/memory/MEMORY.md"
-
-
-def remember(box, **state):
-    box.write("~/.claude.json", {**json.loads(box.path("~/.claude.json").read_text()), **state})
 
 
 def in_a_repository(box):
@@ -97,6 +93,12 @@ def test_a_change_of_the_setup_means_a_cold_start(box, changed):
     assert "NEWS" in box.model.requests[-2]
     ready(box)
     assert as_cold(box) == "used"
+
+
+def test_it_has_the_device_id_that_is_stored_now(box):
+    leave_one(box)
+    remember(box, userID="b" * 64)
+    assert as_cold(box) == "not used: userID in .claude.json has changed"
 
 
 def test_gits_status_is_read_anew_and_another_branch_means_a_cold_start(box):
@@ -176,6 +178,11 @@ def test_any_prompt_arrives_as_in_a_cold_start(box, prompt):
     leave_one(box)
     assert as_cold(box, prompt=prompt) == "used"
     assert "made" not in box.files()
+
+
+def test_a_prompt_that_the_box_alters_is_put_right_in_an_empty_folder_too(box):
+    leave_one(box)
+    assert as_cold(box, prompt="two\n\tlines \x1b[A ") == "used"
 
 
 @pytest.mark.parametrize("plan", ["max", "team"])
