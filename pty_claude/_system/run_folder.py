@@ -10,6 +10,7 @@ import sys
 
 _PREFIX = "pty-claude-run-"
 _DISCARD = "discard"
+_WAS_LOCKED = "locked"
 _LOCK = "hhqqi4x"  # struct flock
 _LONGEST_PARENT = 60  # a socket's whole path has about 100 bytes
 
@@ -56,6 +57,7 @@ class RunFolder:
         os.mkdir(self.path, 0o700)
         self._lock = try_lock(self.path)
         self._kept: dict[str, bytes] = {}
+        self.keep(_WAS_LOCKED, b"")
 
     def write(self, name: str, data: bytes) -> str:
         path = os.path.join(self.path, name)
@@ -96,17 +98,22 @@ class RunFolder:
         _remove(self.path)
 
     def sweep(self) -> None:
-        """Remove the folders of runs that are gone. The pid covers the moment before a new run takes its lock."""
+        """Remove the folders of runs that are gone."""
         for entry in os.scandir(os.path.dirname(self.path)):
             if not entry.name.startswith(_PREFIX):
                 continue
             try:
                 ours = entry.is_dir(follow_symlinks=False) and entry.stat().st_uid == os.getuid()
-                if ours and not exists(int(entry.name.split("-")[-2])) and (lock := try_lock(entry.path)) is not None:
+                if ours and not _may_be_new(entry.path) and (lock := try_lock(entry.path)) is not None:
                     _remove(entry.path)
                     os.close(lock)
             except (OSError, ValueError):
                 continue  # another run swept it first, or the name is not one of ours
+
+
+def _may_be_new(folder: str) -> bool:
+    """Whether its run may be about to lock it. The pid alone says little, since it may be a container's."""
+    return not os.path.exists(os.path.join(folder, _WAS_LOCKED)) and exists(int(folder.split("-")[-2]))
 
 
 def exists(pid: int) -> bool:
