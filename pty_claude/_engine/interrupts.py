@@ -60,6 +60,7 @@ class Interrupts:
                     await self._press(lambda: turns.ended > ended_before)
             finally:
                 self._link.withdraw()
+                await asyncio.sleep(0)  # the caller hears of that before it hears that the turn has stopped
                 await self._program.keyboard.tidy()
 
     async def make_way(self) -> None:
