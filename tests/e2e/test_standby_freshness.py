@@ -172,12 +172,23 @@ def test_the_flags_outlast_the_new_conversation(box, flags):
     assert as_cold(box, *flags) == "used"
 
 
-@pytest.mark.parametrize("prompt", ["two\n\tlines \x1b[A", "!touch made", "/mine with words", "see @CLAUDE.md"])
+@pytest.mark.parametrize("prompt", ["two\n\tlines \x1b[A", "!touch made", "/mine with words", "see @code.py"])
 def test_any_prompt_arrives_as_in_a_cold_start(box, prompt):
     lived_in(box)
+    in_a_repository(box)
     leave_one(box)
     assert as_cold(box, prompt=prompt) == "used"
     assert "made" not in box.files()
+
+
+def test_after_a_new_conversation_a_memory_file_is_attached_as_in_print_mode(box):
+    lived_in(box)
+    in_a_repository(box)
+    leave_one(box, *JSON)
+    answer(box, prompt="see @CLAUDE.md")
+    box.oracle("see @CLAUDE.md")
+    assert verdict(box) == "used"
+    assert all("Called the Read tool" in request for request in box.model.requests[-2:])
 
 
 def test_a_prompt_that_the_box_alters_is_put_right_in_an_empty_folder_too(box):
