@@ -285,7 +285,7 @@ class Plan:
             "serversOff": sorted(call.servers_off),
             "awaitsServers": capabilities.module_awaits_servers,
             "servers": sorted(self.servers),
-            "unknownServers": self._config.may_have_other_servers,
+            "greetsFirst": bool(self._config.may_have_other_servers or self.needs_settings_hooks),
             "namedServers": sorted(self.named_servers),
         }
         # Claude Code wants each name spelled out at its call.

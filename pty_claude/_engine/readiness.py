@@ -38,8 +38,8 @@ async def find_hooks(
             cause = "Claude Code did not run our hooks. A policy may forbid them"
             raise UsageError(f"{plan.needs_settings_hooks} cannot be enforced: {cause}")
         deadline = max(deadline, awake() + _MODULE_AFTER_HOOKS_S)
-    elif plan.needs_module:
-        deadline = shown_at + _HOOKS_S + 2 * starting_s
+    if plan.needs_module:
+        deadline = max(deadline, shown_at + _HOOKS_S + 2 * starting_s)
     if plan.module and not await conditions.within(deadline - awake(), lambda: module.runs or module.loss):
         module.give_up(may_load_until=shown_at + _MODULE_STARTS * starting_s)
 

@@ -102,7 +102,7 @@ def test_a_live_caller_that_never_prompts_leaves_no_transcript(box):
     assert (verdict(box), box.transcripts(), box.model.requests) == ("used", [], [])
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL, "--timeout=5000"])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL, "--timeout=10000"])
 def test_a_signal_does_what_it_does_to_a_cold_start(box, number):
     flags = [*JSON, "--allowedTools=Bash", *[number] * isinstance(number, str)]
 

@@ -140,7 +140,8 @@ export function register(on) {
 
   on("session.start", async ($, e, next) => {
     // The wait for an answer is Claude Code's time to name those of its servers that we cannot know of.
-    if (options.unknownServers) await ask($, "loaded", { load });
+    // It also puts the greeting before the first settings hook, after which pty-claude does not wait long for it.
+    if (options.greetsFirst) await ask($, "loaded", { load });
     else tellSoon($, "loaded", { load });
     try {
       await setVariables($);
