@@ -34,7 +34,8 @@ class Feed:
         call = launch.call
         self._capabilities, self._program, self._turns, self._tell = launch.capabilities, program, turns, tell
         self._facts = Facts(cwd=launch.config.cwd)
-        self._prints_from_log = call.hook_events or launch.plan.logs_limits
+        self._logs_limits = launch.plan.logs_limits
+        self._prints_from_log = call.hook_events or self._logs_limits
         self._quota = Quota(lambda: program.log.take_readings())
         self.narrator = Narrator(call, turns, lambda: program.log.take_notices()) if call.prints_events else None
         self.archive = Archive(launch.resumed, launch.resumed_length, call.arguments.has("--session-mirror"))
@@ -62,7 +63,9 @@ class Feed:
         if status and status.session_id != self._facts.session_id:
             self.change(session_id=status.session_id, version=status.version or self._facts.version)
         activity = program.activity(bool(self._turns.current), now)
-        self._take(foresight.new(program.read_rows(now, last_time)), activity, now, report, last_time)
+        awaits_headers = self._logs_limits and self.link.module.runs and not last_time
+        read = self._quota.admit(program.read_rows(now, last_time), now, awaits_headers)
+        self._take(foresight.new(read), activity, now, report, last_time)
         log = program.log if self._prints_from_log else None
         if program.transcript and not self.link.holds_rows and (foreseen := foresight.take(log)):
             if report:
