@@ -11,16 +11,11 @@ REPORT = "--debug-report=../report.json"
 ARE_WANTED = os.environ.get("PTY_CLAUDE_STANDBY") == "1"  # by whoever runs the soak
 
 
-def remember(box, **state):
-    box.write("~/.claude.json", {**json.loads(box.path("~/.claude.json").read_text()), **state})
-
-
 def switch_on(box):
     box.env["PTY_CLAUDE_STANDBY"] = "1"
-    if (
-        "userID" not in box.path("~/.claude.json").read_text()
-    ):  # a slow first call would make it after the standby began
-        remember(box, userID="a" * 64)
+    # A slow first call would make this id after the standby began.
+    if "userID" not in box.path("~/.claude.json").read_text():
+        box.remember(userID="a" * 64)
 
 
 def listed(box):

@@ -6,7 +6,6 @@ Code runs as a subscriber's does, with no base URL and with non-essential traffi
 
 from __future__ import annotations
 
-import json
 import ssl
 import subprocess
 import time
@@ -114,8 +113,7 @@ class Account:
         self._box.write("~/.claude/.credentials.json", {"claudeAiOauth": login})
 
     def remember(self, **values: object) -> None:
-        """Add to Claude Code's global state."""
-        self._box.write("~/.claude.json", {**json.loads(self._box.path("~/.claude.json").read_text()), **values})
+        self._box.remember(**values)
 
     def set_flags(self, **flags: object) -> None:
         """Claude Code's remote flags, as served and as last cached."""

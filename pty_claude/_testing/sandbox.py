@@ -70,6 +70,10 @@ class Sandbox:
         path.write_bytes(text.encode() if isinstance(text, str) else text)
         return path
 
+    def remember(self, **values: object) -> None:
+        """Add to Claude Code's global state."""
+        self.write("~/.claude.json", {**json.loads(self.path("~/.claude.json").read_text()), **values})
+
     def trust(self) -> None:
         self.write(
             "~/.claude.json",

@@ -12,7 +12,7 @@ from pty_claude._testing.mcp_server import mcp_server
 from pty_claude._testing.model import Reply, use
 from tests import machine
 from tests.harness import JSON, STREAM, hook, lines, wait_until
-from tests.standbys import REPORT, answer, as_cold, git, leave_one, listed, ready, remember, switch_on, verdict
+from tests.standbys import REPORT, answer, as_cold, git, leave_one, listed, ready, switch_on, verdict
 
 pytestmark = pytest.mark.since("2.1.358")
 
@@ -63,7 +63,7 @@ START_ANEW = {
     "~/.claude/agents/helper.md": lambda box: box.write("~/.claude/agents/helper.md", described("helper", "NEWS")),
     "/project/.claude/commands/new.md": lambda box: box.write(".claude/commands/new.md", "NEWS"),
     "/project/.mcp.json": lambda box: box.write(".mcp.json", {"mcpServers": {"NEWS": mcp_server()}}),
-    "mcpServers in .claude.json": lambda box: remember(box, mcpServers={"NEWS": mcp_server()}),
+    "mcpServers in .claude.json": lambda box: box.remember(mcpServers={"NEWS": mcp_server()}),
 }
 
 
@@ -97,7 +97,7 @@ def test_a_change_of_the_setup_means_a_cold_start(box, changed):
 
 def test_it_has_the_device_id_that_is_stored_now(box):
     leave_one(box)
-    remember(box, userID="b" * 64)
+    box.remember(userID="b" * 64)
     assert as_cold(box) == "not used: userID in .claude.json has changed"
 
 

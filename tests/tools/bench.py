@@ -79,9 +79,7 @@ def standing_by():
         host = psutil.Process(standbys.leave_one(box)["pid"])
         time.sleep(2)
         for name, process in (("a standby's host", host), ("its Claude Code", host.children()[0])):
-            before = cpu_seconds(process.pid)
-            time.sleep(10)
-            share, memory = (cpu_seconds(process.pid) - before) / 10, process.memory_full_info()
+            share, memory = share_of_a_core(process.pid), process.memory_full_info()
             print(f"{name:<34}{memory.rss >> 20} MB, {memory.uss >> 20} MB its own, {share:.1%} of a core")
 
 
@@ -132,15 +130,19 @@ def cpu_seconds(pid):
     return times.user + times.system
 
 
+def share_of_a_core(pid):
+    before = cpu_seconds(pid)
+    time.sleep(10)
+    return (cpu_seconds(pid) - before) / 10
+
+
 def waiting():
     with Box() as box:
         box.script(Reply(gate=threading.Event()))
         pid = box.start("-p", "go", *JSON, stdin=subprocess.DEVNULL).process.pid
         box.model.wait_for_requests()
         time.sleep(2)
-        before = cpu_seconds(pid)
-        time.sleep(10)
-        share = (cpu_seconds(pid) - before) / 10
+        share = share_of_a_core(pid)
         print(f"{'our process, waiting 10 s':<34}{megabytes_held(pid):.0f} MB, {share:.1%} of a core")
 
 

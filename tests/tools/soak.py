@@ -98,10 +98,10 @@ def signalled_run(box, number, price, span):
     time.sleep(chance.uniform(0, span))
     pid = running.process.pid  # not reaped yet, so the pid is still its own
     with contextlib.suppress(ProcessLookupError, psutil.NoSuchProcess, IndexError):
-        parent = host or psutil.Process(pid)
-        (psutil.Process(pid) if victim == "us" else host if victim == "host" else parent.children()[0]).send_signal(
-            sent
-        )
+        target = psutil.Process(pid) if victim == "us" or not host else host
+        if victim == "claude":
+            target = target.children()[0]
+        target.send_signal(sent)
     code, out, err = running.finish()
     if host:
         box.run("standby", "stop")
