@@ -3,23 +3,35 @@
 The names in `__all__` are the whole Python API. Every module that starts with an underscore is private.
 """
 
-from pty_claude._errors import ClaudeError, ConflictError, PtyClaudeError, SessionNotFoundError, UsageError
+from pty_claude._errors import (
+    ClaudeError,
+    ClaudeTimeoutError,
+    ConflictError,
+    PtyClaudeError,
+    SessionNotFoundError,
+    UsageError,
+)
 from pty_claude._version import VERSION as __version__
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from pty_claude._frontends.api import (
         Answer,
+        AnswerStream,
         AsyncSession,
         Event,
+        InputRequiredError,
         Option,
         PendingInput,
         Reply,
         Session,
         Status,
+        StreamEvent,
         ask,
         ask_async,
+        ask_stream,
         list_sessions,
+        wait,
     )
 else:
 
@@ -33,10 +45,13 @@ else:
 
 __all__ = [
     "Answer",
+    "AnswerStream",
     "AsyncSession",
     "ClaudeError",
+    "ClaudeTimeoutError",
     "ConflictError",
     "Event",
+    "InputRequiredError",
     "Option",
     "PendingInput",
     "PtyClaudeError",
@@ -44,9 +59,12 @@ __all__ = [
     "Session",
     "SessionNotFoundError",
     "Status",
+    "StreamEvent",
     "UsageError",
     "__version__",
     "ask",
     "ask_async",
+    "ask_stream",
     "list_sessions",
+    "wait",
 ]

@@ -22,7 +22,8 @@ _VERBS = {
     "acp": "acp.main",
     "doctor": "doctor",
 }
-_STANDBY_ACTIONS = (["list"], ["stop"], ["--help"], ["-h"])  # with none of these, `standby` is a prompt
+_STANDBY_ACTIONS = ("list", "stop", "--help", "-h")
+_WAIT_OPTIONS = ("--any", "--json", "--connect", "--on-input", "--session", "--help", "-h")  # which no prompt has
 
 
 def main() -> NoReturn:
@@ -45,12 +46,11 @@ def main() -> NoReturn:
 def _dispatch(argv: list[str], as_claude: bool) -> int:
     options = argv[: argv.index("--")] if "--" in argv else argv
     prints = "-p" in options or "--print" in options
-    verbs = {**_VERBS, "standby": "standby"} if argv[1:2] in _STANDBY_ACTIONS else _VERBS
-    if not prints and not as_claude and argv and argv[0] in verbs:
+    if not prints and not as_claude and argv and (module := _module_for(argv[0], argv[1:])):
         import importlib
 
         gc.enable()
-        return int(importlib.import_module(f"pty_claude._frontends.{verbs[argv[0]]}").main(argv))
+        return int(importlib.import_module(f"pty_claude._frontends.{module}").main(argv))
     if not prints and argv and argv[0] in flags.SUBCOMMANDS:
         _hand_over(argv, None)
     try:
@@ -73,6 +73,18 @@ def _dispatch(argv: list[str], as_claude: bool) -> int:
     from pty_claude._frontends.print_mode import start
 
     return start.run(arguments)
+
+
+def _module_for(verb: str, rest: list[str]) -> str | None:
+    """`standby` and `wait` were prompts in the first release. They stay so unless what follows them is a verb's."""
+    if verb == "standby":
+        return "standby" if rest and rest[0] in _STANDBY_ACTIONS else None
+    if verb != "wait":
+        return _VERBS.get(verb)
+    if rest and rest[0].partition("=")[0] == "--timeout":  # a prompt has that too
+        rest = rest[1 if "=" in rest[0] else 2 :]
+    is_verb = rest and (not rest[0].startswith("-") or rest[0].partition("=")[0] in _WAIT_OPTIONS)
+    return "commands.main" if is_verb else None
 
 
 def _binary(arguments: Arguments | None) -> str:

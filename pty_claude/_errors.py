@@ -1,8 +1,25 @@
 """Errors, split by whose fault they are."""
 
+from __future__ import annotations
 
-class PtyClaudeError(Exception):
-    """The base of every error that pty-claude raises."""
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from datetime import datetime
+
+
+class Details:
+    """What an error of the Python API carries beside its message. Each is None where it is not known."""
+
+    status: int | None = None
+    """The API's HTTP status."""
+    session_id: str | None = None
+    total_cost_usd: float | None = None
+    resets_at: datetime | None = None
+    """When the usage limit that was reached is lifted."""
+
+
+class PtyClaudeError(Details, Exception):
+    """The base of every error that pty-claude raises, but for a timeout."""
 
 
 class UsageError(PtyClaudeError):
@@ -14,7 +31,7 @@ class ClaudeError(PtyClaudeError):
 
 
 class SessionNotFoundError(UsageError):
-    """No session has that id."""
+    """No session has that id or name."""
 
 
 class ConflictError(UsageError):
@@ -23,3 +40,7 @@ class ConflictError(UsageError):
 
 class WordedError(UsageError):
     """A refusal in Claude Code's own words. Callers match on those, so it is printed with no prefix."""
+
+
+class ClaudeTimeoutError(Details, TimeoutError):
+    """The caller's timeout ran out. It is no `PtyClaudeError`, so that an `except` for those lets it pass."""

@@ -6,14 +6,16 @@ import asyncio
 import contextlib
 import subprocess
 import sys
-from collections.abc import Callable, Mapping, Sequence
+import tempfile
+from collections.abc import AsyncGenerator, Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import IO
 
 from pty_claude._codec import Json, loads, utf8
+from pty_claude._errors import UsageError
 
 _COMMAND = (sys.executable, "-P", "-m", "pty_claude", "-p")
 _LONGEST_LINE = 1 << 30
-_PIPE = subprocess.PIPE
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,7 @@ class Outcome:
     code: int
     result: Json | None  # the last that was printed
     complaint: str  # what stderr said, or else how the process ended
+    usage_limit: Json | None  # if events were printed, and the last about limits was a refusal
 
     @property
     def error(self) -> str | None:
@@ -29,44 +32,77 @@ class Outcome:
         return (result["result"] or "; ".join(result["errors"])) if result and result["is_error"] else None
 
 
-def _outcome(code: int, printed: Json | list[Json] | None, stderr: bytes) -> Outcome:
-    result = printed[-1] if isinstance(printed, list) else printed  # --verbose makes json a list
-    said = stderr.decode(errors="replace").strip().removeprefix("pty-claude: ")
-    return Outcome(code, result, said or f"pty-claude exited with code {code}")
+class PrintProcess:
+    """It runs once, for as long as somebody takes its events. Giving up on them ends Claude Code."""
 
+    def __init__(self, flags: Sequence[str], prompt: str, env: Mapping[str, str] | None) -> None:
+        """`flags` must choose json or stream-json output."""
+        self._argv, self._prompt, self.env = [*_COMMAND, *flags], prompt, env
+        self._has_started = False
+        self._result: Json | None = None
+        self._limits: Json = {}
+        self._outcome: Outcome | None = None
 
-def run(flags: Sequence[str], prompt: str, env: Mapping[str, str] | None) -> Outcome:
-    """`flags` must choose json output."""
-    with subprocess.Popen([*_COMMAND, *flags], stdin=_PIPE, stdout=_PIPE, stderr=_PIPE, env=env) as process:
-        try:
-            stdout, stderr = process.communicate(utf8(prompt))
-        finally:
-            process.terminate()  # on an exception of the caller's; unlike SIGKILL, this lets it clean up
-    return _outcome(process.returncode, loads(stdout) if stdout else None, stderr)
+    @property
+    def outcome(self) -> Outcome:
+        if not self._outcome:
+            raise UsageError("there is no answer until the stream has been read to its end")
+        return self._outcome
 
+    @contextlib.contextmanager
+    def _files(self) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+        """For stdin and stderr. Unlike pipes, they never fill up while we read stdout."""
+        if self._has_started:
+            raise UsageError("a stream can be read only once")
+        self._has_started = True
+        with tempfile.TemporaryFile() as stdin, tempfile.TemporaryFile() as stderr:
+            stdin.write(utf8(self._prompt))
+            stdin.seek(0)
+            yield stdin, stderr
 
-async def run_async(
-    flags: Sequence[str], prompt: str, env: Mapping[str, str] | None, on_event: Callable[[Json], None] | None = None
-) -> Outcome:
-    """`flags` must choose json output, or stream-json with `on_event`. Cancelling this ends Claude Code."""
-    process = await asyncio.create_subprocess_exec(
-        *_COMMAND, *flags, stdin=_PIPE, stdout=_PIPE, stderr=_PIPE, env=env, limit=_LONGEST_LINE
-    )
-    assert process.stdin and process.stdout and process.stderr
-    stderr, printed = asyncio.create_task(process.stderr.read()), None
-    try:
-        process.stdin.write(utf8(prompt))
-        process.stdin.close()
-        async for line in process.stdout:
-            event = loads(line)
-            if on_event:
-                on_event(event)
-            if not on_event or event["type"] == "result":
-                printed = event
-    except BaseException:
-        with contextlib.suppress(ProcessLookupError):
-            process.terminate()
-        raise
-    finally:
-        code = await process.wait()
-    return _outcome(code, printed, await stderr)
+    def _take(self, line: bytes) -> list[Json]:
+        printed = loads(line) if line.endswith(b"\n") else []  # or it was killed in the middle of it
+        events: list[Json] = printed if isinstance(printed, list) else [printed]  # --verbose makes json a list
+        for event in events:
+            if event["type"] == "result":
+                self._result = event
+            elif event["type"] == "rate_limit_event":
+                self._limits = event["rate_limit_info"]
+        return events
+
+    def _end(self, code: int, stderr: IO[bytes]) -> None:
+        stderr.seek(0)
+        said = stderr.read().decode(errors="replace").strip().removeprefix("pty-claude: ")
+        refusal = self._limits if self._limits.get("status") == "rejected" else None
+        self._outcome = Outcome(code, self._result, said or f"pty-claude exited with code {code}", refusal)
+
+    def events(self) -> Generator[Json, None, None]:
+        with self._files() as (stdin, stderr):
+            with subprocess.Popen(
+                self._argv, stdin=stdin, stdout=subprocess.PIPE, stderr=stderr, env=self.env
+            ) as child:
+                try:
+                    for line in child.stdout or ():
+                        yield from self._take(line)
+                except BaseException:
+                    child.terminate()  # unlike SIGKILL, this lets it clean up
+                    raise
+            self._end(child.returncode, stderr)
+
+    async def events_async(self) -> AsyncGenerator[Json, None]:
+        with self._files() as (stdin, stderr):
+            child = await asyncio.create_subprocess_exec(
+                *self._argv, stdin=stdin, stdout=subprocess.PIPE, stderr=stderr, env=self.env, limit=_LONGEST_LINE
+            )
+            assert child.stdout
+            try:
+                async for line in child.stdout:
+                    for event in self._take(line):
+                        yield event
+            except BaseException:
+                with contextlib.suppress(ProcessLookupError):
+                    child.terminate()
+                raise
+            finally:
+                code = await child.wait()
+            self._end(code, stderr)

@@ -124,7 +124,7 @@ class Turn:
     denials: tuple[ToolCall, ...] = ()
     api_error: bool = False
     api_error_status: int | None = None
-    hit_usage_limit: bool = False
+    usage_limit: Json | None = None  # that refused it, as print mode shows it
     needs_login: bool = False
     stop: Stop | None = None
     structured: Any = None

@@ -16,13 +16,13 @@ from typing import Any
 from praisonaiagents.cli_backend.protocols import CliBackendConfig, CliBackendDelta, CliBackendResult, CliSessionBinding
 from praisonaiagents.runtime.capabilities import RuntimeCapabilityMatrix
 
-from pty_claude import _print_process
 from pty_claude._claude import history
 from pty_claude._claude.call import is_uuid
 from pty_claude._claude.config import config_dir
 from pty_claude._claude.files import read_object
 from pty_claude._codec import Json, dumps, loads, utf8
 from pty_claude._errors import PtyClaudeError, UsageError
+from pty_claude._print_process import PrintProcess
 from pty_claude._sessions import registry
 
 __all__ = ["PtyClaudeBackend"]
@@ -96,10 +96,13 @@ class PtyClaudeBackend:
         env.update({name: str(value) for name, value in config.env.items()})  # YAML gives numbers too
         async with self._queue.turn() if config.serialize else contextlib.nullcontext():
             try:
-                flags = [*_flags(config, options, env), *_STREAMING]
-                outcome = await _print_process.run_async(flags, prompt, env, on_event)
+                process = PrintProcess([*_flags(config, options, env), *_STREAMING], prompt, env)
+                async with contextlib.aclosing(process.events_async()) as events:
+                    async for event in events:
+                        on_event(event)
             except (PtyClaudeError, OSError) as error:
                 return CliBackendResult("", error=str(error))
+        outcome = process.outcome
         result = outcome.result
         if result is None or (outcome.code and outcome.error is None):
             return CliBackendResult("", error=outcome.complaint)

@@ -132,6 +132,13 @@ def _field(kind: DialogKind, label: str) -> TextField:
     return TextField.AFTER_TAB if kind is DialogKind.PERMISSION and label in ("Yes", "No") else TextField.NONE
 
 
+def way_to_decline(dialog: Dialog) -> Option | None:
+    """For a plan or a question of the model's, which have no plain no: the option after which the turn goes on."""
+    if dialog.kind is DialogKind.PERMISSION:
+        return next((each for each in dialog.options if each.field is TextField.OPTIONAL), None)
+    return next((each for each in dialog.options if each.label == "Chat about this"), None)
+
+
 def remedy(dialog: Dialog) -> Remedy | None:
     known = _BY_KIND.get(dialog.kind)
     return known.remedy if known and (known.remedy is not Remedy.DENY or dialog.option(Role.DENY)) else None

@@ -304,6 +304,12 @@ def usage_limit(message: Message) -> Json | None:
     return printed if message.is_api_error and quota.get("status") == "rejected" else None
 
 
+def last_usage_limit(path: str) -> Json | None:
+    """The limit that the last error in that transcript is about."""
+    errors = list(filter(None, map(row_of, history.records_with(path, b'"isApiErrorMessage":true'))))
+    return usage_limit(errors[-1].message) if errors else None
+
+
 def wants_login(message: Message) -> bool:
     return message.is_api_error and message.record.get("error") == "authentication_failed"
 

@@ -59,7 +59,7 @@ class Dialogs:
 
     def turn_ended(self, turn: Turn) -> None:
         self.withdraw()
-        if turn.hit_usage_limit:
+        if turn.usage_limit:
             self._menu_due_until = awake() + _LIMIT_MENU_S
 
     def look(self, activity: Activity, attached: bool, has_work: bool, now: float) -> None:

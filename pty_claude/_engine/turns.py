@@ -376,7 +376,7 @@ class Turns:
             stop_reason=row.stop_reason,
             api_error=isinstance(row, rows.ApiError),
             api_error_status=row.error_status,
-            hit_usage_limit=bool(transcript.usage_limit(row.message)),
+            usage_limit=transcript.usage_limit(row.message),
             needs_login=transcript.wants_login(row.message),
         )
         if row.usage is not None:

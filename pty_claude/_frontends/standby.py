@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import argparse
 import json
+import os
 import time
 
 from pty_claude._errors import PtyClaudeError
 from pty_claude._sessions import standbys
+from pty_claude._system import printable
 from pty_claude._system.clock import seconds_of
 
 _ABOUT = "List or stop the Claude Codes that wait for a call under PTY_CLAUDE_STANDBY=1."
@@ -28,7 +30,7 @@ def main(argv: list[str]) -> int:
     else:
         for each in found.values():
             age = time.time() - seconds_of(each["since"]) if each["since"] else 0
-            folder = "".join(c if c.isprintable() else "?" for c in each["cwd"] or "")
+            folder = printable.line(os.fsencode(each["cwd"] or "").decode(errors="replace"))
             print(f"{each['pid'] or '-':<8} {each['state']:<8} {age:>4.0f} s  {folder}", *each["flags"] or ())
     return 0
 

@@ -18,13 +18,12 @@ from pty_claude._codec import Json
 from pty_claude._dialog import DialogKind, Option, Role
 from pty_claude._engine.session import Frontend, Session
 from pty_claude._errors import ConflictError, UsageError
-from pty_claude._events import Delta, DialogChanged, Event, TurnEnded, TurnStarted
-from pty_claude._sessions import journal, viewers
-from pty_claude._sessions.client import PROTOCOL
+from pty_claude._events import Delta, DialogChanged, Event, TurnStarted
+from pty_claude._sessions import journal, recipe, replies, viewers
+from pty_claude._sessions.connection import PROTOCOL
 from pty_claude._sessions.hosting import Client, Hosting
-from pty_claude._sessions.recipe import idle_seconds
 from pty_claude._sessions.registry import NOTHING_PENDING, Entry
-from pty_claude._values import Decision, PermissionRequest, Stop, Turn
+from pty_claude._values import Decision, PermissionRequest, Stop
 
 Send = Callable[[str, Json], None]
 
@@ -35,15 +34,16 @@ _FIRST_REQUEST_S = 10.0
 class Job:
     """A prompt's way from the queue to the end of its turn, and the clients who follow it."""
 
-    def __init__(self) -> None:
-        self.turn: Turn | None = None  # as it began, and once it is done, as it ended
-        self.done = False
+    def __init__(self, denies: bool = False) -> None:
+        self.denies = denies  # whatever its turn asks for
+        self.started = False
+        self.end: Json | None = None  # its `turn_end`
         self.followers: set[Send] = set()
 
 
 class Host(Frontend):
-    def __init__(self, entry: Entry, launch: Launch) -> None:
-        self._entry, self._launch, self._recipe = entry, launch, entry.recipe()
+    def __init__(self, entry: Entry, launch: Launch, lock: int) -> None:
+        self._entry, self._launch, self._recipe, self._lock = entry, launch, entry.recipe(), os.fstat(lock)
         self._journal = journal.Journal(entry)
         self._hosting = Hosting(entry, launch, self._accept)
         self._job: Job | None = None  # of the turn that runs
@@ -58,7 +58,7 @@ class Host(Frontend):
 
     async def _run(self) -> None:
         self._session = session = Session(self._launch, self)
-        idle_s, failure = idle_seconds(self._recipe), None
+        idle_s, failure = recipe.idle_seconds(self._recipe), None
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             asyncio.get_running_loop().add_signal_handler(number, self._close, "on a signal")
         await self._hosting.listen()
@@ -68,7 +68,7 @@ class Host(Frontend):
         os.dup2(2, 1)
         try:
             await session.start()
-            await session.until(lambda: self._closing or 0 < idle_s < self._idle_for())
+            await session.until(lambda: self._is_over(idle_s))
         except Exception as error:
             failure = error
             traceback.print_exception(error)  # to host.log
@@ -76,10 +76,15 @@ class Host(Frontend):
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._asked.wait(), _FIRST_REQUEST_S)
         finally:
-            self._closing = self._closing or "because it was idle"
+            self._closing = self._closing or "after a failure"
             self._hosting.stop_listening()
             unanswered = not self._job
             await session.close(Stop("failed", str(failure)) if failure else Stop("interrupted"))
+        for prompt in session.waiting:  # whoever queued it has left
+            text = f"A prompt was not sent, since the session was closed {self._closing}"
+            self._tell(
+                {"type": "error", "text": f"{text}: {failure}" if failure else f"{text}.", "unsentPrompt": prompt.text}
+            )
         if not failure or unanswered:
             self._tell(
                 {"type": "error", "text": str(failure)}
@@ -92,21 +97,43 @@ class Host(Frontend):
             shutil.rmtree(self._entry.folder)  # it never was a session
 
     def _close(self, why: str) -> None:
-        self._closing = why
+        self._closing = self._closing or why
         self._session.recheck()
 
-    def _idle_for(self) -> float:
+    def _is_over(self, idle_s: float) -> bool:
         """A dialog that nobody answers counts as idle. Background work does not."""
         self._publish()
         if self._session.attached or not (self._session.dialog or (self._session.ready and self._session.at_rest)):
             self._used_at = time.monotonic()
-        return time.monotonic() - self._used_at
+        if not self._has_its_folder:  # no client could find us again
+            self._closing = self._closing or "because its folder was removed"
+        elif 0 < idle_s < time.monotonic() - self._used_at:
+            self._closing = self._closing or "because it was idle"
+        return bool(self._closing)
+
+    @property
+    def _has_its_folder(self) -> bool:
+        """A new one in its place is another host's."""
+        try:
+            return os.path.samestat(self._lock, os.stat(self._entry.path("lock")))
+        except OSError:
+            return False
 
     def _publish(self) -> None:
         session = self._session
-        live = {"turnInProgress": session.working, **self._pending}
-        live.update(model=session.model, permissionMode=session.permission_mode, context=self._context())
-        self._hosting.publish(live)
+        has_more = session.has_background_tasks or session.awaits_wakeup
+        live = {
+            "turnInProgress": session.working,
+            "agentsInProgress": session.has_background_agents and not session.at_rest,
+            "mayRestart": not (session.working or session.attached or has_more),
+            **self._pending,
+            "model": session.model,
+            "permissionMode": session.permission_mode,
+            "context": self._context(),
+        }
+        if self._has_its_folder:
+            with contextlib.suppress(FileNotFoundError):  # it is being removed
+                self._hosting.publish(live)
 
     def _context(self) -> Json | None:
         """How full the model's context was at the last reply, if both numbers are known."""
@@ -135,7 +162,7 @@ class Host(Frontend):
         self._listening = asyncio.create_task(self._hosting.listen())
 
     async def decide(self, request: PermissionRequest) -> Decision | None:
-        return None
+        return await super().decide(request) if self._job and self._job.denies else None
 
     def _tell(self, event: Json, kind: str = "event") -> None:
         event = self._journal.append(event) if kind == "event" else event
@@ -146,27 +173,23 @@ class Host(Frontend):
         session = self._session
         if isinstance(event, TurnStarted):
             self._job = event.turn.ticket if isinstance(event.turn.ticket, Job) else Job()
-            self._job.turn = event.turn
+            self._job.started = True
             if session.facts.session_id not in (None, self._recipe["claudeSessionId"]):  # after /clear, or a fork
                 self._remember(claudeSessionId=session.facts.session_id)
         elif isinstance(event, DialogChanged):
-            self._pending = _pending(event)
+            self._pending = _pending(event, request_id=str(self._journal.seq + 1))
             if event.dialog:
                 asked = {key: value for key, value in self._pending.items() if key != "pendingInput"}
-                self._tell(
-                    {
-                        "type": "permission_request",
-                        "id": str(self._journal.seq + 1),
-                        "kind": self._pending["pendingInput"],
-                        **asked,
-                    }
-                )
+                kind = self._pending["pendingInput"]
+                self._tell({"type": "permission_request", "id": asked["requestId"], "kind": kind, **asked})
         elif isinstance(event, Delta) and event.kind:
             self._tell({"type": event.kind, "text": event.text}, "delta")
         for each in journal.described(event, session.cost.total_usd):
+            if self._closing and each.get("stopReason") == "cancelled":
+                each["sessionClosed"] = True
             self._tell(each)
-        if isinstance(event, TurnEnded) and self._job:
-            self._job.turn, self._job.done, self._job = event.turn, True, None
+            if each["type"] == "turn_end" and self._job:
+                self._job.end, self._job = each, None
         self._publish()
 
     # From clients
@@ -204,34 +227,37 @@ class Host(Frontend):
             return await self._configure(request.get("model"), request.get("permissionMode"))
         if request["do"] == "decide" or request["select"] is not None:
             return await self._select(request, send)
-        if session.dialog and not self._selecting.locked():
+        queues = request.get("queue") and (session.working or session.dialog)
+        if session.dialog and not (queues or self._selecting.locked()):
             raise ConflictError(
                 f"input is pending ({self._pending['pendingInput']}): select one of its options, or interrupt"
             )
-        job = Job()
+        job = Job(request.get("deny", False))
         session.submit(Prompt(request["text"], list(map(Image.decode, request["images"])), job))
         self._publish()
-        return await self._follow(job, request, send)
+        return self._reply(job, asked=False) if queues else await self._follow(job, request, send)
 
     async def _configure(self, model: str | None, mode: str | None) -> Json:
         if (model or mode) and not self._session.ready:
             raise ConflictError("a start-up dialog is pending")
         if model:
             await self._session.set_model(model)
-            self._remember(claudeArgs=[*self._recipe["claudeArgs"], f"--model={model}"])
+            self._remember(claudeArgs=recipe.with_settings(self._recipe["claudeArgs"], model, None))
         if mode:
             await self._session.set_mode(mode)
-            kept = [word.replace("--dangerously-", "--allow-dangerously-") for word in self._recipe["claudeArgs"]]
-            self._remember(claudeArgs=[*kept, f"--permission-mode={mode}"])
+            self._remember(claudeArgs=recipe.with_settings(self._recipe["claudeArgs"], None, mode))
         self._publish()
-        return {"configured": True, **self._offers()}
+        return {"claudeArgs": self._recipe["claudeArgs"], **self._offers()}
 
     async def _select(self, request: Json, send: Send) -> Json:
         session = self._session
         menu = session.dialog
         if not menu or self._selecting.locked():
             raise ConflictError("no input is pending, so there is nothing to select")
-        if request["question"] not in (None, menu.text):
+        if request["question"] not in (None, menu.text) or request.get("requestId") not in (
+            None,
+            self._pending["requestId"],
+        ):
             raise ConflictError("that dialog has been answered, and another one is pending")
         option: Option | None
         if deciding := request["do"] == "decide":
@@ -254,6 +280,8 @@ class Host(Frontend):
         try:
             async with self._selecting:
                 await session.choose(option, text, text_is_optional=deciding)
+            if job and request.get("deny"):
+                job.denies = True
             if not request.get("wait", True):
                 return self._reply(None)
             if job:
@@ -273,28 +301,19 @@ class Host(Frontend):
         if request["progress"]:
             job.followers.add(send)
         try:
-            await session.until(lambda: job.done or asks_this_client() or (job.turn and not request["wait"]))
+            await session.until(lambda: job.end or asks_this_client() or (job.started and not request["wait"]))
         finally:
             job.followers.discard(send)
-        return self._reply(job, asks_this_client() and not job.done)
+        return self._reply(job, asks_this_client() and not job.end)
 
     def _reply(self, job: Job | None, asked: bool | None = None) -> Json:
         asked = bool(self._session.dialog) if asked is None else asked
-        turn = job and (self._session.turn if job is self._job else job.turn)
-        reply = {
-            "sessionId": self._entry.id,
-            "cwd": self._recipe["cwd"],
-            "stopReason": "pending_input" if asked else None,
-            "text": turn.text if turn else "",
-        }
-        return {
-            **reply,
-            **(journal.ending(turn) if job and turn and job.done else {}),
-            **(self._pending if asked else NOTHING_PENDING),
-        }
+        running = self._session.turn if job and job is self._job else None
+        turn = (job and job.end) or {"text": running.text if running else ""}
+        return replies.of_turn(self._entry.id, self._recipe["cwd"], turn, self._pending if asked else NOTHING_PENDING)
 
 
-def _pending(event: DialogChanged) -> Json:
+def _pending(event: DialogChanged, request_id: str) -> Json:
     dialog, request = event.dialog, event.request
     if not dialog:
         return NOTHING_PENDING
@@ -305,4 +324,5 @@ def _pending(event: DialogChanged) -> Json:
         "question": dialog.text,
         "options": [{"number": each.number, "label": each.label, "description": each.description} for each in options],
         "toolCall": request and {"id": request.call_id, "name": request.tool, "input": request.input},
+        "requestId": request_id,
     }

@@ -54,13 +54,13 @@ def main(session_id: str, lock: str) -> None:
     try:
         launch = _launch(entry)
     except (PtyClaudeError, OSError) as error:
-        if not os.path.getsize(entry.path("events.jsonl")):
+        if not os.path.getsize(entry.journal):
             shutil.rmtree(entry.folder)  # it never was a session
         os.write(1, json.dumps({"kind": type(error).__name__, "message": str(error)}).encode())
         os._exit(1)
     from pty_claude._sessions.host import Host
 
-    Host(entry, launch).to_the_end()
+    Host(entry, launch, int(lock)).to_the_end()
     os._exit(0)
 
 

@@ -6,7 +6,7 @@ import asyncio
 import contextlib
 import os
 import socket
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
 
 from pty_claude._claude.launch import Launch
 from pty_claude._codec import Json, dumps, loads
@@ -37,8 +37,11 @@ class Client:
         transport.pause_reading()
         return socket.socket(fileno=os.dup(transport.get_extra_info("socket").fileno()))
 
-    async def answer(self, work: Awaitable[Json]) -> None:
+    async def answer(self, work: Coroutine[object, object, Json]) -> None:
         self.send("accepted", {})
+        if self.writer.is_closing():  # it gave up while we were stopped, and has told its user so
+            work.close()
+            return
         try:
             self.send("reply", await work)
         except Exception as error:

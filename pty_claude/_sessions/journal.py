@@ -6,9 +6,10 @@ import os
 import time
 
 from pty_claude._claude import history, print_output, usage
-from pty_claude._codec import Json, dumps
+from pty_claude._codec import Json, dumps, known
 from pty_claude._engine.session import Session
 from pty_claude._events import Event, Message, TurnEnded, TurnStarted
+from pty_claude._sessions.digest import HOST_LOST
 from pty_claude._sessions.registry import Entry
 from pty_claude._system.clock import timestamp
 from pty_claude._values import Block, Text, Thought, ToolCall, ToolResult, Turn
@@ -21,7 +22,7 @@ _STOP_REASONS = {
 }
 
 
-def ending(turn: Turn) -> Json:
+def _ending(turn: Turn, cost: float | None) -> Json:
     if turn.stop:
         reason = _STOP_REASONS.get(turn.stop.kind, "error")
     else:
@@ -33,20 +34,19 @@ def ending(turn: Turn) -> Json:
             else "end_turn"
         )
     text = turn.stop.message if turn.stop and reason == "error" else turn.text
-    end = {"stopReason": reason, "text": text if turn.structured is None else dumps(turn.structured).decode()}
-    return {**end, "needsLogin": True} if turn.needs_login and reason == "error" else end
+    end: Json = {"stopReason": reason, "text": text if turn.structured is None else dumps(turn.structured).decode()}
+    end |= {"usage": usage.total(turn.usage.values()), "totalCostUsd": cost, **known(structuredOutput=turn.structured)}
+    if reason == "error":
+        resets_at = (turn.usage_limit or {}).get("resetsAt")
+        end |= known(needsLogin=turn.needs_login or None, apiErrorStatus=turn.api_error_status, resetsAt=resets_at)
+    return end
 
 
 def described(event: Event, cost: float | None = None) -> list[Json]:
     if isinstance(event, TurnStarted):
         return [{"type": "system" if event.turn.follows_task else "user_message", "text": event.turn.prompt}]
     if isinstance(event, TurnEnded):
-        end = {
-            "type": "turn_end",
-            **ending(event.turn),
-            "usage": usage.total(event.turn.usage.values()),
-            "totalCostUsd": cost,
-        }
+        end = {"type": "turn_end", **_ending(event.turn, cost)}
         return [{"type": "error", "text": end["text"]}, end] if end["stopReason"] == "error" else [end]
     if not isinstance(event, Message) or event.is_api_error:
         return []
@@ -83,11 +83,11 @@ class Journal:
             self.seq = event["seq"]
             if event["type"] in ("user_message", "turn_end"):
                 self.has_turns, unfinished = True, event["type"] == "user_message"
-        self._file = os.open(entry.path("events.jsonl"), os.O_RDWR | os.O_APPEND)
+        self._file = os.open(entry.journal, os.O_RDWR | os.O_APPEND)
         if os.pread(self._file, 1, max(0, os.fstat(self._file).st_size - 1)) not in (b"", b"\n"):
             os.write(self._file, b"\n")
         if unfinished:
-            text = "The session's host ended in the middle of this turn."
+            text = HOST_LOST
             self.append({"type": "error", "text": text})
             self.append({"type": "turn_end", "stopReason": "error", "text": text, "usage": None, "totalCostUsd": None})
 

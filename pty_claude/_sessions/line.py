@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from pty_claude._codec import Json
     from pty_claude._sessions.registry import HostFolder
 
+_CONNECTING_S = 2.0  # a stopped host's backlog can be full
+
 
 class Line:
     def __init__(self) -> None:
@@ -27,11 +29,13 @@ class Line:
     @classmethod
     def to(cls, host: HostFolder) -> Self | None:
         line = cls()
+        line.wait_at_most(_CONNECTING_S)
         try:
             line.socket.connect(host.live()["socket"] if host.alive else "")
-        except (OSError, KeyError):
+        except (OSError, KeyError, TypeError):
             line.socket.close()
             return None
+        line.wait_at_most(None)
         return line
 
     def __enter__(self) -> Self:

@@ -39,6 +39,13 @@ def call_for(recipe: Json) -> Call:
     return call
 
 
+def with_settings(arguments: list[str], model: str | None, mode: str | None) -> list[str]:
+    """Those `claudeArgs`, with another model or mode. Of two like flags the last counts."""
+    added = [f"{flag}={value}" for flag, value in (("--model", model), ("--permission-mode", mode)) if value]
+    softened = {"--dangerously-skip-permissions": "--allow-dangerously-skip-permissions"} if mode else {}
+    return [*(softened.get(word, word) for word in arguments if word not in added), *added]
+
+
 def idle_seconds(recipe: Json) -> float:
     """0 means never."""
     chosen = recipe.get("idleTimeout")

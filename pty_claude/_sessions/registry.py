@@ -1,7 +1,7 @@
 """The sessions on disk. Reading needs no host, so it works on ended sessions too.
 
-Each session is a folder: `session.json` (how to start it), `events.jsonl` (what happened), `lock` (held by its host)
-and `live.json` (the host's state, which counts only while the lock is held, so a killed host leaves no ghost).
+Each session is a folder: `session.json` (how to start it), `events.jsonl` (what happened), maybe `name`, `lock` (held
+by its host) and `live.json` (the host's state, which counts only while the lock is held, since a host can be killed).
 """
 
 from __future__ import annotations
@@ -11,12 +11,12 @@ import json
 import os
 import time
 
-from pty_claude._claude import history
-from pty_claude._claude.files import read_object
+from pty_claude._claude import files
+from pty_claude._claude.call import is_uuid
 from pty_claude._errors import PtyClaudeError, SessionNotFoundError
-from pty_claude._system.clock import timestamp
+from pty_claude._sessions import digest
+from pty_claude._system.clock import seconds_of, timestamp
 from pty_claude._system.lines import Tail
-from pty_claude._system.spelling import canonical
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,7 +26,8 @@ if TYPE_CHECKING:
 
 FORMAT = 1  # of a session's whole folder
 POLL_S = 0.03
-NOTHING_PENDING: Json = {"pendingInput": "none", "question": None, "options": [], "toolCall": None}
+NOTHING_PENDING: Json = {"pendingInput": "none", "question": None, "options": [], "toolCall": None, "requestId": None}
+_RECIPE = {"version": int, "cwd": str, "createdAt": str, "claudeSessionId": str, "claudeArgs": list}
 
 
 def _root(env: Mapping[str, str]) -> str:
@@ -66,12 +67,12 @@ class HostFolder:
                 fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
         except BlockingIOError:
             return True
-        except FileNotFoundError:
+        except OSError:  # it has had no host yet, or is damaged
             pass
         return False
 
     def live(self) -> Json:
-        return read_object(self.path("live.json"))
+        return files.read_object(self.path("live.json"))
 
 
 class Entry(HostFolder):
@@ -80,12 +81,13 @@ class Entry(HostFolder):
     def __init__(self, session_id: str, env: Mapping[str, str] = os.environ) -> None:
         super().__init__(os.path.join(_root(env), "sessions", session_id))
         self.id, self.env = session_id, env
+        self.journal = self.path("events.jsonl")
 
     def create(self, recipe: Json) -> None:
         """Raises FileExistsError if the id is taken."""
         os.makedirs(os.path.join(home(self.env), "sessions"), 0o700, exist_ok=True)
         os.mkdir(self.folder, 0o700)
-        write_atomically(self.path("events.jsonl"), b"", durable=False)
+        write_atomically(self.journal, b"", durable=False)
         self.save(
             {
                 "version": FORMAT,
@@ -99,20 +101,38 @@ class Entry(HostFolder):
     def save(self, recipe: Json) -> None:
         write_atomically(self.path("session.json"), json.dumps(recipe, indent=1).encode())
 
+    @property
+    def name(self) -> str | None:
+        """It has a file of its own, since a running host writes `session.json` from its memory."""
+        return files.read_text(self.path("name")) or None
+
+    @name.setter
+    def name(self, name: str) -> None:
+        write_atomically(self.path("name"), name.encode())
+
+    @property
+    def has_first_host(self) -> bool:
+        """Whether a host of the first release runs it. Such a one ignores the fields that have come since."""
+        live = self.live() if self.alive else {}
+        return bool(live) and "requestId" not in live
+
     def recipe(self) -> Json:
-        recipe = read_object(self.path("session.json"))
-        if not os.path.exists(self.path("session.json")):
+        path = self.path("session.json")
+        if not os.path.exists(path):
             raise SessionNotFoundError(f"session not found: {self.id}")
-        if recipe.get("version") != FORMAT:
-            problem = (
-                f"has format {recipe['version']}; update pty-claude to open it" if "version" in recipe else "is damaged"
-            )
-            raise PtyClaudeError(f"{self.path('session.json')} {problem}")
+        recipe = files.read_object(path) if os.path.isfile(path) else {}
+        if recipe.get("version", FORMAT) != FORMAT:
+            raise PtyClaudeError(f"{path} has format {recipe['version']}; update pty-claude to open it")
+        if not all(isinstance(recipe.get(key), kind) for key, kind in _RECIPE.items()):
+            raise PtyClaudeError(f"{path} is damaged")
         return recipe
 
-    def status(self) -> Json:
+    def state(self) -> Json:
+        """The part of the status that is cheap enough to ask for many times a second."""
         recipe, alive = self.recipe(), self.alive
         live = self.live() if alive else {}
+        if live.get("options") and "requestId" not in live:
+            live["requestId"] = digest.request_id(self.journal, live)
         return {
             "sessionId": self.id,
             "cwd": recipe["cwd"],
@@ -123,14 +143,22 @@ class Entry(HostFolder):
             "permissionMode": live.get("permissionMode"),
             "pid": live.get("pid"),
             "createdAt": recipe["createdAt"],
-            "updatedAt": timestamp(os.path.getmtime(self.path("events.jsonl"))),
         }
+
+    def status(self) -> Json:
+        try:
+            state = self.state()
+            seconds_of(state["createdAt"])  # raises if it is no time
+            updated = timestamp(os.path.getmtime(self.journal))
+            return {**state, "updatedAt": updated, "name": self.name, **digest.totals(self.journal)}
+        except (OSError, ValueError, LookupError, TypeError) as error:
+            raise PtyClaudeError(f"{self.folder} is damaged: {error}") from None
 
     def last(self) -> Json | None:
         """The last complete answer: not of a turn that failed or was cancelled."""
         answer = None
-        for event in history.records_with(self.path("events.jsonl"), b'"type":"turn_end"'):
-            if event["type"] == "turn_end" and event["stopReason"] not in ("error", "cancelled") and event["text"]:
+        for event in digest.events_of(self.journal, "turn_end"):
+            if event["stopReason"] not in ("error", "cancelled") and event["text"]:
                 answer = event
         return answer and {
             "sessionId": self.id,
@@ -143,12 +171,12 @@ class Entry(HostFolder):
 
         Without `follow` it stops at the next turn's end, or after the replay if no turn is running.
         """
-        tail, replaying = Tail(self.path("events.jsonl")), True
+        tail, replaying = Tail(self.journal), True
         try:
             while True:
                 # Read before the events, since the host records a turn's end before it says that none runs.
                 running = follow or (self.alive and self.live().get("turnInProgress"))
-                for event in _parsed(tail.lines()):
+                for event in filter(None, map(digest.event_in, tail.lines())):
                     if event["seq"] > after:
                         yield event
                     if event["type"] == "turn_end" and not (follow or replaying):
@@ -168,22 +196,7 @@ class Entry(HostFolder):
                 time.sleep(POLL_S)
 
 
-def _parsed(lines: Iterator[bytes]) -> Iterator[Json]:
-    for line in lines:
-        try:
-            yield json.loads(line)
-        except ValueError:
-            continue  # a host was killed in the middle of it
-
-
-def statuses(cwd: str | None = None, env: Mapping[str, str] = os.environ) -> list[Json]:
-    """Of every session that this release can read, the newest first."""
-    folder, found = os.path.join(_root(env), "sessions"), []
-    for name in os.listdir(folder) if os.path.isdir(folder) else ():
-        try:
-            found.append(Entry(name, env).status())
-        except (PtyClaudeError, OSError):
-            continue  # asking for it by id gives the reason
-    wanted = None if cwd is None else canonical(os.path.realpath(cwd))
-    chosen = (status for status in found if wanted in (None, canonical(status["cwd"])))
-    return sorted(chosen, key=lambda status: str(status["updatedAt"]), reverse=True)
+def entries(env: Mapping[str, str] = os.environ) -> list[Entry]:
+    """All, also those that are damaged."""
+    names = map(os.path.basename, files.entries(os.path.join(_root(env), "sessions")))
+    return [Entry(name, env) for name in sorted(names) if is_uuid(name)]

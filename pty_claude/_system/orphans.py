@@ -1,4 +1,4 @@
-"""Find and kill what a child has started. psutil is slow to import, so import this only when there is work for it.
+"""Find and end processes that are not our children. psutil is slow to import, so import this only when there is work.
 
 psutil sends no signal to a process whose pid has passed to another since it was found.
 """
@@ -46,6 +46,21 @@ def kill_adopted() -> None:
     while killed := _signal((each.process for each in _others() if each.parent == os.getpid()), signal.SIGKILL):
         for process in killed:
             os.waitpid(process.pid, 0)
+
+
+def signal_holders(path: str, words: list[str], numbers: Iterable[int]) -> bool:
+    """Signal the processes that have that file open and those words among their arguments. False if there is none."""
+    found = []
+    for pid in psutil.pids():
+        with contextlib.suppress(*_OUT_OF_REACH):
+            process = psutil.Process(pid)
+            if set(words) <= set(process.cmdline()) and os.path.realpath(path) in (
+                each.path for each in process.open_files()
+            ):
+                found.append(process)
+    for number in numbers:
+        _signal(found, number)
+    return bool(found)
 
 
 def _leads_with(seen: _Seen, mark: str) -> bool:

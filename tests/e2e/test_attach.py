@@ -1,34 +1,11 @@
 import os
-import select
 import shutil
 
-import ptyprocess
 import pytest
 
-from pty_claude._system.display import Display
 from pty_claude._testing.model import Reply, use
+from tests.e2e.lasting import Window
 from tests.harness import wait_until
-
-
-class Window:
-    """A real terminal that runs `attach`."""
-
-    def __init__(self, box, session):
-        self.process = ptyprocess.PtyProcess.spawn(
-            [*box.command, "attach", session], env=box.env, cwd=box.project, dimensions=(30, 100)
-        )
-        self.display = Display(30, 100)
-
-    def shows(self, holds):
-        def look():
-            while select.select([self.process.fd], [], [], 0)[0]:
-                try:
-                    self.display.feed(os.read(self.process.fd, 1 << 16))
-                except OSError:
-                    break
-            return holds in self.display.text if isinstance(holds, str) else holds(self.display.rows)
-
-        return wait_until(look, f"{holds} on the screen")
 
 
 @pytest.fixture
@@ -39,7 +16,7 @@ def session(box):
 
 def test_type_resize_and_detach(box, session):
     box.script(Reply("SECOND-ANSWER"))
-    window = Window(box, session)
+    window = Window(box, "attach", session)
     window.shows("FIRST-ANSWER")
     window.shows(lambda rows: "─" * 100 in rows)
     window.process.write(b"typed by hand")
@@ -60,7 +37,7 @@ def test_type_resize_and_detach(box, session):
 
 
 def test_closing_the_session_ends_the_attachment(box, session):
-    window = Window(box, session)
+    window = Window(box, "attach", session)
     window.shows("FIRST-ANSWER")
     box.run("sessions", "close", session)
     window.shows("was closed")

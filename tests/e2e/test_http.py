@@ -43,7 +43,8 @@ def test_bodies_are_those_of_the_commands(box, daemon):
     assert refusal(daemon.get(f"{session}/last")) == (404, f"session {name} has no complete answer yet")
     reply = daemon.prompt(session, "héllo\n\tthere")
     assert (reply["text"], box.model.requests[0].prompt) == ("one", "héllo\n\tthere")
-    assert reply == box.json("prompt", "--json", "--session", name, "again")
+    again = box.json("prompt", "--json", "--session", name, "again")
+    assert {**reply, "totalCostUsd": again["totalCostUsd"]} == again
     assert daemon.get(f"{session}/last").json() == box.json("last", name, "--json")
     assert daemon.post(f"{session}/interrupt").json() == box.json("interrupt", name, "--json")
     assert daemon.delete(session).json() == {"sessionId": name, "closed": True}

@@ -10,14 +10,10 @@ import pytest
 
 from pty_claude._testing.model import USAGE, Reply, thought, use
 from tests import releases
+from tests.e2e.lasting import question
 from tests.harness import JSON, lines, wait_until
 
 TOUCH = Reply("I need a file.", use("Bash", command="touch made"), linger=0.05)
-
-
-def question(text, many=False):
-    options = [{"label": label, "description": f"about {label}"} for label in ("Red", "Blue")]
-    return {"question": text, "header": "Pick", "multiSelect": many, "options": options}
 
 
 def start(box, text="first", *flags):
@@ -97,7 +93,7 @@ def test_new_session_options(box):
     assert box.path("sub/made").exists()
     assert "haiku" in box.model.requests[0].body["model"]
     assert "TWO WORDS" in box.model.requests[0]
-    assert "cannot go with --session" in box.run("prompt", "--session", reply["sessionId"], "--model", "x", "go").stderr
+    assert "cannot go with --session" in box.run("prompt", "--session", reply["sessionId"], "--cwd", "x", "go").stderr
     box.run("sessions", "close", "--all")
     assert box.path(f"~/.pty-claude/sessions/{reply['sessionId']}/report.json").exists()
 

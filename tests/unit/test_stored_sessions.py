@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 import pty_claude
-from pty_claude._sessions import client, recipe
+from pty_claude._sessions import catalog, recipe
 from tests.harness import lines
 from tests.releases import ROOT
 
@@ -27,5 +27,5 @@ def test_it_is_listed_and_read_whole(env):
 
 
 def test_it_would_resume_as_it_was_started(env):
-    call = recipe.call_for(client.find(STORED.name, env).recipe())
+    call = recipe.call_for(catalog.find(STORED.name, env).recipe())
     assert (call.arguments.forwarded(), call.skip_startup_dialogs) == (["--model=haiku"], True)

@@ -10,11 +10,10 @@ from typing import Any, cast
 import acp
 from acp import RequestError, schema
 
-from pty_claude._claude import history
 from pty_claude._errors import ClaudeError, PtyClaudeError, SessionNotFoundError, UsageError
 from pty_claude._frontends.acp import content, editor_flags
 from pty_claude._frontends.acp.conversation import Conversation
-from pty_claude._sessions import client, registry
+from pty_claude._sessions import catalog, client, registry
 from pty_claude._system.spelling import canonical
 from pty_claude._system.threads import in_thread
 from pty_claude._version import VERSION
@@ -48,11 +47,9 @@ def _folder(cwd: str) -> str:
 
 
 def _listed(cwd: str | None) -> Iterator[schema.SessionInfo]:
-    for status in registry.statuses(cwd):
-        said = history.records_with(registry.Entry(status["sessionId"]).path("events.jsonl"), b'"type":"user_message"')
-        first = next((event["text"] for event in said if event["type"] == "user_message"), None)
-        if first is not None or status["alive"]:  # an editor makes a session each time that its panel opens
-            title = " ".join((first or "").split())[:_TITLE_LENGTH] or None
+    for status in catalog.statuses(cwd):
+        if status["promptedAt"] or status["alive"]:  # an editor makes a session each time that its panel opens
+            title = status["name"] or " ".join((status["firstPrompt"] or "").split())[:_TITLE_LENGTH] or None
             yield schema.SessionInfo(
                 session_id=status["sessionId"], cwd=status["cwd"], title=title, updated_at=status["updatedAt"]
             )
@@ -107,7 +104,7 @@ class Agent:
     ) -> schema.NewSessionResponse:
         with _causes_told():
             flags = editor_flags.build(mcp_servers, additional_directories)
-            entry = client.register(cwd=_folder(cwd), claude_args=self._claude_args)
+            entry = catalog.register(cwd=_folder(cwd), claude_args=self._claude_args)
             settings = (await self._start(entry, flags)).settings
         return schema.NewSessionResponse(session_id=entry.id, modes=settings.modes, config_options=[*settings.options])
 
@@ -121,9 +118,11 @@ class Agent:
     ) -> schema.LoadSessionResponse:
         with _causes_told():
             flags = editor_flags.build(mcp_servers, additional_directories)
-            entry = await in_thread(client.find, session_id)
+            entry = await in_thread(catalog.find, session_id)
             if canonical(folder := entry.recipe()["cwd"]) != canonical(_folder(cwd)):
                 raise UsageError(f"session {session_id} works in {folder}, not in {cwd}")
+            if entry.id != session_id:  # the editor would not know the updates for its own
+                raise UsageError(f"an editor must give a session's whole id, which for {session_id} is {entry.id}")
             settings = (await self._start(entry, flags)).settings
         return schema.LoadSessionResponse(modes=settings.modes, config_options=[*settings.options])
 

@@ -14,6 +14,7 @@ import sys
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import acp
 from acp import RequestError, schema
@@ -22,7 +23,7 @@ from pty_claude._codec import Json
 from pty_claude._errors import ClaudeError, ConflictError
 from pty_claude._frontends.acp import dialogs, updates
 from pty_claude._frontends.acp.settings import Settings
-from pty_claude._sessions import client
+from pty_claude._sessions import client, closing, settings
 from pty_claude._sessions.registry import Entry
 from pty_claude._system.threads import in_thread
 
@@ -44,7 +45,7 @@ class _Prompt:
 
 class Conversation:
     def __init__(self, editor: acp.Client, entry: Entry, offers: Json) -> None:
-        status = entry.status()
+        status = entry.state()
         self._editor, self._entry, self._cwd = editor, entry, status["cwd"]
         self.settings = Settings(status, entry.recipe()["claudeArgs"], offers["models"])
         self._commands: list[Json] = offers["commands"]
@@ -102,6 +103,8 @@ class Conversation:
             await self._pass_on_cancel(prompt)
             await asyncio.wait([call], timeout=_LOOK_S)
         status = await self._look()
+        if prompt.cancelled and isinstance(call.exception(), ClaudeError):  # the editor has closed the session
+            return _CANCELLED
         if call.result()["stopReason"] != "pending_input":
             return call.result()
         # Anybody may answer the dialog, so from here on only the journal is sure to tell the end.
@@ -127,16 +130,18 @@ class Conversation:
 
     async def configure(self, key: str, value: str | bool) -> None:
         self.settings.check(key, value)
-        await in_thread(client.configure, self._entry, **{"model" if key == "model" else "permission_mode": str(value)})
+        await in_thread(
+            settings.change_now, self._entry, **{"model" if key == "model" else "permission_mode": str(value)}
+        )
         await self._look()
 
     async def close(self) -> None:
         if self._prompt:
             self.cancel()
         self.drop()
-        await in_thread(client.close, self._entry)
+        await in_thread(closing.close, self._entry)
 
-    def _call(self, function: Callable[..., Json], *args: object, **kwargs: object) -> asyncio.Task[Json]:
+    def _call(self, function: Callable[..., Any], *args: object, **kwargs: object) -> asyncio.Task[Json]:
         """A call to the host that follows the turn."""
         loop, seq = asyncio.get_running_loop(), self._seq
 
@@ -168,7 +173,7 @@ class Conversation:
     async def _look(self) -> Json:
         """Tell the editor what is new. Gives the session's status from just before."""
         async with self._telling:
-            status = self._entry.status()
+            status = self._entry.state()
             while self._heard:
                 seq, delta = self._heard.popleft()
                 await self._tell_events(through=seq)
@@ -205,9 +210,7 @@ class Conversation:
     # Dialogs
 
     def _open_dialog(self, status: Json) -> Json | None:
-        dialog = self._dialog
-        same = dialog and all(status[key] == dialog[key] for key in ("question", "options", "toolCall"))
-        return dialog if same else None
+        return self._dialog if self._dialog and self._dialog["id"] == status["requestId"] else None
 
     def _mind_the_dialog(self, status: Json) -> None:
         dialog = self._open_dialog(status)
@@ -232,7 +235,7 @@ class Conversation:
         except (RequestError, ValueError) as error:
             self._fail(ClaudeError(f"the client did not answer a permission request: {error}"))
         self._asking = None
-        if self._open_dialog(self._entry.status()) is not dialog:  # somebody else has answered it
+        if self._open_dialog(self._entry.state()) is not dialog:  # somebody else has answered it
             return
         if chosen:
             self._call(dialogs.answer, dialog, chosen).add_done_callback(self._answered)

@@ -11,6 +11,7 @@ from pty_claude._codec import Json
 from pty_claude._dialog import Option, Role, TextField
 from pty_claude._frontends.acp import tools
 from pty_claude._sessions import client
+from pty_claude._sessions.connection import Progress
 from pty_claude._sessions.registry import Entry
 
 Kind = Literal["allow_once", "allow_always", "reject_once"]
@@ -51,11 +52,12 @@ def subject(dialog: Json, cwd: str) -> schema.ToolCallUpdate:
     return schema.ToolCallUpdate(tool_call_id=call.get("id") or f"dialog-{dialog['id']}", **fields)
 
 
-def answer(entry: Entry, dialog: Json, option: Option, *, progress: client.Progress) -> Json:
+def answer(entry: Entry, dialog: Json, option: Option, *, progress: Progress) -> Json | None:
     """Blocks until the next dialog or the turn's end."""
     refuses = _kind(dialog, option) == "reject_once"
     if refuses and option.role is Role.DENY:
-        return client.decide(entry, False, dialog["question"], progress=progress)
+        pending = {**dialog, "pendingInput": dialog["kind"], "requestId": dialog["id"]}
+        return client.decide(entry, pending, False, progress=progress)
     # A plan has no plain no, only a field for what to change.
     words = "The user did not approve this. Ask what to change." if refuses else ""
-    return client.prompt(entry, words, select=option.number, question=dialog["question"], progress=progress)
+    return client.select(entry, option.number, words, request_id=dialog["id"], progress=progress)

@@ -1,19 +1,26 @@
 """The Python API. Claude Code runs under a process of ours, so the caller's signals and children stay its own."""
 
-from pty_claude._frontends.api.once import ask, ask_async
-from pty_claude._frontends.api.sessions import AsyncSession, Session, list_sessions
-from pty_claude._frontends.api.values import Answer, Event, Option, PendingInput, Reply, Status
+from pty_claude._frontends.api.async_sessions import AsyncSession
+from pty_claude._frontends.api.errors import InputRequiredError
+from pty_claude._frontends.api.once import AnswerStream, ask, ask_async, ask_stream
+from pty_claude._frontends.api.sessions import Session, list_sessions, wait
+from pty_claude._frontends.api.values import Answer, Event, Option, PendingInput, Reply, Status, StreamEvent
 
 __all__ = [
     "Answer",
+    "AnswerStream",
     "AsyncSession",
     "Event",
+    "InputRequiredError",
     "Option",
     "PendingInput",
     "Reply",
     "Session",
     "Status",
+    "StreamEvent",
     "ask",
     "ask_async",
+    "ask_stream",
     "list_sessions",
+    "wait",
 ]

@@ -2,33 +2,74 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import contextlib
+import json
+import os
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from typing import Any
 
-from pty_claude._errors import ClaudeError, UsageError
-from pty_claude._frontends.api.values import Answer, Path
-from pty_claude._print_process import Outcome, run, run_async
+from pty_claude._claude import history, transcript
+from pty_claude._claude.config import config_dir
+from pty_claude._codec import Json
+from pty_claude._errors import ClaudeError, ClaudeTimeoutError, UsageError
+from pty_claude._frontends.api.errors import detailed
+from pty_claude._frontends.api.values import Answer, Path, StreamEvent, stream_event_from
+from pty_claude._print_process import Outcome, PrintProcess
 
 _TIMED_OUT = 124
+_TOO_MANY_REQUESTS = 429
+
+
+def claude_words(claude_args: Sequence[str], schema: Mapping[str, Any] | None) -> list[str]:
+    if isinstance(claude_args, str):
+        raise UsageError("claude_args is a list of words, not one string")
+    return [*claude_args] if schema is None else [*claude_args, f"--json-schema={json.dumps(dict(schema))}"]
+
+
+def image_paths(images: Sequence[Path]) -> list[str]:
+    if isinstance(images, str | os.PathLike):
+        raise UsageError("images is a list of paths, not one path")
+    return [os.fspath(path) for path in images]
 
 
 def _flags(
-    cwd: Path | None, model: str | None, mode: str | None, claude_args: Sequence[str], timeout: float | None
+    words: list[str],
+    cwd: Path | None,
+    model: str | None,
+    mode: str | None,
+    timeout: float | None,
+    images: Sequence[Path],
 ) -> list[str]:
-    if isinstance(claude_args, str):
-        raise UsageError("claude_args is a list of words, not one string")
     named = {"--cwd": cwd, "--model": model, "--permission-mode": mode, "--timeout": timeout and timeout * 1000}
-    flags = (f"{flag}={value}" for flag, value in named.items() if value is not None)
-    return [*claude_args, *flags, "--output-format=json"]
+    flags = [*words, *(f"{flag}={value}" for flag, value in named.items() if value is not None)]
+    # Events take longer, so a limit's reset is read from the transcript wherever there is one.
+    events = ["--verbose"] * ("--no-session-persistence" in words)
+    return [*flags, *(f"--image={path}" for path in image_paths(images)), *events, "--output-format=json"]
 
 
-def _answer(outcome: Outcome) -> Answer:
+def _resets_at(outcome: Outcome, env: Mapping[str, str] | None) -> float | None:
+    result, limit = outcome.result or {}, outcome.usage_limit
+    if result.get("api_error_status") != _TOO_MANY_REQUESTS:
+        return None
+    if not limit and (path := history.find(config_dir(os.environ if env is None else env), result["session_id"])):
+        limit = transcript.last_usage_limit(path)
+    return limit.get("resetsAt") if limit else None
+
+
+def _answer(process: PrintProcess) -> Answer:
+    outcome = process.outcome
+    result: Json = outcome.result or {}
+    error: ClaudeError | UsageError | ClaudeTimeoutError
     if outcome.code == _TIMED_OUT:
-        raise TimeoutError(outcome.complaint)
-    if not outcome.result:
-        raise (UsageError if outcome.code == 1 else ClaudeError)(outcome.complaint)
-    if outcome.error is not None:
-        raise ClaudeError(outcome.error)
-    return Answer(outcome.result["result"], outcome.result["session_id"], outcome.result)
+        error = ClaudeTimeoutError(outcome.complaint)
+    elif not result:
+        error = (UsageError if outcome.code == 1 else ClaudeError)(outcome.complaint)
+    elif outcome.error is not None:
+        error = ClaudeError(outcome.error)
+    else:
+        return Answer(result["result"], result["session_id"], result)
+    session_id, cost, status = map(result.get, ("session_id", "total_cost_usd", "api_error_status"))
+    raise detailed(error, session_id, cost, status, _resets_at(outcome, process.env))
 
 
 def ask(
@@ -38,11 +79,17 @@ def ask(
     model: str | None = None,
     permission_mode: str | None = None,
     claude_args: Sequence[str] = (),
+    schema: Mapping[str, Any] | None = None,
+    images: Sequence[Path] = (),
     timeout: float | None = None,
     env: Mapping[str, str] | None = None,
 ) -> Answer:
     """Answer as `pty-claude -p` does. `timeout` is in seconds, and `env` replaces this process's environment."""
-    return _answer(run(_flags(cwd, model, permission_mode, claude_args, timeout), prompt, env))
+    flags = _flags(claude_words(claude_args, schema), cwd, model, permission_mode, timeout, images)
+    process = PrintProcess(flags, prompt, env)
+    for _ in process.events():
+        pass
+    return _answer(process)
 
 
 async def ask_async(
@@ -52,8 +99,55 @@ async def ask_async(
     model: str | None = None,
     permission_mode: str | None = None,
     claude_args: Sequence[str] = (),
+    schema: Mapping[str, Any] | None = None,
+    images: Sequence[Path] = (),
     timeout: float | None = None,
     env: Mapping[str, str] | None = None,
 ) -> Answer:
     """Like `ask`. Cancelling it ends Claude Code."""
-    return _answer(await run_async(_flags(cwd, model, permission_mode, claude_args, timeout), prompt, env))
+    flags = _flags(claude_words(claude_args, schema), cwd, model, permission_mode, timeout, images)
+    process = PrintProcess(flags, prompt, env)
+    async for _ in process.events_async():
+        pass
+    return _answer(process)
+
+
+class AnswerStream:
+    """Go through it once, with `for` or `async for`. Leaving the loop early ends Claude Code."""
+
+    def __init__(self, process: PrintProcess) -> None:
+        self._process = process
+
+    def __iter__(self) -> Iterator[StreamEvent]:
+        with contextlib.closing(self._process.events()) as events:
+            yield from map(stream_event_from, events)
+        _answer(self._process)  # raises if the call has failed
+
+    async def __aiter__(self) -> AsyncIterator[StreamEvent]:
+        async with contextlib.aclosing(self._process.events_async()) as events:
+            async for event in events:
+                yield stream_event_from(event)
+        _answer(self._process)
+
+    @property
+    def answer(self) -> Answer:
+        """Once the loop has run to its end."""
+        return _answer(self._process)
+
+
+def ask_stream(
+    prompt: str,
+    *,
+    cwd: Path | None = None,
+    model: str | None = None,
+    permission_mode: str | None = None,
+    claude_args: Sequence[str] = (),
+    schema: Mapping[str, Any] | None = None,
+    images: Sequence[Path] = (),
+    timeout: float | None = None,
+    env: Mapping[str, str] | None = None,
+) -> AnswerStream:
+    """Like `ask`, but gives each event as it comes. Claude Code starts with the loop."""
+    flags = _flags(claude_words(claude_args, schema), cwd, model, permission_mode, timeout, images)
+    streaming = ("--output-format=stream-json", "--verbose", "--include-partial-messages")
+    return AnswerStream(PrintProcess([*flags, *streaming], prompt, env))

@@ -2,126 +2,164 @@
 
 from __future__ import annotations
 
-import asyncio
-import inspect
+import contextlib
 import os
 import pathlib
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
-from typing import Self
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, Self
 
+from pty_claude._claude.prompt import Image
 from pty_claude._codec import Json
-from pty_claude._errors import ClaudeError, UsageError
-from pty_claude._frontends.api.values import (
-    Event,
-    Path,
-    PendingInput,
-    Reply,
-    Status,
-    event_from,
-    reply_from,
-    status_from,
-)
-from pty_claude._sessions import client, registry
-from pty_claude._system.threads import in_thread
+from pty_claude._errors import ClaudeError, ClaudeTimeoutError, PtyClaudeError, SessionNotFoundError, UsageError
+from pty_claude._frontends.api import values
+from pty_claude._frontends.api.errors import InputRequiredError, detailed
+from pty_claude._frontends.api.once import claude_words, image_paths
+from pty_claude._frontends.api.values import Event, OnInput, Path, PendingInput, Reply, Status
+from pty_claude._sessions import catalog, client, closing, waiting
+from pty_claude._sessions.connection import deadline_in
 
 
 def list_sessions(cwd: Path | None = None, *, env: Mapping[str, str] | None = None) -> list[Status]:
     """Live and closed sessions, the newest first."""
-    return list(
-        map(status_from, registry.statuses(None if cwd is None else os.fspath(cwd), os.environ if env is None else env))
-    )
+    found = catalog.statuses(None if cwd is None else os.fspath(cwd), os.environ if env is None else env)
+    return list(map(values.status_from, found))
 
 
-def _checked(reply: Json) -> Reply:
-    if reply["stopReason"] == "error":
-        raise ClaudeError(reply["text"])
-    return reply_from(reply)
+def latest_id(cwd: Path, env: Mapping[str, str] | None) -> str:
+    if not (status := catalog.latest(catalog.statuses(os.fspath(cwd), os.environ if env is None else env))):
+        raise SessionNotFoundError(f"there is no session to continue in {os.path.abspath(cwd)}")
+    return str(status["sessionId"])
 
 
-def _permission_in(reply: Reply) -> PendingInput | None:
-    return reply.pending_input if reply.pending_input and reply.pending_input.kind == "permission" else None
+def wait(sessions: Sequence[Session], *, any: bool = False, timeout: float | None = None) -> list[Reply]:
+    """A reply for each, once its work is done or needs input. With `any`, only for the first that gets there.
+
+    No session's failure hides the others' answers, so here one is a reply with the `stop_reason` "error".
+    """
+    found = waiting.wait([each._entry for each in sessions], first=any, deadline=deadline_in(timeout))
+    for reply in found:
+        for each in sessions:
+            if each.id == reply["sessionId"]:
+                each._saw(reply)
+    return list(map(values.reply_from, found))
 
 
 class Session:
     """A conversation that stays alive, also after this process has ended, until it is closed or has been idle.
 
-    With `session_id` it continues that session. Otherwise a new one starts on first use. `on_permission` returns
-    whether a tool call may run; without it, and for questions, a reply comes back with `pending_input`.
+    With `session_id`, which may be a name or the start of an id, it continues that session. Otherwise a new one starts
+    on first use. `on_permission` returns whether a tool call may run. `on_input` is for all other pending input.
     """
 
     def __init__(
         self,
         session_id: str | None = None,
         *,
+        name: str | None = None,
         cwd: Path | None = None,
         model: str | None = None,
         permission_mode: str | None = None,
         claude_args: Sequence[str] = (),
+        schema: Mapping[str, Any] | None = None,
         auto_accept_startup_prompts: bool = False,
         idle_timeout: float | None = None,
         on_permission: Callable[[PendingInput], bool] | None = None,
+        on_input: OnInput = "wait",
         env: Mapping[str, str] | None = None,
     ) -> None:
-        if session_id is not None and (
-            cwd or model or permission_mode or claude_args or auto_accept_startup_prompts or idle_timeout
-        ):
-            raise UsageError("only on_permission and env can go with session_id; the rest shape a new session")
-        if isinstance(claude_args, str):
-            raise UsageError("claude_args is a list of words, not one string")
-        environment = os.environ if env is None else dict(env)
-        self._on_permission = on_permission
-        self._entry = (
-            client.find(session_id, environment)
-            if session_id is not None
-            else client.register(
+        words, environment = claude_words(claude_args, schema), os.environ if env is None else dict(env)
+        if on_input not in client.ON_INPUT:
+            raise UsageError(f"on_input is one of {', '.join(client.ON_INPUT)}, not {on_input!r}")
+        self._on_permission, self._on_input = on_permission, on_input
+        self._asks_caller = bool(on_permission)
+        self._seen: str | None = None  # the id of the last pending input that this object has shown
+        if session_id is None:
+            self._entry = catalog.register(
+                name=name,
                 cwd=None if cwd is None else os.fspath(cwd),
                 model=model,
                 permission_mode=permission_mode,
-                claude_args=claude_args,
+                claude_args=words,
                 auto_accept_startup_prompts=auto_accept_startup_prompts,
                 idle_timeout=idle_timeout,
                 env=environment,
             )
-        )
+            return
+        if cwd or model or permission_mode or words or auto_accept_startup_prompts or idle_timeout:
+            others = "the rest shape a new session, and prompt() takes another model or permission_mode"
+            raise UsageError(f"only name, on_permission, on_input and env can go with session_id; {others}")
+        self._entry = catalog.find(session_id, environment)
+        if name is not None:
+            catalog.rename(self._entry, name)
+        self._saw(self._entry.state())
+
+    @classmethod
+    def latest(
+        cls,
+        cwd: Path = ".",
+        *,
+        on_permission: Callable[[PendingInput], bool] | None = None,
+        on_input: OnInput = "wait",
+        env: Mapping[str, str] | None = None,
+    ) -> Self:
+        """The session of that folder that had a prompt last."""
+        return cls(latest_id(cwd, env), on_permission=on_permission, on_input=on_input, env=env)
 
     @property
     def id(self) -> str:
         return self._entry.id
 
-    def _deliver(self, text: str, images: Sequence[Path], select: int | None, wait: bool) -> Reply:
-        data = [pathlib.Path(image).read_bytes() for image in images]
-        return _checked(client.prompt(self._entry, text, select=select, images=data, wait=wait))
+    def prompt(
+        self,
+        text: str,
+        *,
+        images: Sequence[Path] = (),
+        model: str | None = None,
+        permission_mode: str | None = None,
+        timeout: float | None = None,
+    ) -> Reply:
+        """Wait for the turn to end or to need input. After a `timeout`, in seconds, the turn goes on."""
+        deadline = deadline_in(timeout)
+        return self._settled(self._give(text, images, model, permission_mode, deadline), deadline)
 
-    def _decide(self, request: PendingInput, allow: object) -> Reply:
-        return _checked(client.decide(self._entry, allow is True, request.question))
+    def send(
+        self,
+        text: str,
+        *,
+        images: Sequence[Path] = (),
+        model: str | None = None,
+        permission_mode: str | None = None,
+        queue: bool = False,
+    ) -> Reply:
+        """Return once Claude Code has the prompt, or with `queue` at once if it is behind a running turn."""
+        return self._checked(self._give(text, images, model, permission_mode, deadline_in(None), False, queue))
 
-    def _settled(self, reply: Reply) -> Reply:
-        while self._on_permission and (request := _permission_in(reply)):
-            reply = self._decide(request, self._on_permission(request))
-        return reply
+    def select(
+        self, number: int, text: str = "", *, request_id: str | None = None, timeout: float | None = None
+    ) -> Reply:
+        """Answer the pending input that this object showed last, or that of `request_id`, and wait for what follows.
 
-    def prompt(self, text: str, *, images: Sequence[Path] = ()) -> Reply:
-        """Wait for the turn to end or to need input. An API error raises `ClaudeError`."""
-        return self._settled(self._deliver(text, images, None, wait=True))
+        Raises `ConflictError` if another has taken its place.
+        """
+        deadline = deadline_in(timeout)
+        return self._settled(self._select(number, text, request_id, deadline), deadline)
 
-    def send(self, text: str, *, images: Sequence[Path] = ()) -> Reply:
-        """Return once Claude Code has the prompt."""
-        return self._deliver(text, images, None, wait=False)
-
-    def select(self, number: int, text: str = "") -> Reply:
-        """Answer the pending input, and wait for what follows."""
-        return self._settled(self._deliver(text, (), number, wait=True))
+    def wait(self, *, timeout: float | None = None) -> Reply:
+        """Wait until the session's work is done or needs input, and give its last reply."""
+        deadline = deadline_in(timeout)
+        return self._settled(self._wait(deadline), deadline, to_the_end=True)
 
     def watch(self, *, after: int = 0, follow: bool = True) -> Iterator[Event]:
         """Replay the events whose `seq` is above `after`, then follow. Without `follow`, only to the turn's end."""
-        return map(event_from, self._entry.events(after, follow))
+        return map(self._event, self._entry.events(after, follow))
 
     def interrupt(self) -> bool:
         """Cancel the turn. False if none was running."""
-        return bool(client.interrupt(self._entry)["interrupted"])
+        with self._errors_detailed():
+            return bool(client.interrupt(self._entry)["interrupted"])
 
     def status(self) -> Status:
-        return status_from(self._entry.status())
+        return values.status_from(self._saw(self._entry.status()))
 
     def last(self) -> str | None:
         """The last complete answer."""
@@ -130,7 +168,11 @@ class Session:
 
     def close(self) -> None:
         """End Claude Code. The conversation is kept, and the next prompt resumes it."""
-        client.close(self._entry)
+        closing.close(self._entry)
+
+    def remove(self) -> None:
+        """Close the session and forget it. Claude Code keeps its own transcript."""
+        closing.remove(catalog.locate(self.id, self._entry.env))
 
     def __enter__(self) -> Self:
         return self
@@ -138,75 +180,95 @@ class Session:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    # The blocking steps, which `AsyncSession` shares
 
-class AsyncSession:
-    """`Session` for asyncio. `on_permission` may be a coroutine function. Cancelling a call leaves its turn running."""
+    @contextlib.contextmanager
+    def _errors_detailed(self) -> Iterator[None]:
+        try:
+            yield
+        except (PtyClaudeError, ClaudeTimeoutError) as error:
+            cost = None
+            with contextlib.suppress(PtyClaudeError):  # it could not start, or is damaged
+                cost = self._entry.status()["totalCostUsd"]
+            detailed(error, self.id, cost)
+            raise
 
-    def __init__(
-        self,
-        session_id: str | None = None,
-        *,
-        cwd: Path | None = None,
-        model: str | None = None,
-        permission_mode: str | None = None,
-        claude_args: Sequence[str] = (),
-        auto_accept_startup_prompts: bool = False,
-        idle_timeout: float | None = None,
-        on_permission: Callable[[PendingInput], bool | Awaitable[bool]] | None = None,
-        env: Mapping[str, str] | None = None,
-    ) -> None:
-        self._on_permission = on_permission
-        self._session = Session(
-            session_id,
-            cwd=cwd,
-            model=model,
-            permission_mode=permission_mode,
-            claude_args=claude_args,
-            auto_accept_startup_prompts=auto_accept_startup_prompts,
-            idle_timeout=idle_timeout,
-            env=env,
-        )
+    def _saw(self, found: Json) -> Json:
+        self._seen = found["requestId"] or self._seen
+        return found
+
+    def _event(self, event: Json) -> Event:
+        if event["type"] == "permission_request":
+            self._seen = event["id"]
+        return values.event_from(event)
 
     @property
-    def id(self) -> str:
-        return self._session.id
+    def _host_denies(self) -> bool:
+        return self._on_input == "deny" and not self._asks_caller
 
-    async def _settled(self, reply: Reply) -> Reply:
-        while self._on_permission and (request := _permission_in(reply)):
-            verdict = self._on_permission(request)
-            allow = await verdict if inspect.isawaitable(verdict) else verdict
-            reply = await in_thread(self._session._decide, request, allow)
+    def _give(
+        self,
+        text: str,
+        images: Sequence[Path],
+        model: str | None,
+        mode: str | None,
+        deadline: float,
+        wait: bool = True,
+        queue: bool = False,
+    ) -> Json:
+        with self._errors_detailed():
+            reply = client.prompt(
+                self._entry,
+                text,
+                images=[Image(pathlib.Path(path).read_bytes(), path).data for path in image_paths(images)],
+                model=model,
+                permission_mode=mode,
+                wait=wait,
+                queue=queue,
+                deny=self._host_denies,
+                deadline=deadline,
+            )
+        if not queue:
+            self._seen = None  # it was answered, or the host would have refused this prompt
         return reply
 
-    async def prompt(self, text: str, *, images: Sequence[Path] = ()) -> Reply:
-        return await self._settled(await in_thread(self._session.prompt, text, images=images))
+    def _select(self, number: int, text: str, request_id: str | None, deadline: float) -> Json:
+        with self._errors_detailed():
+            guard = request_id or self._seen or self._entry.state()["requestId"]
+            return client.select(self._entry, number, text, request_id=guard, deny=self._host_denies, deadline=deadline)
 
-    async def send(self, text: str, *, images: Sequence[Path] = ()) -> Reply:
-        return await in_thread(self._session.send, text, images=images)
+    def _wait(self, deadline: float) -> Json:
+        with self._errors_detailed():
+            return waiting.wait([self._entry], deadline=deadline)[0]
 
-    async def select(self, number: int, text: str = "") -> Reply:
-        return await self._settled(await in_thread(self._session.select, number, text))
+    def _for_the_callback(self, reply: Json) -> PendingInput | None:
+        return values.pending_from(self._saw(reply)) if reply["pendingInput"] == "permission" else None
 
-    async def watch(self, *, after: int = 0, follow: bool = True) -> AsyncIterator[Event]:
-        for event in self._session._entry.poll(after, follow):
-            if event:
-                yield event_from(event)
-            await asyncio.sleep(0 if event else registry.POLL_S)
+    def _answer(self, reply: Json, allow: bool | None, deadline: float, to_the_end: bool) -> Json | None:
+        """What follows once `reply`'s pending input is decided, or None if it stays. `allow` is the callback's word."""
+        if allow is None and not (reply["options"] and self._on_input == "deny"):
+            return None
+        with self._errors_detailed():
+            after = client.decide(self._entry, reply, bool(allow), wait=not to_the_end, deadline=deadline)
+        return self._wait(deadline) if after and to_the_end else after
 
-    async def interrupt(self) -> bool:
-        return await in_thread(self._session.interrupt)
+    def _settled(self, reply: Json, deadline: float, to_the_end: bool = False) -> Reply:
+        """`to_the_end` is of all the session's work, and not only of this turn."""
+        while True:
+            request = self._for_the_callback(reply)
+            allow = self._on_permission(request) is True if self._on_permission and request else None
+            if not (after := self._answer(reply, allow, deadline, to_the_end)):
+                return self._checked(reply)
+            reply = after
 
-    async def status(self) -> Status:
-        return self._session.status()
-
-    async def last(self) -> str | None:
-        return await in_thread(self._session.last)
-
-    async def close(self) -> None:
-        await in_thread(self._session.close)
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        await self.close()
+    def _checked(self, found: Json) -> Reply:
+        reply = values.reply_from(self._saw(found))
+        if reply.stop_reason == "error":
+            error = ClaudeError(reply.text)
+            raise detailed(error, self.id, reply.total_cost_usd, found["apiErrorStatus"], found["resetsAt"])
+        if reply.pending_input and self._on_input != "wait":
+            asks = InputRequiredError(f"session {self.id} needs input: {reply.pending_input.question}")
+            asks.pending_input = reply.pending_input
+            with self._errors_detailed():
+                raise asks
+        return reply

@@ -1,14 +1,18 @@
-"""What the API returns."""
+"""What the API returns.
+
+A field that the first release did not have has a default and is not compared, so that its programs still work.
+"""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
 Path = str | os.PathLike[str]
+OnInput = Literal["wait", "deny", "fail"]
 
 
 @dataclass(frozen=True)
@@ -17,6 +21,28 @@ class Answer:
     session_id: str
     result: Mapping[str, Any]
     """The whole result, as `--output-format json` prints it."""
+
+    @property
+    def usage(self) -> Mapping[str, Any] | None:
+        return self.result.get("usage")
+
+    @property
+    def total_cost_usd(self) -> float | None:
+        return self.result.get("total_cost_usd")
+
+    @property
+    def structured_output(self) -> Any:
+        """What fits the `schema`, if one was given."""
+        return self.result.get("structured_output")
+
+
+@dataclass(frozen=True)
+class StreamEvent:
+    type: str
+    text: str
+    """The words that the model has just written. Empty in any other event."""
+    data: Mapping[str, Any]
+    """The whole event, as `--output-format stream-json` prints it."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +61,7 @@ class PendingInput:
     options: tuple[Option, ...]
     tool_name: str | None
     tool_input: Mapping[str, Any] | None
+    request_id: str | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -42,6 +69,12 @@ class Reply:
     text: str
     stop_reason: str | None
     pending_input: PendingInput | None
+    session_id: str | None = field(default=None, compare=False)
+    usage: Mapping[str, Any] | None = field(default=None, compare=False)
+    """The tokens of this turn, once it has ended."""
+    total_cost_usd: float | None = field(default=None, compare=False)
+    """Of the whole session so far."""
+    structured_output: Any = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -53,6 +86,10 @@ class Status:
     pending_input: PendingInput | None
     created_at: datetime
     updated_at: datetime
+    name: str | None = field(default=None, compare=False)
+    first_prompt: str | None = field(default=None, compare=False)
+    turns: int = field(default=0, compare=False)
+    total_cost_usd: float | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -63,16 +100,31 @@ class Event:
     """The whole event, as `pty-claude watch` prints it."""
 
 
-def _pending_from(found: Mapping[str, Any]) -> PendingInput | None:
+def pending_from(found: Mapping[str, Any]) -> PendingInput | None:
     if found["pendingInput"] == "none":
         return None
     options = tuple(Option(each["number"], each["label"], each["description"]) for each in found["options"])
     call = found["toolCall"] or {}
-    return PendingInput(found["pendingInput"], found["question"], options, call.get("name"), call.get("input"))
+    return PendingInput(
+        found["pendingInput"],
+        found["question"],
+        options,
+        call.get("name"),
+        call.get("input"),
+        request_id=found["requestId"],
+    )
 
 
 def reply_from(found: Mapping[str, Any]) -> Reply:
-    return Reply(found["text"], found["stopReason"], _pending_from(found))
+    return Reply(
+        found["text"],
+        found["stopReason"],
+        pending_from(found),
+        session_id=found["sessionId"],
+        usage=found["usage"],
+        total_cost_usd=found["totalCostUsd"],
+        structured_output=found["structuredOutput"],
+    )
 
 
 def status_from(found: Mapping[str, Any]) -> Status:
@@ -82,10 +134,19 @@ def status_from(found: Mapping[str, Any]) -> Status:
         found["cwd"],
         found["alive"],
         found["turnInProgress"],
-        _pending_from(found),
+        pending_from(found),
         created,
         updated,
+        name=found["name"],
+        first_prompt=found["firstPrompt"],
+        turns=found["turns"],
+        total_cost_usd=found["totalCostUsd"],
     )
+
+
+def stream_event_from(found: Mapping[str, Any]) -> StreamEvent:
+    delta = found["event"].get("delta", {}) if found["type"] == "stream_event" else {}
+    return StreamEvent(found["type"], delta.get("text", ""), found)
 
 
 def event_from(found: Mapping[str, Any]) -> Event:

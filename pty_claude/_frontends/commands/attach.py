@@ -13,7 +13,7 @@ import socket
 import termios
 import tty
 
-from pty_claude._sessions import client
+from pty_claude._sessions import catalog, connection
 from pty_claude._system.lines import write_all
 
 # Ctrl+], also in the two forms that it takes after Claude Code has asked the terminal for richer key codes.
@@ -34,7 +34,7 @@ def _size() -> dict[str, int]:
 def run(session_id: str) -> int:
     saved = termios.tcgetattr(0)
     resized, wake = os.pipe()
-    with client.connect(client.find(session_id)) as host:
+    with connection.connect(catalog.find(session_id)) as host:
         signal.signal(signal.SIGWINCH, lambda *_: os.write(wake, b"."))
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the terminal is put back
         tty.setraw(0)

@@ -2,38 +2,62 @@
 
 from __future__ import annotations
 
-from pty_claude._sessions import client, registry
+from pty_claude._frontends.commands import output
+from pty_claude._sessions import catalog, client, closing, inputs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from pty_claude._codec import Json
-    from pty_claude._sessions.client import Progress
+    from pty_claude._sessions.connection import Progress
+    from pty_claude._sessions.registry import Entry
 
 
 class Local:
+    def __init__(self) -> None:
+        self._damaged: dict[str, Entry] = {}
+
     def create(self, options: Json) -> str:
-        """`options` are the keywords of `client.register`."""
-        return client.register(**options).id
+        """`options` are the keywords of `catalog.register`."""
+        return catalog.register(**options).id
 
-    def prompt(self, session_id: str, text: str, select: int | None, wait: bool, progress: Progress | None) -> Json:
-        return client.prompt(client.find(session_id), text, select=select, wait=wait, progress=progress)
+    def id_of(self, session: str) -> str:
+        return catalog.find(session).id
 
-    def events(self, session_id: str, follow: bool) -> Iterator[Json]:
-        return client.find(session_id).events(follow=follow)
+    def give(self, session: str, fields: Json, wait: bool, progress: Progress | None) -> Json:
+        return inputs.give(catalog.find(session), fields, wait, progress)
 
-    def interrupt(self, session_id: str) -> Json:
-        return client.interrupt(client.find(session_id))
+    def wait(self, fields: Json) -> list[Json]:
+        return inputs.wait(fields)
 
-    def status(self, session_id: str) -> Json:
-        return client.find(session_id).status()
+    def events(self, session: str, follow: bool) -> Iterator[Json]:
+        return catalog.find(session).events(follow=follow)
 
-    def last(self, session_id: str) -> Json | None:
-        return client.find(session_id).last()
+    def interrupt(self, session: str) -> Json:
+        return client.interrupt(catalog.find(session))
+
+    def status(self, session: str) -> Json:
+        return catalog.find(session).status()
+
+    def last(self, session: str) -> Json | None:
+        return catalog.find(session).last()
 
     def statuses(self, cwd: str | None) -> list[Json]:
-        return registry.statuses(cwd)
+        return catalog.statuses(cwd, on_damaged=self._warn)
 
-    def close(self, session_id: str) -> Json:
-        return client.close(client.find(session_id))
+    def _warn(self, entry: Entry, error: Exception) -> None:
+        if entry.id not in self._damaged:
+            self._damaged[entry.id] = entry
+            output.note(f"pty-claude: left out: {error}. `pty-claude sessions rm {entry.id}` forgets it")
+
+    def live(self, cwd: str | None) -> list[str]:
+        """A damaged one has no known folder, so it counts only when all do."""
+        readable = [each["sessionId"] for each in self.statuses(cwd) if each["alive"]]
+        return readable + [each.id for each in self._damaged.values() if cwd is None and each.alive]
+
+    def close(self, session: str) -> Json:
+        return closing.close(catalog.find(session, damaged_too=True))
+
+    def remove(self, session: str) -> Json:
+        return closing.remove(catalog.locate(session))

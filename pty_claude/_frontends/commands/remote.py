@@ -12,21 +12,35 @@ import os
 import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 from pty_claude._claude.call import is_uuid
-from pty_claude._errors import ClaudeError, ConflictError, PtyClaudeError, SessionNotFoundError, UsageError
-from pty_claude._sessions import token
+from pty_claude._errors import (
+    ClaudeError,
+    ClaudeTimeoutError,
+    ConflictError,
+    PtyClaudeError,
+    SessionNotFoundError,
+    UsageError,
+)
+from pty_claude._sessions import catalog, token
 from pty_claude._system.lines import Splitter
 
 if TYPE_CHECKING:
     from pty_claude._codec import Json
-    from pty_claude._sessions.client import Progress
+    from pty_claude._sessions.connection import Progress
 
 _CONNECT_S = 10.0
 _SILENCE_S = 120.0  # longer than the daemon waits for a host
 _EVENT_STREAM = "text/event-stream"
-_ERRORS = {400: UsageError, 404: SessionNotFoundError, 409: ConflictError, 413: UsageError, 502: ClaudeError}
+_ERRORS: dict[int, type[Exception]] = {
+    400: UsageError,
+    404: SessionNotFoundError,
+    409: ConflictError,
+    413: UsageError,
+    502: ClaudeError,
+    504: ClaudeTimeoutError,
+}
 
 
 class Remote:
@@ -43,44 +57,57 @@ class Remote:
         body.update(cwd=os.path.abspath(options.get("cwd", ".")), start=False)
         return str(self._call("POST", "/sessions", body)["sessionId"])
 
-    def prompt(self, session_id: str, text: str, select: int | None, wait: bool, progress: Progress | None) -> Json:
-        path, body = _path(session_id, "/prompt" if wait else "/send"), {"text": text, "select": select}
+    def id_of(self, session: str) -> str:
+        return session if is_uuid(session) else str(self.status(session)["sessionId"])
+
+    def give(self, session: str, fields: Json, wait: bool, progress: Progress | None) -> Json:
+        path = _path(session, "/prompt" if wait else "/send")
         accept = _EVENT_STREAM if progress else "application/json"
-        with self._open("POST", path, body, accept, silence=None) as response:  # a turn may take any time
+        with self._open("POST", path, fields, accept, silence=None) as response:  # a turn may take any time
             if not progress:
                 return dict(json.load(response))
             for kind, value in _messages(response):
                 if kind == "reply":
                     return value
                 if kind == "error":
-                    raise PtyClaudeError(value["error"])
+                    raise _ERRORS.get(value.get("status", 0), PtyClaudeError)(value["error"])
                 progress(kind, value)
             raise http.client.IncompleteRead(b"")
 
-    def events(self, session_id: str, follow: bool) -> Iterator[Json]:
-        path = _path(session_id, f"/watch?follow={json.dumps(follow)}")
+    def wait(self, fields: Json) -> list[Json]:
+        with self._open("POST", "/wait", fields, "application/json", silence=None) as response:
+            return list(json.load(response))
+
+    def events(self, session: str, follow: bool) -> Iterator[Json]:
+        path = _path(session, f"/watch?follow={json.dumps(follow)}")
         with self._open("GET", path, None, _EVENT_STREAM, _SILENCE_S) as response:
             yield from (event for _, event in _messages(response))
 
-    def interrupt(self, session_id: str) -> Json:
-        return dict(self._call("POST", _path(session_id, "/interrupt")))
+    def interrupt(self, session: str) -> Json:
+        return dict(self._call("POST", _path(session, "/interrupt")))
 
-    def status(self, session_id: str) -> Json:
-        return dict(self._call("GET", _path(session_id, "/status")))
+    def status(self, session: str) -> Json:
+        return dict(self._call("GET", _path(session, "/status")))
 
-    def last(self, session_id: str) -> Json | None:
+    def last(self, session: str) -> Json | None:
         try:
-            return dict(self._call("GET", _path(session_id, "/last")))
+            return dict(self._call("GET", _path(session, "/last")))
         except SessionNotFoundError:
-            self.status(session_id)  # raises if it is the session that is missing, and not the answer
+            self.status(session)  # raises if it is the session that is missing, and not the answer
             return None
 
     def statuses(self, cwd: str | None) -> list[Json]:
         query = "" if cwd is None else "?" + urlencode({"cwd": os.fsencode(os.path.abspath(cwd))})
         return list(self._call("GET", f"/sessions{query}"))
 
-    def close(self, session_id: str) -> Json:
-        return dict(self._call("DELETE", _path(session_id)))
+    def live(self, cwd: str | None) -> list[str]:
+        return [each["sessionId"] for each in self.statuses(cwd) if each["alive"]]
+
+    def close(self, session: str) -> Json:
+        return dict(self._call("DELETE", _path(session)))
+
+    def remove(self, session: str) -> Json:
+        return dict(self._call("DELETE", _path(session, "?remove=true")))
 
     def _call(self, method: str, path: str, body: Json | None = None) -> Any:
         with self._open(method, path, body, "application/json", _SILENCE_S) as response:
@@ -105,16 +132,18 @@ class Remote:
                     hint = f"; we sent the one in {token.source()}" * (response.status == 401)
                     raise _ERRORS.get(response.status, PtyClaudeError)(f"{json.load(response)['error']}{hint}")
                 yield response
+            except ClaudeTimeoutError:  # the daemon's word, although it is an OSError
+                raise
             except (OSError, http.client.IncompleteRead):
                 raise PtyClaudeError(f"lost the daemon at {self._address}; its sessions live on") from None
             except (http.client.HTTPException, ValueError, KeyError, TypeError):
                 raise PtyClaudeError(f"{self._address} does not answer as `pty-claude serve` does") from None
 
 
-def _path(session_id: str, rest: str = "") -> str:
-    if not is_uuid(session_id):  # or it could name another route
-        raise SessionNotFoundError(f"session not found: {session_id}")
-    return f"/sessions/{session_id}{rest}"
+def _path(session: str, rest: str = "") -> str:
+    if not catalog.can_name_a_session(session):  # or it could name another route
+        raise SessionNotFoundError(f"session not found: {session}")
+    return f"/sessions/{quote(session, safe='')}{rest}"
 
 
 def _messages(response: http.client.HTTPResponse) -> Iterator[tuple[str, Json]]:

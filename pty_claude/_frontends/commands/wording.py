@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import json
-import re
+
+from pty_claude._errors import WordedError
+from pty_claude._system import printable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,6 +27,24 @@ def question(pending: Json) -> str:
     return "\n".join([pending["question"], *options])
 
 
+def reply(found: Json) -> str:
+    return "\n\n".join(filter(None, (found["text"], found["options"] and question(found))))
+
+
+def how_to_answer(pending: Json, daemon: str | None) -> str:
+    where = f" --connect {daemon}" if daemon else ""
+    guard = f" --request {pending['requestId']}" if pending.get("requestId") else ""
+    return f"Answer with: pty-claude prompt{where} --session {pending['sessionId']} --select N{guard} [TEXT]"
+
+
+def error(cause: Exception) -> str:
+    return str(cause) if isinstance(cause, WordedError) else f"pty-claude: {cause}"
+
+
+def closed(done: Json) -> str:
+    return f"{'closed' if done['closed'] else 'already closed'} {done['sessionId']}"
+
+
 def event(each: Json) -> str:
     match each["type"]:
         case "user_message":
@@ -44,7 +64,7 @@ def event(each: Json) -> str:
             text = f"[{each['type']}] {each['text']}"
         case _:
             text = each["text"]
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "", text)  # a tool's output must not drive the reader's terminal
+    return printable.lines(text)  # also into a pipe, since this is for people
 
 
 def state(status: Json) -> str:
@@ -55,11 +75,16 @@ def state(status: Json) -> str:
 
 def status(found: Json) -> str:
     keys = ("sessionId", "cwd", "alive", "turnInProgress", "pendingInput", "createdAt", "updatedAt")
-    lines = [f"{key + ':':<16}{found[key] if isinstance(found[key], str) else json.dumps(found[key])}" for key in keys]
+    shown = {key: found[key] for key in (*keys, "name", "requestId") if found.get(key) is not None}
+    lines = [
+        f"{key + ':':<16}{printable.line(each) if isinstance(each, str) else json.dumps(each)}"
+        for key, each in shown.items()
+    ]
     return "\n".join([*lines, question(found)] if found["options"] else lines)
 
 
-def table(statuses: list[Json]) -> str:
+def rows(statuses: list[Json]) -> str:
     return "\n".join(
-        f"{each['sessionId']}  {state(each):<10}  {each['updatedAt'][:19]}Z  {each['cwd']}" for each in statuses
+        f"{each['sessionId']}  {state(each):<10}  {each['updatedAt'][:19]}Z  {printable.line(each['cwd'])}"
+        for each in statuses
     )

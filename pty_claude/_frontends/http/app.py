@@ -17,20 +17,21 @@ from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from pty_claude._codec import Json
-from pty_claude._errors import PtyClaudeError, UsageError
-from pty_claude._frontends.http import inputs, streams
+from pty_claude._errors import ClaudeTimeoutError, ConflictError, PtyClaudeError, UsageError
+from pty_claude._frontends.http import reading, streams
 from pty_claude._frontends.http.guard import Guard
 from pty_claude._frontends.http.limit import Limit
 from pty_claude._frontends.http.openapi import DOCUMENT
 from pty_claude._frontends.http.responses import json_response, on_error
-from pty_claude._sessions import client, registry
+from pty_claude._sessions import catalog, client, closing, inputs, registry
+from pty_claude._sessions.connection import Progress
 from pty_claude._system.threads import in_thread
 
-Handler = Callable[[Request, Json], Awaitable[Response]]  # the second argument is from `inputs.read`
+Handler = Callable[[Request, Json], Awaitable[Response]]  # the second argument is from `reading.read`
 
 
 async def _entry(request: Request) -> registry.Entry:
-    return await in_thread(client.find, request.path_params["id"])
+    return await in_thread(catalog.find, request.path_params["id"])
 
 
 async def _document(request: Request, given: Json) -> Response:
@@ -38,7 +39,8 @@ async def _document(request: Request, given: Json) -> Response:
 
 
 async def _list(request: Request, given: Json) -> Response:
-    return json_response(await in_thread(registry.statuses, given.get("cwd")))
+    statuses = await in_thread(catalog.statuses, given.get("cwd"))
+    return json_response(list(filter(None, [catalog.latest(statuses)])) if given.get("latest") == "true" else statuses)
 
 
 async def _create(request: Request, given: Json) -> Response:
@@ -46,8 +48,9 @@ async def _create(request: Request, given: Json) -> Response:
 
     def create() -> Json:
         with request.app.state.limit.place_for(session_id):
-            entry = client.register(
+            entry = catalog.register(
                 session_id=session_id,
+                name=given.get("name"),
                 cwd=given.get("cwd"),
                 model=given.get("model"),
                 permission_mode=given.get("permissionMode"),
@@ -57,16 +60,21 @@ async def _create(request: Request, given: Json) -> Response:
                 debug=given.get("debug", False),
             )
             try:
-                return client.wait_until_started(entry) if given.get("start", True) else entry.status()
+                if given.get("start", True):
+                    client.offers(entry)
+                return entry.status()
             except PtyClaudeError:
-                client.close(entry)  # until its host is gone, a second try would find the id and the place taken
+                closing.close(entry)  # until its host is gone, a second try would find the id and the place taken
                 raise
 
     return json_response(await in_thread(create), 201)
 
 
 async def _close(request: Request, given: Json) -> Response:
-    return json_response(await in_thread(client.close, await _entry(request)))
+    wanted = request.path_params["id"]
+    if given.get("remove") == "true":
+        return json_response(await in_thread(lambda: closing.remove(catalog.locate(wanted))))
+    return json_response(await in_thread(lambda: closing.close(catalog.find(wanted, damaged_too=True))))
 
 
 async def _status(request: Request, given: Json) -> Response:
@@ -83,14 +91,31 @@ async def _last(request: Request, given: Json) -> Response:
 async def _prompt(request: Request, given: Json, wait: bool) -> Response:
     entry, select = await _entry(request), given.get("select")
 
-    def prompt(progress: client.Progress | None) -> Json:
+    def prompt(progress: Progress | None) -> Json:
         # A selection never wakes a session.
         with request.app.state.limit.place_for(entry.id) if select is None else contextlib.nullcontext():
-            return client.prompt(entry, given.get("text", ""), select=select, wait=wait, progress=progress)
+            return _unless_refused(given, inputs.give(entry, given, wait, progress))
 
     if streams.MEDIA_TYPE in request.headers.get("accept", ""):
         return await streams.progress(prompt)
     return json_response(await in_thread(prompt, None))
+
+
+async def _wait(request: Request, given: Json) -> Response:
+    return json_response([_unless_refused(given, reply) for reply in await in_thread(inputs.wait, given)])
+
+
+async def _wait_for_one(request: Request, given: Json) -> Response:
+    (reply,) = await in_thread(inputs.wait, {**given, "sessions": [request.path_params["id"]]})
+    return json_response(_unless_refused(given, reply))
+
+
+def _unless_refused(given: Json, reply: Json) -> Json:
+    if reply["options"] and given.get("onInput") == "fail":
+        raise ConflictError(
+            f"session {reply['sessionId']} needs input, request {reply['requestId']}: {reply['question']}"
+        )
+    return reply
 
 
 async def _interrupt(request: Request, given: Json) -> Response:
@@ -110,7 +135,7 @@ async def _unknown(scope: Scope, receive: Receive, send: Send) -> None:
 
 def _route(path: str, **handlers: Handler) -> Route:
     async def endpoint(request: Request) -> Response:
-        given = await inputs.read(request, DOCUMENT["paths"][path][request.method.lower()])
+        given = await reading.read(request, DOCUMENT["paths"][path][request.method.lower()])
         return await handlers[request.method](request, given)
 
     route = Route(path, endpoint)
@@ -129,11 +154,13 @@ def create(token: str, names: Sequence[str], max_sessions: int) -> Starlette:
             _route("/sessions/{id}/last", GET=_last),
             _route("/sessions/{id}/prompt", POST=functools.partial(_prompt, wait=True)),
             _route("/sessions/{id}/send", POST=functools.partial(_prompt, wait=False)),
+            _route("/sessions/{id}/wait", POST=_wait_for_one),
+            _route("/wait", POST=_wait),
             _route("/sessions/{id}/interrupt", POST=_interrupt),
             _route("/sessions/{id}/watch", GET=_watch),
         ],
         middleware=[Middleware(Guard, token, names)],
-        exception_handlers=dict.fromkeys((HTTPException, PtyClaudeError, Exception), on_error),
+        exception_handlers=dict.fromkeys((HTTPException, PtyClaudeError, ClaudeTimeoutError, Exception), on_error),
     )
     app.router.redirect_slashes, app.router.default = False, _unknown
     app.state.limit = Limit(max_sessions)

@@ -24,7 +24,7 @@ class Limit:
         """Hold this around whatever may start the session's host."""
         with self._lock:
             if session_id not in self._held and not registry.Entry(session_id).alive:
-                live = {status["sessionId"] for status in registry.statuses() if status["alive"]}
+                live = {entry.id for entry in registry.entries() if entry.alive}
                 if len(live.union(self._held) - {session_id}) >= self._most:
                     message = f"the limit of {self._most} live sessions is reached; close one, or raise --max-sessions"
                     raise HTTPException(429, message)

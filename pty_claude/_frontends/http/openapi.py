@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from pty_claude._codec import Json
+from pty_claude._sessions.client import ON_INPUT
 from pty_claude._version import VERSION
 
 LARGEST_BODY = 8 << 20
@@ -14,20 +15,26 @@ _ERRORS = {
     401: "The token is missing or wrong.",
     403: "The Origin or the Host is foreign.",
     404: "There is no such session, or it has no complete answer yet.",
-    409: "Input is pending and there is no `select`, or the reverse, or the id is taken.",
+    409: "Input is pending and there is no `select`, or the reverse, or `onInput` is `fail`; the id or name is taken.",
     413: f"The body is larger than {LARGEST_BODY} bytes.",
     429: "The limit of live sessions is reached.",
     500: "The daemon failed, or the session's files are damaged.",
-    502: "Claude Code failed.",
+    502: "Claude Code failed, or the session was closed in the middle of the turn.",
+    504: "`timeoutMs` ran out. The work goes on.",
 }
 _TEXT, _FLAG, _INTEGER = {"type": "string"}, {"type": "boolean"}, {"type": "integer"}
 _TIME, _UUID = {**_TEXT, "format": "date-time"}, {**_TEXT, "format": "uuid"}
 _ARGUMENT = {**_TEXT, "pattern": r"^[^\x00]*$"}  # it ends up in a path or on a command line
 _NAME = {**_ARGUMENT, "minLength": 1}
+_NUMBER, _YES_OR_NO = {"type": "number"}, {**_TEXT, "enum": ["true", "false"]}
 
 
 def _or_null(schema: Json) -> Json:
-    return {**schema, "type": [schema["type"], "null"]}
+    return {
+        **schema,
+        "type": [schema["type"], "null"],
+        **({"enum": [*schema["enum"], None]} if "enum" in schema else {}),
+    }
 
 
 def _object(**properties: Json) -> Json:
@@ -78,12 +85,13 @@ def _operation(
     }
 
 
-_ID = _parameter("path", "id", _UUID, "The session's id.")
+_ID = _parameter("path", "id", _TEXT, "The session's id, its name, or a start of its id that no other has.")
 _PENDING: dict[str, Json] = {
     "pendingInput": {**_TEXT, "enum": ["none", "question", "permission"]},
     "question": _or_null(_TEXT),
     "options": {"type": "array", "items": _object(number=_INTEGER, label=_TEXT, description=_TEXT)},
     "toolCall": _or_null(_object(id=_or_null(_TEXT), name=_TEXT, input={"type": "object"})),
+    "requestId": _or_null(_TEXT),
 }
 _SCHEMAS = {
     "Error": _object(error=_TEXT),
@@ -98,12 +106,29 @@ _SCHEMAS = {
         pid=_or_null(_INTEGER),
         createdAt=_TIME,
         updatedAt=_TIME,
+        name=_or_null(_TEXT),
+        firstPrompt=_or_null(_TEXT),
+        promptedAt=_or_null(_TIME),
+        turns=_INTEGER,
+        totalCostUsd=_or_null(_NUMBER),
     ),
-    "Reply": _object(sessionId=_UUID, cwd=_TEXT, stopReason=_or_null(_TEXT), text=_TEXT, **_PENDING),
+    "Reply": _object(
+        sessionId=_UUID,
+        cwd=_TEXT,
+        stopReason=_or_null(_TEXT),
+        text=_TEXT,
+        usage=_or_null({"type": "object"}),
+        totalCostUsd=_or_null(_NUMBER),
+        structuredOutput={},
+        apiErrorStatus=_or_null(_INTEGER),
+        resetsAt=_or_null(_NUMBER),
+        **_PENDING,
+    ),
     "Answer": _object(sessionId=_UUID, cwd=_TEXT, stopReason=_TEXT, text=_TEXT, time=_TIME),
 }
 _NEW_SESSION = _fields(
     sessionId=(_UUID, "By default a random one."),
+    name=(_NAME, "It then works wherever the id does."),
     cwd=(_NAME, "The session's folder. By default the daemon's."),
     model=(_NAME, "As claude's --model."),
     permissionMode=(_NAME, "As claude's --permission-mode."),
@@ -113,15 +138,31 @@ _NEW_SESSION = _fields(
     debug=(_FLAG, "Keep Claude Code's log and a debug report in the session's folder."),
     start=(_FLAG, "With false, Claude Code starts at the first prompt."),
 )
-_INPUT = _fields(
-    text=(_TEXT, "The prompt, or the words that go with `select`."),
-    select=(_INTEGER, "The number of one of the pending options."),
-)
+_PATIENCE: dict[str, tuple[Json, str]] = {
+    "onInput": (
+        {**_TEXT, "enum": list(ON_INPUT)},
+        "At a question or a permission request: reply with it, deny it, or 409.",
+    ),
+    "timeoutMs": ({**_NUMBER, "exclusiveMinimum": 0}, "Answer with 504 after this long. The work goes on."),
+}
+_INPUT: dict[str, tuple[Json, str]] = {
+    "text": (_TEXT, "The prompt, or the words that go with `select`."),
+    "images": ({"type": "array", "items": _TEXT}, "PNG, JPEG, GIF or WebP files, each in base64."),
+    "model": (_NAME, "From this prompt on."),
+    "permissionMode": (_NAME, "From this prompt on."),
+    "name": (_NAME, "A new name for the session."),
+    "select": (_INTEGER, "The number of one of the pending options."),
+    "requestId": (_TEXT, "With `select`: answer only this request, and no later one."),
+    **_PATIENCE,
+}
+_SESSIONS = _fields(any=(_FLAG, "Return with the first."), **_PATIENCE)
+_SESSIONS["properties"]["sessions"] = {"type": "array", "items": _TEXT, "minItems": 1}
+_SESSIONS["required"] = ["sessions"]
 
 
-def _prompting(name: str, summary: str) -> Json:
+def _prompting(name: str, summary: str, **more: tuple[Json, str]) -> Json:
     content = {**_json(_named("Reply")), **_events("Messages named `event` and `delta`, then `reply` or `error`.")}
-    return _operation(name, summary, content, 404, 409, 429, 502, parameters=[_ID], body=_INPUT)
+    return _operation(name, summary, content, 404, 409, 429, 502, 504, parameters=[_ID], body=_fields(**_INPUT, **more))
 
 
 def _on_session(name: str, summary: str, schema: Json, *errors: int) -> Json:
@@ -135,7 +176,10 @@ _PATHS = {
             "list",
             "Every session, the newest first.",
             _json({"type": "array", "items": _named("Status")}),
-            parameters=[_parameter("query", "cwd", _NAME, "Only the sessions of this folder.")],
+            parameters=[
+                _parameter("query", "cwd", _NAME, "Only the sessions of this folder."),
+                _parameter("query", "latest", _YES_OR_NO, "Only the one that had a prompt last."),
+            ],
         ),
         "post": _operation(
             "create",
@@ -147,14 +191,43 @@ _PATHS = {
         ),
     },
     "/sessions/{id}": {
-        "delete": _on_session(
-            "close", "End Claude Code. A later prompt resumes it.", _object(sessionId=_UUID, closed=_FLAG), 502
+        "delete": _operation(
+            "close",
+            "End Claude Code. A later prompt resumes it.",
+            _json({"oneOf": [_object(sessionId=_UUID, closed=_FLAG), _object(sessionId=_UUID, removed=_FLAG)]}),
+            *(404, 409, 502),
+            parameters=[_ID, _parameter("query", "remove", _YES_OR_NO, "Also forget the session.")],
         )
     },
     "/sessions/{id}/status": {"get": _on_session("status", "The session's state.", _named("Status"))},
     "/sessions/{id}/last": {"get": _on_session("last", "The last complete answer.", _named("Answer"))},
     "/sessions/{id}/prompt": {"post": _prompting("prompt", "Give input, and wait for the turn's end or a question.")},
-    "/sessions/{id}/send": {"post": _prompting("send", "Give input, and return once it is delivered.")},
+    "/sessions/{id}/send": {
+        "post": _prompting(
+            "send",
+            "Give input, and return once it is delivered.",
+            queue=(_FLAG, "Behind a running turn, return at once."),
+        )
+    },
+    "/sessions/{id}/wait": {
+        "post": _operation(
+            "wait",
+            "Wait until the session's work is done or needs input.",
+            _json(_named("Reply")),
+            *(404, 409, 502, 504),
+            parameters=[_ID],
+            body=_fields(**_PATIENCE),
+        )
+    },
+    "/wait": {
+        "post": _operation(
+            "waitForSeveral",
+            "The same for several sessions.",
+            _json({"type": "array", "items": _named("Reply")}),
+            *(404, 409, 502, 504),
+            body=_SESSIONS,
+        )
+    },
     "/sessions/{id}/interrupt": {
         "post": _on_session("interrupt", "Cancel the running turn.", _object(sessionId=_UUID, interrupted=_FLAG), 502)
     },
@@ -170,7 +243,7 @@ _PATHS = {
                 _parameter(
                     "query",
                     "follow",
-                    {**_TEXT, "enum": ["true", "false"]},
+                    _YES_OR_NO,
                     "With false, stop at the next turn's end, or after the replay if none is running.",
                 ),
             ],

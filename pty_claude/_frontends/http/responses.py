@@ -9,9 +9,15 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from pty_claude._codec import dumps
-from pty_claude._errors import ClaudeError, ConflictError, SessionNotFoundError, UsageError
+from pty_claude._errors import ClaudeError, ClaudeTimeoutError, ConflictError, SessionNotFoundError, UsageError
 
-_STATUSES = ((SessionNotFoundError, 404), (ConflictError, 409), (UsageError, 400), (ClaudeError, 502))
+_STATUSES = (
+    (SessionNotFoundError, 404),
+    (ConflictError, 409),
+    (UsageError, 400),
+    (ClaudeError, 502),
+    (ClaudeTimeoutError, 504),
+)
 
 
 def json_response(value: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
@@ -22,8 +28,11 @@ def error_response(status: int, message: str, headers: Mapping[str, str] | None 
     return json_response({"error": message}, status, headers)
 
 
+def status_of(error: Exception) -> int:
+    return next((status for kind, status in _STATUSES if isinstance(error, kind)), 500)
+
+
 async def on_error(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return error_response(error.status_code, error.detail, error.headers)
-    status = next((status for kind, status in _STATUSES if isinstance(error, kind)), 500)
-    return error_response(status, str(error) or type(error).__name__)
+    return error_response(status_of(error), str(error) or type(error).__name__)

@@ -11,6 +11,7 @@ from starlette.concurrency import iterate_in_threadpool
 from starlette.responses import StreamingResponse
 
 from pty_claude._codec import Json, dumps
+from pty_claude._frontends.http.responses import status_of
 from pty_claude._sessions.registry import POLL_S, Entry
 
 MEDIA_TYPE = "text/event-stream"
@@ -55,7 +56,9 @@ async def progress(prompt: Callable[[Callable[[str, Json], None]], Json]) -> Str
 
     async def messages(item: tuple[str, Json] | Exception) -> AsyncIterator[bytes]:
         while True:
-            kind, value = ("error", {"error": str(item)}) if isinstance(item, Exception) else item
+            kind, value = (
+                ("error", {"error": str(item), "status": status_of(item)}) if isinstance(item, Exception) else item
+            )
             yield b"event: %b\ndata: %b\n\n" % (kind.encode(), dumps(value))
             if kind in ("reply", "error"):
                 return

@@ -1,0 +1,28 @@
+"""All that the commands print goes through here, so that no folder name or answer can drive the reader's terminal."""
+
+from __future__ import annotations
+
+import json
+import sys
+
+from pty_claude._system import printable
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from argparse import Namespace
+
+
+def say(text: str) -> None:
+    """A pipe gets it unchanged."""
+    print(printable.lines(text) if sys.stdout.isatty() else text)
+
+
+def show(options: Namespace, value: object, text: str) -> None:
+    if options.json:
+        print(json.dumps(value))
+    elif text:
+        say(text.removesuffix("\n"))
+
+
+def note(text: str, dim: bool = False) -> None:
+    print(f"\x1b[2m{printable.lines(text)}\x1b[0m" if dim else printable.lines(text), file=sys.stderr)
