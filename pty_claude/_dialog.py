@@ -53,6 +53,10 @@ class Option:
     role: Role = Role.OTHER
     field: TextField = TextField.NONE
 
+    @property
+    def is_tick_box(self) -> bool:
+        return self.label[:3] in ("[ ]", "[✔]")
+
 
 @dataclasses.dataclass(frozen=True)
 class Dialog:

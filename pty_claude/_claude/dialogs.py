@@ -133,10 +133,14 @@ def _field(kind: DialogKind, label: str) -> TextField:
 
 
 def way_to_decline(dialog: Dialog) -> Option | None:
-    """For a plan or a question of the model's, which have no plain no: the option after which the turn goes on."""
+    """For a plan or a question of the model's, which have no plain no: the option after which the turn goes on.
+
+    Esc would end the turn. Where a release cannot decline questions, each gets words in place of an answer.
+    """
     if dialog.kind is DialogKind.PERMISSION:
         return next((each for each in dialog.options if each.field is TextField.OPTIONAL), None)
-    return next((each for each in dialog.options if each.label == "Chat about this"), None)
+    ways = ("Chat about this$", ".*Type something", "(Next|Submit|Submit answers)$")
+    return next((each for way in ways for each in dialog.options if re.match(way, each.label)), None)
 
 
 def remedy(dialog: Dialog) -> Remedy | None:

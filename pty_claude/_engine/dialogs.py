@@ -71,7 +71,7 @@ class Dialogs:
         strange = activity is Activity.WAITING or not (keyboard.box_shown or activity is Activity.BUSY)
         unknown = screen.still_parts(self._program.terminal.display.text) if strange and not attached else None
         excused = self._answering or self._permissions.are_pending
-        verdict = self._lookout.look(dialog or unknown, excused, now, attached)
+        verdict = self._lookout.look(dialog or unknown, excused, now, attached, self._frontend.decides_now)
         if keyboard.will_resume_by_itself and activity.is_idle and not (attached or self._answering):
             self._answering = True
             self._conditions.spawn(self._cancel_resuming())

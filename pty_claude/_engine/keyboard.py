@@ -209,7 +209,8 @@ class Keyboard:
             await self._press_in(menu, keys.TAB, "a text field")
         if text:
             await self._press_in(menu, keys.paste(text), "the text to show")
-        await self._press_in(menu, keys.ENTER, "the dialog to take the answer", may_close=True)
+        if not (text and option.is_tick_box):  # text ticks it, and the dialog stays for more
+            await self._press_in(menu, keys.ENTER, "the dialog to take the answer", may_close=True)
 
     async def dismiss(self, dialog: Dialog) -> bool:
         """Whether it went."""

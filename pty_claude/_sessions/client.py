@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from pty_claude._sessions.registry import Entry
 
 ON_INPUT = ("wait", "deny", "fail")
-_REFUSING_S = 0.5  # a host refuses a prompt in the same breath as it takes the request
-_DECLINED = "The user did not approve this. Go on without it."
+DECLINED = "The user did not allow or answer this. Go on without it."  # for the model
+_REFUSING_S = 0.5  # a host that refuses a prompt does so as soon as it has taken the request
 
 
 def offers(entry: Entry) -> Json:
@@ -103,7 +103,7 @@ def decide(
     if pending["pendingInput"] == "permission" and (allow or dialog.option(Role.DENY)):
         request.update(do="decide", allow=allow)
     elif not allow and (option := dialogs.way_to_decline(dialog)):
-        request.update(do="prompt", select=option.number, text="" if option.field is TextField.NONE else _DECLINED)
+        request.update(do="prompt", select=option.number, text="" if option.field is TextField.NONE else DECLINED)
     else:
         return None
     return _ask(entry, request, wait, False, deadline, progress)

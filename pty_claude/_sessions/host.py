@@ -20,10 +20,11 @@ from pty_claude._engine.session import Frontend, Session
 from pty_claude._errors import ConflictError, UsageError
 from pty_claude._events import Delta, DialogChanged, Event, TurnStarted
 from pty_claude._sessions import journal, recipe, replies, viewers
+from pty_claude._sessions.client import DECLINED
 from pty_claude._sessions.connection import PROTOCOL
 from pty_claude._sessions.hosting import Client, Hosting
 from pty_claude._sessions.registry import NOTHING_PENDING, Entry
-from pty_claude._values import Decision, PermissionRequest, Stop
+from pty_claude._values import Decision, Deny, PermissionRequest, Stop
 
 Send = Callable[[str, Json], None]
 
@@ -161,8 +162,12 @@ class Host(Frontend):
     def on_folder_restored(self) -> None:
         self._listening = asyncio.create_task(self._hosting.listen())
 
+    @property
+    def decides_now(self) -> bool:
+        return bool(self._job and self._job.denies)
+
     async def decide(self, request: PermissionRequest) -> Decision | None:
-        return await super().decide(request) if self._job and self._job.denies else None
+        return Deny(DECLINED) if self.decides_now else None
 
     def _tell(self, event: Json, kind: str = "event") -> None:
         event = self._journal.append(event) if kind == "event" else event
@@ -263,7 +268,7 @@ class Host(Frontend):
         if deciding := request["do"] == "decide":
             roles = (Role.ALLOW_ONCE, Role.ALLOW_ALWAYS) if request["allow"] else (Role.DENY,)
             option = menu.option(*roles) if self._pending["pendingInput"] == "permission" else None
-            text = "" if request["allow"] else "The user did not allow this. Go on without it."
+            text = "" if request["allow"] else DECLINED
         else:
             option, text = (
                 next((each for each in menu.options if each.number == request["select"]), None),
@@ -275,13 +280,13 @@ class Host(Frontend):
             )
         waiting = session.waiting[0].ticket if session.waiting else None  # behind a start-up dialog
         job = self._job or (waiting if isinstance(waiting, Job) else None)
+        if job and request.get("deny"):
+            job.denies = True
         if job and request["progress"]:
             job.followers.add(send)
         try:
             async with self._selecting:
                 await session.choose(option, text, text_is_optional=deciding)
-            if job and request.get("deny"):
-                job.denies = True
             if not request.get("wait", True):
                 return self._reply(None)
             if job:

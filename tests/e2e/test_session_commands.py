@@ -155,13 +155,13 @@ def test_questions_with_free_text_and_tick_boxes(box):
     assert "Colour?" in asked["question"]
     assert asked["options"][1] == {"number": 2, "label": "Blue", "description": "about Blue"}
     asked = go_on(box, asked, "--select", number(asked, "Type something"), "Teal")
+    asked = go_on(box, asked, "--select", number(asked, "Type something"), "Ochre")
     asked = go_on(box, asked, "--select", number(asked, "Blue"))
     button = next(option for option in asked["options"] if option["label"] in ("Next", "Submit"))
     asked = go_on(box, asked, "--select", str(button["number"]))
     assert go_on(box, asked, "--select", number(asked, "Submit answers"))["text"] == "done"
     answer = json.dumps(box.model.requests[1].newest)
-    assert "Teal" in answer
-    assert "Blue" in answer
+    assert [colour in answer for colour in ("Teal", "Ochre", "Blue")] == [True] * 3
 
 
 def test_a_startup_dialog_waits_for_the_user(box):

@@ -219,7 +219,8 @@ def test_on_input_fail(box):
 @pytest.mark.parametrize("how", ["prompt", "send", "wait", "hooks off"])
 def test_on_input_deny(box, how):
     box.write("~/.claude/settings.json", {"disableAllHooks": how == "hooks off"})
-    box.script(touch("a"), Reply(use("AskUserQuestion", questions=[question("Colour?")])), touch("b"), Reply("done"))
+    asks = Reply(use("AskUserQuestion", questions=[question("Colour?"), question("Which?", many=True)]))
+    box.script(touch("a"), asks, touch("b"), Reply("done"))
     deny = ("--on-input", "deny")
     begin(box, "a", *([] if how == "wait" else deny), verb="send" if how == "send" else "prompt")
     reply = box.json("wait", "a", "--json", *(deny if how == "wait" else []))
