@@ -6,6 +6,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from datetime import datetime
 
+TIMED_OUT = 124  # our exit code then, as that of timeout(1)
+
 
 class Details:
     """What an error of the Python API carries beside its message. Each is None where it is not known."""

@@ -58,7 +58,8 @@ class Link:
         self._needs_module, self._conditions = plugin.need_for_module(call), conditions
         self._module_saw_request = False  # since the last tools ended
         self._module_saw_any = False
-        self._went_ahead = int(plugin.is_plain(call))  # the last turn, by number, whose first request may have
+        # The number of the last turn whose first request may go out before the module has reported it.
+        self._last_turn_let_ahead = int(plugin.is_plain(call))
         self._is_guarded = bool(plugin.needs(call))
         self._reached_servers: set[str] = set()
         self._has_budget = bool(call.budget)
@@ -115,7 +116,9 @@ class Link:
     def on_event(self, event: Event) -> list[Delta]:
         """Keep in step with the turns. Gives the deltas that go before the event."""
         if isinstance(event, Message) and not event.parent and is_reply(event):
-            if not (self._module_saw_any or self._went_ahead > self._turns.ended):  # that report may be on its way
+            if not (
+                self._module_saw_any or self._last_turn_let_ahead > self._turns.ended
+            ):  # that report may be on its way
                 self._module_is_deaf()
             if self._turns.current and any(isinstance(block, ToolCall) for block in event.blocks):
                 self.guards.reply_calls_tools(len(self._turns.current.usage))
@@ -272,10 +275,10 @@ class Link:
         turns, module = self._turns, self.module
         is_plain = turns.sent and turns.asks_model and not (turns.current or turns.stop or self.deltas.are_wanted)
         # Where much depends on the module, its first report of a request must show that it hears of them.
-        is_trusted = self._module_saw_any or not (0 < self._went_ahead <= turns.ended or self._is_guarded)
+        is_trusted = self._module_saw_any or not (0 < self._last_turn_let_ahead <= turns.ended or self._is_guarded)
         if not (is_plain and is_trusted and self.guards.let_first_request_go()):
             return {}
-        self._went_ahead = turns.ended + 1
+        self._last_turn_let_ahead = turns.ended + 1
         return hook_answers.in_advance(hook_answers.ask_with(module.model, module.effort))
 
     async def _start_request(self, request: hook_calls.RequestStarting) -> Json:

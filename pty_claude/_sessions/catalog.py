@@ -136,6 +136,13 @@ def statuses(
     return sorted(chosen, key=lambda status: str(status["updatedAt"]), reverse=True)
 
 
+def latest_id(listed: list[Json], cwd: str) -> str:
+    """`listed` are the statuses of that folder."""
+    if not (status := latest(listed)):
+        raise SessionNotFoundError(f"there is no session to continue in {os.path.abspath(cwd)}")
+    return str(status["sessionId"])
+
+
 def latest(listed: list[Json]) -> Json | None:
     """The one that had a prompt last. `updatedAt` would not do, since it moves when an idle session closes."""
     used = (each for each in listed if each["promptedAt"] or each["turnInProgress"])

@@ -125,7 +125,7 @@ def _ask(entry: Entry, request: Json, wait: bool, deny: bool, deadline: float, p
     is_prompt = request["do"] == "prompt" and request["select"] is None
     asked = {**request, "wait": wait, "deny": deny}
     if not (answer := connection.request(entry, asked, progress, start=is_prompt, deadline=deadline)):
-        raise ConflictError("no input is pending, so there is nothing to select")
+        raise ConflictError(replies.NOTHING_TO_SELECT)
     reply = replies.from_host(entry, answer)
     # The host denies through a hook. Where hooks are off, or the request was already on the screen, a dialog shows.
     while deny and wait and reply["options"]:

@@ -9,37 +9,23 @@ import shutil
 import signal
 import time
 import traceback
-from collections.abc import Callable
 
 from pty_claude._claude import control_output, usage
 from pty_claude._claude.launch import Launch
-from pty_claude._claude.prompt import Image, Prompt
 from pty_claude._codec import Json
-from pty_claude._dialog import DialogKind, Option, Role
 from pty_claude._engine.session import Frontend, Session
 from pty_claude._errors import ConflictError, UsageError
-from pty_claude._events import Delta, DialogChanged, Event, TurnStarted
-from pty_claude._sessions import journal, recipe, replies, viewers
+from pty_claude._events import Event, TurnStarted
+from pty_claude._sessions import journal, recipe, viewers
 from pty_claude._sessions.client import DECLINED
 from pty_claude._sessions.connection import PROTOCOL
 from pty_claude._sessions.hosting import Client, Hosting
-from pty_claude._sessions.registry import NOTHING_PENDING, Entry
+from pty_claude._sessions.jobs import Jobs, Send
+from pty_claude._sessions.registry import Entry
 from pty_claude._values import Decision, Deny, PermissionRequest, Stop
-
-Send = Callable[[str, Json], None]
 
 _FAREWELL_S = 2.0
 _FIRST_REQUEST_S = 10.0
-
-
-class Job:
-    """A prompt's way from the queue to the end of its turn, and the clients who follow it."""
-
-    def __init__(self, denies: bool = False) -> None:
-        self.denies = denies  # whatever its turn asks for
-        self.started = False
-        self.end: Json | None = None  # its `turn_end`
-        self.followers: set[Send] = set()
 
 
 class Host(Frontend):
@@ -47,10 +33,8 @@ class Host(Frontend):
         self._entry, self._launch, self._recipe, self._lock = entry, launch, entry.recipe(), os.fstat(lock)
         self._journal = journal.Journal(entry)
         self._hosting = Hosting(entry, launch, self._accept)
-        self._job: Job | None = None  # of the turn that runs
-        self._pending: Json = NOTHING_PENDING
         self._clients: set[asyncio.Task[object]] = set()
-        self._selecting, self._asked = asyncio.Lock(), asyncio.Event()
+        self._asked = asyncio.Event()
         self._used_at = time.monotonic()
         self._closing: str | None = None  # why
 
@@ -59,6 +43,7 @@ class Host(Frontend):
 
     async def _run(self) -> None:
         self._session = session = Session(self._launch, self)
+        self._jobs = Jobs(self._entry, session, self._journal, self._publish)
         idle_s, failure = recipe.idle_seconds(self._recipe), None
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             asyncio.get_running_loop().add_signal_handler(number, self._close, "on a signal")
@@ -79,23 +64,24 @@ class Host(Frontend):
         finally:
             self._closing = self._closing or "after a failure"
             self._hosting.stop_listening()
-            unanswered = not self._job
+            was_in_a_turn = bool(self._jobs.running)
             await session.close(Stop("failed", str(failure)) if failure else Stop("interrupted"))
-        for prompt in session.waiting:  # whoever queued it has left
-            text = f"A prompt was not sent, since the session was closed {self._closing}"
-            self._tell(
-                {"type": "error", "text": f"{text}: {failure}" if failure else f"{text}.", "unsentPrompt": prompt.text}
-            )
-        if not failure or unanswered:
-            self._tell(
-                {"type": "error", "text": str(failure)}
-                if failure
-                else {"type": "system", "text": f"The session was closed {self._closing}."}
-            )
+        self._record_the_end(failure, was_told=was_in_a_turn)
         if self._clients:
             await asyncio.wait(self._clients, timeout=_FAREWELL_S)
         if failure and not (self._journal.has_turns or session.ready or self._recipe.get("debug")):
             shutil.rmtree(self._entry.folder)  # it never was a session
+
+    def _record_the_end(self, failure: Exception | None, was_told: bool) -> None:
+        """`was_told` says that a turn has ended with the failure."""
+        why = f"closed {self._closing}: {failure}" if failure else f"closed {self._closing}."
+        for prompt in self._session.waiting:  # whoever queued it has left
+            text = f"A prompt was not sent, since the session was {why}"
+            self._jobs.tell({"type": "error", "text": text, "unsentPrompt": prompt.text})
+        if not failure:
+            self._jobs.tell({"type": "system", "text": f"The session was {why}"})
+        elif not was_told:
+            self._jobs.tell({"type": "error", "text": str(failure)})
 
     def _close(self, why: str) -> None:
         self._closing = self._closing or why
@@ -127,7 +113,7 @@ class Host(Frontend):
             "turnInProgress": session.working,
             "agentsInProgress": session.has_background_agents and not session.at_rest,
             "mayRestart": not (session.working or session.attached or has_more),
-            **self._pending,
+            **self._jobs.pending,
             "model": session.model,
             "permissionMode": session.permission_mode,
             "context": self._context(),
@@ -157,44 +143,23 @@ class Host(Frontend):
     # From the engine
 
     def warn(self, text: str) -> None:
-        self._tell({"type": "system", "text": text})
+        self._jobs.tell({"type": "system", "text": text})
 
     def on_folder_restored(self) -> None:
         self._listening = asyncio.create_task(self._hosting.listen())
 
     @property
     def decides_now(self) -> bool:
-        return bool(self._job and self._job.denies)
+        return bool(self._jobs.running and self._jobs.running.denies)
 
     async def decide(self, request: PermissionRequest) -> Decision | None:
         return Deny(DECLINED) if self.decides_now else None
 
-    def _tell(self, event: Json, kind: str = "event") -> None:
-        event = self._journal.append(event) if kind == "event" else event
-        for send in self._job.followers if self._job else ():
-            send(kind, event)
-
     def on_event(self, event: Event) -> None:
-        session = self._session
-        if isinstance(event, TurnStarted):
-            self._job = event.turn.ticket if isinstance(event.turn.ticket, Job) else Job()
-            self._job.started = True
-            if session.facts.session_id not in (None, self._recipe["claudeSessionId"]):  # after /clear, or a fork
-                self._remember(claudeSessionId=session.facts.session_id)
-        elif isinstance(event, DialogChanged):
-            self._pending = _pending(event, request_id=str(self._journal.seq + 1))
-            if event.dialog:
-                asked = {key: value for key, value in self._pending.items() if key != "pendingInput"}
-                kind = self._pending["pendingInput"]
-                self._tell({"type": "permission_request", "id": asked["requestId"], "kind": kind, **asked})
-        elif isinstance(event, Delta) and event.kind:
-            self._tell({"type": event.kind, "text": event.text}, "delta")
-        for each in journal.described(event, session.cost.total_usd):
-            if self._closing and each.get("stopReason") == "cancelled":
-                each["sessionClosed"] = True
-            self._tell(each)
-            if each["type"] == "turn_end" and self._job:
-                self._job.end, self._job = each, None
+        known = self._session.facts.session_id
+        if isinstance(event, TurnStarted) and known not in (None, self._recipe["claudeSessionId"]):
+            self._remember(claudeSessionId=known)  # after /clear, or a fork
+        self._jobs.on_event(event, bool(self._closing))
         self._publish()
 
     # From clients
@@ -231,16 +196,8 @@ class Host(Frontend):
             await session.until(lambda: session.ready or session.dialog)
             return await self._configure(request.get("model"), request.get("permissionMode"))
         if request["do"] == "decide" or request["select"] is not None:
-            return await self._select(request, send)
-        queues = request.get("queue") and (session.working or session.dialog)
-        if session.dialog and not (queues or self._selecting.locked()):
-            raise ConflictError(
-                f"input is pending ({self._pending['pendingInput']}): select one of its options, or interrupt"
-            )
-        job = Job(request.get("deny", False))
-        session.submit(Prompt(request["text"], list(map(Image.decode, request["images"])), job))
-        self._publish()
-        return self._reply(job, asked=False) if queues else await self._follow(job, request, send)
+            return await self._jobs.select(request, send)
+        return await self._jobs.prompt(request, send)
 
     async def _configure(self, model: str | None, mode: str | None) -> Json:
         if (model or mode) and not self._session.ready:
@@ -253,81 +210,3 @@ class Host(Frontend):
             self._remember(claudeArgs=recipe.with_settings(self._recipe["claudeArgs"], None, mode))
         self._publish()
         return {"claudeArgs": self._recipe["claudeArgs"], **self._offers()}
-
-    async def _select(self, request: Json, send: Send) -> Json:
-        session = self._session
-        menu = session.dialog
-        if not menu or self._selecting.locked():
-            raise ConflictError("no input is pending, so there is nothing to select")
-        if request["question"] not in (None, menu.text) or request.get("requestId") not in (
-            None,
-            self._pending["requestId"],
-        ):
-            raise ConflictError("that dialog has been answered, and another one is pending")
-        option: Option | None
-        if deciding := request["do"] == "decide":
-            roles = (Role.ALLOW_ONCE, Role.ALLOW_ALWAYS) if request["allow"] else (Role.DENY,)
-            option = menu.option(*roles) if self._pending["pendingInput"] == "permission" else None
-            text = "" if request["allow"] else DECLINED
-        else:
-            option, text = (
-                next((each for each in menu.options if each.number == request["select"]), None),
-                request["text"],
-            )
-        if not option:
-            raise UsageError(
-                f"no such option among {', '.join(f'{each.number}. {each.label}' for each in menu.options)}"
-            )
-        waiting = session.waiting[0].ticket if session.waiting else None  # behind a start-up dialog
-        job = self._job or (waiting if isinstance(waiting, Job) else None)
-        if job and request.get("deny"):
-            job.denies = True
-        if job and request["progress"]:
-            job.followers.add(send)
-        try:
-            async with self._selecting:
-                await session.choose(option, text, text_is_optional=deciding)
-            if not request.get("wait", True):
-                return self._reply(None)
-            if job:
-                return await self._follow(job, {**request, "wait": True}, send)
-        finally:
-            if job:
-                job.followers.discard(send)
-        await session.until(lambda: session.ready or session.dialog)
-        return self._reply(None)
-
-    async def _follow(self, job: Job, request: Json, send: Send) -> Json:
-        session = self._session
-
-        def asks_this_client() -> bool:
-            return bool(session.dialog and not self._selecting.locked() and (self._job is job or not self._job))
-
-        if request["progress"]:
-            job.followers.add(send)
-        try:
-            await session.until(lambda: job.end or asks_this_client() or (job.started and not request["wait"]))
-        finally:
-            job.followers.discard(send)
-        return self._reply(job, asks_this_client() and not job.end)
-
-    def _reply(self, job: Job | None, asked: bool | None = None) -> Json:
-        asked = bool(self._session.dialog) if asked is None else asked
-        running = self._session.turn if job and job is self._job else None
-        turn = (job and job.end) or {"text": running.text if running else ""}
-        return replies.of_turn(self._entry.id, self._recipe["cwd"], turn, self._pending if asked else NOTHING_PENDING)
-
-
-def _pending(event: DialogChanged, request_id: str) -> Json:
-    dialog, request = event.dialog, event.request
-    if not dialog:
-        return NOTHING_PENDING
-    permission = dialog.kind is DialogKind.PERMISSION or (request and not request.is_question)
-    options = sorted(dialog.options, key=lambda option: option.number)
-    return {
-        "pendingInput": "permission" if permission else "question",
-        "question": dialog.text,
-        "options": [{"number": each.number, "label": each.label, "description": each.description} for each in options],
-        "toolCall": request and {"id": request.call_id, "name": request.tool, "input": request.input},
-        "requestId": request_id,
-    }

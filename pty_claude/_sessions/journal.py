@@ -83,9 +83,8 @@ class Journal:
             self.seq = event["seq"]
             if event["type"] in ("user_message", "turn_end"):
                 self.has_turns, unfinished = True, event["type"] == "user_message"
-        self._file = os.open(entry.journal, os.O_RDWR | os.O_APPEND)
-        if os.pread(self._file, 1, max(0, os.fstat(self._file).st_size - 1)) not in (b"", b"\n"):
-            os.write(self._file, b"\n")
+        history.append(entry.journal, b"")  # ends a line that a killed host has left unfinished
+        self._file = os.open(entry.journal, os.O_WRONLY | os.O_APPEND)
         if unfinished:
             text = HOST_LOST
             self.append({"type": "error", "text": text})

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pty_claude._errors import ClaudeError
+from pty_claude._errors import ClaudeError, ConflictError
 from pty_claude._sessions import connection, digest
 from pty_claude._sessions.registry import NOTHING_PENDING
 
@@ -13,11 +13,16 @@ if TYPE_CHECKING:
 
 FAILED = ("error", "max_turns", "max_budget")
 CLOSED_UNDER_IT = "session {} was closed before its turn ended; the conversation is kept"
+NOTHING_TO_SELECT = "no input is pending, so there is nothing to select"
 _OF_A_TURN = {
     "stopReason": None,
     "text": "",
     **dict.fromkeys(("usage", "totalCostUsd", "structuredOutput", "apiErrorStatus", "resetsAt")),
 }
+
+
+def input_is_pending(pending: Json) -> ConflictError:
+    return ConflictError(f"input is pending ({pending['pendingInput']}): select one of its options, or interrupt")
 
 
 def of_turn(session_id: str, cwd: str, turn: Json, pending: Json = NOTHING_PENDING) -> Json:

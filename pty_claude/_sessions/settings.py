@@ -7,7 +7,7 @@ import time
 
 from pty_claude._claude.changes import MODES
 from pty_claude._errors import ClaudeTimeoutError, ConflictError, PtyClaudeError, UsageError
-from pty_claude._sessions import closing, connection, recipe, registry
+from pty_claude._sessions import closing, connection, recipe, registry, replies
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ def change_for_next_turn(entry: Entry, model: str | None, mode: str | None, may_
         raise UsageError(f"there is no permission mode {mode}, only {', '.join(MODES)}")
     while (state := entry.state())["turnInProgress"] or state["options"]:
         if state["options"]:
-            raise ConflictError(f"input is pending ({state['pendingInput']}): select one of its options, or interrupt")
+            raise replies.input_is_pending(state)
         if not may_wait:
             raise ConflictError("a prompt that changes the model or the mode cannot be queued behind a running turn")
         if time.monotonic() > deadline:

@@ -11,12 +11,11 @@ from typing import Any
 from pty_claude._claude import history, transcript
 from pty_claude._claude.config import config_dir
 from pty_claude._codec import Json
-from pty_claude._errors import ClaudeError, ClaudeTimeoutError, UsageError
+from pty_claude._errors import TIMED_OUT, ClaudeError, ClaudeTimeoutError, UsageError
 from pty_claude._frontends.api.errors import detailed
 from pty_claude._frontends.api.values import Answer, Path, StreamEvent, stream_event_from
 from pty_claude._print_process import Outcome, PrintProcess
 
-_TIMED_OUT = 124
 _TOO_MANY_REQUESTS = 429
 
 
@@ -60,7 +59,7 @@ def _answer(process: PrintProcess) -> Answer:
     outcome = process.outcome
     result: Json = outcome.result or {}
     error: ClaudeError | UsageError | ClaudeTimeoutError
-    if outcome.code == _TIMED_OUT:
+    if outcome.code == TIMED_OUT:
         error = ClaudeTimeoutError(outcome.complaint)
     elif not result:
         error = (UsageError if outcome.code == 1 else ClaudeError)(outcome.complaint)

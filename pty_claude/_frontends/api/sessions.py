@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from pty_claude._claude.prompt import Image
 from pty_claude._codec import Json
-from pty_claude._errors import ClaudeError, ClaudeTimeoutError, PtyClaudeError, SessionNotFoundError, UsageError
+from pty_claude._errors import ClaudeError, ClaudeTimeoutError, PtyClaudeError, UsageError
 from pty_claude._frontends.api import values
 from pty_claude._frontends.api.errors import InputRequiredError, detailed
 from pty_claude._frontends.api.once import claude_words, image_paths
@@ -26,9 +26,7 @@ def list_sessions(cwd: Path | None = None, *, env: Mapping[str, str] | None = No
 
 
 def latest_id(cwd: Path, env: Mapping[str, str] | None) -> str:
-    if not (status := catalog.latest(catalog.statuses(os.fspath(cwd), os.environ if env is None else env))):
-        raise SessionNotFoundError(f"there is no session to continue in {os.path.abspath(cwd)}")
-    return str(status["sessionId"])
+    return catalog.latest_id(catalog.statuses(os.fspath(cwd), os.environ if env is None else env), os.fspath(cwd))
 
 
 def wait(sessions: Sequence[Session], *, any: bool = False, timeout: float | None = None) -> list[Reply]:

@@ -7,7 +7,7 @@ import os
 import signal
 import sys
 
-from pty_claude._errors import ClaudeTimeoutError, PtyClaudeError, UsageError
+from pty_claude._errors import TIMED_OUT, ClaudeTimeoutError, PtyClaudeError, UsageError
 from pty_claude._frontends.commands import options as command_line
 from pty_claude._frontends.commands import output, prompting, wording
 from pty_claude._frontends.commands.local import Local
@@ -17,8 +17,6 @@ if TYPE_CHECKING:
     from argparse import Namespace
 
     from pty_claude._frontends.commands.prompting import Sessions
-
-_TIMED_OUT = 124
 
 
 def main(argv: list[str]) -> int:
@@ -32,7 +30,7 @@ def main(argv: list[str]) -> int:
         return _carry_out(argv[0], remote.Remote(options.connect), options)
     except (PtyClaudeError, OSError) as error:
         output.note(wording.error(error))
-        return _TIMED_OUT if isinstance(error, ClaudeTimeoutError) else 1
+        return TIMED_OUT if isinstance(error, ClaudeTimeoutError) else 1
 
 
 def _carry_out(verb: str, sessions: Sessions, options: Namespace) -> int:

@@ -8,7 +8,7 @@ import os
 import sys
 import termios
 
-from pty_claude._errors import ClaudeTimeoutError, SessionNotFoundError, UsageError
+from pty_claude._errors import ClaudeTimeoutError, UsageError
 from pty_claude._frontends.commands import options as command_line
 from pty_claude._frontends.commands import output, wording
 from pty_claude._sessions import catalog, replies
@@ -48,7 +48,7 @@ def prompt(sessions: Sessions, options: Namespace, waits: bool) -> int:
     if options.session is None and not options.continues:
         session_id = _create(sessions, options)
     else:
-        session_id = _latest(sessions, options.cwd or ".") if options.continues else sessions.id_of(options.session)
+        session_id = _existing(sessions, options)
         fields |= given(name=options.name, model=options.model, permissionMode=options.permission_mode)
     output.note(f"session: {session_id}")
     try:
@@ -114,10 +114,9 @@ def _progress(kind: str, event: Json) -> None:
         output.note("Working…", dim=True)
 
 
-def _latest(sessions: Sessions, cwd: str) -> str:
-    if not (status := catalog.latest(sessions.statuses(cwd))):
-        raise SessionNotFoundError(f"there is no session to continue in {os.path.abspath(cwd)}")
-    return str(status["sessionId"])
+def _existing(sessions: Sessions, options: Namespace) -> str:
+    cwd = options.cwd or "."
+    return catalog.latest_id(sessions.statuses(cwd), cwd) if options.continues else sessions.id_of(options.session)
 
 
 def _create(sessions: Sessions, options: Namespace) -> str:

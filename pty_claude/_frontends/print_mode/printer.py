@@ -12,11 +12,9 @@ from collections.abc import Callable
 from pty_claude._claude import print_output
 from pty_claude._claude.call import Call
 from pty_claude._codec import Json, dumps, utf8
-from pty_claude._errors import PtyClaudeError, WordedError
+from pty_claude._errors import TIMED_OUT, PtyClaudeError, WordedError
 from pty_claude._system.lines import write_all
 from pty_claude._values import Cost, Facts, Stop, Turn
-
-TIMED_OUT = 124
 
 
 class SilenceError(PtyClaudeError):

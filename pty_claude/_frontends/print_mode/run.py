@@ -10,7 +10,7 @@ from collections.abc import Awaitable, Callable
 
 from pty_claude._claude.launch import Launch
 from pty_claude._engine.session import Frontend, Session
-from pty_claude._errors import ClaudeError, PtyClaudeError
+from pty_claude._errors import TIMED_OUT, ClaudeError, PtyClaudeError
 from pty_claude._events import Event, Message, Notice, Stored, TurnEnded, TurnStarted
 from pty_claude._frontends.print_mode import printer
 from pty_claude._frontends.print_mode.events import Events
@@ -48,7 +48,7 @@ class Run(Frontend):
             if spool and code < 128:
                 spool.flush()
         except Signalled as late:
-            return printer.TIMED_OUT if late.number == signal.SIGALRM else 128 + late.number
+            return TIMED_OUT if late.number == signal.SIGALRM else 128 + late.number
         return self.printer.exit_code(code or int(self.session.auto_mode_failed))
 
     async def _run(self) -> tuple[printer.Cause, bool]:
