@@ -18,9 +18,10 @@ jobs:
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
+        with: { fetch-depth: 0 } # some tests run the first release
       - uses: actions/setup-python@v5
         with: { python-version: "3.11" }
-      - run: sudo apt-get update && sudo apt-get install -y tmux
+      - run: sudo apt-get update && sudo apt-get install -y tmux jq parallel
       - run: .ci/run
 
   macos:
@@ -29,9 +30,10 @@ jobs:
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
+        with: { fetch-depth: 0 } # some tests run the first release
       - uses: actions/setup-python@v5
         with: { python-version: "3.11" }
-      - run: brew install tmux
+      - run: brew install tmux jq parallel
       - run: make test
 
   newest-claude-code:
@@ -40,7 +42,8 @@ jobs:
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
+        with: { fetch-depth: 0 } # some tests run the first release
       - uses: actions/setup-python@v5
         with: { python-version: "3.11" }
-      - run: sudo apt-get update && sudo apt-get install -y tmux
+      - run: sudo apt-get update && sudo apt-get install -y tmux jq parallel
       - run: make test-release VERSION=latest

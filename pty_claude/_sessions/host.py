@@ -58,6 +58,9 @@ class Host(Frontend):
         except Exception as error:
             failure = error
             traceback.print_exception(error)  # to host.log
+            if self._never_was_a_session:  # whoever hears of the failure may try again at once, under the same name
+                with contextlib.suppress(FileNotFoundError):
+                    os.unlink(self._entry.path("name"))
             # Claude Code can die before whoever started us has connected, and they would never learn why.
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._asked.wait(), _FIRST_REQUEST_S)
@@ -69,8 +72,13 @@ class Host(Frontend):
         self._record_the_end(failure, was_told=was_in_a_turn)
         if self._clients:
             await asyncio.wait(self._clients, timeout=_FAREWELL_S)
-        if failure and not (self._journal.has_turns or session.ready or self._recipe.get("debug")):
-            shutil.rmtree(self._entry.folder)  # it never was a session
+        if failure and self._never_was_a_session:
+            shutil.rmtree(self._entry.folder)
+
+    @property
+    def _never_was_a_session(self) -> bool:
+        """With --debug, its files are wanted all the same."""
+        return not (self._journal.has_turns or self._session.ready or self._recipe.get("debug"))
 
     def _record_the_end(self, failure: Exception | None, was_told: bool) -> None:
         """`was_told` says that a turn has ended with the failure."""

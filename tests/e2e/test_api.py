@@ -233,3 +233,9 @@ def test_on_input(box, where):
         pty_claude.Session(auto_accept_startup_prompts=True, on_input="fail", **where).prompt("go")
     assert raised.value.pending_input.tool_name == "Bash"
     assert (asyncio.run(program()), box.files()) == (["done", "done too"], ["first", "second"])
+
+
+def test_the_name_of_a_session_that_could_not_start_is_free_at_once(box, where):
+    with pytest.raises(pty_claude.UsageError, match="Allowed choices"):
+        pty_claude.Session(name="a", permission_mode="nope", **where).prompt("go")
+    assert pty_claude.Session(name="a", auto_accept_startup_prompts=True, **where).prompt("go").text == "OK"

@@ -94,7 +94,7 @@ def names_new_sessions(box):
     return last["result"] == "OK" and last["session_id"] != first["session_id"]
 
 
-@probe("Keys go in as fast as it paints", "Each waits for a still screen")
+@probe("Keys are pressed as soon as it has reacted to the last", "Each key waits until the screen has stopped changing")
 def keeps_up_with_keys(box):
     box.write("~/.claude/settings.json", {"disableAllHooks": True})
     image = box.write("~/a.png", PNG)
@@ -118,7 +118,10 @@ def batch_hook(box):
     return max_turns(box)
 
 
-@probe("Beside a `--settings` file, Claude Code chooses the mode", "We name `default`, unless we read of another")
+@probe(
+    "Beside a `--settings` file, Claude Code chooses the mode",
+    "We pass `default`, unless your settings name another mode",
+)
 def inherits_mode(box):
     box.write("mine.json", {"permissions": {"defaultMode": "acceptEdits"}})
     box.script(Reply(use("Write", file_path="made", content="")))
