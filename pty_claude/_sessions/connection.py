@@ -32,6 +32,7 @@ CLOSING_S = 90.0  # a host that is closing may wait a minute for the user's Sess
 RETRY_S = 0.02
 NEVER = math.inf  # as a deadline. Any other is a time of `time.monotonic`
 _ACCEPTING_S = 10.0
+_LEAST_PATIENCE_S = 4.0  # however short the caller's timeout, a host that is well gets the time to take its request
 
 
 class UnreachableError(ClaudeError):
@@ -95,7 +96,8 @@ def _connections(entry: Entry, start: bool, patience: float) -> Iterator[Line]:
                 _start_host(entry, lock)
             finally:
                 os.close(lock)
-            continue
+            if line := Line.to(entry):  # even if its start has used up the patience
+                yield line
         time.sleep(RETRY_S)
     raise _unreachable(entry)
 
@@ -125,6 +127,18 @@ def request(
     `patience` is for the host to take the request. `deadline` counts only after that, so that a caller who has run out
     of time knows that the work goes on.
     """
+    patience = min(patience, max(deadline - time.monotonic(), _LEAST_PATIENCE_S))
+    try:
+        return _exchange(entry, asked, progress, start, deadline, patience)
+    except UnreachableError as error:
+        if time.monotonic() > deadline:
+            raise ClaudeTimeoutError(f"timed out, and nothing was sent: {error}") from None
+        raise
+
+
+def _exchange(
+    entry: Entry, asked: Json, progress: Progress | None, start: bool, deadline: float, patience: float
+) -> Json:
     for line in _connections(entry, start, patience):
         accepted = False
         try:

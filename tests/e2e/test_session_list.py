@@ -6,6 +6,7 @@ import re
 import shutil
 import signal
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -111,7 +112,9 @@ def test_a_host_that_does_not_answer_is_closed(box, mishap):
 def test_a_prompt_that_a_stopped_host_never_took_does_not_run_later(box):
     begin(box, "a")
     os.kill(pid := status(box, "a")["pid"], signal.SIGSTOP)
-    assert "may be stopped" in box.run("prompt", "--session", "a", "lost").stderr
+    with ThreadPoolExecutor() as pool:
+        runs = list(pool.map(lambda flags: box.run("prompt", "-c", *flags, "lost"), ([], ["--timeout=100"])))
+    assert [(done.returncode, "may be stopped" in done.stderr) for done in runs] == [(1, True), (124, True)]
     os.kill(pid, signal.SIGCONT)
     say(box, "a", "again")
     assert prompts(box) == ["go", "again"]

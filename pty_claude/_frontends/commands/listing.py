@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 _LOOK_S = 0.5
 _CLOSED_AT_ONCE = 16
-_BY_URGENCY = ("permission", "question", "working", "idle", "closed")
+_PLACES = {"working": 1, "idle": 2, "closed": 3}  # any other state is a kind of pending input, and comes first
 
 
 def run(sessions: Sessions, options: Namespace) -> int:
@@ -52,7 +52,7 @@ def _close_all(sessions: Sessions, options: Namespace) -> int:
 
 def _live(sessions: Sessions, cwd: str | None) -> Iterator[list[Json]]:
     while True:
-        yield sorted(sessions.statuses(cwd), key=lambda status: _BY_URGENCY.index(wording.state(status)))
+        yield sorted(sessions.statuses(cwd), key=lambda status: _PLACES.get(wording.state(status), 0))
         time.sleep(_LOOK_S)
 
 
