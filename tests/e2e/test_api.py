@@ -196,6 +196,7 @@ def test_a_timeout_a_queue_and_waiting(box, where):
         slow.prompt("SLOW", timeout=0.2)
     assert (raised.value.session_id, isinstance(raised.value, pty_claude.PtyClaudeError)) == (slow.id, False)
     slow.send("queued", queue=True)
+    wait_until(lambda: slow.status().first_prompt)
     fast.send("go", model="haiku")
     assert [reply.session_id for reply in pty_claude.wait([slow, fast], any=True)] == [fast.id]
     assert pty_claude.Session.latest(**where).id == pty_claude.Session("b", env=box.env).id == fast.id

@@ -183,7 +183,7 @@ def test_wait_for_all_or_for_any(box):
 def test_wait_does_not_pass_an_earlier_answer_off_as_the_last(box):
     box.script(Reply("good"), Reply(status=400, always=True))
     begin(box, "a")
-    say(box, "a", "again", verb="send")
+    box.run("send", "--session", "a", "again")
     done = box.run("wait", "a", "--json")
     assert (done.returncode, json.loads(done.stdout)["apiErrorStatus"]) == (1, 400)
 
