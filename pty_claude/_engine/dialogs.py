@@ -38,7 +38,7 @@ class Dialogs:
         self._program, self._lookout, self._permissions = program, lookout, permissions
         self._frontend, self._conditions, self._restart = frontend, conditions, restart
         self._shown: Dialog | None = None
-        self._answering = False
+        self._answering = self._is_in_a_turn = False
         self._menu_due_until = 0.0
         self._dismissals = 0
         self.auto_mode_failed = False
@@ -57,7 +57,12 @@ class Dialogs:
         """A prompt's digits would choose in a menu that came up under them."""
         return self._answering or awake() < self._menu_due_until
 
+    def turn_started(self) -> None:
+        self._is_in_a_turn = True
+        self._lookout.end_startup()
+
     def turn_ended(self, turn: Turn) -> None:
+        self._is_in_a_turn = False
         self.withdraw()
         if turn.usage_limit:
             self._menu_due_until = awake() + _LIMIT_MENU_S
@@ -71,7 +76,9 @@ class Dialogs:
         strange = activity is Activity.WAITING or not (keyboard.box_shown or activity is Activity.BUSY)
         unknown = screen.still_parts(self._program.terminal.display.text) if strange and not attached else None
         excused = self._answering or self._permissions.are_pending
-        verdict = self._lookout.look(dialog or unknown, excused, now, attached, self._frontend.decides_now)
+        is_about_a_call = dialog is not None and (self._is_in_a_turn or dialog.kind is DialogKind.PERMISSION)
+        awaits_hook = is_about_a_call and not self._permissions.at_dialog  # on busy cores the screen is ahead of it
+        verdict = self._lookout.look(dialog or unknown, excused, now, attached, awaits_hook)
         if keyboard.will_resume_by_itself and activity.is_idle and not (attached or self._answering):
             self._answering = True
             self._conditions.spawn(self._cancel_resuming())

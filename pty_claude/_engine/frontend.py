@@ -24,11 +24,6 @@ class Frontend:
         """Remove from the queue what the next turn is to have."""
         return waiting.pop(0)
 
-    @property
-    def decides_now(self) -> bool:
-        """Whether `decide` would answer, rather than leave a request to its dialog."""
-        return True
-
     async def decide(self, request: PermissionRequest) -> Decision | None:
         """None leaves the request to its dialog."""
         return Deny(denial_message(request))

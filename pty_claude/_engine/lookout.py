@@ -37,12 +37,12 @@ class Lookout:
         self._skips_startup = False
 
     def look(
-        self, sight: Dialog | str | None, excused: bool, now: float, attached: bool = False, decides: bool = False
+        self, sight: Dialog | str | None, excused: bool, now: float, attached: bool = False, awaits_hook: bool = False
     ) -> Verdict | Remedy:
         """`sight` is a dialog, the text of a screen that is unknown, or None if all is well.
 
         `excused` says that somebody is dealing with it: a hook, or keys of ours. `attached` says that a person is at
-        the screen, and `decides` that the front end will answer a hook that may be yet to come.
+        the screen. `awaits_hook` says that a hook may yet tell which tool call the dialog is about, or answer it.
         """
         if sight != self._sight or excused:
             self._sight, self._since = sight, now
@@ -61,7 +61,7 @@ class Lookout:
         if attached and not sight.options:
             return Verdict.WAIT
         if self._attended and sight.options:
-            return Verdict.WAIT if decides and self._hooks_on and age < _HOOK_S else Verdict.SHOW
+            return Verdict.WAIT if awaits_hook and self._hooks_on and age < _HOOK_S else Verdict.SHOW
         if remedy is Remedy.DENY:
             return remedy if not self._hooks_on or age > _HOOK_S else Verdict.WAIT
         return Verdict.FAIL if age > _HOOK_S else Verdict.WAIT

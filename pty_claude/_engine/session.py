@@ -519,7 +519,7 @@ class Session:
 
     def _tell(self, event: Event) -> None:
         if isinstance(event, TurnStarted):
-            self._lookout.end_startup()
+            self._dialogs.turn_started()
         elif isinstance(event, TurnEnded):
             self._dialogs.turn_ended(event.turn)
         # Approving a plan changes the mode, and only the screen says so.

@@ -156,12 +156,8 @@ class Host(Frontend):
     def on_folder_restored(self) -> None:
         self._listening = asyncio.create_task(self._hosting.listen())
 
-    @property
-    def decides_now(self) -> bool:
-        return bool(self._jobs.running and self._jobs.running.denies)
-
     async def decide(self, request: PermissionRequest) -> Decision | None:
-        return Deny(DECLINED) if self.decides_now else None
+        return Deny(DECLINED) if self._jobs.running and self._jobs.running.denies else None
 
     def on_event(self, event: Event) -> None:
         known = self._session.facts.session_id

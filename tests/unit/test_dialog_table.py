@@ -60,3 +60,12 @@ def test_an_offer_that_we_do_not_know_gets_no_keys():
 def test_a_recommended_effort_is_avoided():
     offer = menu("We recommend medium effort for Opus", ["◐ Medium (recommended)", "● High", "○ Low"])
     assert dialogs.remedy(offer) is Remedy.RESTART
+
+
+@pytest.mark.parametrize(
+    ("hooks_on", "awaits_hook", "shown_at"), [(True, True, 6), (True, False, 1), (False, True, 1)], ids=str
+)
+def test_a_request_is_shown_once_its_hook_has_named_the_call_or_never_will(hooks_on, awaits_hook, shown_at):
+    lookout, dialog = Lookout(True, skips_startup=False, hooks_on=hooks_on), menu("Do you want to proceed?", YES_OR_NO)
+    shown = (now for now in (0, 1, 4, 6) if lookout.look(dialog, False, now, awaits_hook=awaits_hook) is Verdict.SHOW)
+    assert next(shown) == shown_at
