@@ -116,9 +116,8 @@ class Link:
     def on_event(self, event: Event) -> list[Delta]:
         """Keep in step with the turns. Gives the deltas that go before the event."""
         if isinstance(event, Message) and not event.parent and is_reply(event):
-            if not (
-                self._module_saw_any or self._last_turn_let_ahead > self._turns.ended
-            ):  # that report may be on its way
+            report_may_follow = self._last_turn_let_ahead > self._turns.ended
+            if not (self._module_saw_any or report_may_follow):
                 self._module_is_deaf()
             if self._turns.current and any(isinstance(block, ToolCall) for block in event.blocks):
                 self.guards.reply_calls_tools(len(self._turns.current.usage))

@@ -48,7 +48,7 @@ def prompt(
     """
     if not (text.strip() or images):
         raise UsageError("the prompt is empty")
-    request = {"do": "prompt", "text": text, "select": None, "images": _encoded(images), "queue": queue}
+    request = {"do": "prompt", "text": text, "select": None, "images": in_base64(images), "queue": queue}
     if model or permission_mode:
         from pty_claude._sessions import settings
 
@@ -61,7 +61,7 @@ def prompt(
     return _ask(entry, request, wait, deny, deadline, progress)
 
 
-def _encoded(images: Sequence[bytes]) -> list[str]:
+def in_base64(images: Sequence[bytes]) -> list[str]:
     if not images:
         return []
     import base64

@@ -11,7 +11,7 @@ import termios
 from pty_claude._errors import ClaudeTimeoutError, UsageError
 from pty_claude._frontends.commands import options as command_line
 from pty_claude._frontends.commands import output, wording
-from pty_claude._sessions import catalog, replies
+from pty_claude._sessions import catalog, client, replies
 from pty_claude._system.lines import pieces
 
 TYPE_CHECKING = False
@@ -28,7 +28,10 @@ _NEEDS_INPUT = 3
 
 
 def given(**fields: object) -> Json:
-    """The daemon of an earlier release refuses a field that it does not know, even a null one."""
+    """The daemon of an earlier release refuses a field that it does not know, even a null one.
+
+    `_codec.known` does the same, but would add the import of orjson to every command's start.
+    """
     return {name: value for name, value in fields.items() if value is not None}
 
 
@@ -100,11 +103,9 @@ def _warn_of_unread_input() -> bool:
 def _images(paths: list[str] | None) -> list[str] | None:
     if not paths:
         return None
-    import base64
-
     from pty_claude._claude.prompt import Image
 
-    return [base64.b64encode(Image.read(path).data).decode() for path in paths]
+    return client.in_base64([Image.read(path).data for path in paths])
 
 
 def _progress(kind: str, event: Json) -> None:
