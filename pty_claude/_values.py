@@ -18,6 +18,7 @@ StopKind = Literal[
     "structured",
     "too_long",
     "refused",
+    "incomplete",
     "failed",
 ]
 
@@ -127,6 +128,8 @@ class Turn:
     usage_limit: Json | None = None  # that refused it, as print mode shows it
     needs_login: bool = False
     stop: Stop | None = None
+    stopped_by: str | None = None  # the event of a user's hook that said not to go on
+    unchecked: tuple[str, ...] = ()  # the tools that were denied because auto mode's check could not be made
     structured: Any = None
     row_id: str | None = None  # of its prompt in the transcript
     origin: Json | None = None  # as recorded, if no person began it

@@ -8,9 +8,10 @@ import random
 import shlex
 import sys
 from dataclasses import dataclass, field
+from functools import partial
 
 from pty_claude._testing.mcp_server import mcp_server
-from pty_claude._testing.model import Reply, use
+from pty_claude._testing.model import Reply, thought, use
 from tests import machine, standbys
 from tests.harness import JSON, STREAM, Box, hook
 
@@ -56,6 +57,7 @@ class Combination:
     state: dict = field(default_factory=dict)
     trusted: bool = False
     earlier_mode: str | None = None  # of a turn that this one continues
+    at_once: int = 1  # tool calls in a reply. One that has several thinks first, and streams for a second or more
 
 
 def _hook(chance, scope):
@@ -127,18 +129,24 @@ def combination(seed):
         made.env = {"ANTHROPIC_AUTH_TOKEN": "", "ANTHROPIC_API_KEY": "sk-ant-api03-made-up-for-a-test-0000000000"}
     made.state, made.trusted = {"hasCompletedOnboarding": chance.random() < 0.8}, chance.random() < 0.5
     made.earlier_mode = chance.choice([None] * 6 + ["acceptEdits", "bypassPermissions"])
+    made.at_once = chance.choice([1, 1, 3, len(CALLS)])
     return made
 
 
-def _respond(request):
-    """The next call. A request that offers no tools is a classifier's, and gets no verdict."""
+def _respond(at_once, request):
+    """The next calls. A request that offers no tools is a classifier's, and gets no verdict."""
     made = sum(
         block["type"] == "tool_use"
         for message in request.body["messages"]
         if isinstance(message["content"], list)
         for block in message["content"]
     )
-    return Reply(CALLS[made]) if "ToolSearch" in request.tools and made < len(CALLS) else Reply("done")
+    calls = CALLS[made : made + at_once]
+    if not calls or "ToolSearch" not in request.tools:
+        return Reply("done")
+    if at_once == 1:
+        return Reply(*calls)
+    return Reply(thought("Which first?"), *calls, "All are under way. " * 8, piece=16, pace=0.04, linger=0.1)
 
 
 def _ran(made, real):
@@ -159,7 +167,7 @@ def _ran(made, real):
             standbys.switch_on(box)
             run("before", *made.flags)
             standbys.ready(box, 0)
-        box.model.otherwise = _respond
+        box.model.otherwise = partial(_respond, made.at_once)
         done = run("go", *made.flags, *["--continue"] * bool(made.earlier_mode))
         places = (box.project, box.root / "outside")
         found = (path for place in places for mark in ("by-*", "hook-*") for path in place.rglob(mark))

@@ -10,6 +10,7 @@ from pty_claude._errors import UsageError, WordedError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from pty_claude._claude.restrictions import Restriction
     from pty_claude._codec import Json
 
 _OFF = ("false", "0", "no", "off")
@@ -49,6 +50,9 @@ class Call:
         self.servers: Json = {}
         self.added_servers: tuple[str, ...] = ()  # by a request, which the next such request replaces
         self.servers_off: frozenset[str] = frozenset()
+        self.servers_hidden: frozenset[str] = frozenset()  # switched off by the hooks module, while they still run
+        self.restrictions: list[Restriction] = []  # of changes that await a resume
+        self.asks_nobody = False  # until the resume in dontAsk mode
         self.interrupt_spares_agents = False
         self.stands_by = False  # it is started before its caller is
         # What only a lasting session asks for.
@@ -110,8 +114,10 @@ class Call:
         off = (tool_prefix(name).removesuffix("__") for name in sorted(self.servers_off))
         return [*self.hidden_tools, *off, "Agent(claude-code-guide)"]
 
-    def hides(self, tool: str) -> bool:
-        return tool in self.hidden_tools or tool.startswith(tuple(map(tool_prefix, self.servers_off)))
+    def hides(self, tool: str, given: Json) -> bool:
+        """Whether a call of that tool with that input is for a tool or a server that the model is not to have."""
+        reads_server = "McpResource" in tool and given.get("server") in tuple(self.servers_off)
+        return reads_server or tool in self.hidden_tools or tool.startswith(tuple(map(tool_prefix, self.servers_off)))
 
     def _check_combinations(self) -> None:
         has, streams = self.arguments.has, self.output_format == "stream-json"

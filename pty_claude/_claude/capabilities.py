@@ -42,6 +42,8 @@ class Capabilities:
     module_calls_servers: bool  # the module can call a tool of any MCP server
     module_awaits_servers: bool  # and can wait for one to connect
     tool_can_end_turn: bool  # through the module
+    module_keeps_out_monitors: bool  # of other plugins
+    module_hides_tools: bool  # from the model, in the middle of a conversation
 
     def __init__(self) -> None:
         self.version: str | None = None

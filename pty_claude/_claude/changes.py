@@ -5,8 +5,9 @@ from __future__ import annotations
 import json
 
 from pty_claude._claude import servers
-from pty_claude._claude.call import Call
+from pty_claude._claude.call import Call, tool_prefix
 from pty_claude._claude.files import as_object
+from pty_claude._claude.restrictions import Restriction
 from pty_claude._codec import Json, known
 from pty_claude._errors import UsageError
 
@@ -90,3 +91,21 @@ def set_servers(call: Call, wanted: Json) -> None:
 
 def switch_server(call: Call, name: str, on: bool) -> None:
     call.servers_off = call.servers_off - {name} if on else call.servers_off | {name}
+
+
+def hide_server(call: Call, name: str, hidden: bool) -> None:
+    switch_server(call, name, on=not hidden)
+    call.servers_hidden = call.servers_hidden | {name} if hidden else call.servers_hidden - {name}
+
+
+def restriction_in(request: Json, call: Call, settings: Json) -> Restriction:
+    """What a control request may forbid. `settings` are the caller's so far."""
+    news, gone = as_object(request.get("settings")), []
+    if request.get("subtype") == "mcp_set_servers":
+        gone = list(replaceable_servers(call).keys() - as_object(request.get("servers")).keys())
+    elif request.get("subtype") == "mcp_toggle" and request.get("enabled") is False:
+        gone = [str(request.get("serverName"))]
+    if gone:
+        return Restriction({}, {"permissions": {"deny": [f"{tool_prefix(name)}*" for name in gone]}}, False)
+    changes_agent = news.get("agent", call.arguments.last("--agent")) != call.arguments.last("--agent")
+    return Restriction(settings, known(**{**settings, **news}), changes_agent)

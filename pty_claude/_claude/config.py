@@ -10,7 +10,8 @@ import json
 import os
 import re
 
-from pty_claude._claude.files import as_object, entries, is_unreadable, read_object, read_pipe, read_text
+from pty_claude._claude import history
+from pty_claude._claude.files import as_object, entries, is_unreadable, parse_object, read_object, read_pipe, read_text
 from pty_claude._errors import WordedError
 from pty_claude._system.spelling import canonical, composed
 
@@ -26,7 +27,9 @@ _POLICY_FOLDERS = ("/etc/claude-code", "/Library/Application Support/ClaudeCode"
 _DEVICE_POLICY = "/Library/Managed Preferences/com.anthropic.claudecode.plist"
 _OF_THE_PROJECT = ("project", "local")
 _NOT_RELIED_ON: Json = {"env": {}, "permissions": {}, "verbose": None, "viewMode": None, "disableAllHooks": None}
-_NAME_IN_FRONT = r"---\s*\n(?:(?!---).*\n)*?name:(.+)"
+PROJECT_NAME = "CLAUDE_CODE_PROJECT_DIR_NAME"
+_USABLE_NAME = r"(?i)(?!(con|prn|aux|nul|com\d|lpt\d)$)[a-z0-9_-]{1,64}"
+_HOOK_S = 600  # how long Claude Code gives a hook that names no timeout
 _SERVERS_OFF = ("disabledMcpServers", "disabledMcpjsonServers")
 
 
@@ -37,6 +40,18 @@ def truthy(value: object) -> bool:
 def config_dir(env: Mapping[str, str]) -> str:
     home = env.get("HOME") or os.path.expanduser("~")
     return composed(env.get("CLAUDE_CONFIG_DIR") or os.path.join(home, ".claude"))
+
+
+def _in_front(key: str, text: str) -> str | None:
+    """A value in the front matter of a Markdown file."""
+    found = re.match(rf"---\s*\n(?:(?!---).*\n)*?{key}:(.+)", text)
+    return found[1].strip("\"' \r") if found else None
+
+
+def hooks_in(groups: object) -> list[Json]:
+    """The hooks that settings list for one event."""
+    listed = (as_object(group).get("hooks") for group in (groups if isinstance(groups, list) else ()))
+    return [as_object(hook) for hooks in listed if isinstance(hooks, list) for hook in hooks]
 
 
 class GivenSettings:
@@ -82,6 +97,9 @@ class Config:
         self._arguments = arguments
         self.state_file = os.path.join(env.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~"), ".claude.json")
         self.policy_folders = _POLICY_FOLDERS
+        # Claude Code takes a name for the folder of transcripts only beside a configuration folder of the caller's.
+        name = env.get(PROJECT_NAME, "") if env.get("CLAUDE_CONFIG_DIR") else ""
+        self.project = history.Project(self.dir, cwd, name if name and re.fullmatch(_USABLE_NAME, name) else None)
         self.state = read_object(self.state_file)
         self._projects = as_object(self.state.get("projects"))
         self._root = root = os.path.normpath(os.path.join(cwd, arguments.last("--project-config-root") or ""))
@@ -99,7 +117,8 @@ class Config:
         self.files = [path for _, path in files if os.path.exists(path)]
         layers = [(name, path, read_object(path) if path else given.parsed) for name, path in files]
         self._layers = [
-            (name, {**layer, **_NOT_RELIED_ON} if path in skipped else layer) for name, path, layer in layers
+            (name, {**layer, **_NOT_RELIED_ON, "hooks": None} if path in skipped else layer)
+            for name, path, layer in layers
         ]
         self.settings_env = self.variables_of("user", *_OF_THE_PROJECT, "flag", "managed")
         self.env = {**env, **self.settings_env}
@@ -191,23 +210,35 @@ class Config:
     def has_agent(self) -> bool:
         return bool(self._arguments.has("--agent") or self.setting("agent"))
 
-    @property
-    def agent_may_open(self) -> bool:
-        """Whether any agent that we can find has an `initialPrompt`."""
+    def _agent_files(self) -> list[str]:
         import glob
 
         homes = map(glob.escape, (self.dir, f"{self._root}/.claude"))
-        files = [path for home in homes for path in glob.glob(f"{home}/agents/**/*.md", recursive=True)]
+        return [path for home in homes for path in glob.glob(f"{home}/agents/**/*.md", recursive=True)]
+
+    @property
+    def agent_may_open(self) -> bool:
+        """Whether any agent that we can find has an `initialPrompt`."""
         given = self._arguments.values("--agents")
-        return any("initialPrompt" in text for text in (*given, *map(read_text, (*given, *files))))
+        return any("initialPrompt" in text for text in (*given, *map(read_text, (*given, *self._agent_files()))))
+
+    def agent_names_a_model(self, agent: str) -> bool:
+        """Whether that kind of subagent has a model of its own, and not the session's."""
+        if self.env.get("CLAUDE_CODE_SUBAGENT_MODEL", "inherit") not in ("", "inherit"):
+            return True
+        given = (parse_object(text) or read_object(text) for text in self._arguments.values("--agents"))
+        models = [as_object(each.get(agent)).get("model") for each in given]
+        for text in map(read_text, self._agent_files()):
+            models += [_in_front("model", text)] if _in_front("name", text) == agent else []
+        return any(model not in (None, "inherit") for model in models)
 
     @property
     def output_styles(self) -> list[str]:
         """The names of the user's and the project's."""
         homes = {"user": self.dir, "project": f"{self._root}/.claude"}
         files = (path for name in homes if name in self._sources for path in entries(f"{homes[name]}/output-styles"))
-        names = ((path, re.match(_NAME_IN_FRONT, read_text(path))) for path in sorted(files) if path.endswith(".md"))
-        return [found[1].strip("\"' \r") if found else os.path.basename(path)[:-3] for path, found in names]
+        styles = (path for path in sorted(files) if path.endswith(".md"))
+        return [_in_front("name", read_text(path)) or os.path.basename(path)[:-3] for path in styles]
 
     @property
     def default_mode(self) -> str:
@@ -301,6 +332,9 @@ class Config:
         """By any settings, even if stronger ones disable them."""
         return {name for plugins in self._anywhere("enabledPlugins") for name, on in as_object(plugins).items() if on}
 
+    def is_switched_off(self, plugin: str) -> bool:
+        return self.setting("enabledPlugins", plugin) is False
+
     @property
     def has_plugins(self) -> bool:
         flagged = any(map(self._arguments.has, ("--plugin-dir", "--plugin-dir-no-mcp", "--plugin-url")))
@@ -310,30 +344,76 @@ class Config:
         return list(filter(None, (as_object(hooks).get(event) for hooks in self._anywhere("hooks"))))
 
     @property
-    def may_answer_permissions(self) -> bool:
-        """Whether a hook of the user's could decide a permission request. Any plugin could bring one."""
-        return self.has_plugins or self._arguments.has("--agent") or bool(self.hooks_at("PermissionRequest"))
+    def keeps_hooks_to_plugins(self) -> bool:
+        strict = self.policy("strictPluginOnlyCustomization")
+        return strict is True or (isinstance(strict, list) and "hooks" in strict)
+
+    def hooks_that_run(self, event: str) -> list[Json]:
+        """Those of the settings, out of their groups. A policy's still run when the user's are switched off."""
+        if self.hooks_off == "--bare" or self.policy("disableAllHooks") is True:
+            return []
+        silenced = (*self._sources, "flag") if self.hooks_off or self.keeps_hooks_to_plugins else ()
+        listed = (as_object(each).get(event) for each in self._anywhere("hooks", but=silenced))
+        return [hook for groups in listed for hook in hooks_in(groups)]
+
+    def longest_hook_s(self, event: str) -> float:
+        timeouts = (hook.get("timeout") for hook in self.hooks_that_run(event))
+        return max([_HOOK_S, *(each for each in timeouts if isinstance(each, int | float))])
 
     @property
     def may_speak_first(self) -> bool:
         """Whether an agent or a hook could put words before the first prompt."""
         return self.has_agent or self.has_plugins or bool(self.hooks_at("SessionStart"))
 
-    @property
-    def may_defer(self) -> bool:
-        """Whether a hook of the user's could answer `defer`. Skills, agents and what we cannot read may bring one."""
+    def may_have_hooks_at(self, event: str) -> bool:
+        """Plugins, skills, agents and settings that we cannot read may bring one."""
         homes = (self.dir, f"{self._root}/.claude")
         holders = [f"{home}/{name}" for home in homes for name in ("skills", "agents", "commands")]
         flagged = self._arguments.has("--agents") or self.adds_folders
         held = any(map(os.path.exists, holders))
-        return bool(self.hooks_at("PreToolUse")) or self.has_plugins or self.has_unread_settings or flagged or held
+        return bool(self.hooks_at(event)) or self.has_plugins or self.has_unread_settings or flagged or held
 
     @property
-    def speaks_of_deferring(self) -> bool:
-        """Whether the text of a hook that will run has the word. A policy's hooks run when the user's are off."""
-        silenced = (*self._sources, "flag") if self.hooks_off else ()
-        hooks = [as_object(each).get("PreToolUse") for each in self._anywhere("hooks", but=silenced)]
-        return self.hooks_off != "--bare" and bool(re.search(r"\bdefer\b", json.dumps(hooks)))
+    def allow_rules(self) -> tuple[str, ...]:
+        lists = (as_object(each).get("allow") for each in self._anywhere("permissions"))
+        listed = (str(rule) for rules in lists if isinstance(rules, list) for rule in rules)
+        return (*listed, *self._arguments.values("--allowedTools"))
+
+    @property
+    def plans_folder(self) -> str:
+        chosen = self.setting("plansDirectory")
+        return os.path.join(self.cwd, chosen) if isinstance(chosen, str) else os.path.join(self.dir, "plans")
+
+    @property
+    def has_saved_schedule(self) -> bool:
+        paths = (os.path.join(folder, ".claude/scheduled_tasks.json") for folder in {self.cwd, self._root})
+        return any(read_object(path).get("tasks") or is_unreadable(path) for path in paths)
+
+    @property
+    def exports_telemetry(self) -> bool:
+        return truthy(self.env.get("CLAUDE_CODE_ENABLE_TELEMETRY"))
+
+    @property
+    def picks_cloud_models(self) -> bool:
+        """There an interactive start puts a model that the account has in the place of one that it lacks."""
+        return any(truthy(self.env.get(f"CLAUDE_CODE_USE_{cloud}")) for cloud in ("BEDROCK", "VERTEX", "MANTLE"))
+
+    @property
+    def has_sandbox(self) -> bool:
+        return any(as_object(each).get("enabled") for each in self._anywhere("sandbox"))
+
+    @property
+    def writable_paths(self) -> list[str]:
+        """Where sandboxed commands may be able to write, in the settings' own spelling."""
+        sandboxes = [as_object(as_object(each).get("filesystem")) for each in self._anywhere("sandbox")]
+        if any(each.get("disabled") for each in sandboxes):
+            return ["/"]
+        permissions = list(map(as_object, self._anywhere("permissions")))
+        lists = [each.get("allowWrite") for each in sandboxes]
+        lists += [each.get("additionalDirectories") for each in permissions]
+        lists += [re.findall(r'"(?:Edit|Write)\((.*?)\)"', json.dumps(each.get("allow"))) for each in permissions]
+        listed = (str(path) for paths in lists if isinstance(paths, list) for path in paths)
+        return [self.cwd, *self._arguments.values("--add-dir"), *listed]
 
     def _servers_off(self) -> set[str]:
         project = as_object(self._projects.get(self.cwd))

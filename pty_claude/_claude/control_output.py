@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Callable, Mapping
 
@@ -9,7 +10,7 @@ from pty_claude._claude import commands, environment, print_output, tools
 from pty_claude._claude.call import tool_prefix
 from pty_claude._claude.config import Config
 from pty_claude._claude.files import as_object
-from pty_claude._codec import Json
+from pty_claude._codec import Json, known
 from pty_claude._values import Facts, PermissionRequest
 
 _TOKENS = ("ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN_FILE_DESCRIPTOR")
@@ -48,6 +49,21 @@ def account(login: Json, env: Mapping[str, str]) -> Json:
             "apiKeySource": login.get("apiKeySource"),
             "apiProvider": login.get("apiProvider"),
         }
+    )
+
+
+def applied(request: Json, facts: Facts, settings_were_skipped: bool) -> Json:
+    """Whether each part of `initialize` holds. One that the request lacks gets no answer.
+
+    A call with hooks has been refused by now unless they run, and one with servers unless Claude Code has read them.
+    """
+    loaded = {os.path.realpath(each["path"]) for each in facts.plugins or ()}
+    wanted = {os.path.realpath(each["path"]) for each in request.get("plugins") or ()}
+    return known(
+        hooks_applied=True if request.get("hooks") else None,
+        plugins_applied=wanted <= loaded if wanted else None,
+        settings_applied=None if request.get("settings") is None else not settings_were_skipped,
+        mcp_servers_applied=None if request.get("mcpServers") is None else True,
     )
 
 
@@ -115,7 +131,7 @@ def _kind_of_path(request: PermissionRequest) -> str | None:
 def permission_request(request: PermissionRequest) -> Json:
     tool, reason = print_output.tool_name(request.tool), request.reason or ""
     blocked = _BLOCKED_PATH.match(reason) if tool == "Bash" else None
-    known = {
+    details = {
         "tool_use_id": request.call_id,
         "agent_id": request.agent_id,
         "mcp_server": request.server,
@@ -127,4 +143,4 @@ def permission_request(request: PermissionRequest) -> Json:
         "requires_user_interaction": request.is_question or tool == "ExitPlanMode",
     }
     asked = {"tool_name": request.tool, "input": request.input, "permission_suggestions": request.suggestions}
-    return {"subtype": "can_use_tool", **asked, **_given(known)}
+    return {"subtype": "can_use_tool", **asked, **_given(details)}

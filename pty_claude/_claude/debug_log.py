@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import os
 import re
 from collections.abc import Collection, Iterable
 
@@ -20,7 +22,6 @@ _SERVER_INFO = re.compile(rb'"serverVersion":(\{[^{}]*\})')
 _BUILT_IN = re.compile(rb"\S+ \[DEBUG\] hooks module (\S+)@builtin loaded")
 _GATEKEEPER = "cc-plugin-sec-default"  # it routes some events past our module
 _WARNING = re.compile(rb"\S+ \[WARN\] (.*)")
-_DEFERRED = re.compile(r".*[Hh]ook.* returned permissionDecision=defer in interactive mode")
 _TOOL_RAN = re.compile(rb"\S+ \[\w+\] \[Stall\] tool_dispatch_start")
 _ANSWERED = re.compile(rb"\S+ \[\w+\] \[engine\] turn 1 end \(turns=1 .* stop=end_turn ")
 _TURN_ENDED = re.compile(rb"(\S+) \[\w+\] \[engine\] turn \d+ end ")
@@ -35,14 +36,27 @@ _PRINTED = {
 }
 
 
+def _append(path: str, lines: list[bytes]) -> None:
+    """Like Claude Code, go on if the log cannot be written."""
+    with contextlib.suppress(OSError):
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        with open(path, "ab", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK, 0o600)) as file:
+            file.write(b"\n".join(lines) + b"\n")
+
+
 class DebugLog:
-    def __init__(self, path: str, offset: int, our_rules: Collection[str], notices: LogNotices | None) -> None:
-        """A warning about one of `our_rules` is none of the caller's business. Give `notices` only to take them."""
-        self._tail = LogTail(path, offset)
+    def __init__(
+        self, path: str, offset: int, our_rules: Collection[str], notices: LogNotices | None, copy: str | None
+    ) -> None:
+        """A warning about one of `our_rules` is none of the caller's business. Give `notices` only to take them.
+
+        What is read is appended to the file `copy`.
+        """
+        self._tail, self._copy = LogTail(path, offset), copy
         self._ours = [f'"{rule}"' for rule in our_rules]
         self._states: dict[str, str] = {}
         self._warnings: dict[str, bool] = {}  # each with whether it has been taken
-        self._deferred = self._tool_ran = self._answered = False
+        self._tool_ran = self._answered = False
         self._turn_ended_at = ""
         self._of_bindings: set[bytes] = set()
         self._hooks = HookLog()
@@ -53,7 +67,10 @@ class DebugLog:
         self._readings: list[rate_limits.Reading] = []
 
     def _read(self) -> None:
-        for line in self._tail.lines():
+        lines = list(self._tail.lines())
+        if lines and self._copy:
+            _append(self._copy, lines)
+        for line in lines:
             if line.endswith(b"yield stream_event/-"):  # one for each delta
                 continue
             self._hooks.note(line)
@@ -82,7 +99,6 @@ class DebugLog:
             self._about_servers[name] = {"serverInfo": parse_object(found[1].decode(errors="replace"))}
 
     def _note(self, warning: str) -> None:
-        self._deferred |= bool(_DEFERRED.match(warning))
         if blocked := _BLOCKED.match(warning):
             self._states.update(dict.fromkeys(blocked[1].split(", "), "failed"))
         for pattern, wording in _PRINTED.items():
@@ -144,12 +160,6 @@ class DebugLog:
         new = [warning for warning, taken in self._warnings.items() if not taken]
         self._warnings.update(dict.fromkeys(new, True))
         return new
-
-    def take_deferral(self) -> bool:
-        """Whether a hook has answered `defer` since the last call. It is logged before the tool call is judged."""
-        self._read()
-        deferred, self._deferred = self._deferred, False
-        return deferred
 
     def _none_is(self, state: str, servers: Iterable[str]) -> bool:
         self._read()

@@ -52,6 +52,10 @@ def chunks_of(reported: list[Json]) -> list[Chunk]:
     return chunks
 
 
+def without_words(chunks: list[Chunk]) -> list[Chunk]:
+    return [replace(each, text="") if isinstance(each, Piece) and each.kind == "text" else each for each in chunks]
+
+
 def is_reply(message: Message) -> bool:
     """Whether a model wrote it."""
     return message.from_model and message.record["message"].get("model") != SYNTHETIC

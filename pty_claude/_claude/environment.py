@@ -25,9 +25,13 @@ TEAMS = "CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS"
 _PASSING: Changes = {
     "ANTHROPIC_LOG": "debug",
     "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
+    "CLAUDE_CODE_SKIP_PROMPT_HISTORY": "1",
     "OTEL_LOG_RAW_API_BODIES": "1",
 }
-_LOG_LEVEL = "CLAUDE_CODE_DEBUG_LOG_LEVEL"
+NO_SCHEDULES = "CLAUDE_CODE_DISABLE_CRON"
+NO_OTHER_MODEL = "CLAUDE_CODE_DISABLE_MODEL_ACCESS_FALLBACK"
+NO_BUILT_IN_AGENTS = "CLAUDE_AGENT_SDK_DISABLE_BUILTIN_AGENTS"  # only print mode reads it
+LOG_LEVEL = "CLAUDE_CODE_DEBUG_LOG_LEVEL"
 # Set by an enclosing Claude Code. They suppress the transcript, and ours sets them anew for its own children.
 _INHERITED = ("CLAUDECODE", "CLAUDE_CODE_CHILD_SESSION")
 
@@ -44,6 +48,7 @@ def changes(call: Call, config: Config, editor: str | None) -> Changes:
         "CLAUDE_CODE_PLUGIN_DIR_WATCH": "0",  # or our hooks would go when a cleaner removes their files
         "CLAUDE_CODE_DISABLE_RESPONSE_COMPARISON": "1",  # a second paid answer, and a dialog to choose one
         "CLAUDE_CODE_DISABLE_MCP_TASKS": "1",  # they add a tool
+        LOG_LEVEL: "verbose",  # only this level says when hooks start, and that a failed request will be tried again
         "DISABLE_COST_WARNINGS": "1",
         "DISABLE_EXTRA_USAGE_COMMAND": "1",  # these two take the options that spend money out of a limit's menu
         "DISABLE_UPGRADE_COMMAND": "1",
@@ -56,11 +61,8 @@ def changes(call: Call, config: Config, editor: str | None) -> Changes:
         wanted["VISUAL"] = editor
     if config.setting("axScreenReader") or "CLAUDE_AX_SCREEN_READER" in config.env:
         wanted["CLAUDE_AX_SCREEN_READER"] = "0"
-    # Only this level says when hooks start, and how many, and that a failed request will be tried again.
-    if config.may_answer_permissions or config.may_speak_first or call.prints_events:
-        wanted[_LOG_LEVEL] = "verbose"
-    elif config.env.get(_LOG_LEVEL, "").lower() in ("info", "warn", "error"):
-        wanted[_LOG_LEVEL] = "debug"
+    if config.has_saved_schedule:  # it would run, and a task that is for one time would be deleted from the file
+        wanted[NO_SCHEDULES] = "1"
     if config.env.get("TERM_PROGRAM") == "Apple_Terminal":  # there it asks the real keyboard for Shift at each Enter
         wanted["TERM_PROGRAM"] = None
     if not truthy(config.env.get("CLAUDE_CODE_ARTIFACT")):  # the tool's description doubles a request
@@ -94,7 +96,7 @@ def way_back(wanted: Changes, theirs: Mapping[str, str]) -> str:
     """Shell code that undoes our changes. A variable that has been hidden or set anew since stays as it is."""
     lines = [f"unset {KEY_DESCRIPTOR}"] * (KEY_DESCRIPTOR not in theirs)
     lines.append(f": {MARK}")  # Claude Code puts this text in each shell's arguments, where a Mac lets us find it
-    for name, ours in {**_PASSING, **wanted}.items():
+    for name, ours in (*_PASSING.items(), (NO_SCHEDULES, "1"), *wanted.items()):
         if name != KEY:  # a sandbox may have hidden it, and we could not tell
             undo = f"export {name}={quote(theirs[name])}" if name in theirs else f"unset {name}"
             lines.append(f'[ "${{{name}-}}" != {quote(ours or "")} ] || {undo}')

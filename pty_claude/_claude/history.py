@@ -20,22 +20,44 @@ if TYPE_CHECKING:
     from pty_claude._codec import Json
 
 _LONGEST_FOLDER_NAME = 200
+# A person's `claude --continue` and the list of /resume pass over a session whose first entrypoint is print mode's.
+_ENTRYPOINT, _INTERACTIVE, _SCRIPTED = b'"entrypoint":"', b'"entrypoint":"cli"', b'"entrypoint":"sdk-cli"'
+_OUR_TYPE = b'"type":"pty-claude"'
 _RESUME_USAGE = (
     "Error: --resume requires a valid session ID or session title when used with --print. "
     "Usage: claude -p --resume <session-id|title>"
 )
 
 
-def project_folder(config_dir: str, cwd: str) -> str:
-    """Where the transcripts of `cwd` go. A name that is too long goes on with a hash, which this leaves out."""
-    name = re.sub(r"[^a-zA-Z0-9]", lambda found: "--" if found[0] > "\uffff" else "-", canonical(cwd))
-    return os.path.join(config_dir, "projects", name[:_LONGEST_FOLDER_NAME])
+class Project:
+    """Where the transcripts of a working folder go."""
+
+    def __init__(self, config_dir: str, cwd: str, name: str | None = None) -> None:
+        """`name` is one that the caller has chosen for the folder of transcripts."""
+        self.config_dir, self.cwd, self.name = config_dir, canonical(cwd), name
+        name = name or re.sub(r"[^a-zA-Z0-9]", lambda found: "--" if found[0] > "\uffff" else "-", self.cwd)
+        # A name that is too long goes on with a hash, which this leaves out.
+        self.folder = os.path.join(config_dir, "projects", name[:_LONGEST_FOLDER_NAME])
+        self.is_cut = len(name) > _LONGEST_FOLDER_NAME
+
+    def under(self, config_dir: str) -> Project:
+        return Project(config_dir, self.cwd, self.name)
+
+    def folders(self) -> list[str]:
+        """Those that may be the project's. Only a name that was cut can give more than one."""
+        if not self.is_cut:
+            return [self.folder]
+        return [other for other in entries(os.path.dirname(self.folder)) if other.startswith(self.folder)]
+
+
+def input_history(config_dir: str) -> str:
+    return os.path.join(config_dir, "history.jsonl")
 
 
 def find(config_dir: str, session_id: str, cwd: str = "") -> str | None:
     """A session's transcript, whichever project holds it."""
     name = f"{session_id}.jsonl"
-    likely = os.path.join(project_folder(config_dir, cwd), name)
+    likely = os.path.join(Project(config_dir, cwd).folder, name)
     if os.path.isfile(likely):
         return likely
     paths = (os.path.join(folder, name) for folder in entries(os.path.join(config_dir, "projects")))
@@ -62,21 +84,11 @@ def records_with(path: str, mark: bytes) -> Iterator[Json]:
                     yield json.loads(line)
 
 
-def project_folders(config_dir: str, cwd: str) -> list[str]:
-    """The folders that may be the project's. Only a name that was cut can give more than one."""
-    folder = project_folder(config_dir, cwd)
-    if len(os.path.basename(folder)) < _LONGEST_FOLDER_NAME:
-        return [folder]
-    return [other for other in entries(os.path.dirname(folder)) if other.startswith(folder)]
-
-
-def _newest_first(config_dir: str, cwd: str) -> list[str]:
-    folders = project_folders(config_dir, cwd)
-    paths = [
-        path for each in folders for path in entries(each) if path.endswith(".jsonl") and is_uuid(session_id_of(path))
-    ]
-    if folders != [project_folder(config_dir, cwd)]:  # several projects can share the uncut part of the name
-        paths = [path for path in paths if folder_of(path) == canonical(cwd)]
+def _newest_first(project: Project) -> list[str]:
+    listed = (path for folder in project.folders() for path in entries(folder))
+    paths = [path for path in listed if path.endswith(".jsonl") and is_uuid(session_id_of(path))]
+    if project.is_cut:  # several projects can share the uncut part of the name
+        paths = [path for path in paths if folder_of(path) == project.cwd]
     return sorted(paths, key=os.path.getmtime, reverse=True)
 
 
@@ -84,10 +96,10 @@ def has_prompt(path: str) -> bool:
     return any(records_with(path, b'"type":"user"'))
 
 
-def to_resume(arguments: Arguments, config_dir: str, cwd: str) -> str | None:
+def to_resume(arguments: Arguments, project: Project) -> str | None:
     """The transcript that the call continues. Interactive mode would open a picker, or miss what `-p` began."""
     if arguments.has("--continue"):
-        spoken = (path for path in _newest_first(config_dir, cwd) if has_prompt(path))
+        spoken = (path for path in _newest_first(project) if has_prompt(path))
         return next(spoken, None)
     if not arguments.has("--resume"):
         return None
@@ -95,12 +107,12 @@ def to_resume(arguments: Arguments, config_dir: str, cwd: str) -> str | None:
     if not wanted:
         raise WordedError(_RESUME_USAGE)
     if is_uuid(wanted):
-        if path := find(config_dir, wanted, cwd):
+        if path := find(project.config_dir, wanted, project.cwd):
             return path
         raise WordedError(f"No conversation found with session ID: {wanted}")
     if wanted.endswith(".jsonl") and os.path.isfile(wanted):
         return os.path.abspath(wanted)
-    titled = [path for path in _newest_first(config_dir, cwd) if _title(path) == wanted.strip().lower()]
+    titled = [path for path in _newest_first(project) if _title(path) == wanted.strip().lower()]
     if len(titled) == 1:
         return titled[0]
     problem = f"matches {len(titled)} sessions" if titled else "is not a UUID and does not match any session title"
@@ -185,7 +197,7 @@ def _line(record: Json) -> bytes:
 
 
 def append(path: str, lines: bytes) -> None:
-    with open(path, "a+b") as file:
+    with open(path, "a+b", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         ended = os.pread(file.fileno(), 1, max(0, file.tell() - 1)) in (b"", b"\n")  # unless its writer was killed
         file.write(lines if ended else b"\n" + lines)
 
@@ -204,13 +216,47 @@ def renamed(data: bytes, names: dict[str, str]) -> bytes:
     return re.sub(ids, lambda found: b'"%b"' % names.get(old := found[1].decode(), old).encode(), data)
 
 
-def rename_rows(path: str, start: int, names: dict[str, str]) -> None:
-    """In place and with one write, so that nothing that another Claude Code appends meanwhile is lost."""
-    with open(path, "r+b") as file:
-        file.seek(start)
-        data = renamed(file.read(), names)
-        file.seek(start)
-        file.write(data)
+def _first_entrypoint(path: str) -> bytes | None:
+    """The line that has it."""
+    with open(path, "rb") as file:
+        return next((line for line in file if _ENTRYPOINT in line), None)
+
+
+def begin_as_scripted(path: str) -> None:
+    """Open a transcript that has no rows yet with print mode's entrypoint. Claude Code skips the record's type."""
+    if not (os.path.exists(path) and _first_entrypoint(path)):
+        os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
+        append(path, _line({"type": "pty-claude", "entrypoint": "sdk-cli", "sessionId": session_id_of(path)}))
+
+
+def amend(path: str, names: dict[str, str], as_scripted: bool) -> None:
+    """Put some ids in place of others, and with `as_scripted` print mode's entrypoint in place of the first."""
+    first = _first_entrypoint(path) if as_scripted else None
+    if first and len(first) == os.path.getsize(path) and _OUR_TYPE in first:
+        os.unlink(path)  # its prompt never came
+        return
+
+    def changed(line: bytes) -> bytes:
+        line = line.replace(_INTERACTIVE, _SCRIPTED) if line == first else line
+        return renamed(line, names) if names else line
+
+    if names or _INTERACTIVE in (first or b""):
+        from pty_claude._system.rewrite import rewrite
+
+        rewrite(path, changed)
+
+
+def prompts_since(path: str, since: float) -> Iterator[tuple[str, str]]:
+    """The id and the text of each that was entered after that Unix time."""
+    from pty_claude._system.clock import timestamp
+
+    for record in records_with(path, b'"timestamp":'):
+        joined = record.get("attachment") or {}
+        is_typed = record.get("type") == "user" and not (record.get("isMeta") or "toolUseResult" in record)
+        if record.get("timestamp", "") >= timestamp(since) and (is_typed or "source_uuid" in joined):
+            said = record["message"]["content"] if is_typed else joined.get("prompt") or ""
+            text = said if isinstance(said, str) else "".join(block.get("text", "") for block in said)
+            yield record["uuid"] if is_typed else joined["source_uuid"], text
 
 
 def folder_of(path: str) -> str | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from pty_claude._claude import plugin
+from pty_claude._claude import hook_events, plugin
 from pty_claude._claude.files import as_object
 from pty_claude._codec import Json, loads, utf8
 from pty_claude._values import Allow, Decision, Deny, PermissionRequest
@@ -21,11 +21,16 @@ def keep_working(reason: str) -> Json:
 
 
 def refuse_call(reason: str) -> Json:
-    return plugin.refusal("PreToolUse", reason)
+    return hook_events.refusal("PreToolUse", reason)
 
 
 def hold_prompt(to_module: bool) -> Json:
-    return {"drop": plugin.PROMPT_HELD} if to_module else plugin.refusal("UserPromptSubmit", plugin.PROMPT_HELD)
+    return {"drop": plugin.PROMPT_HELD} if to_module else hook_events.refusal("UserPromptSubmit", plugin.PROMPT_HELD)
+
+
+def ask_first(event: str, reason: str) -> Json:
+    said = {"permissionDecision": "ask", "permissionDecisionReason": reason}
+    return {"hookSpecificOutput": {"hookEventName": event, **said}}
 
 
 def give_input(answer: Json) -> Json:
@@ -53,16 +58,13 @@ def is_well_formed(answer: Json, event: str) -> bool:
 # To the module
 
 
-def restore_prompt(text: str) -> Json:
-    return {"text": utf8(text).decode()}
+def about_prompt(restored: str | None, is_ours: bool) -> Json:
+    return {"isOurs": is_ours} if restored is None else {"isOurs": is_ours, "text": utf8(restored).decode()}
 
 
-def ask_with(model: str | None, effort: str | None) -> Json:
-    return {"model": model, "effort": effort}
-
-
-def in_advance(verdict: Json) -> Json:
-    return {"verdict": verdict}
+def ask_with(model: str | None, effort: str | None, rewords: bool, pauses_schedules: bool) -> Json:
+    """`rewords` says that MessageDisplay hooks will run. `pauses_schedules` is for the time after the turn."""
+    return {"model": model, "effort": effort, "rewords": rewords, "pausesSchedules": pauses_schedules}
 
 
 def ask_nothing() -> Json:
@@ -75,6 +77,19 @@ def abort(reason: str) -> Json:
 
 def deny_call(reason: str) -> Json:
     return {"deny": reason}
+
+
+def deny_and_end_agent(reason: str) -> Json:
+    """Its subagent makes no further request."""
+    return {"deny": reason, "endsAgent": True}
+
+
+def require_consent(reason: str) -> Json:
+    return {"ask": reason}
+
+
+def judge_again() -> Json:
+    return {"again": True}
 
 
 # Permissions
@@ -93,12 +108,10 @@ def decided(request: PermissionRequest, decision: Decision, to_module: bool) -> 
     return {"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": said}}
 
 
-def narrows_session(decision: Allow) -> bool:
-    """Whether it takes away a permission without saving that. The mode does not count, since the screen shows it."""
+def changes_session(decision: Allow) -> bool:
+    """Whether it sets a permission that nothing stores. The mode does not count, since the screen shows it."""
     updates = map(as_object, decision.rules if isinstance(decision.rules, list) else ())
-    unsaved = (each for each in updates if each.get("destination") in ("session", "cliArg"))
-    widening = (("addRules", "allow"), ("addDirectories", None), ("setMode", None))
-    return any((each.get("type"), each.get("behavior")) not in widening for each in unsaved)
+    return any(each.get("destination") in ("session", "cliArg") and each.get("type") != "setMode" for each in updates)
 
 
 def decision_from(answer: object) -> Decision:

@@ -6,8 +6,10 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from pty_claude._claude import tools
+from pty_claude._claude.config import hooks_in, truthy
 from pty_claude._claude.deltas import Chunk, chunks_of
 from pty_claude._claude.description import Description, description_of
+from pty_claude._claude.hook_log import Mark
 from pty_claude._claude.print_output import tool_name
 from pty_claude._claude.tail import Tail, tail_of
 from pty_claude._codec import Json
@@ -55,6 +57,7 @@ class PromptSubmitted(NamedTuple):
     """The module may change its text."""
 
     text: str
+    transcript: str | None  # where it will be recorded, if the release says
 
 
 class PromptQueued(NamedTuple):
@@ -75,6 +78,14 @@ class DisplayEnded(NamedTuple):
     shown: list[tuple[str, str]]  # the text of each block, and what is to be printed for it
 
 
+class Controls(NamedTuple):
+    """What Claude Code's own reading of the settings has."""
+
+    exports_telemetry: bool
+    display_hooks: list[Json]
+    plugins_display_hooks: list[Json]  # each with its plugin's `root`
+
+
 class RequestStarting(NamedTuple):
     """A request is about to be paid for."""
 
@@ -83,10 +94,8 @@ class RequestStarting(NamedTuple):
     model: str
     goes_on: bool  # the main thread's last reply ended in tool calls or a blocked stop
     cost: float | None
-
-
-class RequestBegan:
-    """A turn's first, which had its verdict in advance."""
+    heir: str | None  # the type of a subagent that is starting with the session's model, which its call did not name
+    controls: Controls | None  # for the main thread
 
 
 class ReplyGrew(NamedTuple):
@@ -100,6 +109,7 @@ class RequestEnded(NamedTuple):
     cost: float | None
     duration_ms: int
     content_at: float | None  # when the reply's first words came, as a Unix time
+    stop_reason: str | None
 
 
 class CheckStarting(NamedTuple):
@@ -108,6 +118,9 @@ class CheckStarting(NamedTuple):
     main: bool
     call: ToolCall
     hook_denied: bool
+    decision: str  # allow, ask or deny
+    by_rule: bool
+    is_read_only: bool
 
 
 class CheckAsks(NamedTuple):
@@ -152,7 +165,24 @@ class SettingsChanged:
 
 
 class CallMade(NamedTuple):
+    """Its PreToolUse hooks are running."""
+
     call: ToolCall
+    mode: str | None
+    agent_id: str | None
+
+    @property
+    def is_a_plugins(self) -> bool:
+        return self.call.id.startswith("toolu_plugin_")
+
+    @property
+    def is_a_hooks(self) -> bool:
+        """A hook of the type `agent` calls tools while the call that it is about waits."""
+        return (self.agent_id or "").startswith("hook-agent")
+
+
+class ModelSwitching:
+    """Its PreModelSwitch hooks are running."""
 
 
 class SkillCalled(NamedTuple):
@@ -210,7 +240,6 @@ HookCall = (
     | DisplayBegan
     | DisplayEnded
     | RequestStarting
-    | RequestBegan
     | ReplyGrew
     | RequestEnded
     | CheckStarting
@@ -221,6 +250,7 @@ HookCall = (
     | SessionStarted
     | SettingsChanged
     | CallMade
+    | ModelSwitching
     | SkillCalled
     | ToolsEnded
     | ModelStopped
@@ -257,7 +287,23 @@ def _request_ended(said: Json) -> RequestEnded:
     usage, times = said.get("usage"), said["times"]
     content_at = times["content"] / 1000 if "content" in times else None
     model = (usage or {}).get("model")
-    return RequestEnded(said["main"], model, usage, said["cost"], times["ended"] - times["sent"], content_at)
+    duration_ms = times["ended"] - times["sent"]
+    return RequestEnded(said["main"], model, usage, said["cost"], duration_ms, content_at, said.get("stopReason"))
+
+
+def _request_starting(said: Json) -> RequestStarting:
+    controls = None
+    if read := said.get("controls"):
+        controls = Controls(truthy(read.get("telemetry")), hooks_in(read.get("displayHooks")), read["pluginHooks"])
+    about = said["main"], not said["index"], said["model"], said["goesOn"], said["cost"]
+    return RequestStarting(*about, said.get("heir"), controls)
+
+
+def _check_starting(said: Json) -> CheckStarting:
+    verdict = said["verdict"]
+    hook_denied = verdict["decision"] == "deny" and "hook" in verdict
+    about = verdict["decision"], "rule" in verdict, bool(said.get("isReadOnly"))
+    return CheckStarting(said["main"], _call(said), hook_denied, *about)
 
 
 def _priced(said: Json) -> Priced:
@@ -278,17 +324,16 @@ _FROM_MODULE: dict[str, Callable[[Json], HookCall]] = {
     "alive": lambda said: ModuleAlive(said["load"]),
     "order": lambda said: OrderWanted(said["load"]),
     "done": lambda said: OrderDone(said["id"], said.get("value"), said.get("error")),
-    "prompt": lambda said: PromptSubmitted(said["text"]),
+    "prompt": lambda said: PromptSubmitted(said["text"], said.get("transcript")),
     "entering": lambda said: PromptEntering(said["text"]),
     "queued": lambda said: PromptQueued(said["dropped"]),
     "heard": lambda _: HooksHeard(),
     "displaying": lambda _: DisplayBegan(),
     "displayed": lambda said: DisplayEnded([(text, shown) for text, shown in said["shown"]]),
-    "step": lambda said: RequestStarting(said["main"], not said["index"], said["model"], said["goesOn"], said["cost"]),
-    "began": lambda _: RequestBegan(),
+    "step": _request_starting,
     "chunks": lambda said: ReplyGrew(chunks_of(said["chunks"])),
     "stepped": _request_ended,
-    "check": lambda said: CheckStarting(said["main"], _call(said), said["hookDenied"]),
+    "check": _check_starting,
     "checked": lambda said: CheckAsks(_request(said)),
     "asking": lambda _: DecidingBegan(),
     "permission": lambda said: PermissionWanted(_request(said), by_module=True),
@@ -301,7 +346,8 @@ _FROM_SETTINGS: dict[str, Callable[[Json], HookCall]] = {
     "hello": lambda _: SessionStarted(),
     "settings": lambda _: SettingsChanged(),
     "prompt": lambda said: PromptEntering(said["prompt"]),
-    "call": lambda said: CallMade(_call(said)),
+    "call": lambda said: CallMade(_call(said), said.get("permission_mode"), said.get("agent_id")),
+    "model": lambda _: ModelSwitching(),
     "skill": lambda said: SkillCalled(said["tool_input"].get("skill", "").lstrip("/")),
     "permission": lambda said: PermissionWanted(_request(said), by_module=False),
     "batch": lambda said: ToolsEnded(not said.get("agent_id")),
@@ -313,6 +359,10 @@ _FROM_SETTINGS: dict[str, Callable[[Json], HookCall]] = {
 def from_module(channel: str, said: Json) -> list[HookCall]:
     """Reports that need no answer come in batches."""
     return [_from_module(*each) for each in (*said.get("earlier", ()), (channel, said))]
+
+
+def mark_of(said: Json) -> Mark | None:
+    return Mark(*said["mark"]) if "mark" in said else None
 
 
 def _from_module(channel: str, said: Json) -> HookCall:

@@ -30,10 +30,6 @@ class Inquiry:
         self._answers: dict[str, str] = {}
         self._login: Json | None = None
 
-    @property
-    def knows_release(self) -> bool:
-        return bool(self._capabilities.version)
-
     def capabilities(self) -> Capabilities:
         """With the release known."""
         if not self._capabilities.version:

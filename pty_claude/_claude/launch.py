@@ -6,15 +6,17 @@ import _socket
 import os
 import time
 
-from pty_claude._claude import environment, history, modes, read_only, startup
+from pty_claude._claude import environment, history, modes, stand_in, startup
+from pty_claude._claude.aftercare import Aftercare
 from pty_claude._claude.capabilities import Capabilities
 from pty_claude._claude.config import Config, GivenSettings, truthy
 from pty_claude._claude.files import entries, read_pipe
 from pty_claude._claude.inquiry import Inquiry
 from pty_claude._claude.plan import Plan
+from pty_claude._claude.writer_lock import WriterLock
 from pty_claude._errors import ClaudeError, UsageError, WordedError
 from pty_claude._system.child import Child
-from pty_claude._system.run_folder import RunFolder, claim_number, try_lock
+from pty_claude._system.run_folder import RunFolder, claim_number
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -38,13 +40,24 @@ class Launch:
         self.config = self.read_config()
         forgets = truthy(self.config.env.get("CLAUDE_CODE_SKIP_PROMPT_HISTORY"))
         self.persists = not (call.arguments.has("--no-session-persistence") or forgets)
-        self.resumed = history.to_resume(call.arguments, self.config.dir, self.config.cwd)
+        self.resumed = history.to_resume(call.arguments, self.config.project)
         self.capabilities = Capabilities()
         self.standby: str | None = None  # whether one was used, and if not, why
+        self.writer_lock = WriterLock()
+        self._warnings: list[str] = []
         self.folder = RunFolder()
         try:
             call.arguments.change("--mcp-config", self._saved_if_piped)
             self.records = self._find_room_for_records()
+        except BaseException:
+            self.folder.remove()
+            raise
+        # Any other entrypoint is the caller's own choice, which print mode keeps too.
+        hides = self.config.env.get("CLAUDE_CODE_ENTRYPOINT", "") in ("", "cli")
+        self.aftercare = Aftercare(self.folder, self.records, self.persists, hides)
+        if call.skip_startup_dialogs:
+            self.aftercare.note_consent()
+        try:
             # We fork so as to leave the transcript alone, and the fork is deleted. The caller's id stays the valid one.
             is_stand_in = self.resumed and not self.persists and not call.arguments.has("--fork-session")
             self.stands_for = history.session_id_of(self.resumed or "") if is_stand_in else None
@@ -54,16 +67,20 @@ class Launch:
             self.listener = self.listen()
             self._spawn()
         except BaseException:
-            self.folder.remove()
+            self.aftercare.finish()
             raise
 
     def _find_room_for_records(self) -> str:
         """The folder in which Claude Code will keep its transcript and status file."""
-        if not read_only.is_read_only(self.config):
+        if not stand_in.is_read_only(self.config):
             return self.config.dir
-        stand_in = os.path.join(self.folder.path, "home")
-        self.resumed, self.persists = read_only.make_stand_in(self.config, stand_in, self.resumed), False
-        return stand_in
+        folder = stand_in.path_in(self.folder.path)
+        self.resumed, self.persists = stand_in.for_read_only_home(self.config, folder, self.resumed), False
+        return folder
+
+    def take_warnings(self) -> list[str]:
+        warnings, self._warnings = [*self._warnings, *self.plan.startup.warnings], []
+        return warnings
 
     def _saved_if_piped(self, path: str) -> str:
         text = read_pipe(path)
@@ -150,21 +167,45 @@ class Launch:
     def _prepare_history(self, is_ours: bool = False) -> list[str]:
         arguments, config = self.call.arguments, self.config
         self.session_id = chosen_id = arguments.last("--session-id")  # where it is known in advance
-        if chosen_id and os.path.exists(f"{history.project_folder(config.dir, config.cwd)}/{chosen_id}.jsonl"):
+        if chosen_id and os.path.exists(f"{config.project.folder}/{chosen_id}.jsonl"):
             raise WordedError(f"Error: Session ID {chosen_id} is already in use.")
         if not self.resumed:
-            return []
-        # Two runs that append to one transcript would each miss the other's turn, so the second one forks.
-        forks = not is_ours and (arguments.has("--fork-session") or not self.persists or try_lock(self.resumed) is None)
+            return self._name_new_session()
+        if not is_ours:
+            self.aftercare.await_killed_runs(self.resumed)
+        forks = not is_ours and (arguments.has("--fork-session") or not self.persists or self._is_busy(self.resumed))
         if not forks:
             self.session_id = history.recorded_id(self.resumed)
+            self.aftercare.note_session(self.session_id, is_new=False)
         source, flags = self._as_it_is_to_go_on(self.resumed, forks)
-        at_home = os.path.dirname(source) in history.project_folders(self.records, config.cwd)
+        at_home = os.path.dirname(source) in config.project.under(self.records).folders()
         if not (at_home or self.inquiry.capabilities().resumes_by_path):
             version = self.capabilities.version
             raise UsageError(f"Claude Code {version} can resume only a whole session, in the folder where it began")
         flags.append(f"--resume={history.session_id_of(source) if at_home else source}")
-        return flags + ["--fork-session"] * forks
+        return [*flags, "--fork-session", *self._name_new_session()] if forks else flags
+
+    def _name_new_session(self) -> list[str]:
+        """One that is not to be kept gets its id from us, so that it is found however early the run is killed."""
+        flags = []
+        if not (self.session_id or self.persists):
+            import uuid
+
+            self.session_id = str(uuid.uuid4())
+            flags.append(f"--session-id={self.session_id}")
+        if self.session_id:
+            self.aftercare.note_session(self.session_id, is_new=True)
+        return flags
+
+    def _is_busy(self, transcript: str) -> bool:
+        """Two runs that work on one transcript at once would each miss the other's turn, so the second one forks."""
+        if self.writer_lock.wait_for(transcript):
+            return False
+        self._warnings.append(
+            f"Warning: another process is working on session {history.session_id_of(transcript)}, "
+            "so this run goes on in a copy of it, under a new session id."
+        )
+        return True
 
     def _as_it_is_to_go_on(self, source: str, forks: bool) -> tuple[str, list[str]]:
         """The transcript to resume, and any flag that it needs. One that is forked is copied rather than changed."""
@@ -196,7 +237,12 @@ class Launch:
         self.stderr = self.folder.write("stderr", b"")
         stdin = None
         if self.first and plan.prompt_on_stdin:
-            stdin = self.folder.write("stdin", self.first.carried(strictly=plan.module).encode(errors="replace"))
+            stdin = self.folder.write("stdin", self.first.carried().encode(errors="replace"))
+            self.aftercare.note_prompt(self.first)
+        if plan.startup.needs_own_state:
+            stand_in.past_onboarding(self.config, stand_in.path_in(self.folder.path), self.records != self.config.dir)
+        if not plan.has_settings:
+            self.aftercare.hold_off_url_handler()
         self.resumed_length = os.path.getsize(self.resumed) if self.resumed else 0
         self.log_length = os.path.getsize(plan.log) if plan.log and os.path.isfile(plan.log) else 0
         self.began = time.time()
@@ -211,6 +257,7 @@ class Launch:
             self.child.abandon()
         else:
             raise ClaudeError(f"every process id that we got has a status file under {self.records}/sessions")
+        self.aftercare.note_process(self.child.pid)
         if stdin:
             os.unlink(stdin)
 

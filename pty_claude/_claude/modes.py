@@ -1,6 +1,6 @@
 """Have Claude Code start in the permission mode that print mode would. Left alone, it starts in auto.
 
-Switching auto mode off is the last resort. It also takes the classifier out of plan mode, where allow rules then apply.
+Switching auto mode off also takes the classifier out of plan mode, which `plan_mode` then makes up for.
 """
 
 from __future__ import annotations
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from pty_claude._claude.config import Config
     from pty_claude._codec import Json
 
+_MAY_BYPASS = "--allow-dangerously-skip-permissions"
 NO_AUTO_MODE: Json = {"disableAutoMode": "disable"}
 
 
@@ -31,14 +32,17 @@ def is_certain(arguments: Arguments) -> bool:
 
 
 class Mode:
-    def __init__(self, call: Call, config: Config) -> None:
-        self._call, self._config = call, config
+    def __init__(self, call: Call, config: Config, guards_plan_mode: bool) -> None:
+        """`guards_plan_mode` says that a hook of ours sees each tool call."""
+        self._call, self._config, self._guards_plan_mode = call, config, guards_plan_mode
         named = _named(call.arguments)
         self.is_named = bool(named)
         self.likely = named or config.default_mode  # Claude Code chooses the real one
-        self.may_bypass = self.likely == "bypassPermissions" or call.arguments.has(
-            "--allow-dangerously-skip-permissions"
-        )
+        self.may_bypass = self.likely == "bypassPermissions" or call.arguments.has(_MAY_BYPASS)
+        self.dropped: list[str] = []  # of the caller's flags
+        # Where bypass mode is on offer, interactive plan mode bypasses too. A run that cannot leave it needs no offer.
+        if self.likely == "plan" and not (guards_plan_mode and (call.live or call.prompt_tool)):
+            self.may_bypass, self.dropped = False, [_MAY_BYPASS]
         self.flags: list[str] = []
         self.settings: Json = {}
         self.proved_by: tuple[str, ...] = ()  # if any, the screen must show one of these before the first prompt
@@ -50,6 +54,16 @@ class Mode:
         wide = ["bypassPermissions"] * self.may_bypass + ["auto"] * (self.likely == "auto")
         return ["default", "acceptEdits", "plan", *wide]
 
+    @property
+    def lacks_classifier(self) -> bool:
+        """By our doing."""
+        return self.settings is NO_AUTO_MODE and self._config.setting("disableAutoMode") != "disable"
+
+    @property
+    def can_plan(self) -> bool:
+        """Whether plan mode allows no more than print mode's."""
+        return self._guards_plan_mode or not (self.may_bypass or self.lacks_classifier)
+
     def arrange(self, inherits: bool, can_set: Callable[[str], bool], met: Collection[str]) -> None:
         """`inherits` says that a flag can name the mode for when nothing else does.
 
@@ -60,7 +74,9 @@ class Mode:
         # Only hooks can hold an agent's opening words back until the mode is proved.
         has_agent = may_try and config.has_agent and not (config.hooks_off and config.agent_may_open)
         has_settings = can_set("disableAutoMode")
-        if has_settings and self.likely != "auto" and (call.attended or not inherits):
+        # Without a hook of ours, only the classifier keeps plan mode from writing.
+        keeps_auto = self.likely == "auto" or (self.likely == "plan" and not self._guards_plan_mode and inherits)
+        if has_settings and not keeps_auto and (call.attended or not inherits):
             self.settings = NO_AUTO_MODE  # or a person's dialogs gain an option for it
         elif has_settings and self.likely not in ("auto", "plan") and has_agent:
             self.settings, self.proved_by = NO_AUTO_MODE, ("default", "acceptEdits", "dontAsk", "bypassPermissions")

@@ -5,8 +5,22 @@ from __future__ import annotations
 import json
 import os
 
-from pty_claude._claude import commands, environment, instructions, modes, plugin, read_only, servers, settings, startup
-from pty_claude._claude.prompt import DOCUMENTS, SURELY_FITS
+from pty_claude._claude import (
+    commands,
+    environment,
+    instructions,
+    modes,
+    module_files,
+    plugin,
+    plugins,
+    servers,
+    settings,
+    settings_file,
+    stand_in,
+    startup,
+)
+from pty_claude._claude.config import truthy
+from pty_claude._claude.prompt import DOCUMENTS
 from pty_claude._errors import UsageError
 
 TYPE_CHECKING = False
@@ -19,8 +33,7 @@ if TYPE_CHECKING:
     from pty_claude._claude.prompt import Prompt
     from pty_claude._codec import Json
 
-_NO_SCHEMA_END = "export function registerSchemaEnd(on) {}\n"
-_MODULE_PARTS = ("register", "bridge", "describe", "orders", "context", "foresight")
+_CLOUD_MODELS = [f"ANTHROPIC_DEFAULT_{family}_MODEL" for family in ("OPUS", "SONNET", "HAIKU")]
 
 
 class Plan:
@@ -48,22 +61,32 @@ class Plan:
         self.files = {"relay.py": plugin.read("relay.py")}
         self._agent_prompts: dict[str, str] = {}  # for the module to deliver
         self.arguments = [*map(self._as_interactive_mode_takes_it, call.arguments.forwarded())]
-        self.mode = modes.Mode(call, config)
+
         # Where what we add can go. Beside a file of the caller's, or text that is skipped, we have no settings.
         self.has_plugin = not (config.policy("disableSideloadFlags") or startup.NO_SIDELOADING in met)
-        self._has_settings = not (config.given.file or (config.given.text and startup.SKIPPED_SETTINGS in met))
+        self._choose_settings()
         self.hooks = not self._hooks_off
+        self.module = self.hooks and self.has_plugin and inquiry.capabilities().hooks_module
+        self.mode = modes.Mode(call, config, guards_plan_mode=self.hooks)
+        self.arguments = [word for word in self.arguments if word not in self.mode.dropped]
         self._refuse_the_impossible()
 
         named = servers.named(call)
         self.startup = self._avoid_dialogs(env, named)
         self.startup.warnings += call.warnings
+        # The set-up may put another model in the place of one that the account lacks, which the module undoes.
+        self.restores_models = config.picks_cloud_models and not self.startup.skips_setup
+        if self.restores_models:
+            self.startup.changes[environment.NO_OTHER_MODEL] = "1"
         self._add_servers(named)
+
         self._guards_opening = self.hooks and config.may_speak_first
-        typed = bool(first and first.typable and config.takes_typing)
+        has_keyword = bool(first and first.has_keyword and self.hears_keyword)
+        typed = bool(first and first.typable and config.takes_typing and not has_keyword)
         changes, late = self._change_variables(needs_editor=self._guards_opening or not typed)
-        self._choose_hooks(first)
+        self._require_hooks()
         self._add_recent_flags()
+
         needs_hooks = self.needs_settings_hooks or self._guards_opening
         needs_hooks = needs_hooks or self.needs_module not in (None, plugin.STANDBY)
         # A restart puts right what the module turns out not to manage, so no prompt may have gone in by then.
@@ -72,16 +95,12 @@ class Plan:
         held_back: object = (
             needs_hooks or self.edits_context or self.servers or self.mode.proved_by or self.mode.awaits_offer
         )
+        held_back = held_back or has_keyword or self.restores_models
         held_back = held_back or (first and (first.images or first.command))
         # With no hooks to do it, Claude Code joins an agent's opening words to a prompt on its stdin.
         self.prompt_on_stdin = bool(first and not held_back and (not typed or config.has_agent))
-        # Keys deliver a prompt as it is. A standby is told if its prompt must come another way.
-        arrives_whole = (call.stands_by or (typed and not self.prompt_on_stdin)) and not config.has_plugins
-        self._starts_unasked = arrives_whole and plugin.is_plain(call) and not self._guards_opening
         # Hooks can make Claude Code idle for a moment in the middle of its work.
-        hooked = config.has_hooks or config.may_answer_permissions or needs_hooks
-        self.idle_means_done = not hooked
-
+        self.idle_means_done = not (config.has_hooks or config.has_plugins or config.has_agent or needs_hooks)
         self.logs_limits = call.prints_events and config.may_have_a_plan
         self._add_rules()
         self._add_instructions()
@@ -89,12 +108,23 @@ class Plan:
         self.log = self._add_log()
         self.env = self._environment(env, {**changes, **self.startup.changes})
 
+    def _choose_settings(self) -> None:
+        call, config = self._call, self._config
+        self._given, were_skipped = config.given, startup.SKIPPED_SETTINGS in self._met
+        if config.given.file and not were_skipped and settings_file.needs_our_settings(call, config):
+            self._given = settings_file.as_text(config.given.file, config) or config.given
+        self.has_settings = not (self._given.file or (self._given.text and were_skipped))
+        # Whether typing `ultracode` would start a workflow.
+        self.hears_keyword = not self.has_settings and config.setting("workflowKeywordTriggerEnabled") is not False
+        if not self.has_settings:
+            settings_file.refuse_unasked_work(call, config)
+
     def _change_variables(self, needs_editor: bool) -> tuple[environment.Changes, dict[str, str]]:
         """Gives all our changes, and those to be made again after the settings' `env`, which would undo them."""
         config = self._config
         changes = environment.changes(self._call, config, f"/bin/sh {self._folder}/edit" if needs_editor else None)
-        if self._records != config.dir:
-            changes.update(read_only.variables(config, self._records))
+        if self._records != config.dir or self.startup.needs_own_state:
+            changes.update(stand_in.variables(config, stand_in.path_in(self._folder)))
         late = {name: value or "" for name, value in changes.items() if name in config.settings_env}
         late = {**self.startup.variables, **late}
         self.variables = {} if self._can_set("env") else late  # for the module to set
@@ -103,17 +133,10 @@ class Plan:
         self.has_editor = needs_editor and "VISUAL" not in {**self.variables, **config.variables_of("managed")}
         return changes, late
 
-    def _choose_hooks(self, first: Prompt | None) -> None:
-        call, config = self._call, self._config
+    def _require_hooks(self) -> None:
+        call = self._call
         self.needs_module = plugin.need_for_module(call) or self._other_need_for_module()
         self.needs_settings_hooks = next(iter(plugin.needs(call)), None)  # the first thing that cannot do without them
-        self._rewords = not call.attended and bool(config.has_plugins or config.hooks_at("MessageDisplay"))
-        # The module adds a third to the time of a short call, so it is loaded only where it does something.
-        helps: object = call.live or call.prints_events or self.servers or self.variables or self._rewords
-        helps = helps or config.may_answer_permissions or config.may_defer or call.arguments.has("--mcp-config")
-        helps = helps or call.plan_instructions or (first and (first.altered or len(first.text) > SURELY_FITS))
-        wanted = self.hooks and self.has_plugin and (self.needs_module or self.needs_settings_hooks or helps)
-        self.module = bool(wanted and self._inquiry.capabilities().hooks_module)
         if self.needs_module and not self.module:
             cause = self._hooks_off or ("this release lacks" if self.has_plugin else "a policy keeps out")
             raise UsageError(f"{self.needs_module} cannot be enforced: it needs our hooks module ({cause})")
@@ -138,7 +161,7 @@ class Plan:
         return argument
 
     def _can_set(self, key: str) -> bool:
-        return self._has_settings and key not in self._config.given.parsed
+        return self.has_settings and key not in self._given.parsed
 
     # What cannot be done
 
@@ -149,6 +172,9 @@ class Plan:
         return None if self.has_plugin or self._can_set("hooks") else "a policy leaves no place for our hooks"
 
     def _refuse_the_impossible(self) -> None:
+        if not self.hooks and self._config.hooks_that_run("PreToolUse"):
+            why = f"a PreToolUse hook will run, and {self._hooks_off} for pty-claude"
+            raise UsageError(f"{plugin.DEFER} cannot be enforced: {why}")
         for what, ability in plugin.needs(self._call).items():
             if not self.hooks:
                 raise UsageError(f"{what} cannot be enforced: it needs hooks, and {self._hooks_off}")
@@ -163,9 +189,21 @@ class Plan:
             return "Running teammates as subagents"
         if self._agent_prompts:
             return "An agent's prompt that is too long for the command line"
-        if self._config.speaks_of_deferring:
-            return plugin.DEFER
+        if truthy(self._config.env.get(environment.NO_BUILT_IN_AGENTS)):
+            return environment.NO_BUILT_IN_AGENTS
+        if name := self._plugin_with_monitors():
+            if self.module and not self._inquiry.capabilities().module_keeps_out_monitors:
+                raise UsageError(f"the monitors of the plugin {name} would start; update Claude Code, or disable it")
+            return f"Keeping the monitors of the plugin {name} from starting"
         return plugin.STANDBY if self._call.stands_by else None
+
+    def _plugin_with_monitors(self) -> str | None:
+        """Print mode starts none. Nor does interactive mode where a user's hooks are off."""
+        if self._config.hooks_off or not self._config.has_plugins:
+            return None
+        found = plugins.enabled(self._call.arguments, self._config).items()
+        is_off = self._config.is_switched_off
+        return next((name for name, each in found if each and each.has_monitors and not is_off(name)), None)
 
     # What is added
 
@@ -177,9 +215,8 @@ class Plan:
                 found.approve_servers(config, self._inquiry, named, ask_all=asked)
             warns = self.mode.may_bypass and config.warns_of_bypass
             warns = warns and not self._can_set("skipDangerousModePermissionPrompt")
-            found.avoid_dialogs(
-                config, self._inquiry, env, warns or config.introduces_browser or startup.DIALOG in self._met
-            )
+            is_due = warns or config.introduces_browser or startup.DIALOG in self._met
+            found.avoid_dialogs(config, self._inquiry, env, is_due, self.module)
         return found
 
     def _add_servers(self, named: Json) -> None:
@@ -221,18 +258,15 @@ class Plan:
             self._add_file(flag, "append-system-prompt", "\n\n".join(filter(None, (theirs, *ours))))
 
     def _add_recent_flags(self) -> None:
-        # Asking for the release would slow every call. One that lacks a flag says so, and is started again.
-        asks = self._inquiry.knows_release or not self._has_settings or startup.UNKNOWN_FLAG in self._met
-        is_recent = not asks or self._inquiry.capabilities().inherits_mode
+        is_recent = self._inquiry.capabilities().inherits_mode
         self.mode.arrange(is_recent, self._can_set, self._met)
         self.arguments += self.mode.flags
         if is_recent and self._call.hides_thinking:
             self.arguments.append("--thinking-display=omitted")
 
     def _add_settings_and_plugin(self, variables: dict[str, str]) -> None:
-        call, config, given = self._call, self._config, self._config.given
-        restrictions = {**settings.RESTRICTIONS, **self.mode.settings}
-        ours = {**settings.ours(call, config, self._folder), **restrictions, "env": variables}
+        call, config, given = self._call, self._config, self._given
+        ours = {**settings.yielding(call, config), **self.mode.settings, "env": variables}
         of_the_plugin: Json = {"hooks": {}}
         if self.hooks:
             in_plugin = self.has_plugin and (given.file or given.text or config.policy("strictPluginOnlyCustomization"))
@@ -248,75 +282,106 @@ class Plan:
         if self.module:
             of_the_plugin["modules"] = ["./register.js"]
             self._add_module()
+        if self.module and call.live:  # in the plugin, so that it runs wherever the module does
+            asking = plugin.settings_hook(self._folder, "PreModelSwitch", "model")
+            of_the_plugin["hooks"].setdefault("PreModelSwitch", []).append(asking)
         if self.has_plugin:
             self.files[".claude-plugin/plugin.json"] = plugin.read("plugin.json")
             self.files["hooks/hooks.json"] = json.dumps(of_the_plugin)
-            self.arguments.append(f"--plugin-dir={self._folder}")
+            # First, since a module has a say only on the plugins that are loaded after it.
+            self.arguments.insert(0, f"--plugin-dir={self._folder}")
+        if self.has_settings:
+            self._add_file("--settings", "flag-settings.json", settings.around(given, ours, self._last_settings()))
+            return
         if given.file:
             self.arguments.append(f"--settings={given.file}")
         else:
-            text = settings.beneath(given, ours) if self._has_settings else given.text
-            self._add_file("--settings", "flag-settings.json", text or "")
-        if not self._has_settings and (self.mode.settings or config.starts_remote_control):
-            if not config.takes_policy:
-                raise UsageError('add "remoteControlAtStartup": false to --settings, or Remote Control would start')
-            self.arguments.append(f"--managed-settings={json.dumps(restrictions)}")
+            self._add_file("--settings", "flag-settings.json", given.text or "")
+        self._add_policy()
+
+    def _last_settings(self) -> Json:
+        """Those that no key of the caller's may undo."""
+        call, config, theirs = self._call, self._config, self._given.parsed
+        last = {**settings.overriding(call, config), **settings.unwritable(theirs, settings.our_code(self._folder))}
+        if config.given.file:
+            last |= settings_file.guard_of(config.given.file, {**self.mode.settings, **theirs})
+        return last
+
+    def _add_policy(self) -> None:
+        """Where we have no settings, a policy can stand in for those that restrict."""
+        config = self._config
+        # Claude Code itself keeps the sandbox out of a plugin's folder.
+        code = [path for path in settings.our_code(self._folder) if not (self.has_plugin and self._folder in path)]
+        exposed = settings_file.exposed(code, config)
+        if not (exposed or self.mode.settings or config.starts_remote_control):
+            return
+        if config.takes_policy:
+            policy = {
+                **settings.RESTRICTIONS,
+                **self.mode.settings,
+                **(settings.unwritable({}, code) if exposed else {}),
+            }
+            self.arguments.append(f"--managed-settings={json.dumps(policy)}")
+        elif exposed:
+            raise UsageError(
+                "sandboxed commands could change code that pty-claude runs outside the sandbox. "
+                f"Add {json.dumps(exposed)} to sandbox.filesystem.denyWrite in --settings"
+            )
+        else:
+            raise UsageError('add "remoteControlAtStartup": false to --settings, or Remote Control would start')
 
     def _add_module(self) -> None:
-        call, capabilities = self._call, self._inquiry.capabilities()
+        call, config, capabilities = self._call, self._config, self._inquiry.capabilities()
         options = {
             "socket": self.socket,
             "express": plugin.relay(self._folder, "express") if call.live else None,
             "standsBy": call.stands_by,
-            "startsUnasked": self._starts_unasked,
             "deltas": call.deltas,
             "guardsOpening": self._guards_opening,
-            "rewords": self._rewords,
+            "rewords": bool(config.has_plugins or config.hooks_at("MessageDisplay")),
             "logsLimits": self.logs_limits,
             "ownCommands": sorted(commands.NO_SKILLS),
             "taskStopped": plugin.TASK_STOPPED,
-            "foresees": not (call.arguments.has("--session-mirror") or self._config.counts_on_the_transcript),
+            "foresees": not (call.arguments.has("--session-mirror") or config.counts_on_the_transcript),
             "describes": call.prints_events or call.attended,
             # The transcript lists skills and agents once, with a session's first request.
             "lists": call.live or call.attended or (call.prints_events and call.resumes),
             "skills": call.skills,
             "planInstructions": call.plan_instructions if self.edits_context else None,
             "agentPrompts": list(self._agent_prompts.items()),
+            "switchesModels": call.live,
+            "hidesBuiltInAgents": truthy(config.env.get(environment.NO_BUILT_IN_AGENTS)),
+            "cloudModels": self.restores_models and {name: config.env.get(name) for name in _CLOUD_MODELS},
             "serversOff": sorted(call.servers_off),
             "awaitsServers": capabilities.module_awaits_servers,
             "servers": sorted(self.servers),
-            "greetsFirst": bool(self._config.may_have_other_servers or self.needs_settings_hooks),
+            "greetsFirst": bool(config.may_have_other_servers or self.needs_settings_hooks),
             "namedServers": sorted(self.named_servers),
         }
-        # Claude Code wants each name spelled out at its call.
-        setting = "".join(f"  await $.env.set({json.dumps(k)}, {json.dumps(v)});\n" for k, v in self.variables.items())
-        parts = "\n".join(plugin.read(f"hooks/{name}.js") for name in _MODULE_PARTS)
-        source = f"{parts}\nasync function setVariables($) {{\n{setting}}}\n"
-        ends_at_schema = call.schema is not None and capabilities.tool_can_end_turn
-        self.files.update(
-            {
-                # A file where it wants a folder keeps Claude Code from writing 1.3 MB of type declarations.
-                ".claude-plugin/types": "",
-                "hooks/register.js": source,
-                "hooks/schema.js": plugin.read("hooks/schema.js") if ends_at_schema else _NO_SCHEMA_END,
-                "hooks/options.js": f"export const options = {json.dumps(options)};\n",
-            }
-        )
+        variables: environment.Changes = {}
+        if self.startup.skips_setup:  # it has done its job by then
+            variables[environment.SKIP_SETUP] = config.env.get(environment.SKIP_SETUP)
+        swapped = {
+            "schema": call.schema is not None and capabilities.tool_can_end_turn,
+            "offers": call.live and capabilities.module_hides_tools,
+        }
+        self.files.update(module_files.files(options, {**variables, **self.variables}, swapped))
 
     def _add_log(self) -> str | None:
-        """Only the debug log has some warnings, a hook's `defer`, and without the module the MCP servers' states.
+        """Guards rest on the debug log, so it is a file of ours, and `log_copy` is where the caller wants it.
 
         None means that it goes to stderr.
         """
         arguments = self._call.arguments
+        theirs = arguments.last("--debug-file")
+        self.log_copy = os.path.abspath(theirs) if theirs else None
+        self.arguments = [word for word in self.arguments if not word.startswith("--debug-file=")]
         if arguments.last("--debug"):
             self.startup.warnings.append("Warning: the --debug filter is not applied: pty-claude needs the whole log.")
         if arguments.has("--debug-to-stderr"):
             return None
-        if theirs := arguments.last("--debug-file"):
-            return os.path.abspath(theirs)
         path = os.path.join(self._folder, "debug.log")
-        if arguments.has("--debug"):  # where the caller will look for it, by the link `latest`
+        if arguments.has("--debug") and not theirs:  # where the caller will look for it, by the link `latest`
             path = os.path.join(self._records, "debug", f"{os.path.basename(self._folder)}.txt")
         self.arguments.append(f"--debug-file={path}")
         return path

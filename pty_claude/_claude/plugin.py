@@ -6,6 +6,8 @@ import json
 import os
 import sys
 
+from pty_claude._claude.hook_events import refusal
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Collection
@@ -19,10 +21,10 @@ SCHEMA_TOOL = f"mcp__{OUR_SERVER}__StructuredOutput"
 OF_THE_MODULE = ("hooks_module", "module_calls_servers")  # abilities that a call may need, and that go with it
 TASK_STOPPED = "pty-claude has stopped that task."  # why the module drops the notice of its end
 PROMPT_HELD = "pty-claude will send this prompt again, in its place."
+ONLY_ASKING = "pty-claude only asks whether this switch is allowed."
 DEFER = "A hook's `defer`"
 STANDBY = "A standby's wait"
 UNREACHED = "A guard could not be enforced: a hook of pty-claude's did not reach it"
-_BLOCKED_BY_DECISION = ("UserPromptSubmit", "UserPromptExpansion", "PreCompact", "ConfigChange")
 _A_WEEK = 7 * 24 * 3600  # a hook that runs out of time lets its call through, so it is we who keep the time
 
 
@@ -39,13 +41,14 @@ def socket_in(folder: str) -> str:
     return os.path.join(folder, "bridge")
 
 
-def relay(folder: str, channel: str) -> list[str]:
-    """The command that joins its stdin and stdout to a channel of the bridge.
+def python() -> str:
+    """The interpreter without its virtual environment, which often lies in the project, where the model can write."""
+    return os.path.realpath(getattr(sys, "_base_executable", sys.executable))
 
-    It uses nothing of a virtual environment, which often lies in the project, where the model can write.
-    """
-    python = os.path.realpath(getattr(sys, "_base_executable", sys.executable))
-    return [python, "-IS", os.path.join(folder, "relay.py"), socket_in(folder), channel]
+
+def relay(folder: str, channel: str) -> list[str]:
+    """The command that joins its stdin and stdout to a channel of the bridge."""
+    return [python(), "-IS", os.path.join(folder, "relay.py"), socket_in(folder), channel]
 
 
 def needs(call: Call) -> dict[str, str | None]:
@@ -66,27 +69,16 @@ def need_for_module(call: Call) -> str | None:
     return next((what for what, ability in needs(call).items() if ability in OF_THE_MODULE), None)
 
 
-def is_plain(call: Call) -> bool:
-    """Whether it has one prompt, and nothing to check or keep in step at its first request."""
-    return not (call.live or call.attended or call.deltas or needs(call))
-
-
-def refusal(event: str, reason: str) -> Json:
-    """The answer by which a hook at that event keeps from happening what it guards. Empty if it guards nothing."""
-    said: Json
-    if event == "PreToolUse":
-        said = {"permissionDecision": "deny", "permissionDecisionReason": reason}
-    elif event == "PermissionRequest":
-        said = {"decision": {"behavior": "deny", "message": reason}}
-    elif event == "Elicitation":
-        said = {"action": "decline"}
-    else:
-        return {"decision": "block", "reason": reason} if event in _BLOCKED_BY_DECISION else {}
-    return {"hookSpecificOutput": {"hookEventName": event, **said}}
-
-
 def blocks_on_failure(matcher: Json) -> bool:
     return matcher.get("onFailure") not in (None, "continue")
+
+
+def settings_hook(folder: str, event: str, channel: str, **more: object) -> Json:
+    # A folder that was cleaned away is put back at once. Claude Code goes on after a hook that merely fails.
+    patience = f"[ -S {quote(socket_in(folder))} ] || /bin/sleep 2"
+    otherwise = json.dumps({**refusal(event, UNREACHED), "continue": False, "stopReason": UNREACHED})
+    command = f"{patience}; {' '.join(map(quote, relay(folder, f'hook {channel}')))} || echo {quote(otherwise)}"
+    return {"hooks": [{"type": "command", "command": command, "timeout": _A_WEEK, **more}]}
 
 
 def settings_hooks(call: Call, folder: str, extras: Collection[str]) -> dict[str, list[Json]]:
@@ -97,16 +89,11 @@ def settings_hooks(call: Call, folder: str, extras: Collection[str]) -> dict[str
     hooks: dict[str, list[Json]] = {}
 
     def add(event: str, channel: str, matcher: str | None = None, **more: object) -> None:
-        # A folder that was cleaned away is put back at once. Claude Code goes on after a hook that merely fails.
-        patience = f"[ -S {quote(socket_in(folder))} ] || /bin/sleep 2"
-        otherwise = json.dumps({**refusal(event, UNREACHED), "continue": False, "stopReason": UNREACHED})
-        command = f"{patience}; {' '.join(map(quote, relay(folder, f'hook {channel}')))} || echo {quote(otherwise)}"
-        entry: Json = {"hooks": [{"type": "command", "command": command, "timeout": _A_WEEK, **more}]}
+        entry = settings_hook(folder, event, channel, **more)
         hooks.setdefault(event, []).append({"matcher": matcher, **entry} if matcher else entry)
 
     add("PermissionRequest", "permission")
-    if call.attended or call.prompt_tool:
-        add("PreToolUse", "call")
+    add("PreToolUse", "call")
     if "prompt" in extras:
         add("UserPromptSubmit", "prompt")
     if needs(call):
@@ -122,7 +109,8 @@ def settings_hooks(call: Call, folder: str, extras: Collection[str]) -> dict[str
     if call.skills is not None:
         add("PreToolUse", "skill", "Skill")
     for event, matchers in call.hooks.items():
-        for matcher in matchers:
+        # Claude Code would give a MessageDisplay hook a few lines at a time, so we call those ourselves.
+        for matcher in matchers if event != "MessageDisplay" else ():
             more = {"onFailure": "block"} if blocks_on_failure(matcher) else {}
             for callback in matcher["hookCallbackIds"]:
                 add(event, f"callback {callback}", matcher.get("matcher"), **more)

@@ -24,8 +24,11 @@ class Plugin:
             [f"{folder}/{name}" for folder in folders] for name in (".claude-plugin/plugin.json", "hooks/hooks.json")
         )
         self.hooked_events = {event for path in hooks for event in as_object(read_object(path).get("hooks"))}
+        described = [listing, *map(read_object, manifests)]
+        declared = (each.get("monitors") or as_object(each.get("experimental")).get("monitors") for each in described)
+        self.has_monitors = any(declared) or any(os.path.exists(f"{each}/monitors/monitors.json") for each in folders)
         self.runs_by_itself = (
-            any(each.get(key) for each in (listing, *map(read_object, manifests)) for key in _BEYOND_US)
+            any(each.get(key) for each in described for key in _BEYOND_US)
             or any(read_object(path).get("modules") for path in hooks)
             or any(os.path.exists(f"{folder}/{name}") for folder in folders for name in ("monitors", "settings.json"))
             or any(map(is_unreadable, (*manifests, *hooks)))

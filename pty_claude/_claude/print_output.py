@@ -19,6 +19,7 @@ from pty_claude._version import VERSION
 _FAILURES = {
     "interrupted": ("error_during_execution", "aborted_streaming"),
     "failed": ("error_during_execution", None),
+    "incomplete": ("error_during_execution", "completed"),
     "max_turns": ("error_max_turns", "max_turns"),
     "max_budget": ("error_max_budget_usd", "budget_exhausted"),
     "schema_retries": ("error_max_structured_output_retries", "structured_output_retry_exhausted"),
@@ -229,7 +230,18 @@ def result(turn: Turn, facts: Facts, cost: Cost, index: int = 0, queued: int = 0
         fields.update(is_error=True, api_error_status=turn.api_error_status, terminal_reason="api_error")
     elif turn.structured is not None:
         fields.update(result=dumps(turn.structured).decode(), structured_output=turn.structured)
+    elif turn.stopped_by:
+        fields["terminal_reason"] = "stop_hook_prevented" if turn.stopped_by == "Stop" else "hook_stopped"
+    if turn.unchecked and not fields["is_error"]:
+        fields.update(is_error=True, errors=[unchecked(turn)])
     return envelope(facts, **fields)
+
+
+def unchecked(turn: Turn) -> str:
+    return (
+        f"Auto mode could not check some actions Claude tried, so they did not run: {', '.join(turn.unchecked)}. "
+        "To run them, use another permission mode. [auto_mode_unchecked]"
+    )
 
 
 def command_reply(turn: Turn, facts: Facts) -> Json:

@@ -19,10 +19,23 @@ _LONGEST_TYPED = 500  # somewhat above this, a burst of keys is taken for a past
 # The smallest context window holds this much of any text. Past it, Claude Code may send an excerpt instead.
 SURELY_FITS = 150_000
 _CONTROLS = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]"
+# What the input box removes beside control characters: Unicode's default ignorables, and a few more.
+_INVISIBLE = (
+    "[\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u2028-\u202e\u2060-\u206f\u3164\ufe00-\ufe0f"
+    "\ufeff\uffa0\ufff0-\ufffb\U00016fe4\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e0fff]"
+)
+_EMOJI = "\u2600-\u27bf\U0001f300-\U0001faff"
+# It keeps those that shape an emoji, a keycap or an Arabic word.
+_SHAPING = (
+    f"(?<=[{_EMOJI}])\ufe0f|(?<=[#*0-9])\ufe0f(?=\u20e3)|(?<=[{_EMOJI}\ufe0f])\u200d(?=[{_EMOJI}])"
+    "|(?<=[\u0620-\u06d3])\u200c(?=[\u0620-\u06d3])"
+)
+_KEYWORD = r"(?i)\b(ultra)(code)\b"  # typed by a person, it starts a workflow of many agents
 _COMMAND_LIKE = re.compile(r"/[^/\s]*(\s|$)")  # with a second slash it is taken for a path
 _ACTIVE = re.compile(r"(?<![A-Za-z0-9])@|\A[\W_]*/")  # a mention, or a command after whatever the box removes
 LONGEST_RESTORED = 600_000  # characters; the hooks module can read an answer of 4 MiB
 _OPENING, _OPENING_LETTERS = 2000, 200
+_FINGERPRINTED = 300  # the input history keeps at least this much of a prompt in its own line
 _IMAGE_SIGNATURES = {"png": rb"\x89PNG", "jpg": rb"\xff\xd8\xff", "gif": rb"GIF8", "webp": rb"RIFF[\s\S]{4}WEBP"}
 
 # Print mode has Claude Code's own note for this. Unlike it, interactive mode keeps the unfinished block in the history.
@@ -100,6 +113,7 @@ class Prompt:
         named = re.match(r"/([\w:.-]+)(\s|$)", text)
         self.command = named[1] if named and not verbatim else None
         self.rewritten: list[str] = []  # what plugins of the user's have made of it
+        self.hides_keyword = False  # from the input box. The hooks module puts it back
 
     def with_text(self, text: str) -> Prompt:
         other = Prompt(text, verbatim=self.verbatim)
@@ -129,18 +143,33 @@ class Prompt:
         """Whether it must go through the input box without the signs that act there."""
         return self.verbatim and bool(_ACTIVE.search(self.text))
 
+    @property
+    def has_keyword(self) -> bool:
+        return not self.command and bool(re.search(_KEYWORD, self.text))
+
+    @property
+    def _forms(self) -> set[str]:
+        """Its first words, as they were given and as they go through the input box."""
+        return {self.text[:_OPENING], _escaped(self.text[:_OPENING])[:_OPENING]}
+
+    @property
+    def fingerprints(self) -> set[str]:
+        return {fingerprint(each) for each in (*self._forms, self.preface + self.text[:_OPENING], self.carried())}
+
     def says_the_same(self, text: str) -> bool:
-        """Whether the input box could have made that text of it."""
-        return _letters(text) == _letters(self.text)
+        """Whether the input box could have made that text of it. Of a very long one, we hear only the start."""
+        heard = _letters(text)
+        if len(text) > LONGEST_RESTORED // 2 and _letters(self.carried()).startswith(heard):
+            return True
+        return heard in (_letters(self.text), _letters(self.carried()))
 
     def starts_like(self, text: str) -> bool:
-        return _letters(text[:_OPENING])[:_OPENING_LETTERS] == _letters(self.text[:_OPENING])[:_OPENING_LETTERS]
+        return _opening(text) in map(_opening, self._forms)
 
     def opens(self, text: str) -> bool:
         """Whether that text holds its first words."""
         start = _letters(text[:SURELY_FITS])
-        forms = (self.text, self.preface[:_OPENING] or self.text, *self.rewritten)
-        return any(_letters(each[:_OPENING])[:_OPENING_LETTERS] in start for each in forms)
+        return any(_opening(each) in start for each in (*self._forms, self.preface or self.text, *self.rewritten))
 
     @property
     def typable(self) -> bool:
@@ -148,30 +177,46 @@ class Prompt:
         text = self.text
         return (
             len(text) <= _LONGEST_TYPED
-            and not self.images
+            and not (self.images or self.hides_keyword)
             and text[:1].isalnum()
             and text not in _QUIT_WORDS
             and all(" " <= c <= "~" or (c.isalpha() and c < "\u0250") for c in text)
             and not re.search(r"[@\\\[]| $|[/:#]\S*$|\.(png|jpe?g|gif|webp)\b", text, re.IGNORECASE)
         )
 
-    @property
-    def altered(self) -> bool:
-        """Whether even the safe routes would change it, so that only our hooks module can deliver it exactly."""
-        return bool(self.images or self.command) or self.carried(strictly=True) != self.text
-
-    def carried(self, strictly: bool) -> str:
-        """The nearest text that the input box takes as text. `strictly` also drops all that it might remove."""
-        text = re.sub(_CONTROLS, "", self.text)
-        if strictly and not text.isascii():
-            text = text.translate({ord(c): None for c in set(text) if c > "~" and not c.isprintable()})
+    def carried(self) -> str:
+        """The nearest text that the input box takes as text, and leaves whole."""
+        text = _escaped(self.text)
         if self.verbatim:
             text = _ACTIVE.sub(" ", text)
+        if self.hides_keyword:
+            text = re.sub(_KEYWORD, r"\1 \2", text)
         if text.strip().lower() in _QUIT_WORDS:
             return text.rstrip() + "."
         if _COMMAND_LIKE.match(text) and not self.command:
             return " " + text
-        return text if text.strip() or self.images or not strictly else "."
+        return text if text.strip() or self.images else "."
+
+
+def _escaped(text: str) -> str:
+    """With JavaScript's escape for each character that the input box would drop."""
+
+    def escape(found: re.Match[str]) -> str:
+        code = ord(found[0])
+        return found[0] if found.lastgroup else f"\\u{code:04x}" if code <= 0xFFFF else f"\\u{{{code:x}}}"
+
+    return re.sub(_CONTROLS if text.isascii() else f"(?P<kept>{_SHAPING})|{_CONTROLS}|{_INVISIBLE}", escape, text)
+
+
+def _opening(text: str) -> str:
+    return _letters(text[:_OPENING])[:_OPENING_LETTERS]
+
+
+def fingerprint(text: str) -> str:
+    """By which a prompt is known again, with none of its words kept."""
+    import zlib
+
+    return f"{zlib.crc32(_letters(text.strip()[:_FINGERPRINTED])[:20].encode(errors='replace')):08x}"
 
 
 def _letters(text: str) -> str:

@@ -72,6 +72,10 @@ def retirement_notice(rows: Rows) -> str | None:
     return next((each[1] for each in found if each), None)
 
 
+def substitution_notice(rows: Rows) -> str | None:
+    return next((row.strip() for row in rows if re.match(r" *\w+: .* not available — using ", row)), None)
+
+
 def wants_second_enter(rows: Rows, y: int) -> bool:
     found = box(rows, y)
     near = [*rows[max(0, found[0] - 3) : found[0]], *rows[found[1] :]] if found else []

@@ -10,7 +10,7 @@ import re
 import shutil
 import time
 
-from pty_claude._claude import history, installed, plugins, servers
+from pty_claude._claude import installed, plugins, servers
 from pty_claude._claude.files import as_object, entries, read_text
 
 TYPE_CHECKING = False
@@ -82,7 +82,7 @@ def _of_memory(call: Call, config: Config) -> dict[str, object] | None:
         for name in _MEMORY:
             _note(found, f"{folder}/{name}", 0)
     rules = (f"{folder}/rules" for folder in (config.dir, *(f"{each}/.claude" for each in folders)))
-    for folder in (*rules, *(f"{each}/memory" for each in history.project_folders(config.dir, config.cwd))):
+    for folder in (*rules, *(f"{each}/memory" for each in config.project.folders())):
         _note(found, folder, 8)
     return None if any(re.search(_IMPORT, read_text(path)) for path in found) else found
 

@@ -21,27 +21,34 @@ SERVER_APPROVAL = "the approval of a project's MCP server"
 AUTO_MODE_OFFER = "the offer of auto mode"
 SKIPPED_SETTINGS = "a settings file that is skipped"
 NO_SIDELOADING = "a policy against plugins on the command line"
-UNKNOWN_FLAG = "a release that lacks a flag of ours"
 PASSED_BY = "a plan or policy under which the module cannot change what the model is told"
 WRONG_MODE = "another permission mode than we foresaw"
+
+TELEMETRY_OFF = (
+    "OpenTelemetry is switched on, but Claude Code would export nothing in a run that skips its start-up dialogs. "
+    "Run `claude` in this folder with the same flags, and answer them once"
+)
 
 
 def cause_of_exit(stderr: str) -> str | None:
     """Where it is something that we added."""
-    unknown = (f"unknown option '{flag}" for flag in ("--inherit-permission-mode", "--thinking-display"))
-    causes = {"disableSideloadFlags": NO_SIDELOADING, **dict.fromkeys(unknown, UNKNOWN_FLAG)}
-    return next((cause for words, cause in causes.items() if words in stderr), None)
+    return NO_SIDELOADING if "disableSideloadFlags" in stderr else None
 
 
 class Startup:
-    """Of itself, one that avoids nothing."""
+    """The variables and servers that keep start-up dialogs away. Empty by default."""
 
     def __init__(self) -> None:
         self.changes: environment.Changes = {}
         self.key: str | None = None  # to be handed over on a descriptor, where it needs no approval
         self.servers: Json = {}  # of the project, to be named on the command line
         self.variables: dict[str, str] = {}  # of the project, to be applied by us
+        self.needs_own_state = False  # a copy of the global state, in which onboarding is done
         self.warnings: list[str] = []
+
+    @property
+    def skips_setup(self) -> bool:
+        return environment.SKIP_SETUP in self.changes
 
     def approve_servers(self, config: Config, inquiry: Inquiry, named: Collection[str], ask_all: bool) -> None:
         """For when our settings cannot say so. It is Claude Code that tells which servers print mode would start."""
@@ -54,27 +61,31 @@ class Startup:
                     )
                 self.servers[name] = server
 
-    def avoid_dialogs(self, config: Config, inquiry: Inquiry, env: Collection[str], one_is_due: bool) -> None:
+    def avoid_dialogs(
+        self, config: Config, inquiry: Inquiry, env: Collection[str], one_is_due: bool, has_module: bool
+    ) -> None:
         """`env` has the caller's variables, and `one_is_due` says that no other means keeps some dialog away."""
         if truthy(config.env.get("CLAUDE_CODE_IGNORE_PERSISTED_TRUST")):
             if environment.SKIP_TRUST not in env:
                 raise UsageError(f"CLAUDE_CODE_IGNORE_PERSISTED_TRUST is not supported: {flags.DISTRUST}")
         elif (config.adds_folders or not config.trusted) and environment.SKIP_TRUST not in env:
             self.changes[environment.SKIP_TRUST] = "1"
-        skips = one_is_due or bool(self.servers) or not config.onboarded
-        exports = truthy(config.env.get("CLAUDE_CODE_ENABLE_TELEMETRY"))
+        # Skipping the set-up also skips the start of telemetry, and only the module can hide it from hooks.
+        is_last_resort = config.exports_telemetry or (config.has_hooks and not (has_module or config.hooks_off))
         key = config.env.get(environment.KEY)
-        if key and not config.key_approved(key):
-            self.key = key
-            if exports and not skips and environment.KEY not in config.settings_env:
+        self.key = key if key and not config.key_approved(key) else None
+        needs_onboarding = not config.onboarded
+        skips = one_is_due or bool(self.servers) or bool(self.key and environment.KEY in config.settings_env)
+        skips = skips or (config.picks_cloud_models and not config.exports_telemetry)
+        if skips and config.exports_telemetry:
+            raise UsageError(TELEMETRY_OFF)
+        if is_last_resort and not skips:
+            self.needs_own_state = needs_onboarding
+            if self.key:
                 self.changes[environment.KEY] = None  # the lesser loss: tools do not see the key
-            else:
-                skips = True
-        if skips:
+        elif skips or needs_onboarding or self.key:
             self.changes[environment.SKIP_SETUP] = "1"
             self._apply_project_variables(config, inquiry)
-        if skips and exports:
-            self.warnings.append("Warning: this run exports no telemetry, since it skips Claude Code's set-up dialogs.")
 
     def _apply_project_variables(self, config: Config, inquiry: Inquiry) -> None:
         """That is the set-up's last step."""

@@ -291,6 +291,16 @@ def prompt_id(row: rows.Row) -> str | None:
     return row.message.record.get("attachment", {}).get("source_uuid") or row.id
 
 
+def hook_event(row: rows.Row) -> str | None:
+    """Of the hook that the row is about."""
+    return as_object(row.message.record.get("attachment")).get("hookEvent")
+
+
+def folder_at(row: rows.Row) -> str | None:
+    """The one that the shell was in."""
+    return row.message.record.get("cwd")
+
+
 def time_said(message: Message) -> str | None:
     return message.record.get("timestamp")
 

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import os
 
-from pty_claude._claude import flags, plugin, plugins, read_only, servers
-from pty_claude._claude.files import read_object
+from pty_claude._claude import flags, plugin, plugins, servers, stand_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -58,6 +57,6 @@ def bar_in_setup(call: Call, config: Config) -> str | None:
     for name, found in plugins.enabled(call.arguments, config).items():
         if not found or found.runs_by_itself or found.hooked_events - _OF_A_TURN:
             return f"the plugin {name} could act for no call"
-    if read_object(os.path.join(config.cwd, ".claude/scheduled_tasks.json")).get("tasks"):
+    if config.has_saved_schedule:
         return "a scheduled task could fall due"
-    return "Claude Code's folder is read-only" if read_only.is_read_only(config) else None
+    return "Claude Code's folder is read-only" if stand_in.is_read_only(config) else None

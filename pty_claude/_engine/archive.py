@@ -1,13 +1,14 @@
 """The transcripts as a caller has them afterwards: under its own ids for its messages, and copied to it if it asks.
 
 Interactive Claude Code chooses a prompt's id itself. Rows that it writes later name that id, so the file can be given
-the caller's only once it has exited.
+the caller's only once it has exited, which is `aftercare`'s job.
 """
 
 from __future__ import annotations
 
 import contextlib
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from pty_claude._claude import history, subagents
@@ -24,8 +25,11 @@ class _Transcript:
 
 
 class Archive:
-    def __init__(self, resumed: str | None, resumed_length: int, mirrors: bool) -> None:
-        self._mirrors = mirrors
+    def __init__(
+        self, resumed: str | None, resumed_length: int, mirrors: bool, rename: Callable[[str, str, str], None]
+    ) -> None:
+        """`rename` takes a transcript, a row's id, and the id that it is to have."""
+        self._mirrors, self._rename = mirrors, rename
         self._transcripts = {resumed: _Transcript(resumed_length)} if resumed else {}
         self._rows: dict[str, str] = {}  # by any name that the caller has given
         self._tails: dict[str, Tail] = {}
@@ -42,6 +46,7 @@ class Archive:
         with contextlib.suppress(FileNotFoundError):  # Claude Code moves the file when it enters a worktree
             if is_uuid(last) and last not in self._rows and not history.holds_row(path, os.path.getsize(path), last):
                 self._of(path).names[row_id] = last
+                self._rename(path, row_id, last)
         self._rows.update(dict.fromkeys(names, row_id))
 
     def row_named(self, name: str) -> str:
@@ -63,9 +68,3 @@ class Archive:
                     records.append(loads(history.renamed(line, transcript.names)))
             stored += [Stored(path, records)] * bool(records)
         return stored
-
-    def rename(self) -> None:
-        """Call this when Claude Code has exited."""
-        for path, transcript in self._transcripts.items():
-            if transcript.names and os.path.exists(path):
-                history.rename_rows(path, transcript.start, transcript.names)

@@ -5,19 +5,18 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable
 
-from pty_claude._claude import hook_answers, plugin
+from pty_claude._claude import hook_answers, hook_events, plugin
 from pty_claude._claude.call import Call
 from pty_claude._claude.hook_calls import CallersHook
 from pty_claude._codec import Json
 from pty_claude._engine.frontend import Frontend
 from pty_claude._errors import PtyClaudeError
-from pty_claude._values import Stop, ToolCall
-
-_BLOCKED_BY_SILENCE = ("PreToolUse", "UserPromptSubmit", "UserPromptExpansion")
+from pty_claude._values import ToolCall
 
 
 class Callbacks:
-    def __init__(self, call: Call, frontend: Frontend, defer: Callable[[ToolCall], Stop]) -> None:
+    def __init__(self, call: Call, frontend: Frontend, defer: Callable[[ToolCall, bool], str]) -> None:
+        """`defer` takes a call and whether it is the main thread's."""
         self._frontend, self._defer = frontend, defer
         matchers = (matcher for listed in call.hooks.values() for matcher in listed)
         self._matchers = {name: matcher for matcher in matchers for name in matcher["hookCallbackIds"]}
@@ -45,15 +44,16 @@ class Callbacks:
         matcher = self._matchers[hook.callback_id]
         asking = asyncio.create_task(self._frontend.call_hook(hook))
         if not await self._finished(asking, matcher["timeout"]):
-            blocks = hook.event in _BLOCKED_BY_SILENCE or plugin.blocks_on_failure(matcher)
-            return plugin.refusal(hook.event, f"The {hook.event} hook did not respond in time.") if blocks else {}
+            blocks = hook.event in hook_events.BLOCKED_BY_SILENCE or plugin.blocks_on_failure(matcher)
+            return hook_events.refusal(hook.event, f"The {hook.event} hook did not respond in time.") if blocks else {}
         try:
             answer = asking.result()
             failure = None if hook_answers.is_well_formed(answer, hook.event) else "its answer is invalid"
         except PtyClaudeError as error:
             answer, failure = {}, str(error)
         if failure and plugin.blocks_on_failure(matcher):
-            return plugin.refusal(hook.event, f'The hook failed, and its onFailure is "block": {failure}')
-        if hook.call and not failure and hook_answers.defers(answer):
-            return {**hook_answers.refuse_call(self._defer(hook.call).message), **hook_answers.end_turn()}
+            return hook_events.refusal(hook.event, f'The hook failed, and its onFailure is "block": {failure}')
+        if hook.call and hook.event == "PreToolUse" and not failure and hook_answers.defers(answer):
+            reason = self._defer(hook.call, not hook.payload.get("agent_id"))
+            return {**hook_answers.refuse_call(reason), **hook_answers.end_turn()}
         return answer

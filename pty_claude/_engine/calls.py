@@ -14,6 +14,7 @@ class ToolCalls:
         self._open: set[str] = set()  # on the main thread, in this turn
         self._answered: set[str] = set()
         self._withheld: set[str] = set()
+        self._excused: set[str] = set()
         self._our_denials: set[str] = set()  # their messages
         self._starters: dict[str, str] = {}  # by a subagent's id: that of the call that started it
         self.made_in_turn = False
@@ -42,6 +43,9 @@ class ToolCalls:
     def withhold(self, call_id: str) -> None:
         self._withheld.add(call_id)
 
+    def excuse(self, call_id: str) -> None:
+        self._excused.add(call_id)
+
     def we_denied(self, message: str) -> None:
         self._our_denials.add(message)
 
@@ -65,7 +69,8 @@ class ToolCalls:
             self._open.discard(result.call_id)
             self._answered.add(result.call_id)
             ours = not row.marks_denials and result.is_error and result.text in self._our_denials
-            if (ours or result.call_id in row.denied) and result.call_id in self._recorded:
+            is_denial = (ours or result.call_id in row.denied) and result.call_id not in self._excused
+            if is_denial and result.call_id in self._recorded:
                 denied.append(tools.as_checked(self._recorded[result.call_id], row.cwd))
         return tuple(denied)
 

@@ -41,7 +41,6 @@ class Dialogs:
         self._answering = self._is_in_a_turn = False
         self._menu_due_until = 0.0
         self._dismissals = 0
-        self.auto_mode_failed = False
 
     @property
     def shown(self) -> Dialog | None:
@@ -135,11 +134,12 @@ class Dialogs:
                 case Remedy.DISMISS:
                     await self._dismiss(dialog)
                 case Remedy.ACKNOWLEDGE:
-                    self.auto_mode_failed = True
+                    self._permissions.auto_mode_failed = True
                     await self._program.keyboard.acknowledge(dialog)
                 case Remedy.REFUSE | Remedy.GIVE_UP:
                     raise self._program.keyboard.error(_THEIRS_TO_ANSWER)
                 case Remedy.DENY:
+                    self._permissions.deny_at_dialog()
                     await self._press(dialog, Role.DENY, _NOBODY_TO_ASK)
                 case Remedy.CONTINUE if self._program.would_start_otherwise(dialog):
                     await self._restart()

@@ -10,6 +10,7 @@ from pty_claude._claude import transcript, usage
 from pty_claude._claude.description import Description, described
 from pty_claude._claude.hook_calls import Priced
 from pty_claude._claude.launch import Launch
+from pty_claude._claude.reply_ids import ReplyIds
 from pty_claude._claude.status import Activity
 from pty_claude._engine import observations as seen
 from pty_claude._engine.archive import Archive
@@ -38,7 +39,10 @@ class Feed:
         self._prints_from_log = call.hook_events or self._logs_limits
         self._quota = Quota(lambda: program.log.take_readings())
         self.narrator = Narrator(call, turns, lambda: program.log.take_notices()) if call.prints_events else None
-        self.archive = Archive(launch.resumed, launch.resumed_length, call.arguments.has("--session-mirror"))
+        mirrors = call.arguments.has("--session-mirror")
+        self.archive = Archive(launch.resumed, launch.resumed_length, mirrors, launch.aftercare.note_name)
+        self._reply_ids = ReplyIds()
+        self.shell_folder: str | None = None  # as the last row has it
 
     @property
     def facts(self) -> Facts:
@@ -65,21 +69,21 @@ class Feed:
         activity = program.activity(bool(self._turns.current), now)
         awaits_headers = self._logs_limits and self.link.module.runs and not last_time
         read = self._quota.admit(program.read_rows(now, last_time), now, awaits_headers)
-        self._take(foresight.new(read), activity, now, report, last_time)
+        self._take(foresight.new(read), activity, report, last_time)
         log = program.log if self._prints_from_log else None
         if program.transcript and not self.link.holds_rows and (foreseen := foresight.take(log)):
             if report:
                 report.note("module", "the turn's last rows")
-            self._take(foreseen, activity, now, None, last_time)
+            self._take(foreseen, activity, None, last_time)
         if narrator and self._facts.session_id:
             self._emit(narrator.due(everything=last_time))
         self._mirror(last_time)
 
-    def _take(
-        self, new: list[Recorded], activity: Activity, now: float, report: Report | None, last_time: bool
-    ) -> None:
+    def _take(self, new: list[Recorded], activity: Activity, report: Report | None, last_time: bool) -> None:
         narrator, deltas, rewording = self.narrator, self.link.deltas, self.link.rewording
-        read = rewording.admit(self._program.ours(new, self._turns.sent), now, last_time)
+        ours = self._program.ours(new, self._turns.sent)
+        numbered = [each if each.subagent else Recorded(self._reply_ids.numbered(each.row)) for each in ours]
+        read = rewording.admit(numbered, last_time)
         self.observe(seen.ActivitySeen(Activity.BUSY if activity.is_idle and rewording.holds_rows else activity))
         self._emit(deltas.due())
         for recorded in deltas.admit(read, last_time):
@@ -88,6 +92,7 @@ class Feed:
             self._capabilities.saw_row(recorded.row)
             if not recorded.subagent:
                 self._facts = transcript.learned(self._facts, recorded.row)
+                self.shell_folder = transcript.folder_at(recorded.row) or self.shell_folder
             self._emit(narrator.before_row(recorded) if narrator else ())
             self.observe(recorded)
             self._emit(narrator.after_row(recorded) if narrator else ())

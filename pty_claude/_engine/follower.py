@@ -105,6 +105,8 @@ class Follower:
 
     def _read_main(self) -> list[Timed]:
         written: list[Timed] = []
+        if self._tail:
+            self._tail.follow_replacement()  # another run that had this session rewrites it as it ends
         for line in self._tail.lines() if self._tail else ():
             self._in_copy = self._in_copy and transcript.time_of(line) < self._since
             if not self._in_copy and (row := self._parse(line)):

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import TYPE_CHECKING, Literal
 
-from pty_claude._claude import hook_answers, hook_calls, plugin
+from pty_claude._claude import hook_answers, hook_calls, hook_events, plugin, startup
 from pty_claude._claude.call import Call
-from pty_claude._claude.hook_log import HookLog, Mark
 from pty_claude._codec import Json
+from pty_claude._engine.evidence import Source
+from pty_claude._engine.holds import Holds
 from pty_claude._engine.limits import Limits
 from pty_claude._engine.module import Module
 from pty_claude._engine.observations import CallWithheld, LastRound, Observation, StopRequested, StructureAccepted
@@ -16,27 +17,12 @@ from pty_claude._engine.spending import Spending
 from pty_claude._engine.turns import Turns
 from pty_claude._errors import ClaudeError
 from pty_claude._system.conditions import Conditions
-from pty_claude._values import Stop, ToolCall
+from pty_claude._values import Stop
 
 if TYPE_CHECKING:
     from pty_claude._engine.structured import StructuredOutput
 
 _CANCEL_KEY_S = 3.0
-_DEFERRED = "A hook deferred this call, so it was not run."
-
-
-class Evidence(Protocol):
-    """What Claude Code's files show."""
-
-    async def await_log(self, mark: Mark) -> None: ...
-
-    def take_deferral(self) -> bool:
-        """Whether a hook of the user's has answered `defer` since the last call."""
-
-    def hook_log(self) -> HookLog: ...
-
-    def hooks_off(self) -> str | None:
-        """What in the settings, as they now are, switches hooks off."""
 
 
 class Guards:
@@ -46,16 +32,16 @@ class Guards:
         turns: Turns,
         observe: Callable[[Observation], None],
         module: Module,
-        evidence: Evidence,
+        source: Source,
         conditions: Conditions,
     ) -> None:
         self._call, self._turns, self._observe = call, turns, observe
-        self._module, self._evidence, self._conditions = module, evidence, conditions
+        self._module, self._source, self._conditions = module, source, conditions
         self._calling_replies: set[int] = set()  # of this turn, by their number
         self.spending = Spending()
         self._limits = Limits(call, self.spending)
         self._structured: StructuredOutput | None = None
-        self._holding = False
+        self.holds = Holds()
         self._uncounted: Literal["tools", "stop"] | None = None  # a round that a settings hook has left to the module
 
     def load_schema(self, attempts: int) -> None:
@@ -65,18 +51,10 @@ class Guards:
             self._structured = structured.StructuredOutput(self._call.schema, attempts)
 
     @property
-    def are_holding(self) -> bool:
-        return self._holding
-
-    @property
     def module_owes_a_stop(self) -> bool:
         """The last round's tools have ended, and it is for the module to keep the next request from starting."""
         answered = self._structured and self._structured.value is not None
         return self._uncounted == "tools" and self._limits.is_last_round and not answered
-
-    def hold(self, holding: bool) -> None:
-        """Keep requests and tools waiting, or let them go again."""
-        self._holding = holding
 
     def new_turn(self) -> None:
         self._uncounted = None
@@ -94,25 +72,10 @@ class Guards:
     def _after_round(self) -> Stop | None:
         return (self._structured and self._structured.stop) or self._limits.another_round()
 
-    def defer(self, call: ToolCall) -> Stop:
-        """Interactive mode ignores a `defer`, and print mode ends the turn at it."""
-        stop = Stop("deferred", _DEFERRED, call=call)
-        self._observe(CallWithheld(call.id))
-        self._halt(stop)
-        return stop
-
     # Signs that a guard no longer holds
 
     def _fail(self, what: str, why: str) -> None:
         self._conditions.fail(ClaudeError(f"{what} cannot be enforced: {why}"))
-
-    def look(self) -> None:
-        if not self._module.runs:
-            self._fail_if_deferred()
-
-    def _fail_if_deferred(self) -> None:
-        if self._evidence.take_deferral():
-            self._fail(plugin.DEFER, "it needs pty-claude's hooks module, without which the call may have run")
 
     def reply_calls_tools(self, number: int) -> None:
         self._calling_replies.add(number)
@@ -121,16 +84,22 @@ class Guards:
             self._fail("--max-turns", "Claude Code no longer runs our hooks")
 
     def before_new_settings(self) -> Json:
-        if not (switch := self._evidence.hooks_off()):
+        if not (switch := self._source.read_config().hooks_off):
             return {}
         self._fail(next(iter(plugin.needs(self._call))), f"it needs hooks, and {switch} now switches them off")
-        return plugin.refusal("ConfigChange", "The run is ending.")
+        return hook_events.refusal("ConfigChange", "The run is ending.")
 
     # Asked by the module
 
     async def _wait_for_the_keys(self, main: bool) -> Stop | None:
-        """Gives the interrupt, if there is one. Its key must act before the module does, or the model is not told."""
-        await self._conditions.until(lambda: not self._holding)
+        """Gives the failure or the interrupt, if there is one.
+
+        An interrupt's key must act before the module does, or the model is not told.
+        """
+        while self.holds:  # another can be taken between the wake-up and here
+            await self._conditions.until(lambda: not self.holds)
+        if failure := self._conditions.failure:
+            return Stop("failed", str(failure))
         stop = self._turns.stop
         if not (main and stop and stop.kind == "interrupted"):
             return None
@@ -138,10 +107,10 @@ class Guards:
         return stop
 
     async def before_request(self, request: hook_calls.RequestStarting) -> Stop | None:
+        if request.controls and request.controls.exports_telemetry and self._source.plan.startup.skips_setup:
+            self._conditions.fail(ClaudeError(startup.TELEMETRY_OFF))  # by settings that we could not read
         if interrupt := await self._wait_for_the_keys(request.main):
             return interrupt
-        if request.main and not self._turns.has_background_agents:
-            self._fail_if_deferred()  # the module was passed by at that call
         self.spending.paid(request.cost)
         stop = self._limits.over_budget()
         if request.main:
@@ -150,31 +119,20 @@ class Guards:
             return self._halt(stop or (self._after_round() if new_round else None))
         return stop and self._halt(stop)
 
-    def let_first_request_go(self) -> bool:
-        """Whether `before_request` would, for a turn that is about to begin."""
-        return not (self._holding or self._call.budget or self._turns.has_background_tasks)
-
     def after_request(self, request: hook_calls.RequestEnded) -> None:
         self.spending.note(request)
         self._halt(self._limits.over_budget())
 
-    async def before_call(self, check: hook_calls.CheckStarting) -> Json:
+    async def before_call(self, check: hook_calls.CheckStarting) -> Stop | None:
         """A tool can start before its reply has ended, and so before that has a price."""
         self.spending.note_call(check.call)
-        await self._evidence.await_log(Mark.MODULE_CHECK)
-        deferred = self._evidence.take_deferral() and not check.hook_denied
-        if self._call.budget or deferred:
+        if self._call.budget:
             await self._conditions.until(lambda: not self._module.is_replying(check.main))
         if interrupt := await self._wait_for_the_keys(check.main):
-            return hook_answers.abort(interrupt.message)
-        if deferred:
-            return hook_answers.abort(self.defer(check.call).message)
+            return interrupt
         if stop := self._limits.over_budget():
             self._observe(CallWithheld(check.call.id))
-            return hook_answers.abort(stop.message)
-        if self._call.hides(check.call.name):  # a policy has dropped our rule
-            return hook_answers.deny_call(f"{check.call.name} is not available in this session.")
-        return {}
+        return stop
 
     # Asked by settings hooks. They leave the end of a turn to the module, whose abort the model is not told of.
 

@@ -36,7 +36,10 @@ class Keyboard:
         folder: RunFolder,
         capabilities: Capabilities,
         conditions: Conditions,
+        announce: Callable[[Prompt], None],
     ) -> None:
+        """`announce` is told of each prompt before its first key."""
+        self._announce = announce
         self._terminal, self._config, self._log, self._folder = terminal, config, log, folder
         self._capabilities, self._conditions = capabilities, conditions
         self._images = 0
@@ -99,10 +102,10 @@ class Keyboard:
 
     async def submit(self, prompt: Prompt, await_echo: bool) -> None:
         """`await_echo` holds Enter back until the text shows, by when Claude Code has run what was due before it."""
-        restored = self._capabilities.module_runs  # it puts back whatever the box changes
         types = self.can_type(prompt)
         self._folder.restore()
         prompt.lay_out(self._save_pdf)
+        self._announce(prompt)
         await self._catch_up()
         await self._expect("the input box", lambda: self.box_shown)
         if not self.box_is_empty:  # an interrupted or blocked prompt comes back to it
@@ -115,7 +118,7 @@ class Keyboard:
         else:
             markers = [await self._attach(image) for image in prompt.images]
             # The space keeps a closing backslash or an open completion from taking the Enter. It is trimmed.
-            text = " ".join([prompt.carried(restored), *markers]) + " "
+            text = " ".join([prompt.carried(), *markers]) + " "
             waiting = self._folder.write("prompt", utf8(text))
             before = self._terminal.display.cursor if markers and prompt.text.strip() else None
             self._press("chat:externalEditor")

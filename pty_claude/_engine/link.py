@@ -10,20 +10,24 @@ from collections.abc import Awaitable, Callable
 from pty_claude._claude import commands, hook_answers, hook_calls, plugin
 from pty_claude._claude.call import Call
 from pty_claude._claude.capabilities import Capabilities
-from pty_claude._claude.deltas import is_reply
+from pty_claude._claude.deltas import is_reply, without_words
 from pty_claude._claude.description import Description
-from pty_claude._claude.hook_log import Mark
 from pty_claude._claude.prompt import LONGEST_RESTORED
 from pty_claude._codec import Json
+from pty_claude._engine.call_guard import CallGuard
 from pty_claude._engine.callbacks import Callbacks
 from pty_claude._engine.deltas import Deltas
+from pty_claude._engine.evidence import Evidence, Source
 from pty_claude._engine.foresight import Foresight
 from pty_claude._engine.frontend import Frontend
-from pty_claude._engine.guards import Evidence, Guards
+from pty_claude._engine.guards import Guards
+from pty_claude._engine.holds import Hold
+from pty_claude._engine.model_switch import ModelSwitch
 from pty_claude._engine.module import Module
-from pty_claude._engine.observations import CallAnnounced, ContentBegan, CostReported, Observation
+from pty_claude._engine.observations import ContentBegan, CostReported, Observation, ReplyEnded
 from pty_claude._engine.permissions import Permissions
 from pty_claude._engine.rewording import Rewording
+from pty_claude._engine.schedules import Schedules
 from pty_claude._engine.turns import Turns
 from pty_claude._errors import ClaudeError, UsageError
 from pty_claude._events import Delta, Event, Message, TurnEnded
@@ -44,34 +48,38 @@ class Link:
         observe: Callable[[Observation], None],
         learn: Callable[[Description | hook_calls.Priced], None],
         frontend: Frontend,
-        evidence: Evidence,
+        source: Source,
         admits: Callable[[str], bool],
+        mode: Callable[[], str | None],
         conditions: Conditions,
     ) -> None:
         """`observe` tells `turns`, and `learn` takes what the module says of the session and its models.
 
-        `admits` says whether a prompt may enter.
+        `admits` says whether a prompt may enter, and `mode` gives the permission mode as we last knew it.
         """
-        self._admits, self._evidence = admits, evidence
+        self._admits, self._is_attended = admits, call.attended
+        self.evidence = evidence = Evidence(source)
         self._turns, self._observe, self._learn, self._frontend = turns, observe, learn, frontend
         self._capabilities, self._serves_schema = capabilities, call.schema is not None
         self._needs_module, self._conditions = plugin.need_for_module(call), conditions
         self._module_saw_request = False  # since the last tools ended
         self._module_saw_any = False
-        # The number of the last turn whose first request may go out before the module has reported it.
-        self._last_turn_let_ahead = int(plugin.is_plain(call))
-        self._is_guarded = bool(plugin.needs(call))
+        self._standby: Hold | None = None
         self._reached_servers: set[str] = set()
         self._has_budget = bool(call.budget)
         self.between_rounds: Callable[[], Awaitable[None]] | None = None  # the next request waits for it
         self.queued: bool | None = None  # whether the last prompt that was submitted during a turn has been
         self.module = Module(capabilities, conditions, self._on_loss)
-        self.guards = Guards(call, turns, observe, self.module, evidence, conditions)
-        self._callbacks = Callbacks(call, frontend, self.guards.defer)
+        self.on_prompt: Callable[[str], None] | None = None  # gets the transcript, before a prompt is recorded in it
+        self.guards = guards = Guards(call, turns, observe, self.module, source, conditions)
+        self.schedules = schedules = Schedules(call, source)
+        self.calls = CallGuard(call, turns, observe, self.module, guards, schedules, evidence, mode, conditions)
+        self.model_switch = ModelSwitch(call, self.module, evidence)
+        self._callbacks = Callbacks(call, frontend, self.calls.defer)
         self.permissions = Permissions(call, cwd, turns, observe, self.module, frontend, evidence, conditions)
         self.deltas = Deltas(call.deltas, turns, self.module)
         self.foresight = Foresight(turns)
-        self.rewording = Rewording(self.module, frontend.warn)
+        self.rewording = Rewording(call, self.module, evidence, self._callbacks.answer, conditions)
 
     def _new_turn(self) -> None:
         self.guards.new_turn()
@@ -87,12 +95,18 @@ class Link:
         self.module.expect_anew()
         self.guards.spending.may_start_over()
         self._reached_servers.clear()
+        for part in (self.evidence, self.calls, self.permissions):
+            part.start_over()
 
     def need_module(self, need: str | None) -> None:
         self._needs_module = self._needs_module or need
 
+    def stand_by(self) -> None:
+        self._standby = self.guards.holds.take()
+
     def end_standby(self) -> None:
-        self.guards.hold(False)
+        if self._standby:
+            self._standby.release()
         self._needs_module = None if self._needs_module == plugin.STANDBY else self._needs_module
 
     def prove_servers(self, relays: set[str]) -> None:
@@ -116,8 +130,7 @@ class Link:
     def on_event(self, event: Event) -> list[Delta]:
         """Keep in step with the turns. Gives the deltas that go before the event."""
         if isinstance(event, Message) and not event.parent and is_reply(event):
-            report_may_follow = self._last_turn_let_ahead > self._turns.ended
-            if not (self._module_saw_any or report_may_follow):
+            if not self._module_saw_any:
                 self._module_is_deaf()
             if self._turns.current and any(isinstance(block, ToolCall) for block in event.blocks):
                 self.guards.reply_calls_tools(len(self._turns.current.usage))
@@ -149,6 +162,7 @@ class Link:
         return await self._frontend.call_server(server, message)
 
     async def on_module(self, channel: str, said: Json) -> Json:
+        self.evidence.note_mark(hook_calls.mark_of(said))
         return [await self._answer_module(call) for call in hook_calls.from_module(channel, said)][-1]
 
     async def _answer_module(self, call: hook_calls.HookCall) -> Json:
@@ -175,9 +189,12 @@ class Link:
             case hook_calls.OrderDone():
                 module.order_done(call)
             case hook_calls.PromptSubmitted():
-                return self._restore_prompt(call.text) | self._go_ahead()
+                if call.transcript and self.on_prompt:
+                    self.on_prompt(call.transcript)
+                return hook_answers.about_prompt(self._restored(call.text), is_ours=bool(self._turns.sent))
             case hook_calls.PromptEntering():
-                return await self._admit(call.text, by_module=True)
+                await self.evidence.await_module("SessionStart")
+                return self._admit(call.text, by_module=True)
             case hook_calls.PromptQueued():
                 self.queued = not call.dropped
             case hook_calls.HooksHeard():
@@ -188,18 +205,19 @@ class Link:
                 self.rewording.hooks_ended(call.shown)
             case hook_calls.RequestStarting():
                 return await self._start_request(call)
-            case hook_calls.RequestBegan():
-                self._module_saw_request = self._module_saw_any = True
-                module.reply_began(main=True)
             case hook_calls.ReplyGrew():
-                self.deltas.feed(call.chunks)
+                # Print mode streams the words as they are, but a lasting session's clients show deltas as the answer.
+                hides_words = self._is_attended and self.rewording.is_needed
+                self.deltas.feed(without_words(call.chunks) if hides_words else call.chunks)
             case hook_calls.RequestEnded():
                 module.reply_ended(call.main)
                 guards.after_request(call)
                 if call.main and call.content_at:
                     self._observe(ContentBegan(call.content_at))
+                if call.main:
+                    self._observe(ReplyEnded(call.stop_reason))
             case hook_calls.CheckStarting():
-                return await guards.before_call(call)
+                return await self.calls.at_check(call)
             case hook_calls.CheckAsks():
                 self.permissions.expect(call.request)
             case hook_calls.DecidingBegan():
@@ -218,6 +236,7 @@ class Link:
             self.guards.spending.note_price(request)
             self._learn(request)
         self.module.turn_completed()
+        self.calls.turn_completed()
         self.deltas.turn_completed()
         self.foresight.expect(turn.tail)
         if self._turns.asks_model:
@@ -225,8 +244,7 @@ class Link:
         if not self._turns.has_background_tasks:
             self.permissions.forget_hooks()
 
-    async def _admit(self, text: str, by_module: bool) -> Json:
-        await self._evidence.await_log(Mark.MODULE_PROMPT if by_module else Mark.HOOK_PROMPT)
+    def _admit(self, text: str, by_module: bool) -> Json:
         return {} if self._admits(text) else hook_answers.hold_prompt(by_module)
 
     async def on_settings_hook(self, channel: str, said: Json) -> Json:
@@ -235,13 +253,18 @@ class Link:
             case hook_calls.SettingsChanged():
                 return self.guards.before_new_settings()
             case hook_calls.PromptEntering():
-                return await self._admit(call.text, by_module=False)
+                with self.evidence.our_hook("UserPromptSubmit"):
+                    await self.evidence.await_dispatch("UserPromptSubmit")
+                return self._admit(call.text, by_module=False)
             case hook_calls.CallMade():
-                self._observe(CallAnnounced(call.call))
+                return await self.calls.at_hooks(call)
+            case hook_calls.ModelSwitching():
+                return self.model_switch.at_hooks()
             case hook_calls.SkillCalled():
                 return self.guards.before_skill(call.name)
-            case hook_calls.PermissionWanted() if not self.permissions.module_will_ask:
-                return await self._decide(call)
+            case hook_calls.PermissionWanted():
+                with self.evidence.our_hook("PermissionRequest"):
+                    return {} if self.permissions.module_will_ask else await self._decide(call)
             case hook_calls.ToolsEnded(main=True):
                 saw_request, self._module_saw_request = self._module_saw_request, False
                 if not saw_request:
@@ -258,30 +281,21 @@ class Link:
                 return await self._callbacks.answer(call)
         return {}
 
-    def _restore_prompt(self, text: str) -> Json:
+    def _restored(self, text: str) -> str | None:
         """Put back what the input box has changed, but not what a plugin of the user's has."""
         sent = self._turns.sent
         whole = sent.preface + sent.text if sent else ""
         if not (sent and whole.strip() and sent.length <= LONGEST_RESTORED) or text == whole:
-            return {}
+            return None
         if sent.says_the_same(text):
-            return hook_answers.restore_prompt(whole)
+            return whole
         sent.rewritten.append(text)
-        return {}
-
-    def _go_ahead(self) -> Json:
-        """The verdict on the first request of our prompt's turn, if nothing is to be checked or kept in step then."""
-        turns, module = self._turns, self.module
-        is_plain = turns.sent and turns.asks_model and not (turns.current or turns.stop or self.deltas.are_wanted)
-        # Where much depends on the module, its first report of a request must show that it hears of them.
-        is_trusted = self._module_saw_any or not (0 < self._last_turn_let_ahead <= turns.ended or self._is_guarded)
-        if not (is_plain and is_trusted and self.guards.let_first_request_go()):
-            return {}
-        self._last_turn_let_ahead = turns.ended + 1
-        return hook_answers.in_advance(hook_answers.ask_with(module.model, module.effort))
+        return None
 
     async def _start_request(self, request: hook_calls.RequestStarting) -> Json:
-        model = self.module.model if request.main else None
+        model = self.module.model if request.main or self._follows_session(request) else None
+        if request.controls:
+            self.rewording.learn(request.controls)
         self._module_saw_request |= request.main
         self._module_saw_any = True
         if request.main and request.first:
@@ -299,7 +313,13 @@ class Link:
         if stop:
             return hook_answers.abort(stop.message)
         self.module.reply_began(request.main)
-        return hook_answers.ask_with(model, self.module.effort if request.main else None)
+        effort = self.module.effort if request.main else None
+        return hook_answers.ask_with(model, effort, self.rewording.claude_runs_hooks, self.schedules.must_pause)
+
+    def _follows_session(self, request: hook_calls.RequestStarting) -> bool:
+        """Whether it opens a subagent that is to have the model that was set."""
+        config = self.evidence.source.config
+        return bool(self.module.model) and request.heir is not None and not config.agent_names_a_model(request.heir)
 
     async def _decide(self, wanted: hook_calls.PermissionWanted) -> Json:
         decision = await self.permissions.decide(wanted.request, wanted.by_module)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from pty_claude._claude.status import Activity
 from pty_claude._engine.dialogs import Dialogs
+from pty_claude._engine.holds import Hold
 from pty_claude._engine.link import Link
 from pty_claude._engine.program import Program
 from pty_claude._engine.prompts import Prompts
@@ -28,18 +29,19 @@ class ModeSwitch:
         self._program, self._turns, self._link, self._prompts = program, turns, link, prompts
         self._dialogs, self._conditions, self._on_change = dialogs, conditions, on_change
 
-    async def to(self, mode: str, reachable: list[str]) -> None:
-        guards, permissions, conditions = self._link.guards, self._link.permissions, self._conditions
+    async def to(self, mode: str) -> None:
+        permissions, conditions, modes = self._link.permissions, self._conditions, self._program.plan.mode
         mode = "default" if mode == "manual" else mode
-        if mode not in reachable:
-            raise UsageError(f"this session has no permission mode {mode}, only {', '.join(reachable)}")
-        if self._turns.running and not self._link.module.runs:
+        if mode not in modes.reachable:
+            raise UsageError(f"this session has no permission mode {mode}, only {', '.join(modes.reachable)}")
+        if mode == "plan" and not modes.can_plan:
+            raise UsageError("with hooks off, this session's plan mode would allow more than print mode's")
+        if (self._turns.running or self._turns.has_background_agents) and not self._link.module.runs:
             raise UsageError("this Claude Code can change its permission mode only between turns")
         refusals: list[PtyClaudeError] = []
-        await conditions.until(lambda: not guards.are_holding)
-        guards.hold(True)
-        conditions.spawn(self._press(mode, refusals))
-        await conditions.until(lambda: not guards.are_holding or permissions.are_pending or self._dialogs.shown)
+        hold = self._link.guards.holds.take()
+        conditions.spawn(self._press(mode, hold, refusals))
+        await conditions.until(lambda: not hold.is_held or permissions.are_pending or self._dialogs.shown)
         if refusals:
             raise refusals[0]
 
@@ -47,7 +49,7 @@ class ModeSwitch:
         at_dialog = self._turns.activity is Activity.WAITING or self._link.permissions.are_pending
         return self._program.keyboard.box_shown and not at_dialog
 
-    async def _press(self, mode: str, refusals: list[PtyClaudeError]) -> None:
+    async def _press(self, mode: str, hold: Hold, refusals: list[PtyClaudeError]) -> None:
         async with self._prompts.typing:
             await self._conditions.until(self._box_takes_keys)
             keyboard = self._program.keyboard
@@ -59,5 +61,5 @@ class ModeSwitch:
                 if keyboard.mode != before:  # no work may go on in a mode that nobody asked for
                     raise
                 refusals.append(error)
-        self._link.guards.hold(False)
+        hold.release()
         self._conditions.check()

@@ -42,6 +42,12 @@ class ContentBegan(NamedTuple):
     at: float  # as a Unix time
 
 
+class ReplyEnded(NamedTuple):
+    """The hooks module has seen the end of one. An empty reply leaves no row to say why it stopped."""
+
+    stop_reason: str | None
+
+
 class Exited(NamedTuple):
     """The transcript is complete. `stop` is why, if we ended Claude Code while it may have been working."""
 
@@ -95,6 +101,18 @@ class CallWithheld(NamedTuple):
     call_id: str
 
 
+class CallExcused(NamedTuple):
+    """We have refused it for a reason that print mode does not list as a denial."""
+
+    call_id: str
+
+
+class CallUnchecked(NamedTuple):
+    """It was denied because auto mode's check could not be made."""
+
+    tool: str | None  # only the hooks module says which
+
+
 class StructureAccepted(NamedTuple):
     value: object
 
@@ -106,6 +124,7 @@ Observation = (
     | CallAnnounced
     | ContentBegan
     | CostReported
+    | ReplyEnded
     | Exited
     | TimePassed
     | PromptSent
@@ -116,5 +135,7 @@ Observation = (
     | LastRound
     | CallDenied
     | CallWithheld
+    | CallExcused
+    | CallUnchecked
     | StructureAccepted
 )

@@ -8,12 +8,11 @@ from dataclasses import replace
 
 from pty_claude._claude import hook_answers
 from pty_claude._claude.call import Call
-from pty_claude._claude.hook_log import Mark
 from pty_claude._claude.plugin import SCHEMA_TOOL
+from pty_claude._engine.evidence import Evidence
 from pty_claude._engine.frontend import Frontend
-from pty_claude._engine.guards import Evidence
 from pty_claude._engine.module import Module
-from pty_claude._engine.observations import CallDenied, Observation, StopRequested
+from pty_claude._engine.observations import CallDenied, CallUnchecked, Observation, StopRequested
 from pty_claude._engine.turns import Turns
 from pty_claude._errors import ClaudeError
 from pty_claude._system.conditions import Conditions
@@ -21,8 +20,7 @@ from pty_claude._values import INTERRUPTED, Allow, Decision, Deny, PermissionReq
 
 _RECORD_LAG_S = 1.0
 _REST_OF_REPLY_S = 60.0
-_THEIR_HOOKS_S = 60.0
-_LOGGING_S = 0.05  # from the line of a hook's end to that of its decision
+_EVENT = "PermissionRequest"
 
 
 class Permissions:
@@ -45,7 +43,9 @@ class Permissions:
         self._deciding: set[asyncio.Task[Decision | None]] = set()
         self._checked: list[PermissionRequest] = []  # told in advance by the module, with their ids and reasons
         self._at_dialog: list[PermissionRequest] = []
-        self.were_narrowed = False  # by an answer, for this process alone
+        self._theirs = 0  # how many decisions of the user's hooks have been matched with their requests
+        self.were_changed = False  # by an answer, for this process alone
+        self.auto_mode_failed = False  # its check cannot be made, so each call that needs it gets a dialog and no hook
 
     @property
     def are_pending(self) -> bool:
@@ -59,6 +59,11 @@ class Permissions:
 
     def answered_at_dialog(self, request: PermissionRequest) -> None:
         self._at_dialog = [each for each in self._at_dialog if each != request]
+
+    def deny_at_dialog(self) -> None:
+        """Call this as we answer a dialog that no hook has told of."""
+        if self.auto_mode_failed:
+            self._observe(CallUnchecked(self._checked.pop(0).tool if self._checked else None))
 
     def expect(self, request: PermissionRequest) -> None:
         self._checked.append(request)
@@ -79,6 +84,10 @@ class Permissions:
         self._with_hooks = 0
         self._checked.clear()
 
+    def start_over(self) -> None:
+        """For another process, which has another log."""
+        self._theirs, self.auto_mode_failed = 0, False
+
     def new_turn(self) -> None:
         self._at_dialog.clear()
 
@@ -97,7 +106,7 @@ class Permissions:
             self._deciding.discard(deciding)
         decision = Deny(INTERRUPTED.message) if deciding.cancelled() else deciding.result()
         if isinstance(decision, Allow):
-            self.were_narrowed |= hook_answers.narrows_session(decision)
+            self.were_changed |= hook_answers.changes_session(decision)
         if isinstance(decision, Deny):
             self._observe(CallDenied(decision.message))
             if decision.interrupts:
@@ -113,13 +122,10 @@ class Permissions:
 
     async def _their_hook_decides(self) -> bool:
         """Where the module has not put the user's hooks first, they run beside ours, and the first decision wins."""
-        await self._evidence.await_log(Mark.HOOK_PERMISSION)
-        log = self._evidence.hook_log
-        if log().has_rivals:
-            if not await self._conditions.within(_THEIR_HOOKS_S, lambda: log().has_decided or not log().deciding):
-                log().deciding = 0
-            await asyncio.sleep(_LOGGING_S)
-        return log().has_decided
+        await self._evidence.await_their_hooks(_EVENT)
+        decided = sum(count for (event, _), count in self._evidence.log.decisions.items() if event == _EVENT)
+        is_theirs, self._theirs = decided > self._theirs, decided
+        return is_theirs
 
     async def _ask(self, request: PermissionRequest, by_module: bool) -> Decision | None:
         turns = self._turns

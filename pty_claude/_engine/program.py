@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-import asyncio
 import os
 import signal
 from collections.abc import Callable
 
 from pty_claude._claude import dialogs, history, rows, screen, startup, subagents
+from pty_claude._claude.config import Config
 from pty_claude._claude.debug_log import DebugLog
-from pty_claude._claude.hook_log import HookLog, Mark
+from pty_claude._claude.hook_log import HookLog
 from pty_claude._claude.launch import Launch
 from pty_claude._claude.log_notices import LogNotices
+from pty_claude._claude.plan import Plan
 from pty_claude._claude.prompt import Prompt
 from pty_claude._claude.status import Activity, Status, StatusFile
 from pty_claude._dialog import Dialog, DialogKind
@@ -20,10 +21,9 @@ from pty_claude._engine.keyboard import Keyboard
 from pty_claude._engine.lineage import Lineage
 from pty_claude._engine.observations import Recorded
 from pty_claude._errors import WordedError
-from pty_claude._system.clock import awake
 from pty_claude._system.conditions import Conditions
 from pty_claude._system.lines import Tail
-from pty_claude._system.run_folder import exists, try_lock
+from pty_claude._system.run_folder import exists
 from pty_claude._system.terminal import Terminal
 
 _PAINTING_S = 0.1
@@ -31,8 +31,6 @@ _FOLDER_CHECK_S = 0.1
 _FOOTER_S = 1.0
 _OFFER_S = 1.0
 _EXIT_S = 5.0
-_LOG_LAG_S = 5.0
-_LOG_POLL_S = 0.002  # nothing watches the log, so `Conditions` would hold each tool call up until its next tick
 _LONGEST_QUOTE = 8000
 
 
@@ -49,21 +47,30 @@ class Program:
         self.terminal = Terminal(launch.child, self._on_output)
         self._status = StatusFile(launch.records, launch.child.pid, launch.began, launch.session_id)
         notices = LogNotices(launch.folder.path) if launch.call.prints_events else None
-        self.log = DebugLog(launch.plan.log or launch.stderr, launch.log_length, launch.call.rules, notices)
-        self.keyboard = Keyboard(self.terminal, config, self.log, launch.folder, launch.capabilities, self._conditions)
+        plan = launch.plan
+        self.log = DebugLog(plan.log or launch.stderr, launch.log_length, launch.call.rules, notices, plan.log_copy)
+        self.keyboard = Keyboard(
+            self.terminal,
+            config,
+            self.log,
+            launch.folder,
+            launch.capabilities,
+            self._conditions,
+            launch.aftercare.note_prompt,
+        )
         self._last_status: Status | None = None
         self._stderr, self._unsaid = Tail(launch.stderr), b""
-        self._warnings = list(launch.plan.startup.warnings)
+        self._warnings = launch.take_warnings()
         self._old_news = frozenset(self._warned)
         self._notice: str | None = None
+        self.substitution: str | None = None  # of another model for one that the account lacks
         self._lineage = Lineage(self._is_history)
         resumed = {launch.resumed: launch.resumed_length} if launch.resumed else {}
         may_copy = bool(launch.resumed or launch.call.attended)
         self._follower = Follower(launch.records, config.cwd, launch.began, resumed, may_copy, self._claim)
 
     def _claim(self, transcript: str) -> None:
-        try_lock(transcript)  # held until we exit, so that another run forks it
-        if not self._launch.persists:
+        if not self._launch.persists:  # a session that was resumed by its path goes on beside that file
             self._launch.folder.discard_too(transcript, os.path.dirname(subagents.folder(transcript)))
 
     def _is_history(self, row_id: str) -> bool:
@@ -94,6 +101,7 @@ class Program:
 
     def start_again(self, transcript: str | None) -> None:
         """After a hang-up. `transcript` is the conversation to go on with, if there has been one."""
+        self.hook_log()  # reads the rest of the log, for a caller who has a copy
         self._launch.again(transcript)
         self._take_child()
 
@@ -147,25 +155,25 @@ class Program:
         """The paths whose changes are news."""
         return tuple(filter(None, (self._status.folder if self._status.last else None, self._follower.path)))
 
-    async def await_log(self, mark: Mark) -> None:
-        """The log is written in the background. This waits until it has reached the call that we are answering."""
-        if mark is Mark.HOOK_PERMISSION and not self._launch.config.may_answer_permissions:
-            return
-        self.log.hooks.expect(mark)
-        deadline = awake() + _LOG_LAG_S
-        while self.log.hooks.lacks(mark):
-            if awake() > deadline:  # a later release may word it otherwise
-                self.log.hooks.do_without(mark)
-            await asyncio.sleep(_LOG_POLL_S)
+    @property
+    def config(self) -> Config:
+        return self._launch.config
 
-    def take_deferral(self) -> bool:
-        return self.log.take_deferral()
+    @property
+    def plan(self) -> Plan:
+        return self._launch.plan
+
+    def read_config(self) -> Config:
+        return self._launch.read_config()
 
     def hook_log(self) -> HookLog:
         return self.log.hooks
 
-    def hooks_off(self) -> str | None:
-        return self._launch.read_config().hooks_off
+    def keep_house(self, is_working: bool) -> None:
+        """Say to other runs whether the transcript is being added to, and keep our prompts out of the history."""
+        if self.transcript or not is_working:
+            self._launch.writer_lock.hold(self.transcript if is_working else None)
+        self._launch.aftercare.tidy_input_history()
 
     def take_warnings(self) -> list[str]:
         """What print mode would have said on stderr since the last call."""
@@ -175,9 +183,12 @@ class Program:
         return [warning for warning in warnings if warning not in self._old_news]
 
     def read_notices(self) -> None:
-        if not self._notice and (notice := screen.retirement_notice(self.terminal.display.rows)):
+        shown = self.terminal.display.rows
+        if not self._notice and (notice := screen.retirement_notice(shown)):
             self._notice = notice
             self._warnings.append(notice)
+        if self.plan.restores_models:
+            self.substitution = screen.substitution_notice(shown) or self.substitution
 
     def read_status(self) -> Status | None:
         self._last_status = self._status.read(search=self.keyboard.box_shown) or self._last_status
@@ -185,7 +196,15 @@ class Program:
             self._last_status = Status(None, self._launch.session_id, None, None)  # another process has taken the file
         if self._last_status:
             self._launch.capabilities.saw_status(self._last_status)
+            self._note_for_aftercare(self._last_status)
         return self._last_status
+
+    def _note_for_aftercare(self, status: Status) -> None:
+        """A person at the screen may have opened a conversation of their own."""
+        if status.pid:
+            self._launch.aftercare.note_process(status.pid)
+        if status.session_id:
+            self._launch.aftercare.note_session(status.session_id, is_new=not self.keyboard.was_shared)
 
     def activity(self, in_turn: bool, now: float) -> Activity:
         """From the status file. Where that does not say, or says something new to us, the screen must."""

@@ -23,8 +23,9 @@ class Prompts:
         frontend: Frontend,
         capabilities: Callable[[], Capabilities],
         can_enter: Callable[[Prompt], bool],
+        hears_keyword: Callable[[], bool],
     ) -> None:
-        self._can_enter = can_enter
+        self._can_enter, self._hears_keyword = can_enter, hears_keyword
         self._turns, self._observe, self._frontend, self._capabilities = turns, observe, frontend, capabilities
         self._waiting: list[Prompt] = []
         self.typing = asyncio.Lock()  # held by whoever presses keys in the input box
@@ -46,7 +47,11 @@ class Prompts:
         first = self._waiting[0] if self._waiting else None
         return bool(first and first.may_join and not (first.command or first.refusal or self._cannot_carry(first)))
 
+    def _mark_keyword(self, prompt: Prompt) -> None:
+        prompt.hides_keyword = self._hears_keyword() and prompt.has_keyword
+
     def add(self, prompt: Prompt) -> None:
+        self._mark_keyword(prompt)
         self._waiting.append(prompt)
         self._waiting.sort(key=lambda each: each.rank)
 
@@ -57,6 +62,7 @@ class Prompts:
         """The prompt to type now. None if the next was one that must not be sent, which this answers."""
         returned = Prompt(GO_ON) if self._turns.is_cut_off else self._turns.returned
         prompt = returned.as_text() if returned else self._frontend.next_prompt(self._waiting)
+        self._mark_keyword(prompt)
         if why := prompt.refusal or self._cannot_carry(prompt):
             self._observe(PromptWithheld(prompt, "", Stop("refused", f"The message was not sent: {why}.")))
             return None
@@ -78,6 +84,8 @@ class Prompts:
         restored = "a document" if prompt.documents else prompt.is_disarmed and "client_composed with @ or /"
         if restored and not (self._capabilities().module_runs and prompt.length <= LONGEST_RESTORED):
             return f"{restored} needs our hooks module, and at most {LONGEST_RESTORED} characters"
+        if prompt.hides_keyword and not (self._capabilities().module_runs and prompt.length <= LONGEST_RESTORED):
+            return 'the word ultracode would start a workflow. Add "workflowKeywordTriggerEnabled": false to --settings'
         if prompt.documents and prompt.command:
             return "a slash command cannot take a document"
         if not (prompt.asks_model or (self._capabilities().module_runs and not prompt.command)):

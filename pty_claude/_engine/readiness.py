@@ -6,7 +6,6 @@ import asyncio
 
 from pty_claude._claude.capabilities import Capabilities
 from pty_claude._claude.debug_log import DebugLog
-from pty_claude._claude.hook_log import Mark
 from pty_claude._claude.plan import Plan
 from pty_claude._engine.link import Link
 from pty_claude._engine.module import Module
@@ -44,10 +43,11 @@ async def find_hooks(
         module.give_up(may_load_until=shown_at + _MODULE_STARTS * starting_s)
 
 
-async def is_passed_by(plan: Plan, program: Program, module: Module) -> bool:
+async def is_passed_by(plan: Plan, program: Program, link: Link) -> bool:
     """Whether the plan counts on the module to change what the model is told, and it cannot."""
+    module = link.module
     if plan.edits_context and module.runs:
-        await program.await_log(Mark.MODULE_READY)
+        await link.evidence.await_module("SessionStart")
     return plan.edits_context and (program.log.passes_module_by or not module.runs)
 
 

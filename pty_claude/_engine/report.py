@@ -6,6 +6,7 @@ import json
 import os
 import platform
 import re
+import stat
 import time
 
 from pty_claude._claude import screen
@@ -26,6 +27,8 @@ class Report:
 
     def __init__(self, path: str, launch: Launch, began: float) -> None:
         self._file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
+        if stat.S_ISREG(os.fstat(self._file).st_mode):
+            os.fchmod(self._file, 0o600)  # one that was there keeps its mode
         self._launch, self._began = launch, began
         self._secrets = [
             value for name, value in launch.config.env.items() if _SECRET_NAME.search(name) and len(value) > 5

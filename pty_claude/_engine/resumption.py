@@ -1,4 +1,7 @@
-"""Make a change that a running Claude Code cannot, by resuming it between turns."""
+"""Make a change that a running Claude Code cannot, by resuming it between turns.
+
+A new process has the conversation, but not all that the old one kept in memory. What cannot be put back rules it out.
+"""
 
 from __future__ import annotations
 
@@ -15,6 +18,7 @@ from pty_claude._engine.turns import Turns
 from pty_claude._errors import ClaudeError, UsageError
 from pty_claude._system.clock import awake
 from pty_claude._system.conditions import Conditions
+from pty_claude._values import ToolCall
 
 _NEEDS = "this needs Claude Code to be resumed"
 
@@ -29,25 +33,58 @@ class Resumption:
         prompts: Prompts,
         conditions: Conditions,
         resume: Callable[[str | None], Awaitable[None]],
+        recorded_folder: Callable[[], str | None],
     ) -> None:
-        """`resume` goes on with that transcript in a new process, and returns when that takes prompts."""
+        """`resume` goes on with that transcript in a new process, and returns when that takes prompts.
+
+        `recorded_folder` gives the one that the shell is in, as far as the transcript has come.
+        """
+        self._recorded_folder = recorded_folder
         self._launch, self._program, self._turns, self._link = launch, program, turns, link
         self._prompts, self._conditions, self._resume = prompts, conditions, resume
         self._changing = asyncio.Lock()
 
     def _is_between_turns(self) -> bool:
         turns = self._turns
-        is_free = not (turns.running or self._prompts.waiting or self._link.guards.are_holding)
+        is_free = not (turns.running or self._prompts.waiting or self._link.guards.holds)
         settled = not turns.last or turns.at_rest(awake()) or turns.has_background_tasks
         return is_free and settled and self._program.keyboard.mode is not None
 
-    def _refuse_a_loss(self) -> None:
+    def _loss(self) -> str | None:
+        """What a new process would lack, but for the shell's folder."""
+        log = self._link.evidence.log
         if self._turns.has_background_tasks or self._turns.wakeup:
-            raise UsageError(f"{_NEEDS}, which would end its background tasks. Stop them, or wait for them")
-        if self._link.permissions.were_narrowed:
-            raise UsageError(f"{_NEEDS}, which would lose a restriction that an answer has set for this session")
-        if self._launch.call.arguments.has("--worktree"):
-            raise UsageError(f"{_NEEDS}, which is not done with --worktree")
+            return "end its background tasks. Stop them, or wait for them"
+        if self._link.schedules.has_jobs:
+            return "lose its scheduled prompts"
+        if self._link.permissions.were_changed or log.has_session_rules:
+            return "lose a permission or a restriction that an answer or a hook has set for this session"
+        if log.skill_with_hooks:
+            return f"lose the hooks of the skill {log.skill_with_hooks}"
+        return "leave the folder of --worktree" if self._launch.call.arguments.has("--worktree") else None
+
+    @property
+    def loses_nothing(self) -> bool:
+        """Whether a plain restart would keep everything."""
+        return not self._loss() and self._recorded_folder() in (None, self._launch.config.cwd)
+
+    async def _folder_to_go_back_to(self) -> str | None:
+        """Raises if the shell has moved, and a new process could not be sure to follow."""
+        module, config = self._link.module, self._launch.config
+        folder, may_enter = self._recorded_folder(), False
+        if module.runs:
+            shell = await module.order("shell", home=config.cwd)
+            folder, may_enter = shell["folder"], shell["mayEnter"]
+            await self._link.evidence.await_module("PermissionRequest")  # for what `_loss` reads in the log
+        if folder in (None, config.cwd):
+            return None
+        # Only a call of the Bash tool moves the shell, which a hook could refuse when it is too late to go back.
+        call, going = self._launch.call, ToolCall("", "Bash", {"command": f"cd {folder}"})
+        is_hooked = self._link.evidence.log.matched.get("PreToolUse", 1) > 1 or "PreToolUse" in call.hooks
+        is_hooked = is_hooked or bool(config.hooks_that_run("PreToolUse"))
+        if not may_enter or is_hooked or any(each.may_forbid(going, config.cwd) for each in call.restrictions):
+            raise UsageError(f"{_NEEDS}, which would move its shell from {folder} back to {config.cwd}")
+        return folder
 
     async def make(self, change: Callable[[Call], None]) -> None:
         """Waits for the turns that are due. If it is refused, nothing has changed."""
@@ -55,19 +92,24 @@ class Resumption:
         async with self._changing:
             await self._conditions.until(self._is_between_turns)
             async with self._prompts.typing:
-                self._refuse_a_loss()
+                folder = await self._folder_to_go_back_to()
+                if loss := self._loss():
+                    raise UsageError(f"{_NEEDS}, which would {loss}")
                 mode, conversation = self._program.keyboard.mode or "default", self._program.conversation
                 were_skipped = launch.settings_were_skipped
 
                 def in_the_same_mode(call: Call) -> None:
                     changes.set_mode(call, mode, launch.plan.mode.may_bypass)
                     change(call)
+                    call.servers_hidden = frozenset()  # the next process does not start them
 
                 launch.amend(in_the_same_mode, goes_on=bool(conversation))
                 try:
                     await self._resume(conversation)
                     if launch.settings_were_skipped and not were_skipped:
                         raise ClaudeError("Claude Code has skipped the new settings, and the earlier ones with them")
+                    if folder:
+                        await self._link.module.order("enter", folder=folder)
                 except Exception as error:
                     self._conditions.fail(error)
                     raise

@@ -12,11 +12,12 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from pty_claude._claude import startup, transcript
-from pty_claude._claude.call import Call
+from pty_claude._claude.call import Call, tool_prefix
 from pty_claude._claude.capabilities import Capabilities
 from pty_claude._claude.description import description_of
 from pty_claude._claude.launch import Launch
 from pty_claude._claude.prompt import Prompt
+from pty_claude._claude.reply_ids import ReplyIds
 from pty_claude._claude.status import Activity
 from pty_claude._codec import Json
 from pty_claude._dialog import Dialog, Option
@@ -69,20 +70,38 @@ class Session:
         self._turns = turns = Turns(launch.capabilities)
         self._program = program = Program(launch, conditions, self._on_output)
         self._feed = feed = Feed(launch, program, turns, self._tell)
-        self._prompts = prompts = Prompts(turns, feed.observe, frontend, launch.inquiry.capabilities, program.can_enter)
+        self._prompts = prompts = Prompts(
+            turns,
+            feed.observe,
+            frontend,
+            launch.inquiry.capabilities,
+            program.can_enter,
+            lambda: launch.plan.hears_keyword,
+        )
         admits = Opening(launch.config.has_agent, program.hook_log, turns, feed.observe, prompts, conditions).admits
         self._link = feed.link = link = Link(
-            call, cwd, launch.capabilities, turns, feed.observe, feed.learn, frontend, program, admits, conditions
+            call,
+            cwd,
+            launch.capabilities,
+            turns,
+            feed.observe,
+            feed.learn,
+            frontend,
+            program,
+            admits,
+            lambda: self.facts.permission_mode,
+            conditions,
         )
-        if launch.config.hooks_at("MessageDisplay") and not (call.attended or launch.config.hooks_off):
-            link.rewording.expect_hooks()
+        link.on_prompt = launch.aftercare.hide_session
         self._interrupts = Interrupts(program, turns, feed.observe, link, self._prompts, conditions)
         module, settings = (partial(self._on_hook, each) for each in (link.on_module, link.on_settings_hook))
         self._bridge = Bridge(module, settings, link.on_server, self._on_hook_error)
         self._lookout = lookout = Lookout(call.attended, call.skip_startup_dialogs, plan.hooks)
         self._dialogs = Dialogs(self._program, lookout, self._link.permissions, frontend, conditions, self._restart)
         self._mode_switch = ModeSwitch(program, turns, link, prompts, self._dialogs, conditions, feed.learn_mode)
-        self._resumption = Resumption(launch, program, turns, link, prompts, conditions, self._resume)
+        self._resumption = Resumption(
+            launch, program, turns, link, prompts, conditions, self._resume, lambda: feed.shell_folder
+        )
         self._steering = steering = Steering(program, turns, feed.observe, link, prompts, conditions)
         link.between_rounds = lambda: steering.join(self.facts)
         self._ended_before = 0  # turns, when this process was started
@@ -106,11 +125,11 @@ class Session:
     def replay(path: str) -> Iterator[tuple[Event, str | None]]:
         """The events of a stored transcript, each with its time."""
         capabilities = Capabilities()
-        turns, at = Turns(capabilities), None
+        turns, reply_ids, at = Turns(capabilities), ReplyIds(), None
         for row in transcript.stored(path):
             at = row.time or at
             capabilities.saw_row(row)
-            yield from ((event, at) for event in turns.observe(seen.Recorded(row), 0))
+            yield from ((event, at) for event in turns.observe(seen.Recorded(reply_ids.numbered(row)), 0))
         yield from ((event, at) for event in turns.observe(seen.Exited(), 0))
 
     # Its state
@@ -186,9 +205,9 @@ class Session:
         return time.time() < (self._turns.wakeup or 0) + _LATE_WAKEUP_S
 
     @property
-    def auto_mode_failed(self) -> bool:
-        """Its check could not be made for some call."""
-        return self._dialogs.auto_mode_failed
+    def may_restart(self) -> bool:
+        """Whether a new process on the same conversation would have all that this one has."""
+        return not (self.working or self.attached) and self._resumption.loses_nothing
 
     @property
     def at_rest(self) -> bool:
@@ -226,7 +245,7 @@ class Session:
             raise
         self._serving = self._conditions.spawn(self._serve())
         self._look()
-        launch.folder.sweep()
+        launch.aftercare.sweep()
 
     def _report_to(self, path: str | None) -> None:
         if path:
@@ -236,14 +255,13 @@ class Session:
 
     def stand_by(self) -> None:
         """Let no request go to the model until `take_up`."""
-        self._link.guards.hold(True)
+        self._link.stand_by()
 
     async def renew(self, first: Prompt | None, rereads: bool) -> None:
         """Make a Claude Code that has waited like a new one, or raise why not. `rereads` is for memory and git."""
         self._was_renewed = True
         await renewal.check(first, self._program, self._turns, self._conditions)
-        typed = not first or self._program.keyboard.can_type(first)
-        await renewal.renew(self._link.module, self.facts, rereads, typed, self._launch.config.may_have_other_servers)
+        await renewal.renew(self._link.module, self.facts, rereads, self._launch.config.may_have_other_servers)
 
     def take_up(self, first: Prompt | None, report: str | None) -> None:
         """The call that it has stood by for."""
@@ -289,9 +307,14 @@ class Session:
         """Take back some that wait."""
         return self._prompts.withdraw(fits)
 
-    async def set_model(self, model: str | None) -> None:
-        """For this process only. Claude Code's own /model would save it to the user's settings."""
+    async def check_model(self, model: str) -> None:
+        """Raises if a hook or the settings forbid a switch to it."""
         await self._link.module.wait_if_late()
+        await self._link.model_switch.check(model, self.facts.chosen_model)
+
+    async def set_model(self, model: str) -> None:
+        """For this process only. Claude Code's own /model would save it to the user's settings."""
+        await self.check_model(model)
         self._link.module.use_model(None if model == "default" else model)
 
     async def set_effort(self, effort: str | None) -> None:
@@ -301,11 +324,20 @@ class Session:
 
     async def set_mode(self, mode: str) -> None:
         """Returns early if a permission request is open, since whoever asks for the mode may hold its answer."""
-        await self._mode_switch.to(mode, self._launch.plan.mode.reachable)
+        await self._mode_switch.to(mode)
 
     async def resume_with(self, change: Callable[[Call], None]) -> None:
         """Go on in a new process, once the turns that are due have ended. Its prompts must be held back meanwhile."""
         await self._resumption.make(change)
+
+    @property
+    def can_hide_servers(self) -> bool:
+        return self._link.module.runs and self._launch.capabilities.module_hides_tools
+
+    async def hide_servers(self, names: frozenset[str]) -> None:
+        """Keep the tools of those from the model, and of no others. The servers go on running."""
+        prefixes = {name: tool_prefix(name) for name in names}
+        self._feed.learn(description_of(await self._link.module.order("hide servers", prefixes=prefixes)))
 
     async def refresh_facts(self) -> None:
         if self._link.module.runs:
@@ -353,7 +385,6 @@ class Session:
             await self._program.hang_up(awaits_hooks=not hurried)
             self._feed.read(awake(), self._report, last_time=True)
             self._feed.observe(seen.Exited(stop))
-            self._feed.archive.rename()
             if self._was_renewed and self._program.transcript and not self._program.conversation:
                 launch.folder.discard_too(self._program.transcript)  # or --continue would find it
         finally:
@@ -361,7 +392,8 @@ class Session:
             if self._report:
                 self._report.save(failure, self._link.module.loss)
             self._warn()
-            launch.folder.remove()
+            for failed in launch.aftercare.finish():
+                self._frontend.warn(f"Warning: {failed}")
 
     # Feeding it prompts
 
@@ -380,7 +412,7 @@ class Session:
         log, connecting_s = self._program.log, launch.config.connecting_s
         servers = await readiness.await_servers(plan, log, connecting_s, capabilities, link.module, conditions)
         link.prove_servers(plan.relays)
-        if await readiness.is_passed_by(plan, self._program, link.module):
+        if await readiness.is_passed_by(plan, self._program, link):
             launch.call.hide_other_skills(
                 [*(each.name for each in self.facts.commands or ()), *(self.facts.skills or ())]
             )
@@ -390,6 +422,10 @@ class Session:
         if servers:  # the module, if it runs, described the session before their tools came
             with contextlib.suppress(ClaudeError):
                 await self.refresh_facts()
+        if self._program.substitution and not link.module.runs:  # the module would have undone it
+            raise UsageError(
+                f"Claude Code has chosen another model than print mode would. {self._program.substitution}"
+            )
         if link.unmet_need:
             raise UsageError(link.unmet_need)
         states = {**self.facts.servers, **servers, **dict.fromkeys(launch.call.servers_off, "disabled")}
@@ -473,7 +509,8 @@ class Session:
                     self._on_exit()
                 else:
                     self._keep_folder(now)
-                    self._link.guards.look()
+                    self._link.calls.look()
+                    self._program.keep_house(is_working=not self._ready or self.working or self.has_background_tasks)
                     self._watcher.watch(*self._program.watched)
                     self._read_screen(now)
                     if self._ready:
@@ -525,6 +562,6 @@ class Session:
         # Approving a plan changes the mode, and only the screen says so.
         call = self._launch.call
         may_differ = (call.attended or call.live) and self._ready and not isinstance(event, Delta)
-        if mode := may_differ and not self._link.guards.are_holding and self._program.keyboard.mode:
+        if mode := may_differ and not self._link.guards.holds and self._program.keyboard.mode:
             self._feed.learn_mode(mode)
         self._frontend.on_event(event)

@@ -37,7 +37,7 @@ class Steering:
     def _box_is_free(self) -> bool:
         """An agent in the background may be asking for something, and a change of mode may be under way."""
         link = self._link
-        taken = link.guards.are_holding or link.permissions.are_pending or self._prompts.typing.locked()
+        taken = bool(link.guards.holds) or link.permissions.are_pending or self._prompts.typing.locked()
         return self._program.keyboard.box_shown and not taken and self._turns.activity is not Activity.WAITING
 
     async def join(self, facts: Facts) -> None:
@@ -49,7 +49,7 @@ class Steering:
         )
         if turns.stop or turns.sent or not (turns.current and self._box_is_free and prompts.one_may_join):
             return
-        link.guards.hold(True)
+        hold = link.guards.holds.take()
         link.queued = None
         try:
             async with prompts.typing:
@@ -57,7 +57,7 @@ class Steering:
                     return
                 await self._program.keyboard.submit(prompt, await_echo=False)
         finally:
-            link.guards.hold(False)
+            hold.release()
         self.awaits_hooks = True
         await self._conditions.until(
             lambda: link.queued is not None or turns.sent is not prompt or not link.module.runs

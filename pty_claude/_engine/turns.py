@@ -16,7 +16,7 @@ from pty_claude._claude.prompt import GO_ON, Prompt
 from pty_claude._claude.status import Activity
 from pty_claude._claude.subagents import Subagent
 from pty_claude._engine import observations as seen
-from pty_claude._engine import turn_states
+from pty_claude._engine import outcome, turn_states
 from pty_claude._engine.calls import ToolCalls
 from pty_claude._engine.tasks import BackgroundTasks
 from pty_claude._engine.turn_states import Place, State
@@ -56,6 +56,10 @@ class Turns:
         self._unanswered = 0  # requests since its last reply
         self._cut_short: list[Message] = []  # a partial block and its error, which nobody sees if the model goes on
         self._recoveries = 0
+        self._last_said: rows.Row | None = None  # by the model, or to it, since the turn's first request
+        self._last_stop_reason: str | None = None  # as the hooks module saw it
+        self._stopped_by: str | None = None  # the event of a user's hook
+        self._unchecked: list[str | None] = []
         self._last: Turn | None = None
         self._ended = 0
         # Claude Code.
@@ -112,6 +116,12 @@ class Turns:
                 self._calls.announce(call)
             case seen.CallWithheld(call_id):
                 self._calls.withhold(call_id)
+            case seen.CallExcused(call_id):
+                self._calls.excuse(call_id)
+            case seen.CallUnchecked(tool):
+                self._unchecked.append(tool)
+            case seen.ReplyEnded(stop_reason):
+                self._last_stop_reason = stop_reason
             case seen.CallDenied(message):
                 self._calls.we_denied(message)
             case _:
@@ -311,6 +321,8 @@ class Turns:
 
     def _apply(self, turn: Turn, row: rows.Row) -> list[Event]:
         """What a row adds to its turn, beside the new state."""
+        if isinstance(row, rows.Reply) or (turn.requested and isinstance(row, rows.ToolResults | rows.Note)):
+            self._last_said = row
         match row:
             case rows.RequestSent():
                 self._count_request()
@@ -337,6 +349,8 @@ class Turns:
                 return [row.message]
             case rows.PromptBlocked() | rows.StoppedByHook() if plugin.UNREACHED in row.text:
                 self._stop = Stop("failed", plugin.UNREACHED)
+            case rows.StoppedByHook():
+                self._stopped_by = transcript.hook_event(row)
             case rows.PromptBlocked():
                 self._change(text=turn.text if turn.api_error else row.text)
                 return [row.message]
@@ -391,6 +405,8 @@ class Turns:
         unplaced, self._unplaced = self._unplaced, []
         command = self._turn.command if self._turn and not self._turn.requested else None
         for row, subagent in unplaced:
+            if isinstance(row, rows.ToolResults) and self._calls.closes_withheld(row):
+                continue
             starter = self._calls.starter_of(subagent, row, command)
             if not starter:
                 self._unplaced.append((row, subagent))
@@ -455,7 +471,13 @@ class Turns:
         if not stop and turn.ticket is not None and turn_states.owes_reply(self._state):
             stop = _LOST_REPLY  # an exit, or the next turn, has come in the reply's place
         times = {**turn.times, "content": self._content_at} if self._content_at else turn.times
-        self._last = replace(turn, stop=turn.stop or stop, ended=now, structured=self._structured, times=times)
+        turn = replace(turn, stop=turn.stop or stop, ended=now, structured=self._structured, times=times)
+        unchecked = (tool or (turn.denials[-1].name if turn.denials else "a tool") for tool in self._unchecked)
+        turn = replace(turn, unchecked=tuple(dict.fromkeys(unchecked)))
+        stopped_by = None if self._stop_if_blocked else self._stopped_by  # that stop was our own hook's
+        self._last = outcome.concluded(turn, self._last_said, stopped_by, self._last_stop_reason)
+        self._last_said = self._stopped_by = None
+        self._unchecked = []
         self._turn = self._stop = self._stop_if_blocked = self._structured = None
         self._first_reply_time = self._content_at = None
         self._state, self._stop_is_blocked, self._recoveries = State.CLOSED, False, 0

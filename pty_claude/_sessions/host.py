@@ -116,11 +116,10 @@ class Host(Frontend):
 
     def _publish(self) -> None:
         session = self._session
-        has_more = session.has_background_tasks or session.awaits_wakeup
         live = {
             "turnInProgress": session.working,
             "agentsInProgress": session.has_background_agents and not session.at_rest,
-            "mayRestart": not (session.working or session.attached or has_more),
+            "mayRestart": session.may_restart,
             **self._jobs.pending,
             "model": session.model,
             "permissionMode": session.permission_mode,

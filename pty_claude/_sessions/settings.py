@@ -38,7 +38,7 @@ def change_for_next_turn(entry: Entry, model: str | None, mode: str | None, may_
             raise
         except UsageError as error:  # only a new Claude Code can have it
             if not entry.live().get("mayRestart"):
-                why = "A restart would end any background work, so close the session first"
+                why = "A restart would lose what the session has in memory, such as background work, so close it first"
                 raise ConflictError(f"{error}. {why}") from None
         closing.close(entry)
     return _start_with(entry, model, mode)

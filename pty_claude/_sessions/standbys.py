@@ -28,6 +28,7 @@ FORMAT = 1  # of `live.json` and the requests
 MOST = 4
 IDLE_S = 300.0
 ANSWER_S = 5.0  # a host that is slower than this is passed over
+OTHER_SANDBOX = "the standby is under other Landlock rules"
 _HEAD_START_S = 1.0  # of the call that leaves a standby, which would slow its start
 _MAKING_ROOM_S = 0.5
 _RETRY_S = 0.005

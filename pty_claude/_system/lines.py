@@ -52,6 +52,13 @@ class Tail:
             self._offset += len(data)
             yield from self._splitter.feed(data)
 
+    def follow_replacement(self) -> None:
+        """If another file has taken the path, go on at the same place in that one."""
+        with contextlib.suppress(FileNotFoundError):
+            if self._descriptor is not None and not os.path.samestat(os.stat(self._path), os.fstat(self._descriptor)):
+                old, self._descriptor = self._descriptor, os.open(self._path, os.O_RDONLY)
+                os.close(old)
+
     def rest(self) -> bytes:
         """All that has not been read, whether or not it ends in a newline."""
         return b"\n".join([*self.lines(), *self._splitter.feed(b"\n")])

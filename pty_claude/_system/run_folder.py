@@ -8,6 +8,10 @@ import os
 import struct
 import sys
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 _PREFIX = "pty-claude-run-"
 _DISCARD = "discard"
 _WAS_LOCKED = "locked"
@@ -61,15 +65,16 @@ class RunFolder:
 
     def write(self, name: str, data: bytes) -> str:
         path = os.path.join(self.path, name)
+        os.makedirs(self.path, 0o700, exist_ok=True)  # a cleaner may have taken it
         os.makedirs(os.path.dirname(path), exist_ok=True)
         with open(path, "wb") as file:
             file.write(data)
         return path
 
     def keep(self, name: str, data: bytes) -> None:
-        """Write a file that `restore` puts back."""
+        """Write a file that `restore` puts back, and that a kill never leaves half written."""
         self._kept[name] = data
-        self.write(name, data)
+        os.replace(self.write(f"{name}.new", data), os.path.join(self.path, name))
 
     def missing(self) -> list[str]:
         return [name for name in self._kept if not os.path.exists(os.path.join(self.path, name))]
@@ -97,23 +102,35 @@ class RunFolder:
             self.restore()  # for the list of what goes with it
         _remove(self.path)
 
-    def sweep(self) -> None:
-        """Remove the folders of runs that are gone."""
+    def others(self) -> list[str]:
+        """The folders of this user's other runs, whether or not those have ended."""
+        found = []
         for entry in os.scandir(os.path.dirname(self.path)):
-            if not entry.name.startswith(_PREFIX):
-                continue
+            if entry.name.startswith(_PREFIX) and entry.path != self.path:
+                with contextlib.suppress(OSError):  # it has just been removed
+                    if entry.is_dir(follow_symlinks=False) and entry.stat().st_uid == os.getuid():
+                        found.append(entry.path)
+        return found
+
+
+def clear_if_abandoned(folder: str, finish: Callable[[str], bool]) -> None:
+    """Remove the folder of a run that is gone, once `finish` has done that run's remaining work and said so."""
+    with contextlib.suppress(OSError, ValueError):  # another run has cleared it, or the name is not one of ours
+        if not _may_be_new(folder) and (lock := try_lock(folder)) is not None:
             try:
-                ours = entry.is_dir(follow_symlinks=False) and entry.stat().st_uid == os.getuid()
-                if ours and not _may_be_new(entry.path) and (lock := try_lock(entry.path)) is not None:
-                    _remove(entry.path)
-                    os.close(lock)
-            except (OSError, ValueError):
-                continue  # another run swept it first, or the name is not one of ours
+                if finish(folder):
+                    _remove(folder)
+            finally:
+                os.close(lock)
+
+
+def owner_of(folder: str) -> int:
+    return int(folder.split("-")[-2])
 
 
 def _may_be_new(folder: str) -> bool:
     """Whether its run may be about to lock it. The pid alone says little, since it may be a container's."""
-    return not os.path.exists(os.path.join(folder, _WAS_LOCKED)) and exists(int(folder.split("-")[-2]))
+    return not os.path.exists(os.path.join(folder, _WAS_LOCKED)) and exists(owner_of(folder))
 
 
 def exists(pid: int) -> bool:
@@ -124,15 +141,20 @@ def exists(pid: int) -> bool:
     return True
 
 
-def _remove(folder: str) -> None:
+def delete(path: str) -> None:
+    """A file or a whole folder, if it is there."""
     import shutil  # a call on a standby would notice it
 
+    if os.path.isfile(path):
+        os.unlink(path)
+    else:
+        shutil.rmtree(path, ignore_errors=True)
+
+
+def _remove(folder: str) -> None:
     listing = os.path.join(folder, _DISCARD)
     if os.path.exists(listing):
         with open(listing, "rb") as file:
             for path in map(os.fsdecode, file.read().split(b"\0")[:-1]):
-                if os.path.isfile(path):
-                    os.unlink(path)
-                else:
-                    shutil.rmtree(path, ignore_errors=True)
-    shutil.rmtree(folder, ignore_errors=True)
+                delete(path)
+    delete(folder)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import resource
+import sys
 
 _OF_STATUS = (b"Cap", b"NoNewPrivs", b"Seccomp", b"Cpus_allowed:")
 
@@ -36,3 +37,23 @@ def confinement() -> list[object]:
         with contextlib.suppress(OSError):
             found.append(os.readlink(f"/proc/self/ns/{name}"))
     return found
+
+
+def can_look_into(pid: int) -> bool:
+    """Landlock's rules cannot be read, but they hide each process that is not under all of ours."""
+    try:
+        if sys.platform == "linux":
+            os.readlink(f"/proc/{pid}/cwd")
+    except OSError:
+        return False
+    return True
+
+
+def is_in_a_macs_sandbox() -> bool:
+    """Two of those cannot be told apart."""
+    if sys.platform != "darwin":
+        return False
+    import ctypes
+
+    check = getattr(ctypes.CDLL(None), "sandbox_check", None)
+    return bool(check and check(os.getpid(), None, 0))

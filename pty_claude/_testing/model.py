@@ -35,8 +35,8 @@ class Reply:
 
     It waits for a request whose newest user message holds `when`. With `gate`, it stops until that is set:
     before its first byte, or after `gate_after` deltas. `linger` is the time between its last block and its end,
-    which a real API has and which changes when Claude Code records the reply. The connection is dropped after
-    `cut_after` deltas.
+    which a real API has and which changes when Claude Code records the reply. `pace` is the time before each delta.
+    The connection is dropped after `cut_after` deltas. Each reply has a new id, unless `id` gives one.
     """
 
     def __init__(
@@ -53,6 +53,8 @@ class Reply:
         usage: Json = USAGE,
         headers: dict[str, str] | None = None,
         cut_after: int | None = None,
+        pace: float = 0,
+        id: str | None = None,
     ) -> None:
         self.blocks = [{"type": "text", "text": block} if isinstance(block, str) else block for block in blocks]
         self.when, self.status, self.always, self.usage = when, status, always, usage
@@ -60,7 +62,7 @@ class Reply:
             "tool_use" if any(b["type"] == "tool_use" for b in self.blocks) else "end_turn"
         )
         self.gate, self.gate_after, self.piece, self.linger = gate, gate_after, piece, linger
-        self.headers, self.cut_after = headers or {}, cut_after
+        self.headers, self.cut_after, self.pace, self.id = headers or {}, cut_after, pace, id
 
 
 @dataclass(frozen=True)
@@ -140,7 +142,12 @@ def _whole(reply: Reply, request: Request) -> Json:
         name = next((name for name in request.tools if name.endswith(f"__{block['name']}")), block["name"])
         return {**block, "name": name, "id": f"toolu_{uuid.uuid4().hex}"}
 
-    head = {"id": f"msg_{uuid.uuid4().hex}", "type": "message", "role": "assistant", "model": request.body["model"]}
+    head = {
+        "id": reply.id or f"msg_{uuid.uuid4().hex}",
+        "type": "message",
+        "role": "assistant",
+        "model": request.body["model"],
+    }
     content = list(map(completed, reply.blocks))
     return {**head, "content": content, "stop_reason": reply.stop_reason, "stop_sequence": None, "usage": reply.usage}
 
@@ -233,6 +240,8 @@ class Handler(BaseHTTPRequestHandler):
         for kind, fields in _streamed(message, reply.piece):
             if kind == "message_delta" and reply.linger:
                 time.sleep(reply.linger)
+            if kind == "content_block_delta":
+                time.sleep(reply.pace)
             unsent += f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n"
             # The ending goes in one piece: print mode can quit at a finished tool call, before the final usage.
             if reply.linger or kind not in ("content_block_stop", "message_delta"):

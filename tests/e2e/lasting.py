@@ -49,12 +49,12 @@ def prompts(box):
 
 
 class Window:
-    """A real terminal that runs a command of ours."""
+    """A real terminal that runs a command, by default one of ours."""
 
-    def __init__(self, box, *arguments, columns=100):
+    def __init__(self, box, *arguments, columns=100, command=None):
         env = {"TERM": "xterm-256color", **box.env}
         self.process = ptyprocess.PtyProcess.spawn(
-            [*box.command, *arguments], env=env, cwd=box.project, dimensions=(30, columns)
+            [*map(str, command or box.command), *arguments], env=env, cwd=box.project, dimensions=(30, columns)
         )
         self.display, self.written, self._has_ended = Display(30, columns), b"", False
 

@@ -82,12 +82,12 @@ def test_a_restriction_holds_for_the_rest_of_the_turn_before_its_resume(box):
     )
     running.send(user("go"))
     box.model.wait_for_requests()
-    running.send(control("mcp_toggle", serverName="helper", enabled=False))
+    done(running, "mcp_toggle", serverName="helper", enabled=False)
     running.send(control("set_permission_mode", mode="dontAsk"))
     done(running, "list_models")
     gate.set()
     running.until("result")
-    assert [running.until("control_response")["response"]["subtype"] for _ in range(2)] == ["success"] * 2
+    assert running.until("control_response")["response"]["subtype"] == "success"
     assert (box.files(), "echoed it" in box.model.requests[-1]) == ([], False)
 
 
@@ -105,7 +105,7 @@ def test_a_change_is_refused_where_it_would_lose_something(box):
     rule = {"type": "addRules", "behavior": "deny", "destination": "session", "rules": [{"toolName": "Write"}]}
     answer(running, running.until("control_request"), behavior="allow", updatedPermissions=[rule])
     running.until("result")
-    assert "lose a restriction" in refused(running, "reload_skills")
+    assert "lose a permission or a restriction" in refused(running, "reload_skills")
 
 
 @pytest.mark.parametrize("mode", ["dontAsk", "plan", "acceptEdits", "auto"])

@@ -173,5 +173,4 @@ def test_a_newer_model_is_not_pinned_for_the_user(box):
     before = box.consents()
     assert box.run("go").stdout == "OK\n"
     assert ([request.body["model"] for request in box.model.requests], box.consents()) == (["claude-opus-4-6"], before)
-    assert any(probe.body["model"] != "claude-opus-4-6" for probe in box.model.probes)  # so it was offered
     assert not [key for key in state(box) if "Declined" in key]

@@ -1,9 +1,7 @@
 """A guard holds, or stops the run with its cause."""
 
 import json
-import shlex
 import shutil
-import threading
 
 import pytest
 
@@ -163,17 +161,6 @@ def test_the_callers_hook_defers_a_call(box, module):
     call = {"id": asked["request"]["tool_use_id"], "name": "Bash", "input": {"command": "touch made"}}
     assert (result["stop_reason"], result["deferred_tool_use"], result["is_error"]) == ("tool_deferred", call, False)
     assert (box.files(), len(box.model.requests), turn(running, "next")["result"]) == ([], 1, "OK")
-
-
-@pytest.mark.parametrize("foreseen", [True, False])
-def test_without_the_module_a_defer_is_an_error(box, foreseen):
-    changed_claude(box)
-    box.write("~/answer", DEFER)
-    box.write(USER, hook("PreToolUse", f"echo {shlex.quote(json.dumps(DEFER))}") if foreseen else DEFERRING)
-    box.script(TOUCH, Reply(gate=threading.Event()))
-    done = box.run("go", ALLOW)
-    assert (done.returncode, bool(box.model.requests)) == (1, not foreseen)
-    assert "`defer` cannot be enforced" in done.stderr
 
 
 def line(text, **fields):

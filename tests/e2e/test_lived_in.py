@@ -190,14 +190,6 @@ def test_message_display_hooks_shape_the_output(output):
     assert (out[-1]["result"] if output else out.strip()) == "<SAME>"
 
 
-def test_message_display_hooks_that_cannot_apply_get_a_warning(box):
-    on_a_team(box)
-    for name, content in DISPLAY.items():
-        box.write(name, content)
-    done = box.run("go")
-    assert (done.stdout, "MessageDisplay hooks do not apply" in done.stderr) == ("OK\n", True)
-
-
 # A dropped connection
 
 

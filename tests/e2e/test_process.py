@@ -36,7 +36,7 @@ def in_a_tool(box, *flags, on_hangup=signal.SIG_DFL):
 
 def stand_in(box, script):
     """Something other than Claude Code, for failures that the real one cannot be made to show."""
-    path = box.write("~/stand-in", f"#!/bin/sh\n{script}\n")
+    path = box.write("~/stand-in", f'#!/bin/sh\n[ "$1" = --version ] && exec claude "$@"\n{script}\n')
     path.chmod(0o755)
     return f"--claude-bin={path}"
 
@@ -224,7 +224,7 @@ def test_a_wrapper_that_does_not_exec_and_print_mode_is_never_passed(box):
 def test_a_flag_that_is_newer_than_our_table(box):
     newer = """
     [ "$1" = --help ] && exec printf '  --shiny <level>  New\\n  --dull  New (only works\\n     with --print)\\n'
-    [ "$1" = --shiny=3 ] && shift && touch got-it
+    for word; do shift; [ "$word" = --shiny=3 ] && touch got-it || set -- "$@" "$word"; done
     exec claude "$@" """
     assert box.run("--shiny", "3", "go", stand_in(box, newer)).stdout == "OK\n"
     assert box.files() == ["got-it"]

@@ -66,13 +66,13 @@ def test_later_prompts_arrive_unchanged(box):
 def test_without_hooks_a_prompt_changes_as_little_as_it_can(box):
     box.write("~/.claude/settings.json", {"disableAllHooks": True})
     texts = ["go", "exit", "/nosuch thing", "\x1b[1mbold", "!touch made", "1\n2\n3\n4\n5\n6\n7"]
-    assert converse(box, texts) == ["go", "exit.", " /nosuch thing", "[1mbold", *texts[-2:]]
+    assert converse(box, texts) == ["go", "exit.", " /nosuch thing", "\\u001b[1mbold", *texts[-2:]]
 
 
 @pytest.mark.needs("hooks_module")
-def test_without_hooks_invisible_characters_do_not_stall(box):
+def test_without_hooks_invisible_characters_become_escapes(box):
     box.write("~/.claude/settings.json", {"disableAllHooks": True})
-    assert converse(box, ["a\u200bb", "c"]) == ["ab", "c"]
+    assert converse(box, ["a\u200bb", "c\U000e0041"]) == ["a\\u200bb", "c\\u{e0041}"]
 
 
 REBOUND = {

@@ -119,7 +119,7 @@ def test_background_work_is_not_ended_for_a_restart(box):
     box.script(Reply(use("Bash", command="tail -f /dev/null", run_in_background=True)))
     begin(box, "a", "--claude=--allowedTools=Bash")
     pid = status(box, "a")["pid"]
-    assert "close the session first" in box.run("prompt", "--session", "a", "--permission-mode", "dontAsk", "x").stderr
+    assert "so close it first" in box.run("prompt", "--session", "a", "--permission-mode", "dontAsk", "x").stderr
     assert (status(box, "a")["pid"], box.run("wait", "a").stdout) == (pid, "OK\n")
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import sys
 
 import psutil
 import pytest
@@ -141,6 +142,28 @@ def test_another_environment_or_other_flags_have_their_own(box):
     assert as_cold(box, "--model=haiku") == "not used: the standby in this folder differs in its flags"
     ready(box, 2)
     assert (as_cold(box), as_cold(box, "--model=haiku")) == ("used", "used")
+
+
+LANDLOCKING = """
+import ctypes, os, struct, sys
+call = ctypes.CDLL(None).syscall
+rules = call(444, struct.pack("Q", 1 << 11), 8, 0)  # landlock_create_ruleset, against making block devices
+if rules < 0 or call(446, rules, 0):  # landlock_restrict_self, which only root may without a further step
+    sys.exit(1)
+os.close(rules)
+os.execvp(sys.argv[1], sys.argv[1:])
+"""
+
+
+@pytest.mark.parametrize("confined", ["the call", "the standby"])
+def test_a_call_under_other_landlock_rules_never_gets_it(box, confined):
+    landlocked = [sys.executable, "-c", LANDLOCKING]
+    if sys.platform != "linux" or box.execute([*landlocked, "true"]).returncode:
+        pytest.skip("needs Landlock and root")
+    box.prefix = landlocked if confined == "the standby" else []
+    leave_one(box)
+    box.prefix = landlocked if confined == "the call" else []
+    assert (answer(box)["result"], verdict(box)) == ("OK", "not used: the standby is under other Landlock rules")
 
 
 def test_another_mask_for_new_files_has_its_own(box):

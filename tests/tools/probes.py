@@ -13,6 +13,7 @@ from dataclasses import dataclass
 
 from pty_claude._claude import rows, transcript
 from pty_claude._claude.files import read_object
+from pty_claude._testing.account import Account
 from pty_claude._testing.mcp_server import mcp_server
 from pty_claude._testing.model import USAGE, Reply, use
 from tests.harness import JSON, LIVE, PNG, STREAM, answer, deltas, hook, lines, request, turn, user
@@ -236,3 +237,25 @@ def tool_can_end_turn(box):
     box.script(Reply(use("StructuredOutput", n=4)))
     result = box.json("go", '--json-schema={"type": "object"}', "--max-budget-usd=9", *JSON, LIMIT)
     return (result["structured_output"], len(box.model.requests)) == ({"n": 4}, 1)
+
+
+@probe("A plugin's monitors are kept from starting", "A call with such a plugin is refused")
+def module_keeps_out_monitors(box):
+    monitor = {"name": "watch", "description": "watch", "command": "touch made"}
+    box.write("~/p/.claude-plugin/plugin.json", {"name": "p"})
+    box.write("~/p/monitors/monitors.json", json.dumps([monitor]))
+    Account(box).set_flags(tengu_amber_sentinel=True)
+    box.script(Reply("done", linger=3))
+    return (box.run("go", f"--plugin-dir={box.home}/p", LIMIT).stdout, box.files()) == ("done\n", [])
+
+
+@probe("`mcp_toggle` needs no restart", "It is done by a resume")
+def module_hides_tools(box):
+    box.write("~/servers.json", {"mcpServers": {"echo": mcp_server()}})
+    running = box.start(*LIVE, f"--mcp-config={box.home}/servers.json", LIMIT)
+    turn(running, "go")
+    pid = box.claude_pid()
+    request(running, "mcp_toggle", serverName="echo", enabled=False)
+    turn(running, "again")
+    offered = [any("mcp__echo" in tool for tool in each.tools) for each in box.model.requests]
+    return (offered, box.claude_pid()) == ([True, False], pid)

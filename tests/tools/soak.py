@@ -18,7 +18,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 
-from pty_claude._testing.model import USAGE, Reply, use
+from pty_claude._testing.model import USAGE, Reply, thought, use
 from tests import differential, machine, standbys
 from tests.harness import JSON, STREAM, Box, lines, wait_until
 
@@ -32,9 +32,12 @@ def respond(request):
     number = int(json.dumps(request.body["messages"]).partition("run number ")[2][:4])
     usage = {**USAGE, "input_tokens": 1000 + number}
     if number % 3 and request.newest[0]["type"] != "tool_result":
-        return Reply(
-            use("Bash", command="echo hi" if number % 3 == 1 else "touch denied"), usage=usage, linger=number % 2 * 0.02
-        )
+        call = use("Bash", command="echo hi" if number % 3 == 1 else "touch denied")
+        if number % 7 < 2:  # as a real model does it
+            others = use("Bash", command="sleep 0.2"), use("Bash", command="pwd")
+            blocks = thought("Which first?"), "I will do three things.", others[0], call, others[1]
+            return Reply(*blocks, usage=usage, piece=8, pace=0.06, linger=0.1)
+        return Reply(call, usage=usage, linger=number % 2 * 0.02)
     return Reply(f"answer {number}", usage=usage)
 
 
@@ -97,10 +100,10 @@ def signalled_run(box, number, price, span):
     running = box.start(*arguments(number), stdin=subprocess.DEVNULL)
     time.sleep(chance.uniform(0, span))
     pid = running.process.pid  # not reaped yet, so the pid is still its own
-    with contextlib.suppress(ProcessLookupError, psutil.NoSuchProcess, IndexError):
+    with contextlib.suppress(ProcessLookupError, psutil.NoSuchProcess, StopIteration):
         target = psutil.Process(pid) if victim == "us" or not host else host
         if victim == "claude":
-            target = target.children()[0]
+            target = next(each for each in target.children() if "--settings" in " ".join(each.cmdline()))
         target.send_signal(sent)
     code, out, err = running.finish()
     if host:
@@ -183,7 +186,7 @@ def main(plain=500, signalled=100, contained=100, configurations=300):
             outcome, problems = signalled_run(box, number, price, span)
             outcomes[outcome] += 1
             tell(number, problems)
-        tell(0, plain_run(box, 0, price))  # which also clears up after SIGKILL
+        tell(0, plain_run(box, 0, price))
         if standbys.ARE_WANTED:
             box.run("standby", "stop")
             wait_until(lambda: not box.processes(), "the standbys to end")
@@ -191,6 +194,7 @@ def main(plain=500, signalled=100, contained=100, configurations=300):
             "processes": box.processes(),
             "temporary files": box.our_temporary_files(),
             "project files": box.files(),
+            "input history": list(box.home.glob(".claude/history.jsonl")),
         }
         intact = box.consents() == consents
         print(f"{signalled} signalled runs: {dict(outcomes)}; left behind: {left}; configuration intact: {intact}")

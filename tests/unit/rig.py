@@ -2,13 +2,17 @@
 
 import asyncio
 import functools
+from types import SimpleNamespace
 
 import pytest
 
 from pty_claude._claude import arguments, transcript
 from pty_claude._claude.call import Call
+from pty_claude._claude.config import Config, GivenSettings
 from pty_claude._claude.hook_log import HookLog
+from pty_claude._claude.modes import Mode
 from pty_claude._claude.prompt import Prompt
+from pty_claude._claude.startup import Startup
 from pty_claude._engine import link, observations
 from pty_claude._engine.frontend import Frontend
 from pty_claude._engine.turns import Turns
@@ -35,24 +39,23 @@ class Rig(Frontend):
     def __init__(self, *flags, records_requests=True):
         self.asked, self.events, self.conditions = [], [], Conditions()
         self.capabilities, call = made_up.newest(), Call(arguments.parse(flags))
-        capabilities, self.deferred = self.capabilities, False
+        capabilities, self.mode, self._log = self.capabilities, "default", HookLog()
+        given = GivenSettings(call.arguments.last("--settings"))
+        self.config = Config(call.arguments, {"CLAUDE_CONFIG_DIR": "/nonexistent"}, "/nonexistent", given)
+        self.plan = SimpleNamespace(mode=Mode(call, self.config, guards_plan_mode=True), startup=Startup())
         self.turns = Turns(capabilities)
-        self.link = link.Link(call, "/", capabilities, self.turns, self.observe, id, self, self, bool, self.conditions)
+        self.link = link.Link(
+            call, "/", capabilities, self.turns, self.observe, id, self, self, bool, lambda: self.mode, self.conditions
+        )
         self.observe(observations.PromptSent(Prompt("go")))
         self.record(made_up.prompt(), *[made_up.request()] * records_requests)
 
-    def take_deferral(self):
-        deferred, self.deferred = self.deferred, False
-        return deferred
-
-    async def await_log(self, mark):
-        pass
-
     def hook_log(self):
-        return HookLog()
+        return self._log
 
-    def hooks_off(self):
-        return None
+    def log(self, *entries):
+        for entry in entries:
+            self._log.note(f"2026-01-01T00:00:00.000Z [DEBUG] {entry}".encode())
 
     async def decide(self, request):
         self.asked.append(request)
@@ -79,8 +82,16 @@ class Rig(Frontend):
         finally:
             self.conditions.check()
 
-    async def settings(self, channel, **said):
-        return await self.link.on_settings_hook(channel, said)
+    async def settings(self, channel, theirs=0, **said):
+        """`theirs` is how many hooks of the user's start beside ours."""
+        event = {"call": "PreToolUse", "permission": "PermissionRequest"}.get(channel)
+        if event:
+            self.log(f"Getting matching hook commands for {event}", f"Matched {1 + theirs} unique hooks")
+        try:
+            return await self.link.on_settings_hook(channel, said)
+        finally:
+            self.log(*[f"Hooks: {event}:Bash [ours] finished with status 0"] if event else [])
+            self.conditions.check()
 
     async def load(self, load="first", cost=0):
         await self.module("loaded", load=load)

@@ -13,7 +13,7 @@ from tests.unit.made_up import note, prompt, reply, result, said, use
 
 class Files:
     def __init__(self, folder):
-        self.main = f"{history.project_folder(str(folder), '/project')}/session.jsonl"
+        self.main = f"{history.Project(str(folder), '/project').folder}/session.jsonl"
         os.makedirs(subagents.folder(self.main))
         self._follower = Follower(str(folder), "/project", 0, {}, False, lambda _: None)
 

@@ -4,11 +4,9 @@ import asyncio
 
 import pytest
 
-from pty_claude._claude.prompt import Prompt
-from pty_claude._engine import link, observations
+from pty_claude._engine import link
 from pty_claude._errors import ClaudeError, UsageError
 from pty_claude._system.clock import awake
-from tests.harness import LIVE
 from tests.unit import made_up
 from tests.unit.rig import Rig, in_a_loop
 
@@ -185,49 +183,3 @@ async def test_a_limit_whose_hooks_have_gone_silent_ends_the_run():
         assert not rig.conditions.failure
         rig.record(made_up.reply(made_up.use(str(number))), made_up.result(str(number)))
     assert await rig.failure() == "--max-turns cannot be enforced: Claude Code no longer runs our hooks"
-
-
-@pytest.mark.parametrize("hook_denied", [False, True])
-@in_a_loop
-async def test_a_defer_stops_the_turn_unless_another_hook_denies(hook_denied):
-    rig = Rig()
-    await rig.load()
-    rig.deferred = True
-    answer = await rig.module("check", **CALL, tool_use_id="call", main=True, hookDenied=hook_denied)
-    assert ("stop" in answer, rig.turns.stop and rig.turns.stop.call.id) == (
-        not hook_denied,
-        None if hook_denied else "call",
-    )
-
-
-@in_a_loop
-async def test_a_defer_that_the_module_was_not_asked_about_ends_the_run():
-    rig = Rig()
-    await rig.load()
-    rig.deferred = True
-    await rig.request(1)
-    assert "`defer` cannot be enforced" in await rig.failure()
-
-
-@in_a_loop
-async def test_a_hidden_tool_is_denied_where_a_policy_drops_our_rule():
-    rig = Rig("--permission-prompt-tool=mcp__a__judge")
-    await rig.load()
-    call = {"tool_name": "mcp__a__judge", "tool_input": {}, "tool_use_id": "call"}
-    assert list(await rig.module("check", **call, main=True, hookDenied=False)) == ["deny"]
-
-
-@pytest.mark.parametrize(
-    ("flags", "goes_ahead"),
-    [((), True), (("--max-turns=3",), False), (("--max-budget-usd=1",), False)],
-)
-@in_a_loop
-async def test_a_first_request_has_its_verdict_in_advance_unless_it_is_guarded(flags, goes_ahead):
-    rig = Rig(*LIVE, *flags)
-    await rig.load()
-    rig.observe(observations.Exited())
-    rig.observe(observations.PromptSent(Prompt("again")))
-    rig.link.guards.hold(True)
-    assert await rig.module("prompt", text="again") == {}
-    rig.link.guards.hold(False)
-    assert ("verdict" in await rig.module("prompt", text="again")) == goes_ahead

@@ -25,7 +25,7 @@ def test_the_diagram_has_every_state_and_only_real_transitions():
 
 
 def test_every_link_leads_somewhere():
-    for source in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+    for source in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")):
         for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", source.read_text()):
             headings = re.findall(r"^#+ (.*)", (source.parent / (name or source.name)).read_text(), re.M)
             anchors = [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]

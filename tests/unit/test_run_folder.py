@@ -14,14 +14,19 @@ def ours(tmp_path, monkeypatch):
     return run_folder.RunFolder()
 
 
+def sweep(ours):
+    for folder in ours.others():
+        run_folder.clear_if_abandoned(folder, finish=bool)
+
+
 def test_a_killed_runs_folder_goes_although_its_pid_is_in_use(ours, tmp_path):
     shutil.copytree(ours.path, tmp_path / f"pty-claude-run-{os.getpid()}-killed")
-    ours.sweep()
+    sweep(ours)
     assert list(map(str, tmp_path.iterdir())) == [ours.path]
 
 
 def test_one_that_is_yet_to_be_locked_stays(ours, tmp_path):
     new = tmp_path / f"pty-claude-run-{os.getpid()}-new"
     new.mkdir()
-    ours.sweep()
+    sweep(ours)
     assert new.exists()

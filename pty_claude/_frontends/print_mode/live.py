@@ -8,7 +8,7 @@ import itertools
 import threading
 from collections.abc import Awaitable, Callable, Iterator
 
-from pty_claude._claude import control_output, fields, hook_answers, messages
+from pty_claude._claude import control_output, fields, hook_answers, hook_events, messages
 from pty_claude._claude.hook_calls import CallersHook
 from pty_claude._claude.launch import Launch
 from pty_claude._claude.prompt import Image, Prompt
@@ -213,7 +213,7 @@ class LiveRun(Run):
             self.tell_state()
 
     async def decide(self, request: PermissionRequest) -> Decision | None:
-        if self.call.prompt_tool != "stdio" or self._requests.asks_nobody:
+        if self.call.prompt_tool != "stdio" or self.call.asks_nobody:
             return await super().decide(request)
         try:
             return hook_answers.decision_from(await self._ask_a_person(**control_output.permission_request(request)))
@@ -231,8 +231,8 @@ class LiveRun(Run):
         try:
             return await self._caller.ask(subtype="hook_callback", **about)
         except CallerGoneError as error:
-            if hook.event == "PreToolUse" and self._caller.has_ended:
-                return hook_answers.refuse_call(f"A hook could not be asked: {error}")
+            if hook.event in hook_events.BLOCKED_WITHOUT_CALLER and self._caller.has_ended:
+                return hook_events.refusal(hook.event, f"A hook could not be asked: {error}")
             raise
 
     async def call_server(self, server: str, message: Json) -> Json | None:

@@ -68,6 +68,8 @@ class Printer:
         result = print_output.result(turn, self.facts, cost, next(self._numbers), queued)
         self._results = [*self._results, result] if self._call.output_format == "text" else [result]
         self.event(result)
+        if turn.unchecked and not self._call.live:
+            warn(f"Error: {print_output.unchecked(turn)}")
 
     def stop_for(self, cause: Cause) -> Stop | None:
         if cause is None:

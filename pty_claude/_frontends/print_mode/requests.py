@@ -10,6 +10,7 @@ from pty_claude._claude import changes, control, control_output, print_output, s
 from pty_claude._claude.call import Call
 from pty_claude._claude.files import parse_object
 from pty_claude._claude.launch import Launch
+from pty_claude._claude.restrictions import Restriction
 from pty_claude._codec import Json
 from pty_claude._engine.session import Session
 from pty_claude._errors import ClaudeError, UsageError
@@ -33,7 +34,6 @@ class Requests:
         """`may_hold_the_turn` says that we await an answer of the caller's, which may be awaiting ours."""
         self._launch, self._call, self._session = launch, launch.call, session
         self._may_hold_the_turn = may_hold_the_turn
-        self.asks_nobody = False  # until the resume in dontAsk mode
         self._changing = asyncio.Lock()
         self._login = asyncio.ensure_future(in_thread(launch.inquiry.login)) if self._call.is_initialized else None
 
@@ -42,14 +42,24 @@ class Requests:
             return await self._serve(request)
         if self._changing.locked():
             self._refuse_a_deadlock()
-        async with self._changing:
-            return await self._serve(request)
+        with self._restricting(changes.restriction_in(request, self._call, self._launch.config.given.parsed)):
+            async with self._changing:
+                return await self._serve(request)
+
+    @contextlib.contextmanager
+    def _restricting(self, restriction: Restriction) -> Iterator[None]:
+        """What a request forbids is denied from the moment that it comes, although the change waits for a resume."""
+        self._call.restrictions.append(restriction)
+        try:
+            yield
+        finally:
+            self._call.restrictions.remove(restriction)
 
     async def _serve(self, request: Json) -> Json:
         session, subtype = self._session, request.get("subtype")
         match request:
             case {"subtype": "initialize"}:
-                return await self._describe()
+                return await self._describe(request)
             case {"subtype": "list_models"}:
                 return {"models": self._models()}
             case {"subtype": "get_context_usage"}:
@@ -104,17 +114,17 @@ class Requests:
     def _agents(self) -> list[Json]:
         return control_output.agents(self._session.facts, parse_object(self._call.arguments.last("--agents") or ""))
 
-    async def _describe(self) -> Json:
+    async def _describe(self, request: Json) -> Json:
         facts = self._session.facts
         styles = {"output_style": facts.output_style, "available_output_styles": self._styles()}
-        applied = ("hooks_applied", "plugins_applied", "settings_applied", "mcp_servers_applied")
         return {
             "commands": control_output.listed_commands(facts),
             "agents": self._agents(),
             "models": self._models(),
             "account": control_output.account(await self._login if self._login else {}, self._launch.config.env),
             **(styles if facts.output_style else {}),
-            **dict.fromkeys((*applied, "hook_on_failure_supported"), True),
+            **control_output.applied(request, facts, self._launch.settings_were_skipped),
+            "hook_on_failure_supported": True,
             "current_permission_mode": self._session.permission_mode,
             "claude_code_version": facts.version,
         }
@@ -136,6 +146,7 @@ class Requests:
     async def _set_model(self, model: str) -> None:
         """Only Claude Code knows which one the default is, and it says so by starting with it."""
         if model == "default" and self._session.facts.chosen_model != model:
+            await self._session.check_model(model)
             await self._resume(lambda call: changes.set_flag(call, "--model", model))
         await self._session.set_model(model)
 
@@ -159,11 +170,11 @@ class Requests:
 
     @contextlib.contextmanager
     def _asking_nobody(self, wanted: bool) -> Iterator[None]:
-        self.asks_nobody = wanted
+        self._call.asks_nobody = wanted
         try:
             yield
         finally:
-            self.asks_nobody = False
+            self._call.asks_nobody = False
 
     async def _apply_settings(self, settings: Json) -> None:
         """Three keys stand for the session's state rather than for a setting."""
@@ -228,13 +239,12 @@ class Requests:
             raise UsageError(f"Server not found: {name}")
         if anew and not is_on:
             raise UsageError(f"The MCP server {name} is disabled. Enable it first")
-        if anew or on != is_on:
-            changes.switch_server(self._call, name, on and is_on)  # our guard denies its tools from now on
-            try:
-                await self._resume(lambda call: changes.switch_server(call, name, on))
-            except UsageError:
-                changes.switch_server(self._call, name, is_on)
-                raise
+        is_hidden = name in self._call.servers_hidden
+        if on != is_on and self._session.can_hide_servers and (is_on or is_hidden):
+            changes.hide_server(self._call, name, not on)
+            await self._session.hide_servers(self._call.servers_hidden)
+        elif anew or on != is_on:
+            await self._resume(lambda call: changes.switch_server(call, name, on))
         if fault := await self._fault_of(name):
             raise ClaudeError(fault)
 

@@ -49,7 +49,7 @@ class Run(Frontend):
                 spool.flush()
         except Signalled as late:
             return TIMED_OUT if late.number == signal.SIGALRM else 128 + late.number
-        return self.printer.exit_code(code or int(self.session.auto_mode_failed))
+        return self.printer.exit_code(code)
 
     async def _run(self) -> tuple[printer.Cause, bool]:
         loop = asyncio.get_running_loop()

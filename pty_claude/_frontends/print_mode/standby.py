@@ -18,7 +18,7 @@ from pty_claude._claude import waiting
 from pty_claude._errors import ClaudeError, PtyClaudeError
 from pty_claude._frontends.print_mode.signals import SIGNALS
 from pty_claude._sessions import standbys
-from pty_claude._system.surroundings import inherited_descriptors
+from pty_claude._system.surroundings import can_look_into, inherited_descriptors, is_in_a_macs_sandbox
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -50,12 +50,14 @@ class Standby:
         try:
             if bar := waiting.bar_in_call(call) or _bar_in_descriptors():
                 raise PtyClaudeError(bar)
+            if is_in_a_macs_sandbox():
+                raise PtyClaudeError("the caller is in a sandbox")
             identity = standbys.identity(self._program, (self._words, initialize))
             started = {"program": self._program, "flags": self._words, "initialize": initialize}
             self._recipe = {"identity": identity, **started}
             said = {"given": _encoded(given), "images": [_encoded(image.data) for image in images]}
             report = call.arguments.last("--debug-report")
-            line = self._find({"do": "take", "identity": identity, "report": report, **said})
+            line = self._find({"do": "take", "identity": identity, "pid": os.getpid(), "report": report, **said})
         except (PtyClaudeError, OSError) as error:
             self._recipe, self.why_cold = None, str(error)
             return None
@@ -79,6 +81,10 @@ class Standby:
         self.why_cold = "the standby did not answer"
         if not (line := place.call(standbys.ANSWER_S)):
             self.why_cold = _why_not(place, []) if not place.alive else self.why_cold
+            return None
+        if not can_look_into(place.live().get("pid", 0)):
+            self.why_cold = standbys.OTHER_SANDBOX
+            line.socket.close()
             return None
         with contextlib.suppress(OSError):
             line.send(request)

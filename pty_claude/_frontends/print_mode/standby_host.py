@@ -32,6 +32,7 @@ from pty_claude._sessions import standbys
 from pty_claude._sessions.hosting import Client, Hosting
 from pty_claude._sessions.recipe import idle_seconds
 from pty_claude._system.lines import pieces, write_all
+from pty_claude._system.surroundings import can_look_into
 
 
 class StandbyHost:
@@ -144,6 +145,8 @@ class StandbyHost:
         self._given = base64.b64decode(request["given"])
         self._images += map(Image.decode, request["images"])
         try:
+            if not can_look_into(request["pid"]):
+                raise PtyClaudeError(standbys.OTHER_SANDBOX)
             await session.until(lambda: session.ready or self._ending)
             config = launch.read_config()
             now = Snapshot(launch.call, config, launch.binary)

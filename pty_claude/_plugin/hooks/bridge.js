@@ -9,8 +9,10 @@ let underWay = 0; // batches
 let calls = 0;
 let express; // the token of our relay
 
-function pathFor(name) {
-  return `/${name}/${load}-${calls++}`;
+// Claude Code logs the path, so pty-claude can tell by the mark when the log has come this far.
+function message(name, payload) {
+  const number = calls++;
+  return [`/${name}/${load}-${number}`, JSON.stringify({ ...payload, mark: [load, number] })];
 }
 
 // A request may last ten minutes at most. The bridge answers 202 before that, and we ask again under the same path.
@@ -30,12 +32,13 @@ async function post($, path, body) {
 
 async function ask($, name, payload) {
   await tellAll($);
-  return post($, pathFor(name), JSON.stringify(payload));
+  const [path, body] = message(name, payload);
+  return post($, path, body);
 }
 
 // Claude Code paints whenever a hook waits, so a report that needs no answer is not waited for.
 function tell($, name, payload) {
-  const [path, body] = [pathFor(name), JSON.stringify({ ...payload, earlier: untold.splice(0) })];
+  const [path, body] = message(name, { ...payload, earlier: untold.splice(0) });
   if (express && name === "complete" && underWay === 0) {
     $.process.send({ token: express, text: `${path} ${body}\n` }).catch(() => {});
   }

@@ -8,6 +8,12 @@ const hints = new Map(); // by command
 let skills; // also those that no person can run
 const agents = new Map(); // descriptions, by name
 
+let hiddenServers = {}; // each with the start of its tools' names
+
+function isHidden(tool) {
+  return Object.values(hiddenServers).some((prefix) => tool.startsWith(prefix));
+}
+
 function after($, ms) {
   return new Promise((resolve) => $.clock.after(ms, resolve));
 }
@@ -44,13 +50,13 @@ async function describe($) {
   return {
     agents: Object.fromEntries(agents),
     skills,
-    tools: tools.map((tool) => tool.name),
+    tools: tools.map((tool) => tool.name).filter((name) => !isHidden(name)),
     commands: commands.map((command) => ({ ...command, hint: hints.get(command.name) })),
     model,
     cost: usage.cost?.usd ?? null,
     window: usage.context?.window,
     settings: settings.filter((row) => ["model", "outputStyle"].includes(row.key)),
-    servers: Object.fromEntries(servers),
+    servers: Object.fromEntries([...servers, ...Object.keys(hiddenServers).map((name) => [name, "disabled"])]),
   };
 }
 

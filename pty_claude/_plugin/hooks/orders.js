@@ -24,8 +24,7 @@ async function stopAndTell($, id) {
 }
 
 // Gives the name of a server that rules the session out. A new conversation leaves a file, so that comes last.
-async function renew($, { servers: before, rereads, typed }) {
-  startsUnasked &&= typed;
+async function renew($, { servers: before, rereads }) {
   await settleAgain($);
   const names = new Set([...servers.keys(), ...Object.keys(before)]);
   const unfit = [...names].find((name) => servers.get(name) === "failed" || servers.get(name) !== before[name]);
@@ -34,7 +33,35 @@ async function renew($, { servers: before, rereads, typed }) {
   if (skip) throw new Error(skip);
 }
 
+function goingTo(folder) {
+  return `cd '${folder.replaceAll("'", "'\\''")}'`;
+}
+
+// Where the shell is, and whether a call of ours may take a new one there. A worktree is more than a folder.
+async function shell($, home) {
+  const folder = await $.session.cwd();
+  if (folder === home || (await $.session.root()) !== home) return { folder, mayEnter: false };
+  const { decision } = await $.tool.check({ tool: "Bash", input: { command: goingTo(folder) } });
+  return { folder, mayEnter: decision === "allow" };
+}
+
+async function enterFolder($, folder) {
+  const { deny, text } = await $.tool.call({ tool: "Bash", command: goingTo(folder) });
+  if ((await $.session.cwd()) !== folder) throw new Error(`the shell could not go back to ${folder}: ${deny ?? text}`);
+}
+
+async function hideServers($, prefixes) {
+  hiddenServers = prefixes;
+  await $.ui.invalidate("tool.offer");
+  return describe($);
+}
+
 async function carryOut($, order) {
+  if (order.name === "shell") return shell($, order.home);
+  if (order.name === "enter") return enterFolder($, order.folder);
+  if (order.name === "hide servers") return hideServers($, order.prefixes);
+  if (order.name === "model choice") return modelChoice($);
+  if (order.name === "begin switch") return (await $.config.set({ key: "model", value: order.model })).deny;
   if (order.name === "renew") return renew($, order);
   if (order.name === "stop agents") return stopAgents($);
   if (order.name === "stop task") return stopAndTell($, order.task);

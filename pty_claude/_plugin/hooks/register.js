@@ -1,20 +1,15 @@
 // Runs inside Claude Code. It reports to pty-claude and does as it is told; the decisions are in _engine/link.py.
 // The plan adds the other parts at the end, since the first releases with modules follow `$` only within one file.
 import { options } from "./options.js";
+import { registerOffers } from "./offers.js";
 import { registerSchemaEnd } from "./schema.js";
 
 const LONGEST_PROMPT = 700000;
-const GO_AHEAD_MS = 50;
-const KEPT_REPLIES = 8;
 const UNREACHED = "pty-claude could not be reached, so its guards cannot let this through.";
 const load = Math.random().toString(36).slice(2); // tells this copy from one that a reload puts in its place
-const subagentCalls = new Set(); // the first releases with modules do not say whose call a check is about
-const displayed = new Map(); // the pieces of each message that the screen has been given, by its id
-const replies = []; // the text blocks of the last few
+const subagentCalls = new Map(); // the first releases with modules do not say whose call a check is about
 const priced = []; // requests that have ended since the last turn did
 let sentAt; // the main thread's last request
-let goAhead; // the verdict on a turn's first request, where it came with the answer about the prompt
-let startsUnasked = options.startsUnasked; // nothing is to be put right or checked about the first prompt
 let turnId;
 let leaveForeground = async () => {};
 let onlySpeaks = false; // the main thread is writing a reply that has no tool call so far
@@ -49,23 +44,51 @@ async function cost($) {
   }
 }
 
-// Gives the text that was meant. Claude Code paints during each question, so the usual ones are spared.
+// Gives the text that was meant.
 async function askAboutPrompt($, said) {
-  if (startsUnasked) {
-    startsUnasked = false;
-    goAhead = { verdict: {}, until: Infinity };
-    return said;
-  }
-  const { text = said, verdict } = await ask($, "prompt", { text: said.slice(0, LONGEST_PROMPT) });
-  goAhead = verdict && { verdict, until: Date.now() + GO_AHEAD_MS };
-  return text;
+  const transcript = await transcriptPath($);
+  const { text = said, isOurs } = await ask($, "prompt", { text: said.slice(0, LONGEST_PROMPT), transcript });
+  return { text, isOurs };
 }
 
-async function verdictOn($, step, signal) {
-  const given = step.main && step.index === 0 && Date.now() < goAhead?.until && goAhead.verdict;
-  if (step.main) goAhead = undefined;
-  if (given) tellSoon($, "began", {});
-  return given || askGuard($, "step", { ...step, cost: await cost($) }, signal);
+// What we could only guess from the files of settings.
+async function readControls($) {
+  const { env, hooks } = await $.settings.read();
+  const telemetry = env?.CLAUDE_CODE_ENABLE_TELEMETRY ?? (await $.env.get("CLAUDE_CODE_ENABLE_TELEMETRY"));
+  return { telemetry, displayHooks: hooks?.MessageDisplay, pluginHooks: pluginHooksAt("MessageDisplay") };
+}
+
+async function verdictOn($, e, signal) {
+  const main = e.agentId === undefined;
+  if (endedAgents.has(e.agentId)) return { skip: true };
+  const step = { main, index: e.index, model: e.model, goesOn, cost: await cost($) };
+  try {
+    Object.assign(step, main ? { controls: await readControls($) } : { heir: await heirOf($, e) });
+  } catch (error) {
+    await giveUpIfMissing($, error);
+  }
+  const verdict = await askGuard($, "step", step, signal);
+  if (main) ({ rewords, pausesSchedules } = verdict);
+  return main ? verdict : withAgentsModel(e, verdict);
+}
+
+// Claude Code's verdict, unless a guard of ours tightens it.
+async function checkCall($, e, next) {
+  const call = { tool_name: e.tool, tool_input: e.input, tool_use_id: e.tool_use_id };
+  const agentId = e.agentId ?? subagentCalls.get(e.tool_use_id);
+  subagentCalls.delete(e.tool_use_id);
+  let verdict, ours;
+  do {
+    verdict = await next(e);
+    const check = { ...call, main: agentId === undefined, verdict, isReadOnly: e.isReadOnly };
+    ours = await askGuard($, "check", check, next.signal);
+  } while (ours.again);
+  if (ours.stop) await abort($);
+  if (ours.endsAgent) endedAgents.add(agentId);
+  if (ours.stop || ours.deny) return { decision: "deny", reason: String(ours.stop || ours.deny) };
+  if (ours.ask) verdict = { decision: "ask", reason: ours.ask };
+  if (verdict.decision === "ask") await ask($, "checked", { ...verdict, ...call });
+  return verdict;
 }
 
 async function abort($) {
@@ -112,39 +135,23 @@ async function inForeground($, start) {
   }
 }
 
-// Interactive mode gives these hooks a few lines at a time, and print mode each text block whole.
-async function displayWhole($, e, next) {
-  const pieces = displayed.get(e.message_id) ?? [];
-  pieces[e.index] = e.delta;
-  displayed.set(e.message_id, pieces);
-  if (!e.final) return {};
-  displayed.delete(e.message_id);
-  const whole = pieces.join("");
-  const blocks = replies.findLast((each) => each.join("") === whole) ?? [whole];
-  const shown = [];
-  await ask($, "displaying", {});
-  try {
-    for (const delta of blocks.filter(Boolean)) {
-      shown.push([delta, (await next({ ...e, index: 0, delta })).displayContent ?? delta]);
-    }
-  } finally {
-    await ask($, "displayed", { shown });
-  }
-  return {};
-}
-
 export function register(on) {
+  registerHome(on);
+  registerAgents(on);
   registerDescribing(on);
   registerContext(on);
   registerForesight(on);
+  registerDisplay(on);
+  registerOffers(on, isHidden);
 
   on("session.start", async ($, e, next) => {
+    await prepare($);
     // The wait for an answer is Claude Code's time to name those of its servers that we cannot know of.
     // It also puts the greeting before the first settings hook, after which pty-claude does not wait long for it.
     if (options.greetsFirst) await ask($, "loaded", { load });
     else tellSoon($, "loaded", { load });
     try {
-      await setVariables($);
+      await prepared;
       $.clock.after(0, () => ask($, "alive", { load })); // never answered: its end shows that we were unloaded
       $.clock.after(0, () => takeOrders($));
       if (options.express) $.clock.after(0, () => openExpress($));
@@ -168,8 +175,9 @@ export function register(on) {
       if (drop) return { drop };
     }
     if (e.command) return next(e);
-    const text = await askAboutPrompt($, e.text);
-    const entered = await next(text === e.text ? e : { ...e, text });
+    const { text, isOurs } = await askAboutPrompt($, e.text);
+    const enter = () => next(text === e.text ? e : { ...e, text });
+    const entered = await (isOurs ? outsideHistory(enter) : enter());
     // We know our prompt in the transcript by its text, which another plugin may have changed.
     if (entered.text && entered.text !== text) await ask($, "prompt", { text: entered.text.slice(0, LONGEST_PROMPT) });
     if (e.turnId) await ask($, "queued", { dropped: entered.drop !== undefined });
@@ -184,6 +192,7 @@ export function register(on) {
     if (e.agentId === undefined) turnId = e.turnId;
     else await instructAgent($, e.agentId);
     await leaveForeground();
+    if (e.agentId === undefined) await resumeSchedules();
     return next(e);
   });
 
@@ -196,7 +205,7 @@ export function register(on) {
 
   on("turn.step", async function* ($, e, next) {
     const main = e.agentId === undefined;
-    const verdict = await verdictOn($, { main, index: e.index, model: e.model, goesOn }, next.signal);
+    const verdict = await verdictOn($, e, next.signal);
     if (main) asksNothing = Boolean(verdict.skip);
     if (verdict.stop || verdict.deny || verdict.skip) {
       if (verdict.stop) await abort($);
@@ -205,8 +214,7 @@ export function register(on) {
     // Chunks go out in order, in batches, and the reply waits for them only at its end.
     const unsent = [];
     let sending = Promise.resolve();
-    const blocks = [];
-    if (options.rewords && main && replies.push(blocks) > KEPT_REPLIES) replies.shift();
+    const blocks = main && rewords ? newReply() : undefined;
     const stopLogging = options.logsLimits && main ? await logHeaders($) : undefined;
     const effort = e.effort !== undefined && verdict.effort; // a model may take none
     const times = { sent: Date.now() };
@@ -219,11 +227,11 @@ export function register(on) {
         if (chunk.kind !== "engine") times.content ??= Date.now();
         if (main && chunk.kind === "tool") onlySpeaks = false;
         if (stopLogging && chunk.kind !== "engine") await stopLogging();
-        if (options.rewords && chunk.kind === "text") blocks[chunk.index] = (blocks[chunk.index] ?? "") + chunk.text;
+        if (blocks && chunk.kind === "text") blocks[chunk.index] = (blocks[chunk.index] ?? "") + chunk.text;
         if (options.deltas && main && chunk.kind !== "engine" && unsent.push(chunk) === 1) {
           sending = sending.then(() => ask($, "chunks", { chunks: unsent.splice(0) }));
         }
-        if (!main && chunk.kind === "tool") subagentCalls.add(chunk.id);
+        if (!main && chunk.kind === "tool") subagentCalls.set(chunk.id, e.agentId);
         if (main && chunk.kind === "stop" && chunk.stopReason === "end_turn") stopRecording = await recordBody($);
         yield chunk;
         if (main && chunk.kind === "stop" && chunk.stopReason === "tool_use") await flushTranscript($);
@@ -237,31 +245,17 @@ export function register(on) {
       await stopLogging?.();
       await stopRecording?.();
       await sending;
-      tellSoon($, "stepped", { main, usage: result?.usage, times, cost: await cost($) });
+      tellSoon($, "stepped", { main, usage: result?.usage, stopReason: result?.stopReason, times, cost: await cost($) });
       if (!main || result?.stopReason !== "end_turn") await tellAll($);
     }
   });
 
-  on("tool.check", async ($, e, next) => {
-    const verdict = await next(e);
-    if (!e.tool_use_id) return verdict;
-    const call = { tool_name: e.tool, tool_input: e.input, tool_use_id: e.tool_use_id };
-    const main = !subagentCalls.delete(e.tool_use_id) && e.agentId === undefined;
-    const hookDenied = verdict.decision === "deny" && verdict.hook !== undefined;
-    const { stop, deny } = await askGuard($, "check", { ...call, main, hookDenied }, next.signal);
-    if (stop) await abort($);
-    if (stop || deny) return { decision: "deny", reason: stop || deny };
-    if (verdict.decision === "ask") await ask($, "checked", { ...verdict, ...call });
-    return verdict;
-  });
+  on("tool.check", ($, e, next) => (e.tool_use_id ? checkCall($, e, next) : next(e))).catch(($, e, next) => ({
+    decision: "deny",
+    reason: UNREACHED,
+  }));
 
-  // Some plans and policies pass every `classic` hook by. Our settings hooks then do the work of the last two.
-
-  if (options.rewords) {
-    on("classic.UserPromptSubmit", async ($, e, next) => (await ask($, "heard", {}), next(e)));
-    on("classic.MessageDisplay", ($, e, next) => (e.agent_id ? next(e) : displayWhole($, e, next)));
-  }
-
+  // Some plans and policies pass every `classic` hook by. Our settings hooks then do the work of these two.
   on("classic.Stop", async ($, e, next) => {
     if (asksNothing) return {};
     const result = await next(e);
@@ -292,7 +286,9 @@ export function register(on) {
   });
 
   on("turn.complete", async ($, e, next) => {
+    endedAgents.delete(e.agentId);
     if (e.agentId !== undefined) return next(e);
+    await pauseSchedules($);
     const tail = { ...takeTail(), sent: sentAt };
     tell($, "complete", { cost: await cost($), priced: priced.splice(0), ...(e.reason === "answer" && { tail }) });
     return next(e);

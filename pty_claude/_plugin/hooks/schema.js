@@ -1,5 +1,5 @@
-// Ends the turn at an accepted --json-schema answer, as print mode does. This has its own file, which the plan can swap
-// for an empty one: Claude Code refuses a module whose source names an event that it lacks, even in code that never runs.
+// Ends the turn at an accepted --json-schema answer, as print mode does. The plan leaves this out for releases that
+// lack the event.
 export function registerSchemaEnd(on) {
   on("tool.run", { tool: "mcp__pty-claude__StructuredOutput" }, async ($, e, next) => {
     const result = await next(e);

@@ -1,0 +1,60 @@
+"""Run a user's MessageDisplay hook as print mode does: once for each block of text, whole."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import subprocess
+from collections.abc import Mapping
+
+from pty_claude._claude.files import as_object, parse_object
+from pty_claude._codec import Json, dumps
+from pty_claude._errors import ClaudeError
+
+_TIMEOUT_S = 10  # Claude Code's own, at this event
+
+
+def distinct(hooks: list[Json]) -> list[Json]:
+    """Claude Code runs a command once, however many settings name it."""
+    return list({dumps([each.get(key) for key in ("command", "args", "url", "root")]): each for each in hooks}.values())
+
+
+def can_run(hook: Json) -> bool:
+    """A plugin's options are known only to Claude Code."""
+    is_plain = hook.get("type") == "command" and hook.get("shell") in (None, "bash") and not hook.get("if")
+    return is_plain and "user_config" not in str(hook)
+
+
+def shown(answer: Json) -> str | None:
+    """What a hook wants in the place of the text."""
+    content = as_object(answer.get("hookSpecificOutput")).get("displayContent")
+    return content if isinstance(content, str) else None
+
+
+def run(hook: Json, payload: Json, env: Mapping[str, str], project: str) -> Json:
+    """Gives its answer. `root` in a hook is its plugin's folder."""
+    places = {"CLAUDE_PROJECT_DIR": project, **({"CLAUDE_PLUGIN_ROOT": hook["root"]} if "root" in hook else {})}
+    words = [str(word) for word in (hook["command"], *(hook.get("args") or ()))]
+    for name, place in places.items():
+        words = [word.replace(f"${{{name}}}", place) for word in words] if "args" in hook else words
+    pipe, quiet = subprocess.PIPE, subprocess.DEVNULL
+    try:
+        process = subprocess.Popen(
+            words if "args" in hook else ["/bin/sh", "-c", *words],
+            stdin=pipe,
+            stdout=pipe,
+            stderr=quiet,
+            cwd=payload["cwd"],
+            env={**env, **places},
+            start_new_session=True,
+        )
+        try:
+            output = process.communicate(dumps(payload) + b"\n", hook.get("timeout") or _TIMEOUT_S)[0]
+        except subprocess.TimeoutExpired:
+            with contextlib.suppress(OSError):
+                os.killpg(process.pid, signal.SIGKILL)
+            raise
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise ClaudeError(f"A MessageDisplay hook failed, so the reply is not printed: {error}") from None
+    return parse_object(output.decode(errors="replace"))

@@ -1,0 +1,39 @@
+"""Every hook event, and the answer by which a hook keeps from happening what the event announces."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from pty_claude._codec import Json
+
+BLOCKING = frozenset(
+    "ConfigChange Elicitation ElicitationResult PermissionRequest PostToolBatch PostToolUse PostToolUseFailure "
+    "PreCompact PreModelSwitch PreSkillShellCommand PreToolUse TaskCreated UserPromptExpansion UserPromptSubmit "
+    "WorktreeCreate WorktreeRemove".split()
+)
+# A block here makes the model work on, so a hook's failure never counts as one.
+PROLONGING = frozenset("Stop SubagentStop TaskCompleted TeammateIdle".split())
+TELLING = frozenset(
+    "CwdChanged DirectoryAdded FileChanged InstructionsLoaded Interrupt MessageDisplay Notification PermissionDenied "
+    "PostCompact PostModelSwitch SessionEnd SessionStart Setup StopFailure SubagentStart".split()
+)
+# At these a caller's hook blocks by not answering in time, whatever its `onFailure`.
+BLOCKED_BY_SILENCE = frozenset(
+    "PreModelSwitch PreSkillShellCommand PreToolUse UserPromptExpansion UserPromptSubmit".split()
+)
+# And at these when the caller has closed its input.
+BLOCKED_WITHOUT_CALLER = frozenset(("PreModelSwitch", "PreSkillShellCommand", "PreToolUse"))
+
+
+def refusal(event: str, reason: str) -> Json:
+    """Empty if the event guards nothing. One that is new to us is taken to guard something."""
+    said: Json
+    if event == "PreToolUse":
+        said = {"permissionDecision": "deny", "permissionDecisionReason": reason}
+    elif event == "PermissionRequest":
+        said = {"decision": {"behavior": "deny", "message": reason}}
+    elif event in ("Elicitation", "ElicitationResult"):
+        said = {"action": "decline"}
+    else:
+        return {} if event in PROLONGING | TELLING else {"decision": "block", "reason": reason}
+    return {"hookSpecificOutput": {"hookEventName": event, **said}}

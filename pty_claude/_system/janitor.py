@@ -1,0 +1,34 @@
+"""A process that runs a command if we are killed. Until then it is only a shell that waits on a pipe."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+
+_WAITING = 'trap "" HUP INT TERM; cd /; read -r _ || exec "$@"'
+
+
+class Janitor:
+    def __init__(self, command: list[str]) -> None:
+        """It has a process group of its own, so that a signal to ours spares it."""
+        reading, self._writing = os.pipe()
+        silenced = [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_WRONLY, 0) for number in (1, 2)]
+        try:
+            self._pid: int | None = os.posix_spawn(
+                "/bin/sh",
+                ["sh", "-c", _WAITING, "pty-claude-janitor", *command],
+                {},
+                file_actions=[(os.POSIX_SPAWN_DUP2, reading, 0), *silenced],
+                setpgroup=0,
+                setsigmask=(),
+            )
+        finally:
+            os.close(reading)
+
+    def dismiss(self) -> None:
+        pid, self._pid = self._pid, None
+        if pid:
+            with contextlib.suppress(OSError):  # somebody has killed it
+                os.write(self._writing, b"\n")
+                os.waitpid(pid, 0)
+            os.close(self._writing)

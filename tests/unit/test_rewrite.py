@@ -1,0 +1,57 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+from pty_claude._system import rewrite as module
+from pty_claude._system.rewrite import rewrite
+
+APPENDER = """
+import sys
+for number in range(3000):
+    with open(sys.argv[1], "ab", buffering=0) as file:
+        file.write(b"row %d\\n" % number)
+    if number % 10 == 0:
+        import time; time.sleep(0.001)
+"""
+
+
+def test_the_lines_change_and_the_mode_stays(tmp_path):
+    (path := tmp_path / "file").write_bytes(b"a\nb\nunfinished")
+    path.chmod(0o640)
+    rewrite(str(path), bytes.upper)
+    assert (path.read_bytes(), path.stat().st_mode & 0o777, os.listdir(tmp_path)) == (
+        b"A\nB\nUNFINISHED",
+        0o640,
+        ["file"],
+    )
+
+
+def test_a_failure_leaves_the_file_as_it_was(tmp_path):
+    def failing(line):
+        if line == b"b\n":
+            raise OSError("the disk is full")
+        return line.upper()
+
+    (path := tmp_path / "file").write_bytes(b"a\nb\n")
+    with pytest.raises(OSError, match="full"):
+        rewrite(str(path), failing)
+    assert (path.read_bytes(), os.listdir(tmp_path)) == (b"a\nb\n", ["file"])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells whether a file has a writer")
+def test_a_file_that_is_kept_open_is_not_replaced(tmp_path, monkeypatch):
+    monkeypatch.setattr(module, "_WRITER_S", 0.01)
+    (path := tmp_path / "file").write_bytes(b"a\n")
+    with path.open("ab"), pytest.raises(BlockingIOError):
+        rewrite(str(path), bytes.upper)
+    assert path.read_bytes() == b"a\n"
+
+
+def test_no_row_of_another_process_is_lost(tmp_path):
+    (path := tmp_path / "file").write_bytes(b"first\n")
+    with subprocess.Popen([sys.executable, "-c", APPENDER, path]) as appender:
+        while appender.poll() is None:
+            rewrite(str(path), bytes.upper)
+    assert sorted(path.read_text().lower().splitlines()) == sorted(["first", *(f"row {n}" for n in range(3000))])
