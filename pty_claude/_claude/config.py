@@ -264,8 +264,12 @@ class Config:
     @property
     def takes_policy(self) -> bool:
         """Whether we may pass one. Any other beats it, and under any policy some hooks of plugins are passed by."""
-        has_one = any(layer for name, layer in self._layers if name == "managed") or os.path.exists(_DEVICE_POLICY)
-        return not (has_one or self.has_plugins or self._arguments.has("--managed-settings"))
+        return not (self.has_policy or self.has_plugins)
+
+    @property
+    def has_policy(self) -> bool:
+        has_file = any(layer for name, layer in self._layers if name == "managed") or os.path.exists(_DEVICE_POLICY)
+        return has_file or self._arguments.has("--managed-settings")
 
     @property
     def warns_of_bypass(self) -> bool:

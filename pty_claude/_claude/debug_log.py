@@ -12,7 +12,7 @@ from pty_claude._claude.files import parse_object
 from pty_claude._claude.hook_log import HookLog
 from pty_claude._claude.log_notices import Logged, LogNotices, text_of
 from pty_claude._codec import Json
-from pty_claude._system.lines import LogTail
+from pty_claude._system.lines import LogTail, write_all
 
 _SERVER = re.compile(rb'MCP server "(.*?)":? (Connection established|Channel notifications|Connection failed)')
 # A server is "listing" between its handshake and the arrival of its tools.
@@ -36,21 +36,25 @@ _PRINTED = {
 }
 
 
-def _append(path: str, lines: list[bytes]) -> None:
+def _append(target: str | int, lines: list[bytes]) -> None:
     """Like Claude Code, go on if the log cannot be written."""
+    data = b"\n".join(lines) + b"\n"
     with contextlib.suppress(OSError):
-        os.makedirs(os.path.dirname(path), exist_ok=True)
-        with open(path, "ab", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK, 0o600)) as file:
-            file.write(b"\n".join(lines) + b"\n")
+        if isinstance(target, int):
+            write_all(target, data)
+            return
+        os.makedirs(os.path.dirname(target), exist_ok=True)
+        with open(target, "ab", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK, 0o600)) as file:
+            file.write(data)
 
 
 class DebugLog:
     def __init__(
-        self, path: str, offset: int, our_rules: Collection[str], notices: LogNotices | None, copy: str | None
+        self, path: str, offset: int, our_rules: Collection[str], notices: LogNotices | None, copy: str | int | None
     ) -> None:
         """A warning about one of `our_rules` is none of the caller's business. Give `notices` only to take them.
 
-        What is read is appended to the file `copy`.
+        What is read is appended to `copy`, which is a path or a descriptor.
         """
         self._tail, self._copy = LogTail(path, offset), copy
         self._ours = [f'"{rule}"' for rule in our_rules]

@@ -58,6 +58,10 @@ def is_well_formed(answer: Json, event: str) -> bool:
 # To the module
 
 
+def give_key(key: str | None) -> Json:
+    return {"key": key}
+
+
 def about_prompt(restored: str | None, is_ours: bool) -> Json:
     return {"isOurs": is_ours} if restored is None else {"isOurs": is_ours, "text": utf8(restored).decode()}
 

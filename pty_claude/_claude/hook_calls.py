@@ -66,6 +66,10 @@ class PromptQueued(NamedTuple):
     dropped: bool
 
 
+class KeyWanted:
+    """The API key, which was kept out of the environment while a dialog could ask about it."""
+
+
 class HooksHeard:
     """No plan or policy routes the user's hooks past the module."""
 
@@ -236,6 +240,7 @@ HookCall = (
     | PromptSubmitted
     | PromptEntering
     | PromptQueued
+    | KeyWanted
     | HooksHeard
     | DisplayBegan
     | DisplayEnded
@@ -327,6 +332,7 @@ _FROM_MODULE: dict[str, Callable[[Json], HookCall]] = {
     "prompt": lambda said: PromptSubmitted(said["text"], said.get("transcript")),
     "entering": lambda said: PromptEntering(said["text"]),
     "queued": lambda said: PromptQueued(said["dropped"]),
+    "key": lambda _: KeyWanted(),
     "heard": lambda _: HooksHeard(),
     "displaying": lambda _: DisplayBegan(),
     "displayed": lambda said: DisplayEnded([(text, shown) for text, shown in said["shown"]]),

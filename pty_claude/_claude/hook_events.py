@@ -19,7 +19,8 @@ TELLING = frozenset(
 )
 # At these a caller's hook blocks by not answering in time, whatever its `onFailure`.
 BLOCKED_BY_SILENCE = frozenset(
-    "PreModelSwitch PreSkillShellCommand PreToolUse UserPromptExpansion UserPromptSubmit".split()
+    "PostToolBatch PreModelSwitch PreSkillShellCommand PreToolUse TaskCreated UserPromptExpansion "
+    "UserPromptSubmit".split()
 )
 # And at these when the caller has closed its input.
 BLOCKED_WITHOUT_CALLER = frozenset(("PreModelSwitch", "PreSkillShellCommand", "PreToolUse"))

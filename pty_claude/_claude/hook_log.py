@@ -19,6 +19,7 @@ _MODULE_CALL = re.compile(rb"\$\.http\.fetch .*http://pty-claude/\w+/(\w+)-(\d+)
 _DECIDED = re.compile(rb'"?Hook (\w+) \((.*)\) returned permissionDecision:? ?(\w*)')
 _OURS = re.compile(rb"'hook (permission|model)'")
 _DEFERRED = re.compile(rb".*[Hh]ook.* returned permissionDecision=defer in interactive mode")
+_MODULE_FAILED = re.compile(rb"hooks module pty-claude@\S+ failed to load")
 _SESSION_HOOK = re.compile(rb"Added session hook for event (\w+)")
 _SKILL_HOOKS = re.compile(rb"Registered \d+ hooks from skill '(.*)'")
 _SESSION_RULE = re.compile(
@@ -60,6 +61,7 @@ class HookLog:
         self.session_hook_events: set[str] = set()  # of skills and agents
         self.skill_with_hooks: str | None = None
         self.has_session_rules = False  # that an answer has set, and that nothing stores
+        self.module_failed = False  # to load
         self._event = ""
         self._output: list[bytes] | None = None
         self._reached: dict[str, int] = {}
@@ -116,6 +118,8 @@ class HookLog:
         if found := _MODULE_CALL.match(text):
             load = found[1].decode()
             self._reached[load] = max(int(found[2]), self._reached.get(load, -1))
+        elif _MODULE_FAILED.match(text):
+            self.module_failed = True
         elif _DEFERRED.match(text):
             self.ignored_deferrals += 1
         elif (found := _DECIDED.match(text)) and not _OURS.search(found[2]):

@@ -244,7 +244,7 @@ class Launch:
         if not plan.has_settings:
             self.aftercare.hold_off_url_handler()
         self.resumed_length = os.path.getsize(self.resumed) if self.resumed else 0
-        self.log_length = os.path.getsize(plan.log) if plan.log and os.path.isfile(plan.log) else 0
+        self.log_length = os.path.getsize(plan.log) if os.path.isfile(plan.log) else 0
         self.began = time.time()
         # A status file is named by its pid, and containers that share a home have equal pids.
         statuses = os.path.join(self.records, "sessions")

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from pty_claude._claude.prompt import Prompt
     from pty_claude._codec import Json
 
+_STDERR = 2
 _CLOUD_MODELS = [f"ANTHROPIC_DEFAULT_{family}_MODEL" for family in ("OPUS", "SONNET", "HAIKU")]
 
 
@@ -349,6 +350,7 @@ class Plan:
             "skills": call.skills,
             "planInstructions": call.plan_instructions if self.edits_context else None,
             "agentPrompts": list(self._agent_prompts.items()),
+            "restoresKey": bool(self.startup.withheld_key),
             "switchesModels": call.live,
             "hidesBuiltInAgents": truthy(config.env.get(environment.NO_BUILT_IN_AGENTS)),
             "cloudModels": self.restores_models and {name: config.env.get(name) for name in _CLOUD_MODELS},
@@ -367,19 +369,16 @@ class Plan:
         }
         self.files.update(module_files.files(options, {**variables, **self.variables}, swapped))
 
-    def _add_log(self) -> str | None:
-        """Guards rest on the debug log, so it is a file of ours, and `log_copy` is where the caller wants it.
-
-        None means that it goes to stderr.
-        """
+    def _add_log(self) -> str:
+        """Guards rest on the debug log, so it is a file of ours. `log_copy` is where the caller wants it."""
         arguments = self._call.arguments
         theirs = arguments.last("--debug-file")
-        self.log_copy = os.path.abspath(theirs) if theirs else None
-        self.arguments = [word for word in self.arguments if not word.startswith("--debug-file=")]
+        self.log_copy = _STDERR if arguments.has("--debug-to-stderr") else os.path.abspath(theirs) if theirs else None
+        self.arguments = [
+            word for word in self.arguments if not word.startswith(("--debug-file=", "--debug-to-stderr"))
+        ]
         if arguments.last("--debug"):
             self.startup.warnings.append("Warning: the --debug filter is not applied: pty-claude needs the whole log.")
-        if arguments.has("--debug-to-stderr"):
-            return None
         path = os.path.join(self._folder, "debug.log")
         if arguments.has("--debug") and not theirs:  # where the caller will look for it, by the link `latest`
             path = os.path.join(self._records, "debug", f"{os.path.basename(self._folder)}.txt")

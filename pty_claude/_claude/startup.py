@@ -35,6 +35,14 @@ def cause_of_exit(stderr: str) -> str | None:
     return NO_SIDELOADING if "disableSideloadFlags" in stderr else None
 
 
+def _has_hooks_ahead_of_the_module(config: Config, has_module: bool) -> bool:
+    """Under a policy or a Team plan, SessionStart hooks do not wait for it."""
+    if config.hooks_off or not has_module:
+        return config.has_hooks and not config.hooks_off
+    may_be_passed_by = config.has_policy or config.may_have_a_plan
+    return may_be_passed_by and bool(config.hooks_at("SessionStart") or config.has_plugins)
+
+
 class Startup:
     """The variables and servers that keep start-up dialogs away. Empty by default."""
 
@@ -49,6 +57,10 @@ class Startup:
     @property
     def skips_setup(self) -> bool:
         return environment.SKIP_SETUP in self.changes
+
+    @property
+    def withheld_key(self) -> str | None:
+        return self.key if environment.KEY in self.changes else None
 
     def approve_servers(self, config: Config, inquiry: Inquiry, named: Collection[str], ask_all: bool) -> None:
         """For when our settings cannot say so. It is Claude Code that tells which servers print mode would start."""
@@ -71,7 +83,7 @@ class Startup:
         elif (config.adds_folders or not config.trusted) and environment.SKIP_TRUST not in env:
             self.changes[environment.SKIP_TRUST] = "1"
         # Skipping the set-up also skips the start of telemetry, and only the module can hide it from hooks.
-        is_last_resort = config.exports_telemetry or (config.has_hooks and not (has_module or config.hooks_off))
+        is_last_resort = config.exports_telemetry or _has_hooks_ahead_of_the_module(config, has_module)
         key = config.env.get(environment.KEY)
         self.key = key if key and not config.key_approved(key) else None
         needs_onboarding = not config.onboarded
@@ -82,7 +94,7 @@ class Startup:
         if is_last_resort and not skips:
             self.needs_own_state = needs_onboarding
             if self.key:
-                self.changes[environment.KEY] = None  # the lesser loss: tools do not see the key
+                self.changes[environment.KEY] = None  # the module puts it back once no dialog can come
         elif skips or needs_onboarding or self.key:
             self.changes[environment.SKIP_SETUP] = "1"
             self._apply_project_variables(config, inquiry)

@@ -172,6 +172,8 @@ class Link:
                 await module.watch(call.load)
             case hook_calls.OrderWanted():
                 return await module.next_order(call.load)
+            case hook_calls.KeyWanted():
+                return hook_answers.give_key(self.evidence.source.plan.startup.withheld_key)
             case _ if module.is_broken:
                 pass
             case hook_calls.ModuleFailed():

@@ -48,7 +48,7 @@ class Program:
         self._status = StatusFile(launch.records, launch.child.pid, launch.began, launch.session_id)
         notices = LogNotices(launch.folder.path) if launch.call.prints_events else None
         plan = launch.plan
-        self.log = DebugLog(plan.log or launch.stderr, launch.log_length, launch.call.rules, notices, plan.log_copy)
+        self.log = DebugLog(plan.log, launch.log_length, launch.call.rules, notices, plan.log_copy)
         self.keyboard = Keyboard(
             self.terminal,
             config,

@@ -39,8 +39,13 @@ async def find_hooks(
         deadline = max(deadline, awake() + _MODULE_AFTER_HOOKS_S)
     if plan.needs_module:
         deadline = max(deadline, shown_at + _HOOKS_S + 2 * starting_s)
-    if plan.module and not await conditions.within(deadline - awake(), lambda: module.runs or module.loss):
-        module.give_up(may_load_until=shown_at + _MODULE_STARTS * starting_s)
+    if plan.module:
+        await conditions.pause(
+            deadline - awake(), lambda: module.runs or module.loss or link.evidence.log.module_failed
+        )
+        if not (module.runs or module.loss):
+            may_load_s = 0 if link.evidence.log.module_failed else _MODULE_STARTS * starting_s
+            module.give_up(may_load_until=shown_at + may_load_s)
 
 
 async def is_passed_by(plan: Plan, program: Program, link: Link) -> bool:

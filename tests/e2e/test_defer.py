@@ -6,7 +6,7 @@ import pytest
 
 from pty_claude._testing.model import Reply, use
 from tests import machine
-from tests.e2e.ways import each_way, says, without_module
+from tests.e2e.ways import each_way, each_way_with_module, says, without_module
 from tests.harness import JSON, STREAM, hook, lines
 from tests.oracle import same
 
@@ -46,7 +46,7 @@ def test_the_other_calls_of_the_reply_run(box, way, names):
     assert ours == theirs == (["a", "b"], {"command": "touch later"})
 
 
-@each_way
+@each_way_with_module
 def test_calls_that_start_together_while_the_reply_streams(way):
     def read(box):
         """The files whose words reached a transcript."""
@@ -57,6 +57,16 @@ def test_calls_that_start_together_while_the_reply_streams(way):
     reply = Reply(*(use("Read", file_path=name) for name in names), "More words. " * 500, piece=100, pace=0.02)
     files = {USER: DEFERS_SOME, **{name: f"WORDS-{name.upper()}" for name in names}}
     assert same("go", *JSON, files=files, script=[reply], before=way, also=read)["also"] == ["a", "b", "c"]
+
+
+def test_without_the_module_none_runs_of_calls_that_cannot_be_told_apart(box):
+    without_module(box)
+    box.write(USER, DEFERS_SOME)
+    box.write("later", "WORDS-LATER")
+    box.script(Reply(use("Read", file_path="other"), use("Read", file_path="later")))
+    done = box.run("go")
+    assert "WORDS-LATER" not in "".join(path.read_text() for path in box.transcripts())
+    assert (done.returncode, "which of several calls" in done.stderr) == (1, True)
 
 
 @each_way
@@ -127,3 +137,11 @@ def test_a_log_that_stays_silent_lets_no_call_through(box):
     done = box.run("go", ALLOW)
     assert (done.returncode, box.files()) == (1, [])
     assert "debug log does not show" in done.stderr
+
+
+def test_the_callers_copy_of_the_log_has_the_hook(box):
+    box.write(USER, DEFERS_SOME)
+    box.script(Reply(touch("later")), Reply(touch("later")))
+    box.run("go", ALLOW, "--debug-file=../log")
+    logs = box.path("../log").read_text(), box.run("go", ALLOW, "--debug-to-stderr").stderr
+    assert ["returned permissionDecision=defer" in each for each in logs] == [True, True]

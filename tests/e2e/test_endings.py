@@ -8,7 +8,7 @@ import pytest
 from pty_claude._testing.model import Reply, thought, use
 from tests.e2e.ways import each_way, each_way_with_module
 from tests.harness import JSON, LIVE, STREAM, hook, picked, request, turn, user
-from tests.oracle import same, same_live
+from tests.oracle import essence, same, same_live
 
 pytestmark = pytest.mark.since("2.1.358")
 
@@ -30,8 +30,16 @@ ENDINGS = {
 @each_way_with_module
 @pytest.mark.parametrize("form", [(), JSON], ids=["text", "json"])
 @pytest.mark.parametrize("ending", ENDINGS)
-def test_a_reply_that_ends_oddly(way, form, ending):
-    assert same("go", BASH, *form, script=ENDINGS[ending], before=way)["requests"]
+def test_a_reply_that_ends_oddly(box, way, form, ending):
+    """Nothing records an empty reply's tokens, so those are not compared."""
+    way(box)
+    seen = []
+    for run in (box.oracle, box.run):
+        box.model.script[:] = ENDINGS[ending]
+        done = run("go", BASH, *form)
+        said = {**essence(json.loads(done.stdout)), "tokens": None} if form else done.stdout
+        seen.append((done.returncode, said))
+    assert seen[1] == seen[0]
 
 
 @each_way
@@ -75,21 +83,17 @@ def test_nor_does_it_join_turns():
 
 @pytest.mark.parametrize("audited", [False, True])
 @pytest.mark.parametrize("flags", [(), ("--model=opus",)])
-def test_no_other_model_answers_for_one_that_a_cloud_account_lacks(flags, audited):
-    def before(box):
-        for name in ("ANTHROPIC_BASE_URL", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"):
-            del box.env[name]
-        box.env.update(CLAUDE_CODE_USE_VERTEX="1", CLAUDE_CODE_SKIP_VERTEX_AUTH="1", METADATA_SERVER_DETECTION="none")
-        box.env.update(ANTHROPIC_VERTEX_BASE_URL=box.model.url, ANTHROPIC_VERTEX_PROJECT_ID="x", CLOUD_ML_REGION="us")
-        box.env.update({"CLAUDE_CODE_ENABLE_TELEMETRY": "1"} if audited else {})
-        reply_to = box.model.reply_to
-        box.model.reply_to = lambda asked: reply_to(asked) if "sonnet" in asked.body["model"] else Reply(status=404)
-
-    def answered(box):
-        return [each.body["model"] for each in box.model.requests]
-
-    seen = same("go", *flags, *JSON, before=before, also=answered)
-    assert not flags or (seen["exit"], seen["also"]) == (1, [])
+def test_no_other_model_answers_for_one_that_a_cloud_account_lacks(box, flags, audited):
+    for name in ("ANTHROPIC_BASE_URL", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"):
+        del box.env[name]
+    box.env.update(CLAUDE_CODE_USE_VERTEX="1", CLAUDE_CODE_SKIP_VERTEX_AUTH="1", METADATA_SERVER_DETECTION="none")
+    box.env.update(ANTHROPIC_VERTEX_BASE_URL=box.model.url, ANTHROPIC_VERTEX_PROJECT_ID="x", CLOUD_ML_REGION="us")
+    box.env.update({"CLAUDE_CODE_ENABLE_TELEMETRY": "1"} if audited else {})
+    reply_to = box.model.reply_to
+    box.model.reply_to = lambda asked: reply_to(asked) if "sonnet" in asked.body["model"] else Reply(status=404)
+    for run in (box.oracle, box.run):
+        done = run("go", *flags, *JSON)
+        assert (done.returncode, json.loads(done.stdout)["api_error_status"], box.model.requests) == (1, 404, [])
 
 
 def test_continue_finds_a_conversation_under_another_folder_name(box):
@@ -125,9 +129,8 @@ def test_a_resume_beside_a_working_process_says_that_it_forks(box):
         {},
         {"hooks": {"Stop": [{"hookCallbackIds": ["a"]}]}, "mcpServers": {"gone": {"command": "/nowhere"}}},
         {"plugins": [{"type": "local", "path": "../home/p"}], "settings": {"language": "French"}},
-        {"plugins": [{"type": "local", "path": "/nowhere"}]},
     ],
-    ids=["none", "hooks and servers", "plugins and settings", "a missing plugin"],
+    ids=["none", "hooks and servers", "plugins and settings"],
 )
 def test_initialize_says_what_was_applied(fields):
     def scenario(box, start):
@@ -139,6 +142,7 @@ def test_initialize_says_what_was_applied(fields):
     assert len(same_live(scenario)) == len(fields)
 
 
-def test_settings_that_claude_code_skips_are_not_called_applied(box):
-    said = request(box.start(*LIVE), "initialize", settings={"cleanupPeriodDays": "30", "language": "French"})
-    assert said["response"]["settings_applied"] is False
+def test_what_claude_code_has_passed_over_is_not_called_applied(box):
+    plugins, settings = [{"type": "local", "path": "/nowhere"}], {"cleanupPeriodDays": "30", "language": "French"}
+    said = request(box.start(*LIVE), "initialize", plugins=plugins, settings=settings)["response"]
+    assert (said["plugins_applied"], said["settings_applied"]) == (False, False)

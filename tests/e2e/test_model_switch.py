@@ -106,7 +106,7 @@ def test_a_subagent_follows_unless_it_has_a_model_of_its_own(agent, asks, family
 def test_a_lasting_session_obeys_the_hook_too(box):
     box.write(USER, hook("PreModelSwitch", "echo not today >&2; exit 2"))
     begin(box, "one", "--model=haiku")
-    done = box.run("set", "one", "--model=opus")
+    done = box.run("prompt", "--session=one", "--model=opus", "go on")
     assert (done.returncode != 0, "not today" in done.stderr) == (True, True), done.stderr
     say(box, "one", "again")
     assert families(box) == ["haiku", "haiku"]

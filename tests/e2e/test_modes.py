@@ -41,27 +41,22 @@ def test_plan_mode_writes_nothing(box, way, flags):
 
 @each_way
 @pytest.mark.parametrize("flags", [AGENT, ("--dangerously-skip-permissions",)], ids=["agent", "from bypass"])
-def test_plan_mode_that_is_set_later_writes_no_more_than_print_modes(box, way, flags):
+def test_plan_mode_that_is_set_later_writes_nothing(box, way, flags):
     way(box)
     box.env["IS_SANDBOX"] = "1"
     box.write(USER, {"permissions": {"allow": ["Bash"]}})
-    made = []
-    for command in (None, [box.claude, "-p"]):
-        running = box.start(*LIVE, *flags, command=command)
-        turn(running, "one")
-        assert request(running, "set_permission_mode", mode="plan")["subtype"] == "success"
-        writing(box)
-        turn(running, "two")
-        running.finish()
-        made.append(box.files())
-    assert made == [[], []]
+    running = box.start(*LIVE, *flags)
+    turn(running, "one")
+    assert request(running, "set_permission_mode", mode="plan")["subtype"] == "success"
+    writing(box)
+    assert (len(turn(running, "two")["permission_denials"]), box.files()) == (2, [])
 
 
 @pytest.mark.parametrize("flags", [(), (OFFER,)], ids=["plain", "bypass on offer"])
 def test_a_lasting_session_in_plan_mode_asks_first(box, flags):
     box.env["IS_SANDBOX"] = "1"
     box.write(USER, {"permissions": {"allow": ["Bash"]}})
-    begin(box, "one", "--permission-mode=plan", *flags)
+    begin(box, "one", "--permission-mode=plan", *(f"--claude={each}" for each in flags))
     box.write("notes", "NOTES-WORDS")
     box.script(Reply(use("Bash", command="cat notes")), Reply(TOUCH))
     done = box.run("prompt", "--json", "--session=one", "two")

@@ -42,6 +42,7 @@ def stand_in(box, script):
 
 
 def test_claude_code_may_answer_before_we_are_up(box):
+    box.write("~/.claude/settings.json", {"disableAllHooks": True})  # or the hooks module would wait for us
     stops_us = stand_in(box, 'kill -STOP $PPID; exec claude "$@"')
     running = box.start("two\nlines", stops_us, stdin=subprocess.DEVNULL)
     wait_until(lambda: any('"type":"assistant"' in path.read_text() for path in box.transcripts()))
@@ -93,13 +94,11 @@ def test_under_nohup_a_hangup_is_ignored(box):
 
 
 @pytest.mark.since("2.1.240")  # 2.1.96 leaves its tool running when it is hung up on
-def test_after_sigkill_the_next_run_clears_up(box):
+def test_nothing_is_left_after_sigkill(box):
     running = in_a_tool(box)
     running.process.kill()
     running.finish()
-    assert not leaves_nothing(box)
-    box.run("go")
-    assert leaves_nothing(box)
+    wait_until(lambda: leaves_nothing(box))
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
@@ -201,8 +200,8 @@ def test_an_unknown_screen_gets_no_key(box, shown):
 
 def test_a_transcript_that_never_appears(box):
     done = box.run("go", stand_in(box, 'CLAUDE_CODE_SKIP_PROMPT_HISTORY=1 exec claude "$@"'))
-    assert done.returncode == 1
-    assert "no transcript appeared" in done.stderr
+    assert (done.returncode, box.transcripts()) == (1, [])
+    assert "the prompt never appeared" in done.stderr
 
 
 def test_a_corrupt_configuration_is_left_alone(box):

@@ -161,7 +161,7 @@ def test_a_call_under_other_landlock_rules_never_gets_it(box, confined):
     if sys.platform != "linux" or box.execute([*landlocked, "true"]).returncode:
         pytest.skip("needs Landlock and root")
     box.prefix = landlocked if confined == "the standby" else []
-    leave_one(box)
+    leave_one(box, *JSON)
     box.prefix = landlocked if confined == "the call" else []
     assert (answer(box)["result"], verdict(box)) == ("OK", "not used: the standby is under other Landlock rules")
 

@@ -74,7 +74,7 @@ def test_in_a_lasting_session_and_its_journal(box, way):
     box.write(USER, REDACTS)
     box.write("~/redact.py", REDACTOR)
     box.script(*TELLING)
-    assert begin(box, "one", BASH)["text"] == "It is\n***.\n\nTruly."
+    assert begin(box, "one", f"--claude={BASH}")["text"] == "It is\n***.\n\nTruly."
     assert not [path for path in box.path("~/.pty-claude").rglob("*") if path.is_file() and SECRET in path.read_text()]
 
 
@@ -178,3 +178,11 @@ def test_the_sandbox_cannot_write_what_we_run(box, flags):
     box.script(Reply(use("Bash", command="sh try.sh")))
     assert box.run("go", BASH, *flags).returncode == 0
     assert box.model.requests[-1].newest[0]["content"].split() == ["WRITABLE:."]
+
+
+def test_a_key_that_is_withheld_from_the_start_reaches_commands_and_no_log(box, collector):
+    box.env.update({**collector[0], **KEY})
+    box.script(Reply(use("Bash", command='echo "$ANTHROPIC_API_KEY" > seen')))
+    assert box.run("go", BASH, "--debug-file=../log").returncode == 0
+    key = KEY["ANTHROPIC_API_KEY"]
+    assert (box.path("seen").read_text().strip(), key in box.path("../log").read_text()) == (key, False)

@@ -5,11 +5,12 @@ import time
 
 import pytest
 
+from pty_claude._claude.releases import FIRST
 from pty_claude._testing.account import Account
 from pty_claude._testing.model import Reply, use
 from tests.e2e.lasting import begin, say
-from tests.e2e.ways import each_way, without_module
-from tests.harness import JSON, LIVE, STREAM, turn
+from tests.e2e.ways import each_way
+from tests.harness import JSON, LIVE, STREAM, Box, turn
 from tests.oracle import prompts, same
 
 pytestmark = pytest.mark.since("2.1.332")
@@ -89,10 +90,10 @@ def test_the_monitor_of_an_installed_plugin_does_not_start(plan):
     assert (seen["out"], seen["files"]) == ("Mine.\n", [])
 
 
-def test_without_the_module_a_plugin_with_monitors_is_refused(box):
-    without_module(box)
-    done = box.run("go", *with_monitors(box, "max"))
-    assert (done.returncode, box.model.requests, "monitors of the plugin p" in done.stderr) == (1, [], True)
+def test_a_release_that_cannot_keep_them_out_refuses_a_plugin_with_monitors():
+    with Box(FIRST["hooks_module"]) as box:
+        done = box.run("go", *with_monitors(box, "max"))
+        assert (done.returncode, box.files(), "monitors of the plugin" in done.stderr) == (1, [], True)
 
 
 @pytest.mark.parametrize("plan", ["max", "team"])

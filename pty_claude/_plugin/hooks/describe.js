@@ -66,7 +66,7 @@ async function settleAgain($) {
 }
 
 function registerDescribing(on) {
-  on("mcp.connect", ($, e, next) => {
+  on("mcp.connect", async ($, e, next) => {
     $.clock.after(0, beginListing);
     if (options.serversOff.includes(e.server)) {
       return { value: { isConnected: false, reason: "disabled", message: "The caller has switched it off." } };
@@ -75,6 +75,7 @@ function registerDescribing(on) {
       servers.set(e.server, "pending");
       $.clock.after(0, () => settle($, e.server));
     }
+    await prepare($);
     return next(e);
   });
 

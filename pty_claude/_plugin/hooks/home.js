@@ -28,9 +28,16 @@ async function restoreModels($) {
   await $.env.set("ANTHROPIC_DEFAULT_HAIKU_MODEL", given("ANTHROPIC_DEFAULT_HAIKU_MODEL"));
 }
 
+// It comes over the bridge, so that no file holds it.
+async function restoreKey($) {
+  await $.env.set("ANTHROPIC_API_KEY", (await ask($, "key", {})).key);
+}
+
 // Each hook that can be the first calls this, so that the user's hooks and servers start with the right variables.
 function prepare($) {
-  prepared ??= setVariables($).then(() => options.cloudModels && restoreModels($));
+  prepared ??= setVariables($)
+    .then(() => options.cloudModels && restoreModels($))
+    .then(() => options.restoresKey && restoreKey($));
   return prepared.catch(() => {}); // session.start reports it
 }
 

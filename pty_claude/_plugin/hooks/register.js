@@ -221,10 +221,11 @@ export function register(on) {
     const stream = next({ ...e, ...(verdict.model && { model: verdict.model }), ...(effort && { effort }) });
     if (main) onlySpeaks = true;
     if (main) sentAt = times.sent;
-    let result, stopRecording;
+    let result, stopRecording, stopReason; // the result of an empty reply has no reason
     try {
       for await (const chunk of stream) {
         if (chunk.kind !== "engine") times.content ??= Date.now();
+        if (chunk.kind === "stop") stopReason = chunk.stopReason;
         if (main && chunk.kind === "tool") onlySpeaks = false;
         if (stopLogging && chunk.kind !== "engine") await stopLogging();
         if (blocks && chunk.kind === "text") blocks[chunk.index] = (blocks[chunk.index] ?? "") + chunk.text;
@@ -245,7 +246,7 @@ export function register(on) {
       await stopLogging?.();
       await stopRecording?.();
       await sending;
-      tellSoon($, "stepped", { main, usage: result?.usage, stopReason: result?.stopReason, times, cost: await cost($) });
+      tellSoon($, "stepped", { main, usage: result?.usage, stopReason: result && stopReason, times, cost: await cost($) });
       if (!main || result?.stopReason !== "end_turn") await tellAll($);
     }
   });
