@@ -15,7 +15,7 @@ def concluded(turn: Turn, last: rows.Row | None, stopped_by: str | None, stop_re
 
     `stop_reason` is the last reply's, which may have been empty and left no row. None if that is not known.
     """
-    if turn.stop or turn.api_error or not last:
+    if turn.stop or turn.api_error or not (last or (turn.requested and stop_reason)):
         return turn
     if stopped_by:
         turn = replace(turn, stopped_by=stopped_by)
