@@ -23,5 +23,5 @@ FIRST = {
     "module_awaits_servers": "2.1.323",
     "tool_can_end_turn": "2.1.326",
     "module_keeps_out_monitors": "2.1.326",
-    "module_hides_tools": "2.1.328",
+    "module_hides_tools": "2.1.331",
 }

@@ -91,6 +91,7 @@ def test_a_server_is_toggled_without_a_restart(box):
         turn(running, "go")
         offered.append("mcp__helper__echo" in [each for each in running.seen if "tools" in each][-1]["tools"])
     assert (offered, box.claude_pid()) == ([False, True], pid)
+    assert ["tools are no longer available" in each for each in box.model.requests[:2]] == [False, True]
 
 
 @each_way

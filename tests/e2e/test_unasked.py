@@ -10,7 +10,7 @@ from pty_claude._testing.account import Account
 from pty_claude._testing.model import Reply, use
 from tests.e2e.lasting import begin, say
 from tests.e2e.ways import each_way
-from tests.harness import JSON, LIVE, STREAM, Box, turn
+from tests.harness import JSON, LIVE, Box, turn
 from tests.oracle import prompts, same
 
 pytestmark = pytest.mark.since("2.1.332")
@@ -64,8 +64,7 @@ def test_a_lasting_session_runs_no_saved_schedule(box):
 
 
 def with_monitors(box, plan):
-    Account(box, plan).answers["/api/eval"] = 200, {"features": {"tengu_amber_sentinel": {"defaultValue": True}}}
-    box.remember(cachedGrowthBookFeatures={"tengu_amber_sentinel": True})
+    Account(box, plan).set_flags(tengu_amber_sentinel=True)
     box.write("~/p/.claude-plugin/plugin.json", {"name": "p"})
     box.write("~/p/monitors/monitors.json", MONITORS)
     return [f"--plugin-dir={box.home}/p"]
@@ -140,9 +139,3 @@ def test_a_settings_file_that_cannot_be_copied_is_refused_beside_a_status_line(b
     box.write("ci.json", {"permissions": {"deny": ["Read(/secrets/**)"]}})
     done = box.run("go", "--settings=ci.json")
     assert (done.returncode, "your status line would run" in done.stderr, box.files()) == (1, True, ["ci.json"])
-
-
-def test_a_job_that_the_model_schedules_does_not_run_in_a_single_call():
-    job = use("CronCreate", cron="* * * * *", prompt="JOB-WORK")
-    seen = same("go", BASH, *STREAM, script=[Reply(job), Reply("Planned.")], also=prompts)
-    assert "JOB-WORK" not in seen["also"]

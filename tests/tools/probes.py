@@ -257,5 +257,5 @@ def module_hides_tools(box):
     pid = box.claude_pid()
     request(running, "mcp_toggle", serverName="echo", enabled=False)
     turn(running, "again")
-    offered = [any("mcp__echo" in tool for tool in each.tools) for each in box.model.requests]
-    return (offered, box.claude_pid()) == ([True, False], pid)
+    told = ["tools are no longer available" in each for each in box.model.requests]
+    return (told, box.claude_pid()) == ([False, True], pid)
