@@ -273,7 +273,7 @@ class Plan:
             in_plugin = self.has_plugin and (given.file or given.text or config.policy("strictPluginOnlyCustomization"))
             extras = {
                 "prompt": self._guards_opening,
-                "batch": call.live and self.module,
+                "batch": call.live if self.module else self._may_outlast_a_defer,
                 # Hooks run side by side, so ours would overrule one of the user's.
                 "elicitation": call.is_initialized
                 and not (config.hooks_at("Elicitation") or "Elicitation" in call.hooks),
@@ -299,6 +299,12 @@ class Plan:
         else:
             self._add_file("--settings", "flag-settings.json", given.text or "")
         self._add_policy()
+
+    @property
+    def _may_outlast_a_defer(self) -> bool:
+        """Older releases ignore a hook's stop if it denies the call. They obey one that comes after the batch."""
+        may_defer = self._config.may_have_hooks_at("PreToolUse") or "PreToolUse" in self._call.hooks
+        return may_defer and self._inquiry.capabilities().batch_hook
 
     def _last_settings(self) -> Json:
         """Those that no key of the caller's may undo."""

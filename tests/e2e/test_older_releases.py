@@ -8,6 +8,7 @@ import pytest
 
 from pty_claude._claude.releases import FIRST
 from pty_claude._testing.model import Reply, use
+from tests.e2e.ways import says
 from tests.harness import JSON, STREAM, Box, deltas, hook
 from tests.oracle import prompts
 
@@ -28,6 +29,17 @@ def test_a_hooks_first_message_has_its_turn(version):
         box.write("~/answer", json.dumps(output, indent=2))
         box.write("~/.claude/settings.json", hook("SessionStart", 'cat "$HOME/answer"'))
         assert (box.run("go").returncode, prompts(box)) == (0, ["first", "go"])
+
+
+@pytest.mark.parametrize("version", ["2.1.288", "2.1.240", "2.1.126"])
+def test_a_deferred_call_does_not_run_and_others_do(version):
+    deferring = f"if grep -q later; then sleep 0.3; {says('PreToolUse', permissionDecision='defer')}; fi"
+    with Box(version) as box:
+        box.write("~/.claude/settings.json", hook("PreToolUse", deferring))
+        box.script(Reply(*(use("Glob", pattern=name) for name in "abc")))
+        box.script(Reply(use("Bash", command="touch first"), use("Bash", command="touch later")))
+        result = box.json("go", "--allowedTools=Bash", *JSON)
+        assert (result["stop_reason"], box.files(), len(box.model.requests)) == ("tool_deferred", ["first"], 2)
 
 
 @pytest.mark.parametrize(("version", "written"), [("2.1.240", 24), ("2.1.96", None)])

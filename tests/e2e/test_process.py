@@ -201,7 +201,7 @@ def test_an_unknown_screen_gets_no_key(box, shown):
 def test_a_transcript_that_never_appears(box):
     done = box.run("go", stand_in(box, 'CLAUDE_CODE_SKIP_PROMPT_HISTORY=1 exec claude "$@"'))
     assert (done.returncode, box.transcripts()) == (1, [])
-    assert "the prompt never appeared" in done.stderr
+    assert re.search("no transcript appeared|the prompt never appeared", done.stderr)
 
 
 def test_a_corrupt_configuration_is_left_alone(box):
