@@ -16,7 +16,7 @@ from tests.e2e.test_output import test_a_tool_call_is_shown_while_the_tool_runs
 from tests.e2e.test_process import (
     test_a_claude_that_dies_in_mid_turn,
     test_a_wrapper_that_does_not_exec_and_print_mode_is_never_passed,
-    test_after_sigkill_the_next_run_clears_up,
+    test_nothing_is_left_after_sigkill,
     test_signals,
 )
 from tests.e2e.test_prompts import test_images_by_flag, test_later_prompts_arrive_unchanged
