@@ -20,6 +20,8 @@ _DECIDED = re.compile(rb'"?Hook (\w+) \((.*)\) returned permissionDecision:? ?(\
 _OURS = re.compile(rb"'hook (permission|model)'")
 _DEFERRED = re.compile(rb".*[Hh]ook.* returned permissionDecision=defer in interactive mode")
 _MODULE_FAILED = re.compile(rb"hooks module pty-claude@\S+ failed to load")
+_MODULE_TO_START = re.compile(rb"hooks module (\S+) loaded .* events: (?:\S*,)?session\.start\b")
+_MODULES_STARTED = re.compile(rb"hooks module (.*) session\.start settled")
 _SESSION_HOOK = re.compile(rb"Added session hook for event (\w+)")
 _SKILL_HOOKS = re.compile(rb"Registered \d+ hooks from skill '(.*)'")
 _SESSION_RULE = re.compile(
@@ -62,12 +64,17 @@ class HookLog:
         self.skill_with_hooks: str | None = None
         self.has_session_rules = False  # that an answer has set, and that nothing stores
         self.module_failed = False  # to load
+        self._starting: set[bytes] = set()  # modules, of any plugin
         self._event = ""
         self._output: list[bytes] | None = None
         self._reached: dict[str, int] = {}
         self._running: Counter[str] = Counter()
         self._running_unnamed = 0
         self._names_events = False
+
+    @property
+    def plugins_are_starting(self) -> bool:
+        return bool(self._starting)
 
     def has_reached(self, mark: Mark) -> bool:
         return self._reached.get(mark.load, -1) >= mark.number
@@ -87,6 +94,7 @@ class HookLog:
             self._output = None
         if entry:
             self._count_running(entry[1])
+            self._note_starting(entry[1])
             self._note_entry(entry[1])
 
     def _count_running(self, text: bytes) -> None:
@@ -113,6 +121,14 @@ class HookLog:
 
     def _end_one(self, event: str) -> None:
         self._running[event] = max(0, self._running[event] - 1)
+
+    def _note_starting(self, text: bytes) -> None:
+        if found := _MODULE_TO_START.match(text):
+            self._starting.add(found[1])
+        elif found := _MODULES_STARTED.match(text):
+            self._starting.difference_update(found[1].split(b", "))
+        elif text.endswith(_MAIN_REQUEST):  # one module can keep the event from those after it
+            self._starting.clear()
 
     def _note_entry(self, text: bytes) -> None:
         if found := _MODULE_CALL.match(text):

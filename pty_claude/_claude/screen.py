@@ -13,6 +13,7 @@ Rows = Sequence[str]
 _POINTER = "❯"
 _NUMBERED = re.compile(r"(\d+)\.\s+(.*)")
 _BUSY = re.compile(r"esc to interrupt|^[·✢✳✶✻✽*] \S+…")
+_SPINNER = re.compile(r"[·✢✳✶✻✽*●] .+…( \(.*\))?")  # with reduced motion it is a dot, as before a reply
 _MODES = {
     "manual mode on": "default",
     "accept edits on": "acceptEdits",
@@ -64,6 +65,13 @@ def permission_mode(rows: Rows, y: int) -> str | None:
 def looks_busy(rows: Rows) -> bool:
     """For releases whose status file does not say."""
     return any(_BUSY.search(row) for row in [row for row in rows if row][-9:])
+
+
+def shows_spinner(rows: Rows, y: int) -> bool:
+    """It is the last thing above the input box, but for hints, which are indented."""
+    found = box(rows, y)
+    above = [row for row in rows[: max(0, found[0] - 1)] if row[:1].strip()] if found else []
+    return bool(above and _SPINNER.fullmatch(above[-1]))
 
 
 def retirement_notice(rows: Rows) -> str | None:

@@ -61,6 +61,10 @@ class Keyboard:
         return screen.box_is_empty(self._terminal.display.rows, *self._terminal.display.cursor)
 
     @property
+    def spinner_shown(self) -> bool:
+        return screen.shows_spinner(*self._view)
+
+    @property
     def dialog(self) -> Dialog | None:
         return screen.dialog(*self._view)
 

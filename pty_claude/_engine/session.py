@@ -38,6 +38,7 @@ from pty_claude._engine.prompts import Prompts
 from pty_claude._engine.resumption import Resumption
 from pty_claude._engine.steering import Steering
 from pty_claude._engine.turns import Turns
+from pty_claude._engine.uptake import LONGEST_HOLD_S, Uptake, UptakeWatch
 from pty_claude._errors import ClaudeError, UsageError
 from pty_claude._events import Delta, Event, TurnEnded, TurnStarted
 from pty_claude._system.child import adopt_orphans
@@ -56,7 +57,6 @@ _TICK_S = 0.05
 _WAITING_TICK_S = 0.2
 _RESTING_TICK_S = 0.5
 _LONG_WORK_S = 1.0
-_UNRECORDED_S = 10.0
 _LONGEST_START_S = 30.0  # by the wall clock, which counts a laptop's sleep
 _LOG_LAG_S = 1.0
 _LATE_WAKEUP_S = 90.0  # the scheduler has minutes for its unit
@@ -104,6 +104,7 @@ class Session:
         )
         self._steering = steering = Steering(program, turns, feed.observe, link, prompts, conditions)
         link.between_rounds = lambda: steering.join(self.facts)
+        self._uptake = UptakeWatch()
         self._ended_before = 0  # turns, when this process was started
         self._attached: set[Attachment] = set()
         self._loop = asyncio.get_running_loop()
@@ -541,9 +542,18 @@ class Session:
             program.read_notices()
         self._dialogs.look(turns.activity, self.attached, not (turns.last and self.at_rest), now)
         unrecorded = turns.sent and self._ready and not (self._prompts.typing.locked() or turns.activity.is_occupied)
-        if unrecorded and not self._steering.awaits_hooks and turns.quiet_for(now) > _UNRECORDED_S:
+        if unrecorded and not self._steering.awaits_hooks:
+            self._check_uptake(now)
+
+    def _check_uptake(self, now: float) -> None:
+        program, keyboard = self._program, self._program.keyboard
+        is_held = keyboard.spinner_shown or program.log.hooks.plugins_are_starting
+        uptake = self._uptake.look(self._turns.quiet_for(now), is_held, now)
+        if uptake is Uptake.STUCK:
+            raise keyboard.error(f"Claude Code has held the prompt for {LONGEST_HOLD_S} s without starting on it")
+        if uptake is Uptake.LOST:
             lost = "the prompt never appeared in the transcript" if program.transcript else "no transcript appeared"
-            raise program.keyboard.error(f"{lost} under {self._launch.records}")
+            raise keyboard.error(f"{lost} under {self._launch.records}")
 
     def _on_exit(self) -> None:
         starting = not (self._ready or self.turn)

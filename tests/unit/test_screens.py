@@ -47,6 +47,23 @@ def test_busy(version, scenario):
     assert screen.looks_busy(replayed(version, scenario).rows) == (scenario == "busy")
 
 
+@pytest.mark.parametrize(
+    ("last_rows", "spins"),
+    [
+        (["❯ go", "● Forming…"], True),
+        (["❯ go", "✻ Doing the thing… (43s)", "  ⎿ Tip: press Esc"], True),
+        (["❯ go", "● Let me see… Yes."], False),
+        (["● Let me see…", "❯ go"], False),
+        ([], False),
+    ],
+)
+def test_the_spinner_is_the_last_thing_above_the_box(version, last_rows, spins):
+    display = replayed(version, "ready")
+    y = display.cursor[1]
+    rows = [*last_rows, "", *display.rows[y - 1 :]]
+    assert screen.shows_spinner(rows, len(last_rows) + 2) == spins
+
+
 @pytest.mark.parametrize("key", ["esc", "Esc"])
 def test_the_wait_for_a_reset_is_seen_in_each_releases_spelling(version, key):
     display = replayed(version, "ready")
