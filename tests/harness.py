@@ -137,6 +137,13 @@ class Box(Sandbox):
     def script(self, *replies):
         self.model.script += replies
 
+    def plugin(self, module):
+        """Write a plugin with that source for its hooks module. Gives the flags that load it."""
+        self.write("~/p/.claude-plugin/plugin.json", {"name": "p"})
+        self.write("~/p/hooks/hooks.json", {"modules": ["./register.js"]})
+        self.write("~/p/hooks/register.js", module)
+        return [f"--plugin-dir={self.home}/p"]
+
     def oracle(self, *arguments, stdin=b""):
         """The real `claude -p`."""
         return self.execute([self.claude, "-p", *arguments], stdin)

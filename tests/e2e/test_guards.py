@@ -225,8 +225,5 @@ def test_a_mode_that_cannot_be_set_spares_the_conversation(box):
 
 def test_a_plugins_change_to_the_prompt_stands(box):
     source = 'export function register(on) { on("prompt.submit", ($, e, next) => next({ ...e, text: "REDACTED" })); }'
-    box.write("~/p/.claude-plugin/plugin.json", {"name": "p"})
-    box.write("~/p/hooks/hooks.json", {"modules": ["./register.js"]})
-    box.write("~/p/hooks/register.js", source)
-    running = box.start(*LIVE, f"--plugin-dir={box.home}/p")
+    running = box.start(*LIVE, *box.plugin(source))
     assert (turn(running, "my secret")["result"], box.model.requests[0].prompt) == ("OK", "REDACTED")

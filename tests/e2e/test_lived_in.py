@@ -219,28 +219,22 @@ def test_a_live_turn_is_one_turn_across_a_dropped_connection(box):
 # A slow start
 
 
-def slow_plugin(seconds):
+def slow_module(seconds):
     """Claude Code holds the first prompt meanwhile, with a status file that says idle."""
     start = f'async ($, e, next) => (await $.process.run(["sleep", "{seconds}"]), next(e))'
-    return {
-        "../p/.claude-plugin/plugin.json": {"name": "p"},
-        "../p/hooks/hooks.json": {"modules": ["./register.js"]},
-        "../p/hooks/register.js": f'export function register(on) {{ on("session.start", {start}); }}',
-    }
+    return f'export function register(on) {{ on("session.start", {start}); }}'
 
 
 @pytest.mark.needs("hooks_module")
 @pytest.mark.parametrize("prompt", ["typed", "on\nstdin", "/greet", "/unknown"])
 def test_a_plugin_that_is_slow_to_start_is_waited_for(prompt):
-    files = {**slow_plugin(15), "~/.claude/commands/greet.md": "Say hello"}
-    assert same(prompt, "--plugin-dir=../p", files=files)["out"] == "OK\n"
+    files = {"~/.claude/commands/greet.md": "Say hello"}
+    assert same(prompt, files=files, before=lambda box: box.plugin(slow_module(15)))["out"] == "OK\n"
 
 
 @pytest.mark.needs("hooks_module")
 def test_a_timeout_ends_the_wait_for_a_plugin(box):
-    for name, content in slow_plugin(29).items():
-        box.write(name, content)
-    done = box.run("go", "--plugin-dir=../p", "--timeout=5000")
+    done = box.run("go", *box.plugin(slow_module(29)), "--timeout=5000")
     assert (done.returncode, box.model.requests) == (124, [])
 
 

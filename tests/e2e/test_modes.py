@@ -87,11 +87,8 @@ def test_a_verdict_from_before_a_change_of_mode_is_taken_again(box):
       await $.process.run(["sh", "-c", "touch ../judged; until [ -e ../changed ]; do sleep 0.05; done"]);
       return verdict;
     }); }"""
-    box.write("~/p/.claude-plugin/plugin.json", {"name": "p"})
-    box.write("~/p/hooks/hooks.json", {"modules": ["./register.js"]})
-    box.write("~/p/hooks/register.js", source)
     box.script(Reply(WRITE))
-    running = box.start(*LIVE, "--permission-mode=acceptEdits", f"--plugin-dir={box.home}/p")
+    running = box.start(*LIVE, "--permission-mode=acceptEdits", *box.plugin(source))
     running.send(user("go"))
     wait_until(box.path("../judged").exists)
     assert request(running, "set_permission_mode", mode="default")["subtype"] == "success"
