@@ -7,17 +7,15 @@ import contextlib
 import gc
 import signal
 import time
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from pty_claude._claude import startup, transcript
+from pty_claude._claude import startup
 from pty_claude._claude.call import Call, tool_prefix
-from pty_claude._claude.capabilities import Capabilities
 from pty_claude._claude.description import description_of
 from pty_claude._claude.launch import Launch
 from pty_claude._claude.prompt import Prompt
-from pty_claude._claude.reply_ids import ReplyIds
 from pty_claude._claude.status import Activity
 from pty_claude._codec import Json
 from pty_claude._dialog import Dialog, Option
@@ -35,6 +33,7 @@ from pty_claude._engine.mode_switch import ModeSwitch
 from pty_claude._engine.opening import Opening
 from pty_claude._engine.program import Program
 from pty_claude._engine.prompts import Prompts
+from pty_claude._engine.replay import replay
 from pty_claude._engine.resumption import Resumption
 from pty_claude._engine.steering import Steering
 from pty_claude._engine.turns import Turns
@@ -51,7 +50,7 @@ from pty_claude._values import Cost, Facts, Stop, Turn
 if TYPE_CHECKING:
     from pty_claude._engine.report import Report
 
-__all__ = ["Frontend", "Session"]
+__all__ = ["Frontend", "Session", "replay"]
 
 _TICK_S = 0.05
 _WAITING_TICK_S = 0.2
@@ -121,17 +120,6 @@ class Session:
         adopt_orphans()
         gc.freeze()  # the modules are here to stay
         gc.enable()
-
-    @staticmethod
-    def replay(path: str) -> Iterator[tuple[Event, str | None]]:
-        """The events of a stored transcript, each with its time."""
-        capabilities = Capabilities()
-        turns, reply_ids, at = Turns(capabilities), ReplyIds(), None
-        for row in transcript.stored(path):
-            at = row.time or at
-            capabilities.saw_row(row)
-            yield from ((event, at) for event in turns.observe(seen.Recorded(reply_ids.numbered(row)), 0))
-        yield from ((event, at) for event in turns.observe(seen.Exited(), 0))
 
     # Its state
 

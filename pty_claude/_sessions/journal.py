@@ -7,7 +7,7 @@ import time
 
 from pty_claude._claude import history, print_output, usage
 from pty_claude._codec import Json, dumps, known
-from pty_claude._engine.session import Session
+from pty_claude._engine.session import replay
 from pty_claude._events import Event, Message, TurnEnded, TurnStarted
 from pty_claude._sessions.digest import HOST_LOST
 from pty_claude._sessions.registry import Entry
@@ -109,7 +109,7 @@ def adopt(entry: Entry, path: str) -> None:
     except FileExistsError:
         return
     journal = Journal(entry)
-    for event, at in Session.replay(path):
+    for event, at in replay(path):
         for each in described(event):
             journal.append(each, at)
     journal.close()
