@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pty_claude._claude.schema import Schema, given_up
+from pty_claude._claude import schema
 from pty_claude._codec import Json
 from pty_claude._values import Stop
 
@@ -11,8 +11,9 @@ _REMINDER = "This request is not complete until you call the StructuredOutput to
 
 
 class StructuredOutput:
-    def __init__(self, schema: Json, attempts: int) -> None:
-        self._schema = Schema(schema)
+    def __init__(self, given: Json, attempts: int) -> None:
+        schema.check(given)
+        self._given, self._for_tool = given, schema.for_tool(given)
         self._attempts = attempts
         self.new_turn()
 
@@ -26,7 +27,7 @@ class StructuredOutput:
         if self.value is not None:
             return Stop("structured")
         if len(self._errors) >= self._attempts:
-            return Stop("schema_retries", given_up(self._attempts, self._errors[-1]))
+            return Stop("schema_retries", schema.given_up(self._attempts, self._errors[-1]))
         return None
 
     def reminder(self) -> str | None:
@@ -53,7 +54,7 @@ class StructuredOutput:
                 tool = {
                     "name": "StructuredOutput",
                     "description": _DESCRIPTION,
-                    "inputSchema": self._schema.for_tool,
+                    "inputSchema": self._for_tool,
                 }
                 reply["result"] = {
                     "tools": [{**tool, "annotations": {"readOnlyHint": True}, "_meta": {"anthropic/alwaysLoad": True}}]
@@ -65,7 +66,7 @@ class StructuredOutput:
         return reply
 
     def _take(self, value: Json) -> Json:
-        complaint = self._schema.complaint(value)
+        *_, complaint = schema.complaints(self._given, value)
         if complaint:
             self._errors.append(complaint)
         else:
