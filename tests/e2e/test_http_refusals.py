@@ -66,17 +66,17 @@ def test_origin_and_host(shared, header, value, status):
         (b'{"model": "\xff"}', "not JSON"),
         (b'{"idleTimeout": NaN}', "not JSON"),
         pytest.param(b"[" * 1020 + b"]" * 1020, "nested too deeply", id="nested"),
-        (b"[]", "not of type 'object'"),
+        (b"[]", 'body: [] is not of type "object"'),
         (b'{"cwd": 1}', "body.cwd: 1 is not of type"),
         (b'{"cwd": "a\\u0000"}', "NUL"),
         (b'{"cwd": "nowhere"}', "no such folder"),
         (b'{"colour": null}', "'colour' was unexpected"),
-        (b'{"sessionId": "../token"}', "is not a 'uuid'"),
-        (b'{"sessionId": ""}', "is not a 'uuid'"),
+        (b'{"sessionId": "../token"}', 'is not a "uuid"'),
+        (b'{"sessionId": ""}', 'is not a "uuid"'),
         (b'{"model": ""}', "body.model"),
         (b'{"idleTimeout": -1}', "body.idleTimeout"),
-        (b'{"autoAcceptStartupPrompts": "yes"}', "not of type 'boolean'"),
-        (b'{"claudeArgs": "--bare"}', "not of type 'array'"),
+        (b'{"autoAcceptStartupPrompts": "yes"}', '"boolean"'),
+        (b'{"claudeArgs": "--bare"}', 'body.claudeArgs: "--bare" is not of type'),
         (b'{"claudeArgs": [1]}', "body.claudeArgs[0]"),
         (b'{"claudeArgs": ["--no-such-flag"]}', "unknown option"),
         (b'{"claudeArgs": ["--print"]}', "no meaning in a lasting session"),
@@ -90,13 +90,39 @@ def test_a_bad_new_session_leaves_nothing(shared, body, cause):
     wait_until(lambda: shared.get("/sessions").json() == [])
 
 
+@pytest.mark.parametrize(
+    ("body", "start"),
+    [
+        ({"claudeArgs": [1] * 100_000}, 'body.claudeArgs[0]: 1 is not of type "string"'),
+        ({"claudeArgs": [*["a"] * 100_000, "\0"]}, "body.claudeArgs[100000]: it must not hold a NUL"),
+        ({"cwd": [1] * 100_000}, "body.cwd: [1,1,"),
+        (dict.fromkeys(map(str, range(100_000))), "body: Additional properties are not allowed ('0' was"),
+        ({"cwd": [[]] * 2_000_000}, "the body has more than 250,000 values"),
+        ({"cwd": ["\\", '"'] * 600_000}, "the body has more than 250,000 values"),
+        ({"name": '\\",[{' * 300_000, "cwd": 1}, "body.cwd: 1 is not of type"),
+    ],
+    ids=[
+        "all wrong",
+        "the last wrong",
+        "a long value",
+        "unknown fields",
+        "lists",
+        "strings",
+        "punctuation in a string",
+    ],
+)
+def test_a_large_body_is_refused_for_its_first_fault(shared, body, start):
+    status, said = refusal(shared.post("/sessions", json=body))
+    assert (status, said[: len(start)], len(said) < 400) == (400, start, True)
+
+
 def test_bad_input_to_a_session(box):
     with Daemon(box) as daemon:
         session = daemon.create(start=False)
         for response, status, cause in (
             (daemon.post(f"{session}/prompt"), 400, "the prompt is empty"),
             (daemon.post(f"{session}/send", json={"text": " "}), 400, "the prompt is empty"),
-            (daemon.post(f"{session}/prompt", json={"text": ["x" * 9999]}), 400, "is not of type 'string'"),
+            (daemon.post(f"{session}/prompt", json={"text": ["x" * 9999]}), 400, "is not of type"),
             (daemon.post(f"{session}/prompt", json={"select": True}), 400, "body.select"),
             (daemon.post(f"{session}/prompt", json={"prompt": "x"}), 400, "'prompt' was unexpected"),
             (daemon.post(f"{session}/interrupt", json={"text": "x"}), 400, "takes no body"),

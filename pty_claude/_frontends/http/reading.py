@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import orjson
-from jsonschema import Draft202012Validator, FormatChecker
-from jsonschema.exceptions import best_match
+from jsonschema_rs import Draft202012Validator, ValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 
@@ -12,7 +13,8 @@ from pty_claude._codec import Json
 from pty_claude._errors import UsageError
 from pty_claude._frontends.http.openapi import LARGEST_BODY
 
-_LONGEST_COMPLAINT = 300  # jsonschema quotes the whole value
+_MOST_VALUES = 250_000
+_LONGEST_COMPLAINT = 300  # the validator quotes the whole value
 
 
 async def read(request: Request, operation: Json) -> Json:
@@ -20,10 +22,7 @@ async def read(request: Request, operation: Json) -> Json:
     parameters = {each["name"]: each["schema"] for each in operation["parameters"] if each["in"] == "query"}
     query = dict(request.query_params)
     _check("query", query, {"properties": parameters, "additionalProperties": False})
-    try:
-        body = orjson.loads(await _body(request) or b"{}")
-    except orjson.JSONDecodeError as error:
-        raise UsageError(f"the body is not JSON: {error}") from None
+    body = _parsed(await _body(request) or b"{}")
     if "requestBody" in operation:
         _check("body", body, operation["requestBody"]["content"]["application/json"]["schema"])
     elif body != {}:
@@ -46,12 +45,34 @@ async def _body(request: Request) -> bytes:
     return bytes(body)
 
 
-def _check(what: str, value: object, schema: Json) -> None:
+def _parsed(data: bytes) -> Any:
+    if _has_too_many_values(data):
+        raise UsageError(f"the body has more than {_MOST_VALUES:,} values")
     try:
-        error = best_match(Draft202012Validator(schema, format_checker=FormatChecker(["uuid"])).iter_errors(value))
-    except RecursionError:
+        return orjson.loads(data)
+    except orjson.JSONDecodeError as error:
+        raise UsageError(f"the body is not JSON: {error}") from None
+
+
+def _has_too_many_values(data: bytes) -> bool:
+    """Told by the punctuation outside strings, since it takes seconds to parse millions of small lists."""
+    unescaped = data.replace(b"\\\\", b"").replace(b'\\"', b"")
+    outside = b"".join(unescaped.split(b'"', 4 * _MOST_VALUES)[::2])  # a value and its name have four quotes
+    return sum(map(outside.count, (b",", b"[", b"{"))) > _MOST_VALUES
+
+
+def _check(what: str, value: object, schema: Json) -> None:
+    """Only the first fault is looked for. To list them all could take seconds, in which nobody else is served."""
+    try:
+        Draft202012Validator(schema, validate_formats=True, offline=True).validate(value)
+    except ValidationError as error:
+        field = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in error.instance_path)
+        said = "it must not hold a NUL character" if error.kind.name == "pattern" else error.message
+        raise UsageError(f"{what}{field}: {_shortened(said)}") from None
+    except ValueError:  # it cannot quote a value of more than 255 levels
         raise UsageError(f"the {what} is nested too deeply") from None
-    if error:
-        said = "it must not hold a NUL character" if error.validator == "pattern" else error.message
-        cut = "…" * (len(said) > _LONGEST_COMPLAINT)
-        raise UsageError(f"{what}{error.json_path[1:]}: {cut}{said[-_LONGEST_COMPLAINT:]}")
+
+
+def _shortened(complaint: str) -> str:
+    half = _LONGEST_COMPLAINT // 2
+    return complaint if len(complaint) <= _LONGEST_COMPLAINT else f"{complaint[:half]}…{complaint[-half:]}"
