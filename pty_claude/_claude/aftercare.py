@@ -127,7 +127,7 @@ class Aftercare:
         """Call this before a resume, which may name a row by an id that a killed run has yet to give it."""
         deadline, session_id = time.monotonic() + _RESUME_S, history.session_id_of(transcript)
         for folder in self._folder.others():
-            if session_id in _read(folder).get("sessions", ()) and not _runs(run_folder.owner_of(folder)):
+            if session_id in _read(folder).get("sessions", ()) and not run_folder.runs(run_folder.owner_of(folder)):
                 _clear(folder, deadline)
 
 
@@ -151,21 +151,10 @@ def _read(folder: str) -> Json:
     return work if work.get("version") == FORMAT else {}
 
 
-def _runs(pid: int) -> bool:
-    """An orphan stays a zombie where nothing reaps it, as in many containers."""
-    if not run_folder.exists(pid):
-        return False
-    import psutil
-
-    with contextlib.suppress(psutil.Error):
-        return bool(psutil.Process(pid).status() != psutil.STATUS_ZOMBIE)
-    return False
-
-
 def _finish_if_exited(folder: str) -> bool:
     """A pid that is in use long after the run was killed is another process's."""
     work = _read(folder)
-    if time.time() - os.path.getmtime(folder) < _EXIT_S and any(map(_runs, work.get("pids", ()))):
+    if time.time() - os.path.getmtime(folder) < _EXIT_S and any(map(run_folder.runs, work.get("pids", ()))):
         return False
     if work:
         _carry_out(work)

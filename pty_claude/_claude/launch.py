@@ -16,7 +16,8 @@ from pty_claude._claude.plan import Plan
 from pty_claude._claude.writer_lock import WriterLock
 from pty_claude._errors import ClaudeError, UsageError, WordedError
 from pty_claude._system.child import Child
-from pty_claude._system.run_folder import RunFolder, claim_number
+from pty_claude._system.locks import claim_number
+from pty_claude._system.run_folder import RunFolder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

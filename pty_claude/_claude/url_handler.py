@@ -9,6 +9,8 @@ import contextlib
 import fcntl
 import os
 
+from pty_claude._system.locks import lock_if_possible
+
 _NOTE = ".deep-link-register-failed"
 _OURS = b"Left by pty-claude for as long as one of its runs lasts.\n"
 
@@ -20,7 +22,7 @@ def hold_off(config_dir: str) -> int | None:
         os.makedirs(config_dir, 0o700, exist_ok=True)
         while True:
             descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
-            fcntl.flock(descriptor, fcntl.LOCK_SH)
+            lock_if_possible(descriptor, fcntl.LOCK_SH)
             if os.fstat(descriptor).st_nlink:  # or else a run that was ending has just removed it
                 os.write(descriptor, _OURS)
                 return descriptor
@@ -31,6 +33,6 @@ def hold_off(config_dir: str) -> int | None:
 def remove_note(config_dir: str) -> None:
     """Unless it is Claude Code's own, or another run still needs it."""
     with contextlib.suppress(OSError), open(os.path.join(config_dir, _NOTE), "r+b") as note:
-        fcntl.flock(note, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        lock_if_possible(note.fileno(), fcntl.LOCK_EX | fcntl.LOCK_NB)
         if note.read() == _OURS and os.fstat(note.fileno()).st_nlink:
             os.unlink(note.name)

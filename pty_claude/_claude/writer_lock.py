@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import time
 
-from pty_claude._system.run_folder import try_lock
+from pty_claude._system.locks import NoLocksError, try_lock
 
 _ENDING_S = 0.6  # a run gives its result a moment before its turn is written
 _POLL_S = 0.02
@@ -18,14 +17,18 @@ class WriterLock:
         self._descriptor: int | None = None
 
     def hold(self, transcript: str | None) -> bool:
-        """Whether we now have it. None lets go."""
+        """Whether we may add to it. None lets go. Where there are no locks every run may, as in print mode."""
         if transcript != self._path and self._descriptor is not None:
             os.close(self._descriptor)
             self._descriptor = None
         self._path = transcript
         if transcript and self._descriptor is None:
-            with contextlib.suppress(FileNotFoundError):  # Claude Code moves it when it enters a worktree
+            try:
                 self._descriptor = try_lock(transcript)
+            except FileNotFoundError:  # Claude Code moves it when it enters a worktree
+                return False
+            except NoLocksError:
+                return True
         return self._descriptor is not None
 
     def wait_for(self, transcript: str) -> bool:

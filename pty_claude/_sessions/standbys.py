@@ -17,7 +17,7 @@ from pty_claude._sessions import registry
 from pty_claude._sessions.line import Line
 from pty_claude._system import detached, surroundings
 from pty_claude._system.clock import timestamp
-from pty_claude._system.run_folder import try_lock
+from pty_claude._system.locks import try_lock
 from pty_claude._version import VERSION
 
 TYPE_CHECKING = False

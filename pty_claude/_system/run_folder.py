@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import contextlib
-import fcntl
 import os
-import struct
-import sys
+
+from pty_claude._system.locks import NoLocksError
+from pty_claude._system.locks import try_lock as try_lock
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,8 +14,7 @@ if TYPE_CHECKING:
 
 _PREFIX = "pty-claude-run-"
 _DISCARD = "discard"
-_WAS_LOCKED = "locked"
-_LOCK = "hhqqi4x"  # struct flock
+_WAS_LOCKED = "locked"  # it says where the pid in the folder's name is valid
 _LONGEST_PARENT = 60  # a socket's whole path has about 100 bytes
 
 
@@ -26,42 +25,35 @@ def _parent() -> str:
     return chosen if plain and len(chosen) <= _LONGEST_PARENT and os.access(chosen, os.W_OK) else "/tmp"
 
 
-def try_lock(path: str, flags: int = os.O_RDONLY) -> int | None:
-    """A descriptor that holds the path's lock, or None if another process has it."""
-    descriptor = os.open(path, flags, 0o600)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        os.close(descriptor)
-        return None
-    return descriptor
-
-
-def claim_number(folder: str, number: int) -> bool:
-    """Hold that number until we exit. False if another process holds it, in whichever container it sees the folder.
-
-    It is a lock on that byte of the folder, so nothing is written. Only Linux has these locks, and containers.
-    """
-    if sys.platform != "linux":
-        return True
-    with contextlib.suppress(OSError):  # a read-only home, or a file system with no locks
-        os.makedirs(folder, 0o700, exist_ok=True)
-        descriptor = os.open(folder, os.O_RDONLY)
-        fcntl.fcntl(descriptor, fcntl.F_OFD_SETLK, struct.pack(_LOCK, fcntl.F_RDLCK, 0, number, 1, 0))
-        other = fcntl.fcntl(descriptor, fcntl.F_OFD_GETLK, struct.pack(_LOCK, fcntl.F_WRLCK, 0, number, 1, 0))
-        if struct.unpack(_LOCK, other)[0] != fcntl.F_UNLCK:
-            os.close(descriptor)
-            return False
-    return True
+def _our_pid_space() -> bytes:
+    """Names this machine, and on Linux the container."""
+    namespace = ""
+    with contextlib.suppress(OSError):
+        namespace = os.readlink("/proc/self/ns/pid")
+    return os.fsencode(f"{os.uname().nodename} {namespace}")
 
 
 class RunFolder:
+    """Its run holds a lock on the folder, and one on a file in it, since NFS tells other machines only of those."""
+
     def __init__(self) -> None:
         self.path = os.path.join(_parent(), f"{_PREFIX}{os.getpid()}-{os.urandom(4).hex()}")
         os.mkdir(self.path, 0o700)
-        self._lock = try_lock(self.path)
+        self._locks: dict[str, int] = {}
         self._kept: dict[str, bytes] = {}
-        self.keep(_WAS_LOCKED, b"")
+        self._lock(self.path)
+        self.keep(_WAS_LOCKED, _our_pid_space())
+        self._lock(os.path.join(self.path, _WAS_LOCKED))
+
+    def _lock(self, path: str) -> None:
+        with contextlib.suppress(NoLocksError):
+            if (lock := try_lock(path)) is not None:
+                self._unlock(path)  # of a file that a cleaner has taken
+                self._locks[path] = lock
+
+    def _unlock(self, path: str) -> None:
+        if path in self._locks:
+            os.close(self._locks.pop(path))
 
     def write(self, name: str, data: bytes) -> str:
         path = os.path.join(self.path, name)
@@ -88,10 +80,10 @@ class RunFolder:
         if os.path.islink(self.path) or os.stat(self.path).st_uid != os.getuid():
             raise PermissionError(f"{self.path} was removed, and somebody else has taken its place")
         os.chmod(self.path, 0o700)
-        if (lock := try_lock(self.path)) is not None:
-            self._lock = lock
+        self._lock(self.path)
         for name in missing:
             self.write(name, self._kept[name])
+        self._lock(os.path.join(self.path, _WAS_LOCKED))
 
     def discard_too(self, *paths: str) -> None:
         """Have these removed with the folder, by whichever run does that."""
@@ -100,6 +92,7 @@ class RunFolder:
     def remove(self) -> None:
         with contextlib.suppress(OSError):
             self.restore()  # for the list of what goes with it
+        self._unlock(os.path.join(self.path, _WAS_LOCKED))  # NFS cannot remove a file that is open
         _remove(self.path)
 
     def others(self) -> list[str]:
@@ -115,13 +108,27 @@ class RunFolder:
 
 def clear_if_abandoned(folder: str, finish: Callable[[str], bool]) -> None:
     """Remove the folder of a run that is gone, once `finish` has done that run's remaining work and said so."""
-    with contextlib.suppress(OSError, ValueError):  # another run has cleared it, or the name is not one of ours
-        if not _may_be_new(folder) and (lock := try_lock(folder)) is not None:
-            try:
-                if finish(folder):
-                    _remove(folder)
-            finally:
-                os.close(lock)
+    # On an error, another run has cleared it, or the name is not one of ours.
+    with contextlib.suppress(OSError, ValueError), contextlib.ExitStack() as held:
+        if not _may_be_new(folder) and _take_over(folder, held) and finish(folder):
+            _remove(folder)
+
+
+def _take_over(folder: str, held: contextlib.ExitStack) -> bool:
+    """False if its run lives. Without locks only the pid tells, so the folders of other machines are left alone."""
+    mark = os.path.join(folder, _WAS_LOCKED)
+    with contextlib.suppress(FileNotFoundError):  # its run was killed before it could write the mark
+        try:
+            if (lock := try_lock(folder)) is None:
+                return False
+            held.callback(os.close, lock)
+            if (lock := try_lock(mark)) is None:
+                return False
+            os.close(lock)
+        except NoLocksError:
+            with open(mark, "rb") as file:
+                return file.read() == _our_pid_space() and not runs(owner_of(folder))
+    return True
 
 
 def owner_of(folder: str) -> int:
@@ -139,6 +146,17 @@ def exists(pid: int) -> bool:
     except OSError:
         return False
     return True
+
+
+def runs(pid: int) -> bool:
+    """An orphan stays a zombie where nothing reaps it, as in many containers."""
+    if not exists(pid):
+        return False
+    import psutil
+
+    with contextlib.suppress(psutil.Error):
+        return bool(psutil.Process(pid).status() != psutil.STATUS_ZOMBIE)
+    return False
 
 
 def delete(path: str) -> None:

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -47,6 +48,22 @@ def test_a_file_that_is_kept_open_is_not_replaced(tmp_path, monkeypatch):
     with path.open("ab"), pytest.raises(BlockingIOError):
         rewrite(str(path), bytes.upper)
     assert path.read_bytes() == b"a\n"
+
+
+def test_a_draft_that_a_killed_process_has_left_is_replaced(tmp_path, monkeypatch):
+    monkeypatch.setattr(module, "_ABANDONED_S", 0.01)
+    (path := tmp_path / "file").write_bytes(b"a\n")
+    (tmp_path / ".file.pty-claude").write_bytes(b"half")
+    rewrite(str(path), bytes.upper)
+    assert (path.read_bytes(), os.listdir(tmp_path)) == (b"A\n", ["file"])
+
+
+def test_rewrites_take_turns_without_a_lock(tmp_path, monkeypatch):
+    monkeypatch.setattr(module, "lock_if_possible", lambda *_: None)
+    (path := tmp_path / "file").write_bytes(b"a\n")
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: rewrite(str(path), lambda line: b"+" + line), range(12)))
+    assert path.read_bytes() == b"+" * 12 + b"a\n"
 
 
 def test_no_row_of_another_process_is_lost(tmp_path):

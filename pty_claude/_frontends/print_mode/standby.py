@@ -119,14 +119,16 @@ class Standby:
         """After a cold start."""
         if self._recipe and (bar := waiting.bar_in_setup(launch.call, launch.config)):
             self._recipe, self.why_cold = None, bar
-        launch.standby = f"not used: {self.why_cold}"
         self._leave()
+        launch.standby = f"not used: {self.why_cold}"
 
     def _leave(self) -> None:
         if self._recipe:
-            with contextlib.suppress(PtyClaudeError, OSError):  # the next call starts cold, and finds out why
-                names = list(dict.fromkeys(word.partition("=")[0] for word in self._words))
+            names = list(dict.fromkeys(word.partition("=")[0] for word in self._words))
+            try:
                 self._claim = standbys.leave(_HOST, self._recipe, names)
+            except (PtyClaudeError, OSError) as error:  # the next call starts cold
+                self.why_cold = f"none can be left: {error}"
 
     def let_the_next_call_in(self) -> None:
         """Before our exit, so that our caller's next call cannot come too soon."""
