@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 
+from pty_claude._claude import named_inputs
 from pty_claude._claude.arguments import Arguments, invalid
 from pty_claude._errors import UsageError, WordedError
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from pty_claude._codec import Json
 
 _OFF = ("false", "0", "no", "off")
+_TOO_LARGE = 1e12
 
 
 def is_uuid(text: str) -> bool:
@@ -154,8 +156,10 @@ def _number(arguments: Arguments, name: str, why: str, positive: bool = True) ->
         number = float(text)
     except ValueError:
         raise invalid(name, text, why) from None
-    if not abs(number) < 1e12 or (positive and number <= 0):  # written so that NaN fails too
+    if text.strip().lstrip("+-").lower() in ("nan", "inf") or (positive and number <= 0):
         raise invalid(name, text, why)
+    if abs(number) >= _TOO_LARGE:
+        raise invalid(name, text, "It must have at most 12 digits before the point.")
     return number or None
 
 
@@ -166,6 +170,7 @@ def _refuse_constant(name: str) -> None:
 def _schema(text: str | None) -> Json | None:
     if not text:
         return None
+    named_inputs.check_value(text, "--json-schema")
     try:
         schema = json.loads(text, parse_constant=_refuse_constant)
     except (ValueError, RecursionError) as error:

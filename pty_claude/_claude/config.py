@@ -10,14 +10,24 @@ import json
 import os
 import re
 
-from pty_claude._claude import history
-from pty_claude._claude.files import as_object, entries, is_unreadable, parse_object, read_object, read_pipe, read_text
+from pty_claude._claude import history, named_inputs
+from pty_claude._claude.files import (
+    LARGEST_CONFIGURATION,
+    LARGEST_STATE,
+    as_object,
+    entries,
+    is_unreadable,
+    parse_object,
+    read_configuration,
+    read_pipe,
+    read_text,
+)
 from pty_claude._errors import WordedError
 from pty_claude._system.spelling import canonical, composed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection, Mapping
+    from collections.abc import Collection, Iterator, Mapping
     from typing import Any
 
     from pty_claude._claude.arguments import Arguments
@@ -30,6 +40,7 @@ _NOT_RELIED_ON: Json = {"env": {}, "permissions": {}, "verbose": None, "viewMode
 PROJECT_NAME = "CLAUDE_CODE_PROJECT_DIR_NAME"
 _USABLE_NAME = r"(?i)(?!(con|prn|aux|nul|com\d|lpt\d)$)[a-z0-9_-]{1,64}"
 _HOOK_S = 600  # how long Claude Code gives a hook that names no timeout
+_LARGEST_NUMBER = 1e9  # of seconds, milliseconds or attempts. More means the same, and could overflow a timer
 _SERVERS_OFF = ("disabledMcpServers", "disabledMcpjsonServers")
 
 
@@ -44,7 +55,7 @@ def config_dir(env: Mapping[str, str]) -> str:
 
 def _in_front(key: str, text: str) -> str | None:
     """A value in the front matter of a Markdown file."""
-    found = re.match(rf"---\s*\n(?:(?!---).*\n)*?{key}:(.+)", text)
+    found = re.match(rf"---[^\S\n]*\n(?:(?!---|{key}:.).*\n)*+{key}:(.+)", text)
     return found[1].strip("\"' \r") if found else None
 
 
@@ -61,6 +72,7 @@ class GivenSettings:
         self.file: str | None = None
         self.text: str | None = None
         value = value or ""
+        named_inputs.check_value(value, "--settings")
         if value.strip().startswith("{") and value.strip().endswith("}"):
             self.text = value.strip()
         elif (piped := read_pipe(value)) is not None:
@@ -91,6 +103,7 @@ class Config:
         skipped: Collection[str] = (),
     ) -> None:
         """`skipped` has the files that Claude Code may be skipping. What could grant or show more is left out."""
+        named_inputs.check(arguments)
         self.cwd = cwd = canonical(cwd)
         self.dir = config_dir(env)
         self.given = given = given or GivenSettings(None)
@@ -100,7 +113,7 @@ class Config:
         # Claude Code takes a name for the folder of transcripts only beside a configuration folder of the caller's.
         name = env.get(PROJECT_NAME, "") if env.get("CLAUDE_CONFIG_DIR") else ""
         self.project = history.Project(self.dir, cwd, name if name and re.fullmatch(_USABLE_NAME, name) else None)
-        self.state = read_object(self.state_file)
+        self.state = read_configuration(self.state_file, LARGEST_STATE)
         self._projects = as_object(self.state.get("projects"))
         self._root = root = os.path.normpath(os.path.join(cwd, arguments.last("--project-config-root") or ""))
         own = {
@@ -115,7 +128,7 @@ class Config:
         files += [("flag", os.path.abspath(given.file) if given.file else "")]
         files += [("managed", path) for path in _policy_files(self.dir)]
         self.files = [path for _, path in files if os.path.exists(path)]
-        layers = [(name, path, read_object(path) if path else given.parsed) for name, path in files]
+        layers = [(name, path, read_configuration(path) if path else given.parsed) for name, path in files]
         self._layers = [
             (name, {**layer, **_NOT_RELIED_ON, "hooks": None} if path in skipped else layer)
             for name, path, layer in layers
@@ -123,8 +136,9 @@ class Config:
         self.settings_env = self.variables_of("user", *_OF_THE_PROJECT, "flag", "managed")
         self.env = {**env, **self.settings_env}
         self._env_at_start = {**env, **self.variables_of("user", "flag", "managed")}
-        bindings = read_object(os.path.join(self.dir, "keybindings.json")).get("bindings")
+        bindings = read_configuration(os.path.join(self.dir, "keybindings.json")).get("bindings")
         self.keybindings: list[Any] = bindings if isinstance(bindings, list) else []
+        self._servers_of_the_project = self._read_project_servers()
 
     def variables_of(self, *sources: str) -> dict[str, str]:
         """The `env` of those settings. That of the global state counts as the user's."""
@@ -210,25 +224,29 @@ class Config:
     def has_agent(self) -> bool:
         return bool(self._arguments.has("--agent") or self.setting("agent"))
 
-    def _agent_files(self) -> list[str]:
+    def _agent_texts(self) -> Iterator[str]:
         import glob
 
         homes = map(glob.escape, (self.dir, f"{self._root}/.claude"))
-        return [path for home in homes for path in glob.glob(f"{home}/agents/**/*.md", recursive=True)]
+        paths = (path for home in homes for path in glob.glob(f"{home}/agents/**/*.md", recursive=True))
+        return (read_text(path, LARGEST_CONFIGURATION) for path in paths)
+
+    def _given_agents(self) -> list[str]:
+        values = self._arguments.values("--agents")
+        return [read_pipe(value) or read_text(value, LARGEST_CONFIGURATION) or value for value in values]
 
     @property
     def agent_may_open(self) -> bool:
         """Whether any agent that we can find has an `initialPrompt`."""
-        given = self._arguments.values("--agents")
-        return any("initialPrompt" in text for text in (*given, *map(read_text, (*given, *self._agent_files()))))
+        return any("initialPrompt" in text for text in (*self._given_agents(), *self._agent_texts()))
 
     def agent_names_a_model(self, agent: str) -> bool:
         """Whether that kind of subagent has a model of its own, and not the session's."""
         if self.env.get("CLAUDE_CODE_SUBAGENT_MODEL", "inherit") not in ("", "inherit"):
             return True
-        given = (parse_object(text) or read_object(text) for text in self._arguments.values("--agents"))
+        given = map(parse_object, self._given_agents())
         models = [as_object(each.get(agent)).get("model") for each in given]
-        for text in map(read_text, self._agent_files()):
+        for text in self._agent_texts():
             models += [_in_front("model", text)] if _in_front("name", text) == agent else []
         return any(model not in (None, "inherit") for model in models)
 
@@ -238,7 +256,8 @@ class Config:
         homes = {"user": self.dir, "project": f"{self._root}/.claude"}
         files = (path for name in homes if name in self._sources for path in entries(f"{homes[name]}/output-styles"))
         styles = (path for path in sorted(files) if path.endswith(".md"))
-        return [_in_front("name", read_text(path)) or os.path.basename(path)[:-3] for path in styles]
+        texts = ((path, read_text(path, LARGEST_CONFIGURATION)) for path in styles)
+        return [_in_front("name", text) or os.path.basename(path)[:-3] for path, text in texts]
 
     @property
     def default_mode(self) -> str:
@@ -298,7 +317,7 @@ class Config:
 
     def _whole_number(self, variable: str, default: int) -> int:
         text = self.env.get(variable, "")
-        return int(text) if text.isdigit() else default
+        return int(min(float(text), _LARGEST_NUMBER)) if text.isascii() and text.isdigit() else default
 
     @property
     def schema_attempts(self) -> int:
@@ -362,7 +381,7 @@ class Config:
 
     def longest_hook_s(self, event: str) -> float:
         timeouts = (hook.get("timeout") for hook in self.hooks_that_run(event))
-        return max([_HOOK_S, *(each for each in timeouts if isinstance(each, int | float))])
+        return max([_HOOK_S, *(min(each, _LARGEST_NUMBER) for each in timeouts if isinstance(each, int | float))])
 
     @property
     def may_speak_first(self) -> bool:
@@ -378,10 +397,13 @@ class Config:
         return bool(self.hooks_at(event)) or self.has_plugins or self.has_unread_settings or flagged or held
 
     @property
-    def allow_rules(self) -> tuple[str, ...]:
+    def _allowed_by_settings(self) -> list[str]:
         lists = (as_object(each).get("allow") for each in self._anywhere("permissions"))
-        listed = (str(rule) for rules in lists if isinstance(rules, list) for rule in rules)
-        return (*listed, *self._arguments.values("--allowedTools"))
+        return [str(rule) for rules in lists if isinstance(rules, list) for rule in rules]
+
+    @property
+    def allow_rules(self) -> tuple[str, ...]:
+        return (*self._allowed_by_settings, *self._arguments.values("--allowedTools"))
 
     @property
     def plans_folder(self) -> str:
@@ -391,7 +413,7 @@ class Config:
     @property
     def has_saved_schedule(self) -> bool:
         paths = (os.path.join(folder, ".claude/scheduled_tasks.json") for folder in {self.cwd, self._root})
-        return any(read_object(path).get("tasks") or is_unreadable(path) for path in paths)
+        return any(read_configuration(path).get("tasks") or is_unreadable(path) for path in paths)
 
     @property
     def exports_telemetry(self) -> bool:
@@ -415,7 +437,8 @@ class Config:
         permissions = list(map(as_object, self._anywhere("permissions")))
         lists = [each.get("allowWrite") for each in sandboxes]
         lists += [each.get("additionalDirectories") for each in permissions]
-        lists += [re.findall(r'"(?:Edit|Write)\((.*?)\)"', json.dumps(each.get("allow"))) for each in permissions]
+        edits = (re.fullmatch(r"(?s)(?:Edit|Write)\((.*)\)", rule) for rule in self._allowed_by_settings)
+        lists.append([found[1] for found in edits if found])
         listed = (str(path) for paths in lists if isinstance(paths, list) for path in paths)
         return [self.cwd, *self._arguments.values("--add-dir"), *listed]
 
@@ -428,15 +451,18 @@ class Config:
     def _reads_servers(self) -> bool:
         return not (self._arguments.has("--strict-mcp-config") or self.hooks_off in ("--bare", "--safe-mode"))
 
-    def project_servers(self) -> Json:
-        """Those of the `.mcp.json` files in the project and above it, by name."""
+    def _read_project_servers(self) -> Json:
         found: Json = {}
         folder, below = self.cwd, ""
         while self._reads_servers and "project" in self._sources and folder != below:
-            found = {**as_object(read_object(os.path.join(folder, ".mcp.json")).get("mcpServers")), **found}
+            found = {**as_object(read_configuration(os.path.join(folder, ".mcp.json")).get("mcpServers")), **found}
             folder, below = os.path.dirname(folder), folder
+        return found
+
+    def project_servers(self) -> Json:
+        """Those of the `.mcp.json` files in the project and above it, by name."""
         off = self._servers_off()
-        return {name: server for name, server in found.items() if name not in off}
+        return {name: server for name, server in self._servers_of_the_project.items() if name not in off}
 
     def approves_server(self, name: str) -> bool:
         unheard = () if self.trusted else ("project",)

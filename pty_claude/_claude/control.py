@@ -43,8 +43,9 @@ def _too_deep(value: object) -> bool:
     level = [value]
     for _ in range(DEEPEST_LINE):
         lists = (each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list))
-        level = [item for items in lists for item in items]
-    return bool(level)
+        if not (level := [item for items in lists for item in items]):
+            return False
+    return True
 
 
 def _frame(line: bytes, number: int) -> Json | None:
@@ -115,13 +116,16 @@ def initialized(call: Call, request: Json) -> Call:
         own = {name: given.get("sdkMcpServerConfigs", {}).get(name, {}) for name in given.get("sdkMcpServers", ())}
         call.servers = {**given.get("mcpServers", {}), **{name: {**own[name], "type": "sdk"} for name in own}}
         call.interrupt_spares_agents = bool(given.get("perTaskStopAffordance"))
-    except (TypeError, KeyError, AttributeError, ValueError) as error:
+    except (TypeError, KeyError, AttributeError, ValueError, OverflowError) as error:
         raise UsageError(f"initialize: a field has the wrong shape ({type(error).__name__}: {error})") from None
     return call
 
 
 def _seconds(matcher: Json) -> float:
-    return float(matcher.get("timeout") or _HOOK_S)
+    seconds = float(matcher.get("timeout") or _HOOK_S)
+    if not 0 < seconds < 1e12:  # written so that NaN fails too
+        raise UsageError(f"initialize: a hook's timeout must be a number of seconds above 0 and below 1e12: {seconds}")
+    return seconds
 
 
 def _add_flags(call: Call, request: Json) -> None:

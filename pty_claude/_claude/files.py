@@ -1,25 +1,36 @@
-"""Read the user's files without ever failing on one. What is wrong with a file is for Claude Code to say."""
+"""Read the user's files and our own. One that cannot be read counts as empty: its faults are for Claude Code to say."""
 
 from __future__ import annotations
 
 import json
 import os
 
+from pty_claude._errors import UsageError
+from pty_claude._system.bounded import MIB, check_size, read_file
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from pty_claude._codec import Json
+
+LARGEST_STATE = 256 * MIB  # older releases keep every prompt in `.claude.json`. No file of our own comes near this
+LARGEST_CONFIGURATION = 10 * MIB
+
+_drained: dict[str, bytes] = {}
 
 
 def as_object(value: object) -> Json:
     return value if isinstance(value, dict) else {}
 
 
-def read_text(path: str) -> str:
+def read_text(path: str, limit: int = LARGEST_STATE) -> str:
+    """Empty also for a file over the limit, and for a pipe or a device, which might never end."""
     try:
-        with open(path, "rb") as file:
-            data = file.read()
-    except (OSError, ValueError):
+        return _decoded(read_file(path, limit, path)) if os.path.isfile(path) else ""
+    except (OSError, UsageError):
         return ""
+
+
+def _decoded(data: bytes) -> str:
     return data.decode(json.detect_encoding(data), errors="replace")
 
 
@@ -34,9 +45,19 @@ def read_object(path: str) -> Json:
     return parse_object(read_text(path))
 
 
+def read_configuration(path: str, limit: int = LARGEST_CONFIGURATION) -> Json:
+    """For a file that decides how a run goes. One that we would not read is refused, and not taken for empty."""
+    if is_pipe(path) and not os.path.samefile(path, os.devnull):
+        raise UsageError(f"{path} is a pipe or a device, and must be a regular file")
+    if os.path.isfile(path):
+        check_size(os.path.getsize(path), limit, path)
+    return read_object(path)
+
+
 def is_unreadable(path: str) -> bool:
     """To us. Claude Code may read it all the same."""
-    return os.path.isfile(path) and os.path.getsize(path) > len("{}\n") and not read_object(path)
+    has_content = os.path.isfile(path) and os.path.getsize(path) > len("{}\n")
+    return has_content and not parse_object(read_text(path, LARGEST_CONFIGURATION))
 
 
 def entries(folder: str) -> list[str]:
@@ -46,6 +67,18 @@ def entries(folder: str) -> list[str]:
         return []
 
 
+def is_pipe(path: str) -> bool:
+    """Or a device, such as a terminal."""
+    return os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
+
+
+def drain(path: str, limit: int, what: str) -> bytes:
+    """All that a pipe holds. It can be read only once, so that is kept for whoever asks again."""
+    if path not in _drained:
+        _drained[path] = read_file(path, limit, what)
+    return _drained[path]
+
+
 def read_pipe(path: str) -> str | None:
-    """None if the path is no pipe. One can be read only once, so Claude Code must be given its text."""
-    return read_text(path) if os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path)) else None
+    """None if the path is no pipe. Claude Code will find it empty, and must be given its text."""
+    return _decoded(drain(path, LARGEST_CONFIGURATION, path)) if is_pipe(path) else None

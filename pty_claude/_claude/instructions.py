@@ -11,14 +11,6 @@ LONGEST_ARGUMENT = 100_000  # Linux refuses one of 128 KiB
 _STAND_IN = "Your instructions are given separately. Follow them as your system prompt."
 
 
-def read(path: str, flag: str) -> str:
-    try:
-        with open(path, encoding="utf-8-sig") as file:
-            return file.read()
-    except (OSError, ValueError) as error:
-        raise UsageError(f"cannot read the {flag} file {path}: {error}") from None
-
-
 def fitted_agents(text: str) -> tuple[str, dict[str, str]]:
     """The value for --agents, and the prompts that had to be taken out of it.
 
@@ -29,12 +21,14 @@ def fitted_agents(text: str) -> tuple[str, dict[str, str]]:
     agents, taken = parse_object(text), {}
     prompts = {name: agent.get("prompt") for name, agent in agents.items() if isinstance(agent, dict)}
     longest_last = sorted((len(each), name) for name, each in prompts.items() if isinstance(each, str))
-    while len(text := json.dumps(agents)) > LONGEST_ARGUMENT or not agents:
+    length = len(json.dumps(agents))
+    while length > LONGEST_ARGUMENT or not agents:
         if not longest_last:
             raise UsageError(f"--agents must be a JSON object that has at most {LONGEST_ARGUMENT} bytes beside prompts")
         name = longest_last.pop()[1]
         taken[name], agents[name]["prompt"] = agents[name]["prompt"], _STAND_IN
-    return text, taken
+        length += len(json.dumps(_STAND_IN)) - len(json.dumps(taken[name]))
+    return json.dumps(agents), taken
 
 
 def for_plan_mode(workflow: str) -> str:

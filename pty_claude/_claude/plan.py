@@ -11,6 +11,7 @@ from pty_claude._claude import (
     instructions,
     modes,
     module_files,
+    named_inputs,
     plugin,
     plugins,
     servers,
@@ -20,6 +21,7 @@ from pty_claude._claude import (
     startup,
 )
 from pty_claude._claude.config import truthy
+from pty_claude._claude.files import is_pipe
 from pty_claude._claude.prompt import DOCUMENTS
 from pty_claude._errors import UsageError
 
@@ -153,12 +155,15 @@ class Plan:
         if name == "--debug":  # its filter would hide from us what a hook has answered
             return name
         if name == "--agents" and value:
-            text = value if value.lstrip().startswith("{") else instructions.read(value, name)
+            text = value if value.lstrip().startswith("{") else named_inputs.read(value, name)
             text, self._agent_prompts = instructions.fitted_agents(text)
             return f"{name}={text}"
         if name in ("--system-prompt", "--append-system-prompt") and len(value) * 4 > instructions.LONGEST_ARGUMENT:
             self.files[name[2:]] = value
             return f"{name}-file={self._folder}/{name[2:]}"
+        if name in named_inputs.PROMPT_FILES and is_pipe(value):  # we have emptied it
+            self.files[name[2:]] = named_inputs.read(value, name)
+            return f"{name}={self._folder}/{name[2:]}"
         return argument
 
     def _can_set(self, key: str) -> bool:
@@ -254,7 +259,7 @@ class Plan:
         if any(ours):
             flag = "--append-system-prompt-file"
             file = arguments.last(flag)
-            theirs = instructions.read(file, flag) if file else arguments.last("--append-system-prompt")
+            theirs = named_inputs.read(file, flag) if file else arguments.last("--append-system-prompt")
             self.arguments = [word for word in self.arguments if not word.startswith("--append-system-prompt")]
             self._add_file(flag, "append-system-prompt", "\n\n".join(filter(None, (theirs, *ours))))
 

@@ -26,7 +26,7 @@ class StructuredOutput:
     def stop(self) -> Stop | None:
         if self.value is not None:
             return Stop("structured")
-        if len(self._errors) >= self._attempts:
+        if self._errors and len(self._errors) >= self._attempts:
             return Stop("schema_retries", schema.given_up(self._attempts, self._errors[-1]))
         return None
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from pty_claude._errors import UsageError
 from pty_claude._system.lines import pieces
 
@@ -11,7 +13,7 @@ MIB = 1 << 20
 def check_size(size: int, limit: int, what: str) -> None:
     """`what` names the input for the user, as in "the image a.png"."""
     if size > limit:
-        raise UsageError(f"{what} is larger than the limit of {limit // MIB} MiB")
+        raise UsageError(f"{what} is larger than the limit of {limit / MIB:g} MiB")
 
 
 def read_stream(descriptor: int, limit: int, what: str) -> bytes:
@@ -23,8 +25,11 @@ def read_stream(descriptor: int, limit: int, what: str) -> bytes:
 
 
 def read_file(path: str, limit: int, what: str) -> bytes:
-    """It may be a pipe or a device, which has no size to ask for."""
-    with open(path, "rb") as file:
-        data = file.read(limit + 1)
-    check_size(len(data), limit, what)
-    return data
+    """A regular file is refused by its size, unread. A pipe or a device has none, and is read as far as the limit."""
+    data = bytearray()
+    with open(path, "rb", buffering=0) as file:
+        check_size(os.fstat(file.fileno()).st_size, limit, what)
+        while piece := file.read(MIB):
+            data += piece
+            check_size(len(data), limit, what)
+    return bytes(data)

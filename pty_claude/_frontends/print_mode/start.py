@@ -9,11 +9,13 @@ import signal
 import sys
 import time
 
+from pty_claude._claude import named_inputs
 from pty_claude._claude.call import Call
 from pty_claude._claude.installed import real_claude
 from pty_claude._claude.prompt import Image, Prompt
 from pty_claude._errors import ClaudeError, PtyClaudeError, UsageError, WordedError
 from pty_claude._frontends.print_mode.signals import SIGNALS, Signalled, raise_on_signals
+from pty_claude._system.bounded import check_size
 from pty_claude._system.lines import pieces
 
 TYPE_CHECKING = False
@@ -26,16 +28,17 @@ if TYPE_CHECKING:
 
 _STDIN_PATIENCE_S = 3
 _LONGEST_STDIN = 10 << 20
+_LONGEST_TIMER_S = 100_000_000  # three years. A Mac refuses more
 _HINT = "through stdin or as a prompt argument when using --print"
 
 
 def run(arguments: Arguments) -> int:
     began = time.monotonic()
     call = Call(arguments)
-    raise_on_signals()
-    if call.timeout_ms:
-        signal.setitimer(signal.ITIMER_REAL, call.timeout_ms / 1000)
     try:
+        raise_on_signals()
+        if call.timeout_ms:
+            signal.setitimer(signal.ITIMER_REAL, min(call.timeout_ms / 1000, _LONGEST_TIMER_S))
         binary = real_claude(arguments.last("--claude-bin"))
         images = [Image.read(path) for path in arguments.values("--image")]
         if report := arguments.last("--debug-report"):
@@ -75,6 +78,7 @@ def _standby(call: Call, binary: str) -> Standby | None:
 def _launch(call: Call, binary: str, first: Prompt | None, standby: Standby | None) -> Launch:
     from pty_claude._claude.launch import Launch  # a call on a standby has no use for it
 
+    named_inputs.check(call.arguments)  # a pipe may stay silent, so it is read while a signal can still end the wait
     # From here on there is something to clean up, so signals wait until the event loop can take them.
     signal.pthread_sigmask(signal.SIG_BLOCK, SIGNALS)
     launch = Launch(call, binary, first)
@@ -126,12 +130,14 @@ def _live(call: Call, binary: str, images: list[Image], standby: Standby | None)
     """`initialize` decides how Claude Code is started, so the first frame is read before the launch."""
     from pty_claude._claude import control
 
-    read: list[bytes] = []  # until the first frame
+    read = bytearray()  # until the first frame
     opening = None
 
     def stdin() -> Iterator[bytes]:
         for piece in pieces(0):
-            read.extend([piece] * (opening is None))
+            if opening is None:
+                read.extend(piece)
+                check_size(len(read), 2 * control.LONGEST_LINE, "the input before the first message")
             yield piece
 
     frames = control.frames(stdin(), lambda text: print(text, file=sys.stderr, flush=True))
@@ -141,7 +147,7 @@ def _live(call: Call, binary: str, images: list[Image], standby: Standby | None)
     initialize = opening["request"] if initializes else None
     try:
         call = control.initialized(call, initialize) if initialize else call
-        if standby and (code := standby.serve(call, initialize, b"".join(read), images)) is not None:
+        if standby and (code := standby.serve(call, initialize, bytes(read), images)) is not None:
             return code
         launch = _launch(call, binary, None, standby)
     except PtyClaudeError as error:
