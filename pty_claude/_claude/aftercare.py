@@ -17,6 +17,7 @@ from pty_claude._claude.call import is_uuid
 from pty_claude._claude.files import read_object
 from pty_claude._claude.prompt import Prompt, fingerprint
 from pty_claude._system import run_folder
+from pty_claude._system.clock import Moment
 from pty_claude._system.janitor import Janitor
 
 TYPE_CHECKING = False
@@ -28,6 +29,7 @@ _FILE = "aftercare.json"
 _EXIT_S = 70.0  # Claude Code may give its SessionEnd hooks a minute
 _RESUME_S = 10.0
 _POLL_S = 0.02
+_CLOCK_STEP_S = 0.1
 _BY_SESSION = ("file-history", "image-cache", "session-env", "tasks")  # folders that have one for each session
 # Our own search path goes last, so that nothing on it can stand in for a module of Python's.
 _JANITOR = (
@@ -41,11 +43,14 @@ class Aftercare:
         self._folder = folder
         self._janitor: Janitor | None = None
         self._url_note: int | None = None
-        self._history_seen: object = None
+        self._began = Moment()
+        self._prompted: Moment | None = None
+        self._history_seen = _state_of(history.input_history(config_dir))
         self._work: Json = {
             "version": FORMAT,
             "configDir": config_dir,
-            "since": time.time(),
+            "since": self._began.earliest(),
+            "inputHistory": self._history_seen,  # as it was then
             "persists": persists,
             "hidesSessions": hides_sessions,
             "pids": [],  # of Claude Code, which must have exited first
@@ -58,6 +63,14 @@ class Aftercare:
 
     def _save(self) -> None:
         self._folder.keep(_FILE, json.dumps(self._work).encode())
+
+    def _follow_clock(self) -> None:
+        """If it has been set back, Claude Code stamps our prompts with an earlier time than we noted."""
+        before, self._work["since"] = self._work["since"], self._began.earliest()
+        if self._prompted and self._work["unnamed"]:
+            self._work["unnamed"]["since"] = self._prompted.earliest()
+        if before - self._work["since"] > _CLOCK_STEP_S:
+            self._save()
 
     def note_process(self, pid: int) -> None:
         if pid not in self._work["pids"]:
@@ -76,7 +89,7 @@ class Aftercare:
         """Call this before Claude Code gets it."""
         marks, names = sorted(prompt.fingerprints), messages.uuids_of(prompt.ticket)
         self._work["prompts"] = sorted({*self._work["prompts"], *marks})
-        is_named = names and is_uuid(names[-1])
+        is_named, self._prompted = names and is_uuid(names[-1]), Moment()
         self._work["unnamed"] = {"name": names[-1], "prompts": marks, "since": time.time()} if is_named else None
         self._save()
 
@@ -102,9 +115,9 @@ class Aftercare:
     def tidy_input_history(self) -> None:
         """The hooks module keeps most prompts out of it. This takes out the others as they appear."""
         with contextlib.suppress(OSError):
-            found = os.stat(history.input_history(self._work["configDir"]))
-            seen, self._history_seen = self._history_seen, (found.st_ino, found.st_size)
-            if seen != self._history_seen and found.st_mtime >= self._work["since"]:
+            self._follow_clock()
+            seen, self._history_seen = self._history_seen, _state_of(history.input_history(self._work["configDir"]))
+            if seen != self._history_seen:
                 _remove_prompts(self._work)
 
     def finish(self) -> list[str]:
@@ -112,6 +125,7 @@ class Aftercare:
         if self._url_note is not None:
             os.close(self._url_note)
             self._url_note = None
+        self._follow_clock()
         failures = _carry_out(self._work)
         self._folder.remove()
         if self._janitor:
@@ -134,10 +148,12 @@ class Aftercare:
 def janitor(folder: str) -> None:
     """The work of a run that has been killed."""
     os.utime(folder)
-    work = _read(folder)
+    work, deadline = _read(folder), time.monotonic() + _EXIT_S
     if work and not work["persists"]:
         _carry_out(work)  # at once, and again for what Claude Code writes as it exits
-    _clear(folder, time.monotonic() + 2 * _EXIT_S)
+    while any(map(run_folder.runs, work.get("pids", ()))) and time.monotonic() < deadline:
+        time.sleep(_POLL_S)
+    _clear(folder, deadline + _EXIT_S)
 
 
 def _clear(folder: str, deadline: float) -> None:
@@ -154,7 +170,7 @@ def _read(folder: str) -> Json:
 def _finish_if_exited(folder: str) -> bool:
     """A pid that is in use long after the run was killed is another process's."""
     work = _read(folder)
-    if time.time() - os.path.getmtime(folder) < _EXIT_S and any(map(run_folder.runs, work.get("pids", ()))):
+    if abs(time.time() - os.path.getmtime(folder)) < _EXIT_S and any(map(run_folder.runs, work.get("pids", ()))):
         return False
     if work:
         _carry_out(work)
@@ -185,9 +201,18 @@ def _carry_out(work: Json) -> list[str]:
     return failures
 
 
+def _state_of(path: str) -> list[int] | None:
+    """For telling whether a file has changed. Its time is a file server's, so it cannot be compared with ours."""
+    try:
+        found = os.stat(path)
+    except OSError:
+        return None
+    return [found.st_ino, found.st_size, found.st_mtime_ns]
+
+
 def _remove_prompts(work: Json) -> None:
     path = history.input_history(work["configDir"])
-    if work["prompts"] and os.path.exists(path) and os.path.getmtime(path) >= work["since"]:
+    if work["prompts"] and _state_of(path) not in (None, work.get("inputHistory")):
         from pty_claude._claude import input_history
 
         input_history.remove_prompts(path, work["prompts"], work["sessions"], work["since"])

@@ -210,6 +210,25 @@ def holds_row(path: str, length: int, row_id: str) -> bool:
         return data.rfind(b'"uuid":"%b"' % row_id.encode(), 0, length) >= 0
 
 
+def row_ids(path: str, length: int) -> frozenset[bytes]:
+    """Of the rows in the first `length` bytes of the transcript."""
+    import mmap
+
+    if not length:
+        return frozenset()
+    with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        return frozenset(re.compile(rb'"uuid":"([^"]+)"').findall(data, 0, length))
+
+
+def subagents_folder(transcript: str) -> str:
+    return f"{transcript.removesuffix('.jsonl')}/subagents"
+
+
+def subagent_lengths(transcript: str) -> dict[str, int]:
+    """How long each of its subagents' files is, by the file's name."""
+    return {os.path.basename(path): os.path.getsize(path) for path in entries(subagents_folder(transcript))}
+
+
 def renamed(data: bytes, names: dict[str, str]) -> bytes:
     """Those records, with some ids in place of others. Inside a string a quote is escaped, so no text changes."""
     ids = rb'"([0-9a-f-]{36})"'

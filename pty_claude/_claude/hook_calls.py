@@ -292,7 +292,7 @@ def _request_ended(said: Json) -> RequestEnded:
     usage, times = said.get("usage"), said["times"]
     content_at = times["content"] / 1000 if "content" in times else None
     model = (usage or {}).get("model")
-    duration_ms = times["ended"] - times["sent"]
+    duration_ms = max(0, times["ended"] - times["sent"])
     return RequestEnded(said["main"], model, usage, said["cost"], duration_ms, content_at, said.get("stopReason"))
 
 
@@ -314,7 +314,7 @@ def _check_starting(said: Json) -> CheckStarting:
 def _priced(said: Json) -> Priced:
     usage = {f"{kind}_tokens": said.get(f"{kind}_tokens") for kind in ("input", "output")}
     usage |= {f"cache_{kind}_input_tokens": said.get(f"cache_{kind}_tokens") for kind in ("read", "creation")}
-    return Priced(said["model"], usage, said["cost_usd"], said["duration_ms"], said.get("context_window_size"))
+    return Priced(said["model"], usage, said["cost_usd"], max(0, said["duration_ms"]), said.get("context_window_size"))
 
 
 def _turn_completed(said: Json) -> TurnCompleted:

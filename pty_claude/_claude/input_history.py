@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import os
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from pty_claude._claude.files import as_object, parse_object
 from pty_claude._claude.prompt import fingerprint
@@ -24,19 +24,28 @@ def remove_prompts(path: str, prompts: Collection[str], sessions: Collection[str
         is_new = isinstance(at := entry.get("timestamp"), int | float) and at >= since * 1000
         return entry if is_new and fingerprint(str(entry.get("display"))) in prompts else None
 
+    def remove_pastes(entries: list[Json]) -> None:
+        for paste in {paste for entry in entries for paste in _pastes(entry)}:
+            if not _has_line(path, paste.encode(), lambda line: not our_entry(line)):
+                with contextlib.suppress(FileNotFoundError):
+                    os.unlink(os.path.join(os.path.dirname(path), "paste-cache", os.path.basename(f"{paste}.txt")))
+
     with contextlib.suppress(FileNotFoundError):
         with open(path, "rb") as file:
             entries = list(filter(None, map(our_entry, file)))
-        for entry in entries:
-            _remove_pastes(os.path.dirname(path), entry, since)
         if entries:
+            remove_pastes(entries)
             rewrite(path, lambda line: b"" if our_entry(line) else line)
+            remove_pastes(entries)  # another run with the same prompt may have spared them for our entry's sake
 
 
-def _remove_pastes(config_dir: str, entry: Json, since: float) -> None:
-    """The middle of a long prompt is kept in a file of its own."""
-    for paste in map(as_object, as_object(entry.get("pastedContents")).values()):
-        path = os.path.join(config_dir, "paste-cache", os.path.basename(f"{paste.get('contentHash')}.txt"))
-        with contextlib.suppress(FileNotFoundError):
-            if os.path.getmtime(path) >= since:
-                os.unlink(path)
+def _has_line(path: str, mark: bytes, fits: Callable[[bytes], bool]) -> bool:
+    with contextlib.suppress(FileNotFoundError), open(path, "rb") as file:
+        return any(mark in line and fits(line) for line in file)
+    return False
+
+
+def _pastes(entry: Json) -> list[str]:
+    """The middle of a long prompt is kept in a file of its own, which is named by its hash."""
+    hashes = (as_object(paste).get("contentHash") for paste in as_object(entry.get("pastedContents")).values())
+    return [str(each) for each in hashes if each]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import _socket
 import os
-import time
 
 from pty_claude._claude import environment, history, modes, stand_in, startup
 from pty_claude._claude.aftercare import Aftercare
@@ -16,6 +15,7 @@ from pty_claude._claude.plan import Plan
 from pty_claude._claude.writer_lock import WriterLock
 from pty_claude._errors import ClaudeError, UsageError, WordedError
 from pty_claude._system.child import Child
+from pty_claude._system.clock import Moment
 from pty_claude._system.locks import claim_number
 from pty_claude._system.run_folder import RunFolder
 
@@ -78,6 +78,11 @@ class Launch:
         folder = stand_in.path_in(self.folder.path)
         self.resumed, self.persists = stand_in.for_read_only_home(self.config, folder, self.resumed), False
         return folder
+
+    @property
+    def began(self) -> float:
+        """The Unix time of the last start. It is never in the future."""
+        return self.start.earliest()
 
     def take_warnings(self) -> list[str]:
         warnings, self._warnings = [*self._warnings, *self.plan.startup.warnings], []
@@ -246,7 +251,8 @@ class Launch:
             self.aftercare.hold_off_url_handler()
         self.resumed_length = os.path.getsize(self.resumed) if self.resumed else 0
         self.log_length = os.path.getsize(plan.log) if os.path.isfile(plan.log) else 0
-        self.began = time.time()
+        self.subagent_lengths = history.subagent_lengths(self.resumed) if self.resumed else {}
+        self.start = Moment()
         # A status file is named by its pid, and containers that share a home have equal pids.
         statuses = os.path.join(self.records, "sessions")
         for _ in range(_PIDS_TO_TRY):

@@ -35,7 +35,6 @@ _RENAMED = {
     "agentId": "agent_id",
     "requestId": "request_id",
     "isAbortedMidStream": "aborted",
-    "thinkingDurationMs": "thinking_duration_ms",
     "thinkingDisplay": "thinking_display",
 }
 _TIMINGS = {"request": "time_to_request_ms", "content": "first_content_frame_ms", "block": "ttft_ms"}
@@ -52,6 +51,11 @@ def envelope(facts: Facts, **fields: Any) -> Json:
 
 def _now() -> str:
     return timestamp(time.time())
+
+
+def _duration(ms: Any) -> Any:
+    """Claude Code measures by the wall clock, which may have been set back meanwhile."""
+    return max(0, ms) if isinstance(ms, int | float) else ms
 
 
 def servers(facts: Facts) -> list[Json]:
@@ -135,7 +139,7 @@ def message(event: Message, facts: Facts, subagent_text: bool) -> Json | None:
     if record["type"] == "system":
         if record.get("subtype") == "compact_boundary":
             about = record.get("compactMetadata", {})
-            after = known(post_tokens=about.get("postTokens"), duration_ms=about.get("durationMs"))
+            after = known(post_tokens=about.get("postTokens"), duration_ms=_duration(about.get("durationMs")))
             before = {"trigger": about.get("trigger"), "pre_tokens": about.get("preTokens")}
             extra: Json = {"compact_metadata": {**before, **after}}
         else:
@@ -151,6 +155,7 @@ def message(event: Message, facts: Facts, subagent_text: bool) -> Json | None:
             return None
     extra = {new: record[old] for old, new in _RENAMED.items() if record.get(old) not in (None, False)}
     extra |= known(subagent_type=event.agent_type, task_description=event.task, tool_result_meta=_about_results(event))
+    extra |= known(thinking_duration_ms=_duration(record.get("thinkingDurationMs")) or None)
     if is_note or record.get("isCompactSummary"):
         extra["isSynthetic"] = True
     unsaid = {"context_management": None} if event.from_model else {}
@@ -193,7 +198,7 @@ def result(turn: Turn, facts: Facts, cost: Cost, index: int = 0, queued: int = 0
         "is_error": False,
         "api_error_status": None,
         "duration_ms": round(max(0, turn.ended - turn.began) * 1000),
-        "duration_api_ms": cost.api_ms,
+        "duration_api_ms": _duration(cost.api_ms),
         "num_turns": turn.rounds if turn.requested else 0,
         "result": turn.text,
         "stop_reason": turn.stop_reason,

@@ -10,6 +10,7 @@ from enum import Enum
 
 from pty_claude._claude.files import entries, read_object
 from pty_claude._codec import Json
+from pty_claude._system.clock import Moment
 
 
 class Activity(Enum):
@@ -46,7 +47,7 @@ def status_of(written: Json) -> Status:
 class StatusFile:
     """Its name is only a hint, since containers that share a home have equal pids."""
 
-    def __init__(self, config_dir: str, pid: int, began: float, session_id: str | None) -> None:
+    def __init__(self, config_dir: str, pid: int, began: Moment, session_id: str | None) -> None:
         """`session_id` is the one that ours must start with, where that is known."""
         self.folder = os.path.join(config_dir, "sessions")
         self._pid, self._began, self._session_id = pid, began, session_id
@@ -70,7 +71,7 @@ class StatusFile:
         """`search` also looks for a claude that a wrapper started, whose pid is not our child's."""
         written = read_object(self._path)  # empty while it is being rewritten
         started = written.get("startedAt", 0)
-        if not self.last and started >= self._began * 1000 - 1 and self._may_be_ours(written):
+        if not self.last and started >= self._began.earliest() * 1000 - 1 and self._may_be_ours(written):
             self._started = started
         if started == self._started:
             self.last = status_of(written)

@@ -6,6 +6,7 @@ import os
 from typing import NamedTuple
 
 from pty_claude._claude.files import entries, read_object
+from pty_claude._claude.history import subagents_folder
 from pty_claude._codec import Json
 
 
@@ -17,12 +18,8 @@ class Subagent(NamedTuple):
     in_background: bool = False
 
 
-def folder(transcript: str) -> str:
-    return f"{transcript.removesuffix('.jsonl')}/subagents"
-
-
 def transcripts(main: str) -> list[str]:
-    return [path for path in entries(folder(main)) if path.endswith(".jsonl")]
+    return [path for path in entries(subagents_folder(main)) if path.endswith(".jsonl")]
 
 
 def subagent_of(agent_id: str, meta: Json) -> Subagent:

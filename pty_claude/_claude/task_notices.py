@@ -41,7 +41,7 @@ class _Task:
         return {"task_id": self.about["task_id"], "tool_use_id": self.call.id}
 
     def duration_ms(self, now_ms: int | None) -> int | None:
-        return now_ms - self.about["start_time"] if now_ms and "start_time" in self.about else None
+        return max(0, now_ms - self.about["start_time"]) if now_ms and "start_time" in self.about else None
 
 
 class TaskNotices:

@@ -78,12 +78,6 @@ def stored(path: str) -> Iterator[rows.Row]:
     return filter(None, map(row_of, history.records_with(path, b'"uuid":')))
 
 
-def time_of(line: bytes) -> str:
-    """A line's timestamp, found without parsing it. Quotes inside strings are escaped, so none can pose as the key."""
-    start = line.rfind(b'"timestamp":"')
-    return line[start + 13 : start + 37].decode(errors="replace") if start >= 0 else ""
-
-
 def content_of(record: Json) -> list[Json]:
     content = record.get("message", {}).get("content", record.get("content")) or []
     return [{"type": "text", "text": content}] if isinstance(content, str) else content

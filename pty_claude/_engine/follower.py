@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import heapq
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from pty_claude._claude import history, rows, subagents, transcript
+from pty_claude._claude.past import Past
 from pty_claude._engine.observations import Recorded
-from pty_claude._system.clock import timestamp
 from pty_claude._system.lines import Tail
 
 _SUBAGENT_LAG_S = 0.5
@@ -25,6 +25,7 @@ def _time(timed: Timed) -> str:
 class _SubagentFile:
     subagent: subagents.Subagent
     tail: Tail
+    has_begun: bool = False
     has_answered: bool = False
 
 
@@ -48,21 +49,9 @@ class _PromptFirst:
 
 
 class Follower:
-    def __init__(
-        self,
-        config_dir: str,
-        cwd: str,
-        began: float,
-        old_lengths: Mapping[str, int],
-        may_copy: bool,
-        on_new: Callable[[str], None],
-    ) -> None:
-        """`old_lengths` has the transcript that is resumed, and `on_new` is told of any other.
-
-        `may_copy` says that a new transcript may start with a copy of the history, as a fork's does.
-        """
-        self._config_dir, self._cwd, self._began, self._since = config_dir, cwd, began, timestamp(began)
-        self._old_lengths, self._may_copy, self._on_new = old_lengths, may_copy, on_new
+    def __init__(self, config_dir: str, cwd: str, past: Past, on_new: Callable[[str], None]) -> None:
+        """`on_new` is told of any transcript but the one that is resumed."""
+        self._config_dir, self._cwd, self._past, self._on_new = config_dir, cwd, past, on_new
         self._tail: Tail | None = None
         self._in_copy = False
         self._order = _PromptFirst()
@@ -90,15 +79,17 @@ class Follower:
         if self.path and history.session_id_of(self.path) == session_id:
             return False
         # A session that is resumed by its path goes on in that folder.
-        beside = (os.path.join(os.path.dirname(old), f"{session_id}.jsonl") for old in self._old_lengths)
-        path = next(filter(os.path.isfile, beside), None) or history.find(self._config_dir, session_id, self._cwd)
+        resumed = self._past.resumed
+        path: str | None = os.path.join(os.path.dirname(resumed), f"{session_id}.jsonl") if resumed else None
+        if not (path and os.path.isfile(path)):
+            path = history.find(self._config_dir, session_id, self._cwd)
         if not path:
             return False
         if self._tail:
             self._tail.close()
-        is_new = path not in self._old_lengths
-        self.path, self._tail = path, Tail(path, self._old_lengths.get(path, 0))
-        self._order, self._in_copy = _PromptFirst(), is_new and self._may_copy
+        is_new = path != resumed
+        self.path, self._tail = path, Tail(path, self._past.length_of(path))
+        self._order, self._in_copy = _PromptFirst(), is_new and self._past.may_exist
         if is_new:
             self._on_new(path)
         return True
@@ -107,27 +98,27 @@ class Follower:
         written: list[Timed] = []
         if self._tail:
             self._tail.follow_replacement()  # another run that had this session rewrites it as it ends
-        for line in self._tail.lines() if self._tail else ():
-            self._in_copy = self._in_copy and transcript.time_of(line) < self._since
-            if not self._in_copy and (row := self._parse(line)):
+        for row in self._new_rows(self._tail) if self._tail else ():
+            self._in_copy = self._in_copy and not row.time  # the first new row that has a time ends the copy
+            if not self._in_copy:
                 written.append((row.time or (_time(written[-1]) if written else ""), Recorded(row)))
         return self._order.ordered(written)
 
-    def _parse(self, line: bytes) -> rows.Row | None:
-        row = transcript.parse(line)
-        return row if row and (row.time or self._since) >= self._since else None  # compaction writes old rows again
+    def _new_rows(self, tail: Tail) -> Iterator[rows.Row]:
+        return (row for row in map(transcript.parse, tail.lines()) if row and not self._past.includes(row))
 
     def _read_subagents(self, main: str) -> Iterator[list[Timed]]:
         for path in subagents.transcripts(main):
             if path not in self._subagents:
-                subagent = os.path.getmtime(path) >= self._began and subagents.writer_of(path)
-                if not subagent:
+                if not (subagent := subagents.writer_of(path)):
                     continue
-                self._subagents[path] = _SubagentFile(subagent, Tail(path, stays_open=False))
+                tail = Tail(path, self._past.length_of(path), stays_open=False)
+                self._subagents[path] = _SubagentFile(subagent, tail)
             file = self._subagents[path]
-            said = [row for row in map(self._parse, file.tail.lines()) if row and transcript.is_said(row)]
-            if said:
-                said.sort(key=lambda row: row.time or "")  # 2.1.96 can write the task second
+            if said := list(filter(transcript.is_said, self._new_rows(file.tail))):
+                if not file.has_begun:  # 2.1.96 can write the task second
+                    said.sort(key=lambda row: not isinstance(row, rows.Prompted))
+                file.has_begun = True
                 file.has_answered = isinstance(said[-1], rows.Answer | rows.ApiError)
                 yield [(row.time or "", Recorded(row, file.subagent)) for row in said]
 

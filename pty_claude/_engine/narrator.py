@@ -36,7 +36,8 @@ class Narrator:
     def _logged_until(self, moment: str) -> list[Notice]:
         self._logged += self._take_logged()
         notices = []
-        while self._logged and self._logged[0].time <= moment:
+        now = timestamp(time.time())  # a line with a later time is from before the clock was set back
+        while self._logged and not moment < self._logged[0].time <= now:
             at, notice = self._logged.popleft()
             if notice == COMPACTING:
                 is_news = bool(self._turns.running) and not self._is_compacting and at > self._compacted_at

@@ -6,12 +6,13 @@ import os
 import signal
 from collections.abc import Callable
 
-from pty_claude._claude import dialogs, history, rows, screen, startup, subagents
+from pty_claude._claude import dialogs, history, rows, screen, startup
 from pty_claude._claude.config import Config
 from pty_claude._claude.debug_log import DebugLog
 from pty_claude._claude.hook_log import HookLog
 from pty_claude._claude.launch import Launch
 from pty_claude._claude.log_notices import LogNotices
+from pty_claude._claude.past import Past
 from pty_claude._claude.plan import Plan
 from pty_claude._claude.prompt import Prompt
 from pty_claude._claude.status import Activity, Status, StatusFile
@@ -45,7 +46,7 @@ class Program:
     def _take_child(self) -> None:
         launch, config = self._launch, self._launch.config
         self.terminal = Terminal(launch.child, self._on_output)
-        self._status = StatusFile(launch.records, launch.child.pid, launch.began, launch.session_id)
+        self._status = StatusFile(launch.records, launch.child.pid, launch.start, launch.session_id)
         notices = LogNotices(launch.folder.path) if launch.call.prints_events else None
         plan = launch.plan
         self.log = DebugLog(plan.log, launch.log_length, launch.call.rules, notices, plan.log_copy)
@@ -65,17 +66,16 @@ class Program:
         self._notice: str | None = None
         self.substitution: str | None = None  # of another model for one that the account lacks
         self._lineage = Lineage(self._is_history)
-        resumed = {launch.resumed: launch.resumed_length} if launch.resumed else {}
         may_copy = bool(launch.resumed or launch.call.attended)
-        self._follower = Follower(launch.records, config.cwd, launch.began, resumed, may_copy, self._claim)
+        self._past = Past(launch.start, launch.resumed, launch.resumed_length, launch.subagent_lengths, may_copy)
+        self._follower = Follower(launch.records, config.cwd, self._past, self._claim)
 
     def _claim(self, transcript: str) -> None:
         if not self._launch.persists:  # a session that was resumed by its path goes on beside that file
-            self._launch.folder.discard_too(transcript, os.path.dirname(subagents.folder(transcript)))
+            self._launch.folder.discard_too(transcript, os.path.dirname(history.subagents_folder(transcript)))
 
     def _is_history(self, row_id: str) -> bool:
-        resumed, length = self._launch.resumed, self._launch.resumed_length
-        return bool(resumed and resumed == self._follower.path and history.holds_row(resumed, length, row_id))
+        return self._launch.resumed == self._follower.path and self._past.has_row(row_id)
 
     def would_start_otherwise(self, dialog: Dialog) -> bool:
         """Plan anew, with what that dialog shows."""
@@ -141,7 +141,7 @@ class Program:
 
     @property
     def has_subagents(self) -> bool:
-        return bool(self._follower.path and os.path.exists(subagents.folder(self._follower.path)))
+        return bool(self._follower.path and os.path.exists(history.subagents_folder(self._follower.path)))
 
     @property
     def dialog(self) -> Dialog | None:

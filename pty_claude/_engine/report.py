@@ -29,7 +29,7 @@ class Report:
         self._file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
         if stat.S_ISREG(os.fstat(self._file).st_mode):
             os.fchmod(self._file, 0o600)  # one that was there keeps its mode
-        self._launch, self._began = launch, began
+        self._launch, self._began = launch, time.monotonic() - max(0, time.time() - began)
         self._secrets = [
             value for name, value in launch.config.env.items() if _SECRET_NAME.search(name) and len(value) > 5
         ]
@@ -39,7 +39,7 @@ class Report:
         self._activity: Activity | None = None
 
     def _entry(self, **values: str) -> Json:
-        return {"ms": round((time.time() - self._began) * 1000), **values}
+        return {"ms": round((time.monotonic() - self._began) * 1000), **values}
 
     def _redacted(self, text: str) -> str:
         for secret in self._secrets:

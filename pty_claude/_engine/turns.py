@@ -52,6 +52,7 @@ class Turns:
         self._stop_is_blocked = False
         self._structured: object = None
         self._first_reply_time: str | None = None
+        self._since_reply: set[str] = set()  # the ids of its replies, and of the rows that descend from those
         self._content_at: float | None = None
         self._unanswered = 0  # requests since its last reply
         self._cut_short: list[Message] = []  # a partial block and its error, which nobody sees if the model goes on
@@ -92,6 +93,7 @@ class Turns:
                 return self._answer_for(Turn(0, prompt.text, prompt.ticket, prompt.command, text=text, stop=stop))
             case seen.PromptSent(prompt):
                 self._sent, self._returned, self._sent_at, self._changed_at = prompt, None, now, now
+                self._stray_request = None  # it is an earlier turn's, whatever its time says
             case seen.PromptTakenBack():
                 self._sent = None
             case seen.ActivitySeen(activity):
@@ -236,6 +238,8 @@ class Turns:
         if row.id:
             self._row_ids.add(row.id)
             self._missing_rows.discard(row.id)
+            if isinstance(row, rows.Reply) or row.parent in self._since_reply:
+                self._since_reply.add(row.id)
         if row.parent and row.parent not in self._row_ids:
             self._missing_rows.add(row.parent)
         self._changed_at = now
@@ -312,7 +316,8 @@ class Turns:
         if isinstance(row, rows.TurnClosed) and turn_states.owes_reply(self._state):
             return not self._missing_rows  # an empty reply leaves no row, and a late or lost one leaves a gap
         if isinstance(row, rows.Note) and row.time and self._first_reply_time:
-            return row.time >= self._first_reply_time  # a note that came with the prompt can be written after the reply
+            # A note that came with the prompt can be written after the reply.
+            return row.id in self._since_reply or row.time >= self._first_reply_time
         return bool(turn.command) or not isinstance(row, rows.CommandOutput)
 
     def _change(self, **changes: Any) -> None:
@@ -480,6 +485,7 @@ class Turns:
         self._unchecked = []
         self._turn = self._stop = self._stop_if_blocked = self._structured = None
         self._first_reply_time = self._content_at = None
+        self._since_reply.clear()
         self._state, self._stop_is_blocked, self._recoveries = State.CLOSED, False, 0
         if self._sent and self._sent.text == GO_ON:
             self._sent = None

@@ -29,7 +29,7 @@ def main(argv: list[str]) -> int:
         print(f"stopped {len(found)}")
     else:
         for each in found.values():
-            age = time.time() - seconds_of(each["since"]) if each["since"] else 0
+            age = max(0, time.time() - seconds_of(each["since"])) if each["since"] else 0
             folder = printable.line(os.fsencode(each["cwd"] or "").decode(errors="replace"))
             print(f"{each['pid'] or '-':<8} {each['state']:<8} {age:>4.0f} s  {folder}", *each["flags"] or ())
     return 0

@@ -15,6 +15,21 @@ def awake() -> float:
     return now - _missed
 
 
+class Moment:
+    """A point in time, to compare with Unix times that are written later, although the clock may be set meanwhile."""
+
+    def __init__(self) -> None:
+        self._earliest, self._monotonic = time.time(), time.monotonic()
+
+    def earliest(self) -> float:
+        """Its Unix time, less whatever we have seen the clock lose since. Nothing that came later is stamped earlier.
+
+        Ask after reading the stamp that is to be compared.
+        """
+        self._earliest = min(self._earliest, time.time() - (time.monotonic() - self._monotonic))
+        return self._earliest
+
+
 def timestamp(seconds: float) -> str:
     """In the form that JavaScript writes, which sorts as text."""
     return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds)) + f".{int(seconds % 1 * 1000):03}Z"

@@ -12,3 +12,14 @@ def test_time_in_which_we_did_not_run_is_not_counted(monkeypatch, gap, counted):
     monkeypatch.setattr(clock, "_missed", 0.0)
     monkeypatch.setattr(time, "monotonic", lambda: now + gap)
     assert clock.awake() - now == pytest.approx(counted, abs=1e-6)
+
+
+@pytest.mark.parametrize(("steps", "lost"), [([60], 0), ([-60], 60), ([-60, 0], 60), ([60, -5], 5)])
+def test_a_moment_follows_the_clock_only_backwards(monkeypatch, steps, lost):
+    monkeypatch.setattr(time, "monotonic", lambda: 0)
+    monkeypatch.setattr(time, "time", lambda: 1000)
+    moment = clock.Moment()
+    for step in steps:
+        monkeypatch.setattr(time, "time", lambda step=step: 1000 + step)
+        moment.earliest()
+    assert moment.earliest() == 1000 - lost

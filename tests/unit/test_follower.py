@@ -6,19 +6,21 @@ import os
 
 import pytest
 
-from pty_claude._claude import history, subagents
+from pty_claude._claude import history
+from pty_claude._claude.past import Past
 from pty_claude._engine.follower import Follower
+from pty_claude._system.clock import Moment
 from tests.unit.made_up import note, prompt, reply, result, said, use
 
 
 class Files:
     def __init__(self, folder):
         self.main = f"{history.Project(str(folder), '/project').folder}/session.jsonl"
-        os.makedirs(subagents.folder(self.main))
-        self._follower = Follower(str(folder), "/project", 0, {}, False, lambda _: None)
+        os.makedirs(history.subagents_folder(self.main))
+        self._follower = Follower(str(folder), "/project", Past(Moment(), None, 0, {}, False), lambda _: None)
 
     def write(self, *records, agent=None):
-        stem = f"{subagents.folder(self.main)}/agent-{agent}"
+        stem = f"{history.subagents_folder(self.main)}/agent-{agent}"
         if agent:
             with open(f"{stem}.meta.json", "w") as file:
                 json.dump({"toolUseId": f"call-{agent}"}, file)

@@ -78,8 +78,14 @@ class StandbyHost:
         session.stand_by()
         await self._hosting.listen()
         try:
-            ends_at = time.time() + min(idle_seconds({}) or standbys.IDLE_S, standbys.IDLE_S)  # it counts a sleep too
-            await session.until(lambda: self._caller or self._look(ends_at))
+            idle_s = min(idle_seconds({}) or standbys.IDLE_S, standbys.IDLE_S)
+            began, monotonic = time.time(), time.monotonic()
+
+            def is_too_old() -> bool:
+                """Only the wall clock counts a sleep, and only the other cannot be set back."""
+                return max(time.time() - began, time.monotonic() - monotonic) > idle_s
+
+            await session.until(lambda: self._caller or self._look(is_too_old()))
         except BaseException as error:
             self._leave_the_place(str(error).partition("\n")[0] or "it got a signal")
             raise
@@ -87,11 +93,11 @@ class StandbyHost:
             self._leave_the_place(self._ending)
             raise PtyClaudeError(self._ending)
 
-    def _look(self, ends_at: float) -> str | None:
+    def _look(self, is_too_old: bool) -> str | None:
         """Gives the reason to end, if there is one."""
         session = self._session
         if not (self._ending or self._is_asked):
-            if time.time() > ends_at:
+            if is_too_old:
                 self._ending = "it was idle for too long"
             elif not session.is_unused or os.fstat(1).st_size:
                 self._ending = "something has spoken to it"
