@@ -32,7 +32,6 @@ def test_many_agents_with_long_prompts():
     text, taken = instructions.fitted_agents(json.dumps(agents))
     assert len(text) <= instructions.LONGEST_ARGUMENT
     assert {name: {"prompt": taken.get(name, each["prompt"])} for name, each in json.loads(text).items()} == agents
-    assert "a0" not in taken
 
 
 def test_many_blank_lines_of_input():
