@@ -15,12 +15,13 @@ from collections.abc import Callable, Iterable
 from typing import NoReturn, TypeVar
 
 T = TypeVar("T")
+U = TypeVar("U")
 
 _MOST_MEMORY = 1 << 30
 _RESULTS = 3  # the copy's one descriptor beside the standard three
 
 
-async def last_result(work: Callable[[], Iterable[T]], seconds: int, otherwise: T) -> T:
+async def last_result(work: Callable[[], Iterable[T]], seconds: int, otherwise: U) -> T | U:
     """The last thing that `work` yields before it ends or is stopped. What it raises is raised here.
 
     The seconds are the processor's, so a busy machine gets the same result as an idle one.
@@ -32,7 +33,7 @@ async def last_result(work: Callable[[], Iterable[T]], seconds: int, otherwise: 
             if (pid := os.fork()) == 0:
                 _be_the_copy(work, seconds, theirs.fileno())
         received = await _receive(ours, pid)
-    last = otherwise
+    last: T | U = otherwise
     with contextlib.suppress(EOFError, pickle.UnpicklingError):  # it may have been stopped in the middle of one
         while not isinstance(result := pickle.load(received), Exception):
             last = result
