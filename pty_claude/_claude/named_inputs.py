@@ -36,7 +36,7 @@ def check_value(value: str, flag: str) -> None:
         size = os.path.getsize(value)
         if flag == "--settings" and size > _LARGEST_SETTINGS:
             raise WordedError(f"Error: Settings file exceeds the 2MiB limit: {os.path.abspath(value)}")
-        check_size(size, _limit(flag), f"the {flag} file {value}")
+        check_size(size, _limit(flag), f"the file {value} of {flag}")
 
 
 def read(path: str, flag: str) -> str:
@@ -46,7 +46,7 @@ def read(path: str, flag: str) -> str:
 
 def _bytes(path: str, flag: str) -> bytes:
     try:
-        return (files.drain if files.is_pipe(path) else read_file)(path, _limit(flag), f"the {flag} file {path}")
+        return (files.drain if files.is_pipe(path) else read_file)(path, _limit(flag), f"the file {path} of {flag}")
     except (OSError, ValueError) as error:
         raise UsageError(f"cannot read the {flag} file {path}: {error}") from None
 
