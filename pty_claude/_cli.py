@@ -23,7 +23,8 @@ _VERBS = {
     "doctor": "doctor",
 }
 _STANDBY_ACTIONS = ("list", "stop", "--help", "-h")
-_WAIT_OPTIONS = ("--any", "--json", "--connect", "--on-input", "--session", "--help", "-h")  # which no prompt has
+_VERBS_WITH_A_SESSION = ("wait", "retry", "queue")
+_OWN_OPTIONS = ("--any", "--json", "--connect", "--on-input", "--session", "--drop", "--clear", "--help", "-h")
 
 
 def main() -> NoReturn:
@@ -76,14 +77,14 @@ def _dispatch(argv: list[str], as_claude: bool) -> int:
 
 
 def _module_for(verb: str, rest: list[str]) -> str | None:
-    """`standby` and `wait` were prompts in the first release. They stay so unless what follows them is a verb's."""
+    """Some verbs are also everyday prompts. They count as verbs only before a word that no prompt is followed by."""
     if verb == "standby":
         return "standby" if rest and rest[0] in _STANDBY_ACTIONS else None
-    if verb != "wait":
+    if verb not in _VERBS_WITH_A_SESSION:
         return _VERBS.get(verb)
     if rest and rest[0].partition("=")[0] == "--timeout":  # a prompt has that too
         rest = rest[1 if "=" in rest[0] else 2 :]
-    is_verb = rest and (not rest[0].startswith("-") or rest[0].partition("=")[0] in _WAIT_OPTIONS)
+    is_verb = rest and (not rest[0].startswith("-") or rest[0].partition("=")[0] in _OWN_OPTIONS)
     return "commands.main" if is_verb else None
 
 

@@ -65,6 +65,6 @@ class Dialog:
     options: tuple[Option, ...]  # in the screen's order. A notice or a form has none
     selected: int = dataclasses.field(default=0, compare=False)  # an index into `options`
 
-    def option(self, *roles: Role) -> Option | None:
-        """The first that has one of these roles."""
-        return next((option for option in self.options if option.role in roles), None)
+    def option(self, role: Role) -> Option | None:
+        """The first that has this role."""
+        return next((option for option in self.options if option.role is role), None)

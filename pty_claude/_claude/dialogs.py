@@ -98,7 +98,7 @@ _TABLE = (
 _BY_KIND = {known.kind: known for known in _TABLE}
 # By an option's label. A yes that we do not know counts as a lasting one.
 _ROLES = {
-    r"Yes(, manually approve edits)?$": Role.ALLOW_ONCE,
+    r"Yes(, manually approve edits|, and switch to default \(ask each time\) for this session)?$": Role.ALLOW_ONCE,
     r"Yes": Role.ALLOW_ALWAYS,
     r"No": Role.DENY,
     r"Continue": Role.CONTINUE,

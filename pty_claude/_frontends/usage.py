@@ -13,7 +13,7 @@ Unofficial. Anthropic's terms for your account apply.
 
 Commands (each has its own --help):
   prompt, send     Start or continue a lasting session
-  wait ID, watch, status, last, interrupt, attach, sessions
+  wait ID, retry ID, queue ID, watch, status, last, interrupt, attach, sessions
                    Follow and manage lasting sessions
   standby list, standby stop
                    Manage what PTY_CLAUDE_STANDBY=1 leaves waiting for your next call

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import contextlib
-import fcntl
 import os
 
 from pty_claude._claude import history
 from pty_claude._claude.call import is_uuid
 from pty_claude._claude.config import config_dir
+from pty_claude._claude.runners import Runners
 from pty_claude._errors import ConflictError, PtyClaudeError, SessionNotFoundError, UsageError
-from pty_claude._sessions import registry
+from pty_claude._sessions import outside, reading, registry
 from pty_claude._sessions.registry import Entry
 from pty_claude._system.spelling import canonical
 
@@ -39,6 +39,8 @@ def register(
     """Make a new session. Its host starts on first use, and removes the session if Claude Code cannot start."""
     import uuid
 
+    from pty_claude._sessions.recipe import idle_seconds
+
     folder = os.path.realpath(cwd or ".")
     if not os.path.isdir(folder):
         raise UsageError(f"cwd {cwd}: no such folder")
@@ -46,13 +48,15 @@ def register(
         raise UsageError(f"a session id must be a UUID, and {session_id!r} is not")
     named = {"--model": model, "--permission-mode": permission_mode}
     arguments = [*claude_args, *(f"{flag}={value}" for flag, value in named.items() if value)]
-    recipe = {"cwd": folder, "claudeArgs": arguments, "autoAcceptStartupPrompts": auto_accept_startup_prompts}
+    recipe: Json = {"cwd": folder, "claudeArgs": arguments, "autoAcceptStartupPrompts": auto_accept_startup_prompts}
+    recipe |= {"idleTimeout": idle_timeout, "debug": debug}
+    idle_seconds(recipe, env)  # raises before anything is stored
     entry = Entry(session_id or str(uuid.uuid4()), env)
     try:
         if session_id and history.find(config_dir(env), session_id):
             raise FileExistsError
         with contextlib.nullcontext() if name is None else _naming(entry, name):
-            entry.create({**recipe, "idleTimeout": idle_timeout, "debug": debug})
+            entry.create(recipe)
     except FileExistsError:
         raise ConflictError(f"session {entry.id} exists already") from None
     return entry
@@ -75,17 +79,13 @@ def _naming(entry: Entry, name: str) -> Iterator[None]:
     if not can_name_a_session(name) or is_uuid(name):
         rule = f"has 1 to {_LONGEST_NAME} printable characters and no /, starts with neither - nor . and is no UUID"
         raise UsageError(f"{name!r} cannot be a session's name: a name {rule}")
-    lock = os.open(registry.home(entry.env), os.O_RDONLY)
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with registry.locked(os.path.join(registry.home(entry.env), "names.lock")):
         if other := next(
             (each for each in registry.entries(entry.env) if each.name == name and each.id != entry.id), None
         ):
             raise ConflictError(f"session {other.id} has the name {name} already; continue that one, or remove it")
         yield
         entry.name = name
-    finally:
-        os.close(lock)
 
 
 def locate(wanted: str, env: Mapping[str, str] = os.environ) -> Entry:
@@ -107,9 +107,7 @@ def find(wanted: str, env: Mapping[str, str] = os.environ, *, damaged_too: bool 
     """Like `locate`, but a conversation that only Claude Code has a transcript of is taken in."""
     is_unknown = is_uuid(wanted) and not os.path.lexists(Entry(wanted, env).folder)
     if is_unknown and (transcript := history.find(config_dir(env), wanted)):
-        from pty_claude._sessions.journal import adopt
-
-        adopt(Entry(wanted, env), transcript)
+        outside.adopt(Entry(wanted, env), transcript)
     entry = locate(wanted, env)
     if not damaged_too:
         entry.recipe()
@@ -122,10 +120,10 @@ def statuses(
     on_damaged: Callable[[Entry, Exception], None] | None = None,
 ) -> list[Json]:
     """Of every session that this release can read, the newest first."""
-    found = []
+    found, runners = [], Runners(config_dir(env))
     for entry in registry.entries(env):
         try:
-            found.append(entry.status())
+            found.append(reading.status(entry, runners))
         except SessionNotFoundError:
             continue  # it is just being made or removed
         except PtyClaudeError as error:

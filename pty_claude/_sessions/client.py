@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import time
-
-from pty_claude._errors import ClaudeTimeoutError, ConflictError, UsageError
-from pty_claude._sessions import connection, replies
+from pty_claude._errors import ConflictError, UsageError
+from pty_claude._sessions import connection, digest, outside, reading, replies
 from pty_claude._sessions.connection import NEVER
+from pty_claude._sessions.prompt_queue import PromptQueue
+from pty_claude._system.bounded import MIB, check_size
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,16 +17,34 @@ if TYPE_CHECKING:
     from pty_claude._sessions.registry import Entry
 
 ON_INPUT = ("wait", "deny", "fail")
-DECLINED = "The user did not allow or answer this. Go on without it."  # for the model
-_REFUSING_S = 0.5  # a host that refuses a prompt does so as soon as it has taken the request
+LONGEST_TEXT = 10 * MIB  # as for print mode's stdin
+MOST_IMAGES = 100  # the API takes no more in one request
+LARGEST_IMAGES = 48 * MIB  # together. With the longest text, all in escapes, they still fit a host's request
 
 
 def offers(entry: Entry) -> Json:
     """Resume the session if need be, and wait until Claude Code takes prompts or shows a dialog.
 
-    Gives its `models` and `commands`. The host of an earlier release names none.
+    Gives its `models` and `commands`.
     """
-    return {"models": [], "commands": [], **connection.request(entry, {"do": "start"})}
+    return connection.request(entry, {"do": "start"})
+
+
+def check_input(text: str, image_sizes: Sequence[int] = ()) -> None:
+    check_size(len(text) if len(text) > LONGEST_TEXT else len(text.encode(errors="replace")), LONGEST_TEXT, "the text")
+    if len(image_sizes) > MOST_IMAGES:
+        raise UsageError(f"a prompt can have at most {MOST_IMAGES} images")
+    check_size(sum(image_sizes), LARGEST_IMAGES, "the sum of the images")
+
+
+def read_images(paths: Sequence[str]) -> list[bytes]:
+    from pty_claude._claude.prompt import Image
+
+    images: list[bytes] = []
+    for path in paths:
+        images.append(Image.read(path).data)
+        check_input("", list(map(len, images)))
+    return images
 
 
 def prompt(
@@ -42,22 +60,19 @@ def prompt(
     deadline: float = NEVER,
     progress: Progress | None = None,
 ) -> Json:
-    """Without `wait`, return once Claude Code has it, and with `queue` at once if it is behind a running turn.
+    """Without `wait`, return once Claude Code has it, and with `queue` at once if it is behind other work.
 
     With `deny`, whatever its turn asks for is denied.
     """
+    check_input(text, list(map(len, images)))
     if not (text.strip() or images):
         raise UsageError("the prompt is empty")
-    request = {"do": "prompt", "text": text, "select": None, "images": in_base64(images), "queue": queue}
+    reading.state(entry)  # which closes a host that has missed turns
     if model or permission_mode:
         from pty_claude._sessions import settings
 
         settings.change_for_next_turn(entry, model, permission_mode, not queue, deadline)
-    if queue and entry.has_first_host and entry.state()["turnInProgress"]:  # it answers only when the turn starts
-        try:
-            return _ask(entry, request, False, deny, time.monotonic() + _REFUSING_S, None)
-        except ClaudeTimeoutError:
-            return replies.of_turn(entry.id, entry.recipe()["cwd"], {})
+    request = {"do": "prompt", "text": text, "images": in_base64(images), "queue": queue}
     return _ask(entry, request, wait, deny, deadline, progress)
 
 
@@ -67,6 +82,27 @@ def in_base64(images: Sequence[bytes]) -> list[str]:
     import base64
 
     return [base64.b64encode(image).decode() for image in images]
+
+
+def retry(entry: Entry, *, deny: bool = False, deadline: float = NEVER, progress: Progress | None = None) -> Json:
+    """Take the failed turn up again and let the queue go on. It waits for that one turn, as `prompt` does."""
+    state, turn = reading.state(entry), digest.last_turn(entry.journal)
+    ended_badly = turn and not state["turnInProgress"] and (replies.has_failed(turn) or not turn["stopReason"])
+    if not (state["queuePaused"] or ended_badly):
+        raise ConflictError(replies.NOTHING_TO_RETRY)
+    return _ask(entry, {"do": "retry"}, True, deny, deadline, progress)
+
+
+def drop(entry: Entry, ids: Sequence[str] | None) -> list[Json]:
+    """Take those prompts out of the queue, or with None all that are not running. Gives them."""
+    while not (reply := connection.request(entry, {"do": "drop", "ids": ids}, start=False)):
+        with entry.editing():
+            if not entry.alive:
+                queue = PromptQueue.read(entry, has_host=False)
+                dropped = queue.drop(ids)
+                queue.save()
+                return dropped
+    return list(reply["dropped"])
 
 
 def select(
@@ -80,8 +116,9 @@ def select(
     deadline: float = NEVER,
     progress: Progress | None = None,
 ) -> Json:
-    """Answer the pending input, or with `request_id` only that one. The rest is as for `prompt`."""
-    request = {"do": "prompt", "text": text, "select": number, "images": [], **_guard(entry, request_id)}
+    """Answer the pending input of that id. Only the first answer after a prompt can do without the id."""
+    check_input(text)
+    request = {"do": "select", "number": number, "text": text, "requestId": request_id}
     return _ask(entry, request, wait, deny, deadline, progress)
 
 
@@ -94,39 +131,23 @@ def decide(
     deadline: float = NEVER,
     progress: Progress | None = None,
 ) -> Json | None:
-    """Let a tool call run this once, or have the turn go on without it. None if that input is about no such thing."""
+    """Let a tool call run this once, or have the turn go on without it. None if no option does just that."""
     from pty_claude._claude import dialogs
-    from pty_claude._dialog import Option, Role, TextField
+    from pty_claude._dialog import Option, Role
 
     dialog = dialogs.read(pending["question"], (Option(**each) for each in pending["options"]))
-    request: Json = _guard(entry, pending["requestId"])
-    if pending["pendingInput"] == "permission" and (allow or dialog.option(Role.DENY)):
-        request.update(do="decide", allow=allow)
-    elif not allow and (option := dialogs.way_to_decline(dialog)):
-        request.update(do="prompt", select=option.number, text="" if option.field is TextField.NONE else DECLINED)
-    else:
+    option = dialog.option(Role.ALLOW_ONCE if allow else Role.DENY) if pending["pendingInput"] == "permission" else None
+    if not (option := option or (None if allow else dialogs.way_to_decline(dialog))):
         return None
+    words = {"text": "" if allow else replies.DECLINED, "textIsOptional": True}
+    request = {"do": "select", "number": option.number, "requestId": pending["requestId"], **words}
     return _ask(entry, request, wait, False, deadline, progress)
 
 
-def _guard(entry: Entry, request_id: str | None) -> Json:
-    """The fields with which a host refuses an answer that was meant for another dialog."""
-    if request_id is None:
-        return {"question": None}
-    state = entry.state()
-    if state["options"] and state["requestId"] != request_id:
-        raise ConflictError(f"request {request_id} has been answered or withdrawn, and another one is pending")
-    return {"requestId": request_id, "question": state["question"] or ""}  # the first release's host checks the text
-
-
 def _ask(entry: Entry, request: Json, wait: bool, deny: bool, deadline: float, progress: Progress | None) -> Json:
-    if deny and not wait and entry.has_first_host:
-        raise ConflictError("an earlier release runs this session, and cannot deny by itself; close it first")
-    is_prompt = request["do"] == "prompt" and request["select"] is None
-    asked = {**request, "wait": wait, "deny": deny}
-    if not (answer := connection.request(entry, asked, progress, start=is_prompt, deadline=deadline)):
+    asked, start = {**request, "wait": wait, "deny": deny}, request["do"] != "select"
+    if not (reply := connection.request(entry, asked, progress, start=start, deadline=deadline)):
         raise ConflictError(replies.NOTHING_TO_SELECT)
-    reply = replies.from_host(entry, answer)
     # The host denies through a hook. Where hooks are off, or the request was already on the screen, a dialog shows.
     while deny and wait and reply["options"]:
         if not (after := decide(entry, reply, False, deadline=deadline, progress=progress)):
@@ -137,4 +158,6 @@ def _ask(entry: Entry, request: Json, wait: bool, deny: bool, deadline: float, p
 
 def interrupt(entry: Entry) -> Json:
     done = connection.request(entry, {"do": "interrupt"}, start=False)
+    if not done and reading.state(entry)["turnInProgress"] and not entry.alive:
+        raise outside.busy_elsewhere(entry, "it can be interrupted only there")
     return {"sessionId": entry.id, "interrupted": False, **done}

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import signal
 import time
 
 from pty_claude._errors import ClaudeError, ConflictError
 from pty_claude._sessions import connection
-from pty_claude._system.run_folder import try_lock
+from pty_claude._system.locks import try_lock
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,6 +30,15 @@ def close(entry: Entry) -> Json:
         _signal(entry, signal.SIGKILL)
         _ends_within(entry, _ASKING_S)
     return {"sessionId": entry.id, "closed": closed}
+
+
+def close_if_idle(entry: Entry) -> None:
+    """Only if that loses nothing."""
+    with contextlib.suppress(connection.UnreachableError):
+        if connection.request(entry, {"do": "close", "onlyIfIdle": True}, start=False, patience=_ASKING_S).get(
+            "closed"
+        ):
+            _ends_within(entry, connection.CLOSING_S)
 
 
 def _ends_within(entry: Entry, seconds: float) -> bool:

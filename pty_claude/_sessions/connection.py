@@ -12,10 +12,10 @@ import time
 from collections.abc import Callable
 
 from pty_claude import _errors
-from pty_claude._errors import ClaudeError, ClaudeTimeoutError, PtyClaudeError, UsageError
+from pty_claude._errors import ClaudeError, ClaudeTimeoutError, ConflictError, PtyClaudeError, UsageError
 from pty_claude._sessions import registry, token
 from pty_claude._sessions.line import Line
-from pty_claude._system.run_folder import try_lock
+from pty_claude._system.locks import try_lock
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 Progress = Callable[[str, "Json"], None]  # called with "event" or "delta"
 
-PROTOCOL = 1
+PROTOCOL = 2
 HOST_MODULE = "pty_claude._sessions.host_main"
 CLOSING_S = 90.0  # a host that is closing may wait a minute for the user's SessionEnd hooks
 RETRY_S = 0.02
@@ -37,6 +37,10 @@ _LEAST_PATIENCE_S = 4.0  # however short the caller's timeout, a host that is we
 
 class UnreachableError(ClaudeError):
     """The host has not taken the request."""
+
+
+class OtherReleaseError(ConflictError):
+    """The host speaks another protocol, and has work that closing it would end."""
 
 
 def deadline_in(seconds: float | None) -> float:
@@ -102,15 +106,22 @@ def _connections(entry: Entry, start: bool, patience: float) -> Iterator[Line]:
     raise _unreachable(entry)
 
 
+def _close_host_of_another_release(entry: Entry) -> None:
+    """Hosts of every release understand `close`, and the session then resumes under a new one."""
+    live = entry.live() if entry.alive else {}
+    if not live or live.get("protocol") == PROTOCOL:
+        return
+    if live.get("turnInProgress") or live.get("options") or not live.get("mayRestart", True):
+        raise OtherReleaseError(
+            f"another release of pty-claude runs session {entry.id}, and is busy with it. Wait until it is idle, "
+            f"or end its work with `pty-claude sessions close {entry.id}`; the conversation is kept"
+        )
+    request(entry, {"do": "close"}, start=False)
+
+
 def connect(entry: Entry) -> socket.socket:
+    _close_host_of_another_release(entry)
     return socket.socket(fileno=next(_connections(entry, True, CLOSING_S)).socket.detach())
-
-
-def is_listening(entry: Entry) -> bool:
-    """A host stops listening before anything else when it closes."""
-    if line := Line.to(entry):
-        line.socket.close()
-    return bool(line)
 
 
 def request(
@@ -129,6 +140,8 @@ def request(
     """
     patience = min(patience, max(deadline - time.monotonic(), _LEAST_PATIENCE_S))
     try:
+        if asked["do"] != "close":
+            _close_host_of_another_release(entry)
         return _exchange(entry, asked, progress, start, deadline, patience)
     except UnreachableError as error:
         if time.monotonic() > deadline:
@@ -151,9 +164,11 @@ def _exchange(
                         return dict(value)
                     if kind == "error":
                         raise _error(value)
-                    if progress and kind != "accepted":
+                    if kind == "accepted" and asked["do"] == "prompt":
+                        continue  # nobody is told that the work goes on until the prompt is `stored`
+                    if progress and kind in ("event", "delta"):
                         progress(kind, value)
-                    if time.monotonic() > deadline and kind != "accepted":  # a reply that never pauses
+                    if time.monotonic() > deadline and kind in ("event", "delta"):  # a reply that never pauses
                         raise TimeoutError
                     line.wait_at_most(None if deadline == NEVER else max(deadline - time.monotonic(), RETRY_S))
         except TimeoutError:

@@ -12,16 +12,17 @@ import traceback
 
 from pty_claude._claude import control_output, usage
 from pty_claude._claude.launch import Launch
+from pty_claude._claude.prompt import Prompt
 from pty_claude._codec import Json
 from pty_claude._engine.session import Frontend, Session
 from pty_claude._errors import ConflictError, UsageError
 from pty_claude._events import Event, TurnStarted
-from pty_claude._sessions import journal, recipe, viewers
-from pty_claude._sessions.client import DECLINED
+from pty_claude._sessions import journal, outside, recipe, viewers
 from pty_claude._sessions.connection import PROTOCOL
 from pty_claude._sessions.hosting import Client, Hosting
 from pty_claude._sessions.jobs import Jobs, Send
 from pty_claude._sessions.registry import Entry
+from pty_claude._sessions.replies import DECLINED
 from pty_claude._values import Decision, Deny, PermissionRequest, Stop
 
 _FAREWELL_S = 2.0
@@ -32,6 +33,8 @@ class Host(Frontend):
     def __init__(self, entry: Entry, launch: Launch, lock: int) -> None:
         self._entry, self._launch, self._recipe, self._lock = entry, launch, entry.recipe(), os.fstat(lock)
         self._journal = journal.Journal(entry)
+        self._journal.end_open_turn(outside.why_cut_short(entry))
+        outside.hand_journal_to_host(entry)
         self._hosting = Hosting(entry, launch, self._accept)
         self._clients: set[asyncio.Task[object]] = set()
         self._asked = asyncio.Event()
@@ -44,6 +47,7 @@ class Host(Frontend):
     async def _run(self) -> None:
         self._session = session = Session(self._launch, self)
         self._jobs = Jobs(self._entry, session, self._journal, self._publish)
+        self._jobs.abandon("lost, as by a kill or a reboot.")  # whatever an earlier host has left
         idle_s, failure = recipe.idle_seconds(self._recipe), None
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             asyncio.get_running_loop().add_signal_handler(number, self._close, "on a signal")
@@ -83,9 +87,9 @@ class Host(Frontend):
     def _record_the_end(self, failure: Exception | None, was_told: bool) -> None:
         """`was_told` says that a turn has ended with the failure."""
         why = f"closed {self._closing}: {failure}" if failure else f"closed {self._closing}."
-        for prompt in self._session.waiting:  # whoever queued it has left
-            text = f"A prompt was not sent, since the session was {why}"
-            self._jobs.tell({"type": "error", "text": text, "unsentPrompt": prompt.text})
+        if self._has_its_folder:
+            self._jobs.abandon(why)
+            outside.note_missed_input(self._entry, self._recipe)
         if not failure:
             self._jobs.tell({"type": "system", "text": f"The session was {why}"})
         elif not was_told:
@@ -117,10 +121,11 @@ class Host(Frontend):
     def _publish(self) -> None:
         session = self._session
         live = {
+            "protocol": PROTOCOL,
             "turnInProgress": session.working,
             "agentsInProgress": session.has_background_agents and not session.at_rest,
             "mayRestart": session.may_restart,
-            **self._jobs.pending,
+            **self._jobs.questions.pending,
             "model": session.model,
             "permissionMode": session.permission_mode,
             "context": self._context(),
@@ -155,6 +160,10 @@ class Host(Frontend):
     def on_folder_restored(self) -> None:
         self._listening = asyncio.create_task(self._hosting.listen())
 
+    def next_prompt(self, waiting: list[Prompt]) -> Prompt:
+        self._jobs.before_typing(waiting[0])
+        return waiting.pop(0)
+
     async def decide(self, request: PermissionRequest) -> Decision | None:
         return Deny(DECLINED) if self._jobs.running and self._jobs.running.denies else None
 
@@ -187,7 +196,9 @@ class Host(Frontend):
     async def _serve(self, request: Json, send: Send) -> Json:
         session = self._session
         if request["do"] == "close":
-            self._close("on request")
+            if request.get("onlyIfIdle") and not session.may_restart:
+                return {"closed": False}
+            self._close("to take in turns of another process" if request.get("onlyIfIdle") else "on request")
             return {"closed": True}
         if request.get("protocol") != PROTOCOL:
             raise UsageError("this session was started by another release of pty-claude; close it and prompt it again")
@@ -198,9 +209,10 @@ class Host(Frontend):
         if request["do"] in ("start", "configure"):
             await session.until(lambda: session.ready or session.dialog)
             return await self._configure(request.get("model"), request.get("permissionMode"))
-        if request["do"] == "decide" or request["select"] is not None:
-            return await self._jobs.select(request, send)
-        return await self._jobs.prompt(request, send)
+        if request["do"] == "drop":
+            return self._jobs.drop(request["ids"])
+        jobs = self._jobs
+        return await {"prompt": jobs.prompt, "select": jobs.select, "retry": jobs.retry}[request["do"]](request, send)
 
     async def _configure(self, model: str | None, mode: str | None) -> Json:
         if (model or mode) and not self._session.ready:

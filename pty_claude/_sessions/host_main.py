@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import json
 import os
 import shutil
@@ -13,13 +12,13 @@ from pty_claude._claude.config import config_dir
 from pty_claude._claude.installed import real_claude
 from pty_claude._claude.launch import Launch
 from pty_claude._errors import PtyClaudeError, UsageError
+from pty_claude._sessions import digest, outside
 from pty_claude._sessions.recipe import call_for, idle_seconds
 from pty_claude._sessions.registry import Entry
 
 
 def _was_answered(entry: Entry) -> bool:
-    events = itertools.takewhile(bool, entry.poll())
-    return any(event and event["type"] in ("assistant_text", "tool_call") for event in events)
+    return any(digest.newest_first(entry.journal, "assistant_text", "tool_call"))
 
 
 def _launch(entry: Entry) -> Launch:
@@ -32,6 +31,7 @@ def _launch(entry: Entry) -> Launch:
     except OSError as error:
         raise UsageError(f"the session's folder {recipe['cwd']}: {error.strerror}") from None
     os.environ["PWD"] = recipe["cwd"]
+    outside.make_ready_for_host(entry)
     # The session needs its id before a start-up dialog is answered, so here it is we who choose it.
     spoken = history.find(config_dir(os.environ), recipe["claudeSessionId"], recipe["cwd"])
     if not spoken and _was_answered(entry):

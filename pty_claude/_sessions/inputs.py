@@ -1,9 +1,11 @@
-"""Carry out `prompt`, `send` and `wait` from their fields, which the commands and HTTP share under HTTP's names."""
+"""Carry out what the commands and HTTP share. Their fields have HTTP's names."""
 
 from __future__ import annotations
 
-from pty_claude._errors import UsageError
-from pty_claude._sessions import catalog, client, connection, waiting
+import contextlib
+
+from pty_claude._errors import PtyClaudeError, UsageError
+from pty_claude._sessions import catalog, client, closing, connection, reading, waiting
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -51,7 +53,19 @@ def _images(encoded: list[str]) -> list[bytes]:
     return [Image.decode(each).data for each in encoded]
 
 
-def wait(fields: Json) -> list[Json]:
+def retry(entry: Entry, fields: Json, progress: Progress | None) -> Json:
+    return client.retry(entry, deny=fields.get("onInput") == "deny", deadline=_deadline(fields), progress=progress)
+
+
+def close(session: str) -> Json:
+    entry, runs_elsewhere = catalog.find(session, damaged_too=True), False
+    if not (done := closing.close(entry))["closed"]:
+        with contextlib.suppress(PtyClaudeError):  # it is damaged
+            runs_elsewhere = reading.state(entry)["runsElsewhere"]
+    return {**done, "runsElsewhere": runs_elsewhere}
+
+
+def wait(fields: Json) -> waiting.Wait:
     entries = [catalog.find(each) for each in fields["sessions"]]
     first, deny = fields.get("any", False), fields.get("onInput") == "deny"
-    return waiting.wait(entries, first=first, deny=deny, deadline=_deadline(fields))
+    return waiting.Wait(entries, first=first, deny=deny, deadline=_deadline(fields))

@@ -7,11 +7,11 @@ import time
 
 from pty_claude._claude import history, print_output, usage
 from pty_claude._codec import Json, dumps, known
-from pty_claude._engine.session import replay
 from pty_claude._events import Event, Message, TurnEnded, TurnStarted
-from pty_claude._sessions.digest import HOST_LOST
+from pty_claude._sessions import digest
 from pty_claude._sessions.registry import Entry
 from pty_claude._system.clock import timestamp
+from pty_claude._system.lines import write_all
 from pty_claude._values import Block, Text, Thought, ToolCall, ToolResult, Turn
 
 _STOP_REASONS = {
@@ -72,44 +72,36 @@ def _block(block: Block, from_model: bool) -> Json:
 
 
 class Journal:
-    """Only the holder of the session's lock may have one."""
+    """Only a host may have one, or while there is none, whoever holds `Entry.editing`."""
 
     def __init__(self, entry: Entry) -> None:
-        self._id = entry.id
-        self.seq, self.has_turns, unfinished = 0, False, False
-        for event in entry.poll():
-            if not event:
-                break
-            self.seq = event["seq"]
-            if event["type"] in ("user_message", "turn_end"):
-                self.has_turns, unfinished = True, event["type"] == "user_message"
+        self._id, self._path = entry.id, entry.journal
         history.append(entry.journal, b"")  # ends a line that a killed host has left unfinished
+        self.seq: int = next((event["seq"] for event in digest.newest_first(entry.journal)), 0)
         self._file = os.open(entry.journal, os.O_WRONLY | os.O_APPEND)
-        if unfinished:
-            text = HOST_LOST
-            self.append({"type": "error", "text": text})
-            self.append({"type": "turn_end", "stopReason": "error", "text": text, "usage": None, "totalCostUsd": None})
 
-    def append(self, event: Json, at: str | None = None) -> Json:
-        self.seq += 1
-        self.has_turns |= event["type"] == "user_message"
-        event = {"seq": self.seq, "time": at or timestamp(time.time()), "sessionId": self._id, **event}
-        os.write(self._file, dumps(event) + b"\n")
-        return event
+    @property
+    def has_turns(self) -> bool:
+        return any(digest.newest_first(self._path, "user_message", "turn_end"))
+
+    def append(self, event: Json) -> Json:
+        return self.extend([{"time": timestamp(time.time()), **event}])[0]
+
+    def extend(self, events: list[Json]) -> list[Json]:
+        """Each has its `time`. They are written at once, so that a signal leaves all or none."""
+        numbered = [
+            {"seq": seq, "time": event["time"], "sessionId": self._id, **event}
+            for seq, event in enumerate(events, self.seq + 1)
+        ]
+        self.seq += len(events)
+        write_all(self._file, b"".join(dumps(event) + b"\n" for event in numbered))
+        return numbered
+
+    def end_open_turn(self, why: str) -> None:
+        """For one whose process is gone."""
+        if digest.is_in_a_turn(self._path):
+            self.append({"type": "error", "text": why})
+            self.append({"type": "turn_end", "stopReason": "error", "text": why, "usage": None, "totalCostUsd": None})
 
     def close(self) -> None:
         os.close(self._file)
-
-
-def adopt(entry: Entry, path: str) -> None:
-    """Register a session that Claude Code ran without us, with its history as events."""
-    cwd = history.folder_of(path) or os.getcwd()
-    try:
-        entry.create({"cwd": cwd, "claudeArgs": [], "autoAcceptStartupPrompts": False})
-    except FileExistsError:
-        return
-    journal = Journal(entry)
-    for event, at in replay(path):
-        for each in described(event):
-            journal.append(each, at)
-    journal.close()

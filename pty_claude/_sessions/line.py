@@ -1,7 +1,7 @@
 """A client's connection to a host.
 
-A request is one JSON line. The host answers with lines that have one key: `accepted`, then any number of `event`
-and `delta`, and last `reply` or `error`.
+A request is one JSON line. The host answers with lines that have one key: `accepted`, for a prompt `stored`, then
+any number of `event` and `delta`, and last `reply` or `error`.
 """
 
 from __future__ import annotations

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 
 from pty_claude._claude import flags, installed
@@ -10,9 +11,12 @@ from pty_claude._errors import UsageError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Mapping
+
     from pty_claude._codec import Json
 
 IDLE_S = 1800.0
+_LONGEST_IDLE_S = 10**9
 # Of the flags that we do not just forward, these have a meaning in a lasting session.
 _HONOURED = (
     "--settings",
@@ -46,13 +50,11 @@ def with_settings(arguments: list[str], model: str | None, mode: str | None) -> 
     return [*(softened.get(word, word) for word in arguments if word not in added), *added]
 
 
-def idle_seconds(recipe: Json) -> float:
+def idle_seconds(recipe: Json, env: Mapping[str, str] = os.environ) -> float:
     """0 means never."""
     chosen = recipe.get("idleTimeout")
-    text = os.environ.get("PTY_CLAUDE_IDLE_TIMEOUT") or IDLE_S if chosen is None else chosen
-    try:
-        if 0 <= float(text) < 1e9:
+    text = env.get("PTY_CLAUDE_IDLE_TIMEOUT") or IDLE_S if chosen is None else chosen
+    with contextlib.suppress(ValueError, TypeError, OverflowError):
+        if 0 <= float(text) < _LONGEST_IDLE_S:
             return float(text)
-    except ValueError:
-        pass
-    raise UsageError(f"the idle timeout must be a number of seconds, not {text!r}")
+    raise UsageError(f"the idle timeout must be a number of seconds from 0 to below {_LONGEST_IDLE_S}, not {text!r}")

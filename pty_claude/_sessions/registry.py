@@ -1,11 +1,13 @@
-"""The sessions on disk. Reading needs no host, so it works on ended sessions too.
+"""The sessions on disk.
 
 Each session is a folder: `session.json` (how to start it), `events.jsonl` (what happened), maybe `name`, `lock` (held
 by its host) and `live.json` (the host's state, which counts only while the lock is held, since a host can be killed).
+`prompt_queue` and `outside` keep files of their own there.
 """
 
 from __future__ import annotations
 
+import contextlib
 import fcntl
 import json
 import os
@@ -14,9 +16,8 @@ import time
 from pty_claude._claude import files
 from pty_claude._claude.call import is_uuid
 from pty_claude._errors import PtyClaudeError, SessionNotFoundError
-from pty_claude._sessions import digest
-from pty_claude._system.clock import seconds_of, timestamp
-from pty_claude._system.lines import Tail
+from pty_claude._system.clock import timestamp
+from pty_claude._system.locks import try_lock
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
 FORMAT = 1  # of a session's whole folder
 POLL_S = 0.03
+_LOCK_PATIENCE_S = 60.0
 NOTHING_PENDING: Json = {"pendingInput": "none", "question": None, "options": [], "toolCall": None, "requestId": None}
 _RECIPE = {"version": int, "cwd": str, "createdAt": str, "claudeSessionId": str, "claudeArgs": list}
 
@@ -42,13 +44,48 @@ def home(env: Mapping[str, str] = os.environ) -> str:
 
 
 def write_atomically(path: str, data: bytes, durable: bool = True) -> None:
-    partial = f"{path}.{os.getpid()}.partial"
+    partial = f"{path}.{os.urandom(4).hex()}.partial"
     with open(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
         file.write(data)
         if durable:
             file.flush()
             os.fsync(file.fileno())
     os.replace(partial, path)
+    if durable:  # or a power cut could take the new name away again
+        folder = os.open(os.path.dirname(path), os.O_RDONLY)
+        with contextlib.suppress(OSError):  # not every file system can
+            os.fsync(folder)
+        os.close(folder)
+
+
+def read_versioned(path: str, version: int) -> Json:
+    """Empty if there is no such file."""
+    try:
+        with open(path, "rb", buffering=0) as file:
+            stored = files.parse_object(file.read().decode("utf-8-sig", "replace"))
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except IsADirectoryError:
+        stored = {}
+    if "version" not in stored:
+        raise PtyClaudeError(f"{path} is damaged")
+    if stored["version"] != version:
+        raise PtyClaudeError(f"{path} has format {stored['version']}; update pty-claude to open it")
+    return stored
+
+
+@contextlib.contextmanager
+def locked(path: str) -> Iterator[None]:
+    """For a lock that is held only for a moment."""
+    deadline = time.monotonic() + _LOCK_PATIENCE_S
+    while (lock := try_lock(path, os.O_RDWR | os.O_CREAT)) is None:
+        if time.monotonic() > deadline:
+            raise PtyClaudeError(f"another pty-claude holds {path} and does not go on; it may be stopped")
+        time.sleep(POLL_S / 4)
+    try:
+        yield
+    finally:
+        os.close(lock)
 
 
 class HostFolder:
@@ -110,90 +147,17 @@ class Entry(HostFolder):
     def name(self, name: str) -> None:
         write_atomically(self.path("name"), name.encode())
 
-    @property
-    def has_first_host(self) -> bool:
-        """Whether a host of the first release runs it. Such a one ignores the fields that have come since."""
-        live = self.live() if self.alive else {}
-        return bool(live) and "requestId" not in live
-
     def recipe(self) -> Json:
         path = self.path("session.json")
-        if not os.path.exists(path):
+        if not (recipe := read_versioned(path, FORMAT)):
             raise SessionNotFoundError(f"session not found: {self.id}")
-        recipe = files.read_object(path) if os.path.isfile(path) else {}
-        if recipe.get("version", FORMAT) != FORMAT:
-            raise PtyClaudeError(f"{path} has format {recipe['version']}; update pty-claude to open it")
         if not all(isinstance(recipe.get(key), kind) for key, kind in _RECIPE.items()):
             raise PtyClaudeError(f"{path} is damaged")
         return recipe
 
-    def state(self) -> Json:
-        """The part of the status that is cheap enough to ask for many times a second."""
-        recipe, alive = self.recipe(), self.alive
-        live = self.live() if alive else {}
-        if live.get("options") and "requestId" not in live:
-            live["requestId"] = digest.request_id(self.journal, live)
-        return {
-            "sessionId": self.id,
-            "cwd": recipe["cwd"],
-            "alive": alive,
-            "turnInProgress": live.get("turnInProgress", False),
-            **{key: live.get(key, nothing) for key, nothing in NOTHING_PENDING.items()},
-            "model": live.get("model"),
-            "permissionMode": live.get("permissionMode"),
-            "pid": live.get("pid"),
-            "createdAt": recipe["createdAt"],
-        }
-
-    def status(self) -> Json:
-        try:
-            state = self.state()
-            seconds_of(state["createdAt"])  # raises if it is no time
-            updated = timestamp(os.path.getmtime(self.journal))
-            return {**state, "updatedAt": updated, "name": self.name, **digest.totals(self.journal)}
-        except (OSError, ValueError, LookupError, TypeError) as error:
-            raise PtyClaudeError(f"{self.folder} is damaged: {error}") from None
-
-    def last(self) -> Json | None:
-        """The last complete answer: not of a turn that failed or was cancelled."""
-        answer = None
-        for event in digest.events_of(self.journal, "turn_end"):
-            if event["stopReason"] not in ("error", "cancelled") and event["text"]:
-                answer = event
-        return answer and {
-            "sessionId": self.id,
-            "cwd": self.recipe()["cwd"],
-            **{k: answer[k] for k in ("stopReason", "text", "time")},
-        }
-
-    def poll(self, after: int = 0, follow: bool = True) -> Iterator[Json | None]:
-        """The events with a `seq` above `after`, and then new ones. It never sleeps: None means that there is none yet.
-
-        Without `follow` it stops at the next turn's end, or after the replay if no turn is running.
-        """
-        tail, replaying = Tail(self.journal), True
-        try:
-            while True:
-                # Read before the events, since the host records a turn's end before it says that none runs.
-                running = follow or (self.alive and self.live().get("turnInProgress"))
-                for event in filter(None, map(digest.event_in, tail.lines())):
-                    if event["seq"] > after:
-                        yield event
-                    if event["type"] == "turn_end" and not (follow or replaying):
-                        return
-                if not running:
-                    return
-                replaying = False
-                yield None
-        finally:
-            tail.close()
-
-    def events(self, after: int = 0, follow: bool = True) -> Iterator[Json]:
-        for event in self.poll(after, follow):
-            if event:
-                yield event
-            else:
-                time.sleep(POLL_S)
+    def editing(self) -> contextlib.AbstractContextManager[None]:
+        """Hold this to change the journal or the queue while the session has no host. A host takes it as it starts."""
+        return locked(self.path("edit.lock"))
 
 
 def entries(env: Mapping[str, str] = os.environ) -> list[Entry]:

@@ -7,7 +7,7 @@ import time
 
 from pty_claude._claude.changes import MODES
 from pty_claude._errors import ClaudeTimeoutError, ConflictError, PtyClaudeError, UsageError
-from pty_claude._sessions import closing, connection, recipe, registry, replies
+from pty_claude._sessions import closing, connection, reading, recipe, registry, replies
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ def change_for_next_turn(entry: Entry, model: str | None, mode: str | None, may_
     """A turn that runs keeps what it was given, so this waits for its end."""
     if mode not in (None, "manual", *MODES):
         raise UsageError(f"there is no permission mode {mode}, only {', '.join(MODES)}")
-    while (state := entry.state())["turnInProgress"] or state["options"]:
+    while (state := reading.state(entry))["turnInProgress"] or state["options"]:
         if state["options"]:
             raise replies.input_is_pending(state)
         if not may_wait:

@@ -568,7 +568,7 @@ def test_a_host_that_dies_at_a_dialog_is_an_error(box, reply, text):
         turn = asyncio.create_task(editor.say("go"))
         await until(lambda: editor.asked)
         os.kill(box.json("status", editor.id, "--json")["pid"], signal.SIGKILL)
-        assert "ended before it answered" in (await refusal(turn))[1]
+        assert "host ended" in (await refusal(turn))[1]
         await until(lambda: box.processes() == [editor.process.pid])
         assert await editor.say("again") == "end_turn"
 

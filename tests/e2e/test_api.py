@@ -218,7 +218,7 @@ def test_select_answers_only_what_this_object_has_seen(box, where):
     with pytest.raises(pty_claude.ConflictError):
         session.select(1, request_id=first.request_id)
     assert (box.files(), raised.value.session_id) == (["first"], session.id)
-    assert session.select(1).text == "done"
+    assert session.select(1, request_id=session.status().pending_input.request_id).text == "done"
 
 
 def test_on_input(box, where):

@@ -40,7 +40,8 @@ def test_bodies_are_those_of_the_commands(box, daemon):
     created = daemon.post("/sessions", json={"sessionId": name, "autoAcceptStartupPrompts": True})
     session = f"/sessions/{name}"
     assert (created.status_code, created.json()["alive"], created.json()["cwd"]) == (201, True, str(box.project))
-    assert refusal(daemon.get(f"{session}/last")) == (404, f"session {name} has no complete answer yet")
+    code, said = refusal(daemon.get(f"{session}/last"))
+    assert (code, said.startswith(f"session {name} has no complete answer yet")) == (404, True)
     reply = daemon.prompt(session, "héllo\n\tthere")
     assert (reply["text"], box.model.requests[0].prompt) == ("one", "héllo\n\tthere")
     again = box.json("prompt", "--json", "--session", name, "again")

@@ -24,6 +24,10 @@ def go_on(box, reply, *words):
     return box.json("prompt", "--json", "--session", reply["sessionId"], *words)
 
 
+def choose(box, asked, label, *words):
+    return go_on(box, asked, "--select", number(asked, label), "--request", asked["requestId"], *words)
+
+
 def status(box, reply):
     return box.json("status", reply["sessionId"], "--json")
 
@@ -143,7 +147,7 @@ def test_two_like_requests_are_asked_one_by_one(box):
     first = start(box)
     second = go_on(box, first, "--select", "1")
     assert [each["toolCall"]["input"]["command"] for each in (first, second)] == ["touch a", "touch b"]
-    assert go_on(box, second, "--select", "1")["text"] == "done"
+    assert choose(box, second, "Yes")["text"] == "done"
 
 
 def test_questions_with_free_text_and_tick_boxes(box):
@@ -155,11 +159,11 @@ def test_questions_with_free_text_and_tick_boxes(box):
     assert "Colour?" in asked["question"]
     assert asked["options"][1] == {"number": 2, "label": "Blue", "description": "about Blue"}
     asked = go_on(box, asked, "--select", number(asked, "Type something"), "Teal")
-    asked = go_on(box, asked, "--select", number(asked, "Type something"), "Ochre")
-    asked = go_on(box, asked, "--select", number(asked, "Blue"))
+    asked = choose(box, asked, "Type something", "Ochre")
+    asked = choose(box, asked, "Blue")
     button = next(option for option in asked["options"] if option["label"] in ("Next", "Submit"))
-    asked = go_on(box, asked, "--select", str(button["number"]))
-    assert go_on(box, asked, "--select", number(asked, "Submit answers"))["text"] == "done"
+    asked = choose(box, asked, button["label"])
+    assert choose(box, asked, "Submit answers")["text"] == "done"
     answer = json.dumps(box.model.requests[1].newest)
     assert [colour in answer for colour in ("Teal", "Ochre", "Blue")] == [True] * 3
 
@@ -242,7 +246,8 @@ def test_an_api_error_is_no_answer(box):
     failed = box.run("prompt", "--session", reply["sessionId"], "again")
     assert failed.returncode == 1
     assert "API Error: 400" in failed.stdout
-    assert box.json("last", reply["sessionId"], "--json")["text"] == "good"
+    last = box.run("last", reply["sessionId"])
+    assert (last.returncode, last.stdout, "has no complete answer" in last.stderr) == (1, "", True)
 
 
 def test_sessions_are_listed_closed_and_resumed(box):

@@ -1,15 +1,15 @@
-"""Names, what can go with a prompt, waiting, and what is done about a dialog."""
+"""Names, what can go with a prompt, and waiting."""
 
 import json
-import re
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from pty_claude._testing.model import Reply, use
-from tests.e2e.lasting import AUTO, begin, held, prompts, question, say, status, touch
-from tests.harness import PNG, lines, wait_until
+from tests.e2e.lasting import AUTO, begin, held, prompts, say, status, touch
+from tests.harness import PNG, lines
 
 # Which session
 
@@ -55,23 +55,50 @@ def test_continue_takes_the_session_of_this_folder_that_had_a_prompt_last(box):
 # With the prompt
 
 
-def test_piped_input_is_joined_or_warned_of(box):
-    joined = box.run("prompt", AUTO, "--name", "a", "--stdin", "Review this", stdin="+ a line")
-    dropped = box.run("prompt", "--session", "a", "Review this", stdin="+ a line")
-    alone, none = box.run("prompt", "--session", "a", stdin="all of it"), box.run("prompt", "--session", "a", "bare")
-    assert prompts(box) == ["Review this\n+ a line", "Review this", "all of it", "bare"]
-    assert [done.stderr.count("Add --stdin") for done in (joined, dropped, alone, none)] == [0, 1, 0, 0]
+def test_piped_input_is_joined_or_refused(box):
+    box.run("prompt", AUTO, "--name", "a", "--stdin", "Review this", stdin="+ a line")
+    refused = box.run("prompt", "--session", "a", "Review this", stdin="+ a line")
+    box.run("prompt", "--session", "a", stdin="all of it")
+    box.run("prompt", "--session", "a", "bare")
+    assert prompts(box) == ["Review this\n+ a line", "all of it", "bare"]
+    assert (refused.returncode, "--stdin" in refused.stderr, "< /dev/null" in refused.stderr) == (1, True, True)
 
 
-def test_input_that_comes_late_is_warned_of_and_left_for_its_reader(box):
+@pytest.mark.parametrize(
+    "script",
+    [
+        "{} < diff",
+        "(sleep 1; cat diff) | {}",
+        pytest.param(
+            "(until [ -e refused ]; do sleep 0.1; done) | ({}; code=$?; touch refused; exit $code)",
+            marks=pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells who writes to a pipe"),
+        ),
+    ],
+    ids=["a file", "a slow command", "a command that has yet to write"],
+)
+@pytest.mark.parametrize("verb", ["prompt", "send"])
+def test_any_input_that_would_be_dropped_is_refused_before_a_session_is_made(box, script, verb):
+    box.write("diff", "+ a line\n")
+    done = box.execute(["sh", "-c", script.format(f"{box.command[0]} {verb} {AUTO} go")])
+    assert (done.returncode, "Add --stdin" in done.stderr, box.json("sessions", "--json")) == (1, True, [])
+
+
+def test_a_loop_keeps_its_input_and_an_empty_one_is_no_fault(box):
+    go = f"{box.command[0]} prompt {AUTO} go"
+    done = box.execute(["sh", "-c", f"{go}; {go} < /dev/null; true | {go}; cat"], stdin="the loop's own")
+    assert done.stdout == "OK\nOK\nthe loop's own"
+
+
+@pytest.mark.parametrize("writes", [False, True])
+def test_a_pipe_that_the_caller_leaves_open_fails_the_call_only_if_input_comes(box, writes):
     gate = held(box)
-    script = f'{box.command[0]} prompt {AUTO} go; read -r line; echo "$line"'
-    running = box.start("-c", script, command=["sh"])
+    running = box.start("prompt", AUTO, "go")
     box.model.wait_for_requests()
-    running.send("the loop's own")
+    if writes:
+        running.send("late")
     gate.set()
-    _, out, err = running.finish()
-    assert (out, "Add --stdin" in err) == ('slow answer\n"the loop\'s own"\n', True)
+    code, out, err = running.finish()
+    assert (code, out, "Add --stdin" in err) == (int(writes), "slow answer\n", writes)
 
 
 def test_images(box):
@@ -202,69 +229,3 @@ def test_wait_takes_in_the_turn_that_a_background_agent_starts(box):
 @pytest.mark.parametrize("rest", [[], ["--model", "haiku"], ["--timeout", "60000"], ["-p", "a"]], ids=" ".join)
 def test_wait_with_no_session_stays_a_prompt(box, rest):
     assert (box.run("wait", *rest).stdout, prompts(box)) == ("OK\n", ["wait"])
-
-
-# Dialogs
-
-
-def test_on_input_fail(box):
-    box.script(touch("made"), Reply("done"))
-    done = box.run("prompt", AUTO, "--name", "a", "--on-input", "fail", "go")
-    assert (done.returncode, done.stdout, "touch made" in done.stderr) == (3, "", True)
-    assert [box.run("wait", "a", "--on-input", how).returncode for how in ("wait", "fail")] == [0, 3]
-    advice = re.search(r"Answer with: pty-claude (.*) \[TEXT\]", done.stderr)[1]
-    assert ("--request" in advice, box.run(*advice.replace(" N ", " 1 ").split()).stdout) == (True, "done\n")
-
-
-@pytest.mark.parametrize("how", ["prompt", "send", "wait", "hooks off"])
-def test_on_input_deny(box, how):
-    box.write("~/.claude/settings.json", {"disableAllHooks": how == "hooks off"})
-    asks = Reply(use("AskUserQuestion", questions=[question("Colour?"), question("Which?", many=True)]))
-    box.script(touch("a"), asks, touch("b"), Reply("done"))
-    deny = ("--on-input", "deny")
-    begin(box, "a", *([] if how == "wait" else deny), verb="send" if how == "send" else "prompt")
-    reply = box.json("wait", "a", "--json", *(deny if how == "wait" else []))
-    assert (reply["text"], reply["stopReason"], box.files()) == ("done", "end_turn", [])
-    box.script(touch("c"))
-    assert say(box, "a", "the next turn asks again")["pendingInput"] == "permission"
-
-
-@pytest.mark.needs("hooks_module")
-def test_a_plan_is_denied_at_its_dialog(box):
-    def plan(request):
-        box.model.otherwise = lambda _: Reply("done")
-        box.script(Reply(use("ExitPlanMode")))
-        return Reply(use("Write", file_path=re.search(r"/tmp/\S+/plans/[\w-]+\.md", str(request.body))[0], content="X"))
-
-    box.model.otherwise = plan
-    assert begin(box, "a", "--permission-mode", "plan")["toolCall"]["name"] == "ExitPlanMode"
-    assert box.run("wait", "a", "--on-input", "deny").stdout == "done\n"
-    assert status(box, "a")["permissionMode"] == "plan"
-
-
-def test_a_startup_dialog_cannot_be_denied(box):
-    before = box.consents()
-    done = box.run("prompt", "--on-input", "deny", "go")
-    assert (done.returncode, box.model.requests, box.consents()) == (3, [], before)
-
-
-def test_a_late_answer_does_not_land_on_the_next_request(box):
-    append = Reply(use("Bash", command="echo x >> twice"))
-    box.script(append, append, Reply("done"))
-    first = begin(box, "a")
-    answer = ("--select", "1", "--request", first["requestId"])
-    second = say(box, "a", *answer)
-    assert (second["question"], second["requestId"] != first["requestId"]) == (first["question"], True)
-    late = box.run("prompt", "--session", "a", *answer)
-    assert (late.returncode, "has been answered" in late.stderr, box.path("twice").read_text()) == (1, True, "x\n")
-    assert status(box, "a")["requestId"] == second["requestId"]
-    assert say(box, "a", "--select", "1", "--request", second["requestId"])["text"] == "done"
-
-
-def test_of_answers_at_once_only_one_counts(box):
-    box.script(touch("first"), touch("second"))
-    answer = ("prompt", "--session", "a", "--select", "1", "--request", begin(box, "a")["requestId"])
-    with ThreadPoolExecutor(4) as pool:
-        assert sorted(pool.map(lambda _: box.run(*answer).returncode, range(4))) == [0, 1, 1, 1]
-    wait_until(lambda: status(box, "a")["options"])
-    assert box.files() == ["first"]

@@ -6,6 +6,7 @@
 import contextlib
 import json
 import os
+import resource
 import statistics
 import subprocess
 import sys
@@ -15,9 +16,12 @@ import uuid
 
 import psutil
 
+from pty_claude._codec import dumps
 from pty_claude._testing.mcp_server import mcp_server
 from pty_claude._testing.model import Reply, use
 from tests import releases, standbys
+from tests.e2e.http_daemon import Daemon
+from tests.e2e.lasting import Window
 from tests.harness import JSON, LIVE, STREAM, Box, lines, user
 
 ROUNDS = 20
@@ -100,6 +104,65 @@ def follow_ups():
             "prompt --session / -p --resume",
             lambda: answered(box.oracle("say OK", "--resume", printed)),
             lambda: answered(box.run("prompt", "--session", lasting, "say OK")),
+        )
+
+
+def stored_session(box, turns):
+    """A real session, closed, whose journal is then made that many turns long. Gives its folder."""
+    box.script(Reply("I will look.", use("Bash", command="seq 500")), Reply("word " * 100))
+    reply = box.json("prompt", "--json", "--auto-accept-startup-prompts", "--claude=--allowedTools=Bash", "go")
+    box.run("sessions", "close", "--all")
+    folder = box.path(f"~/.pty-claude/sessions/{reply['sessionId']}")
+    *turn, closed = lines((folder / "events.jsonl").read_text())
+    events = ({**event, "seq": seq} for seq, event in enumerate([*turn * turns, closed], 1))
+    (folder / "events.jsonl").write_bytes(b"".join(dumps(event) + b"\n" for event in events))
+    return folder
+
+
+def children_cpu(work):
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    work()
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def many_sessions():
+    with Box() as box:
+        first, (transcript,) = stored_session(box, 20), box.transcripts()
+        for _ in range(1999):
+            name = str(uuid.uuid4())
+            transcript.with_stem(name).hardlink_to(transcript)
+            copy = first.with_name(name)
+            copy.mkdir()
+            for file in ("session.json", "events.jsonl"):
+                (copy / file).write_text((first / file).read_text().replace(first.name, name))
+        print(f"{'2,000 sessions, the first time':<34}{children_cpu(lambda: box.run('sessions')):.2f} CPU s")
+        for name, work in (
+            ("in a pipe", lambda: box.run("sessions")),
+            ("as JSON", lambda: box.json("sessions", "--json")),
+            ("on a terminal", lambda: Window(box, "sessions").finish()),
+        ):
+            spent = statistics.median(children_cpu(work) for _ in range(5))
+            print(f"{f'2,000 sessions, {name}':<34}{spent:.2f} CPU s", flush=True)
+
+
+def replays():
+    def over_http():
+        with daemon.stream("GET", f"/sessions/{session}/watch?follow=false") as response:
+            assert b"".join(response.iter_raw()).count(b"\n\n") == count
+
+    def by_command():
+        assert box.run("watch", session, "--no-follow").stdout.count("\n") == count
+
+    with Box() as box, Daemon(box) as daemon:
+        folder = stored_session(box, 5000)
+        session, count = folder.name, (folder / "events.jsonl").read_bytes().count(b"\n")
+        pairs = [(timed(by_command), timed(over_http)) for _ in range(5)]
+        command, http = map(statistics.median, zip(*pairs, strict=True))
+        ratio = statistics.median(b / a for a, b in pairs)
+        print(
+            f"{f'a replay of {count:,} events':<34}watch {command:.3f} s   HTTP {http:.3f} s   {ratio:5.2f}x",
+            flush=True,
         )
 
 
@@ -208,5 +271,13 @@ def size():
 
 if __name__ == "__main__":
     print(f"Claude Code {releases.VERSION}, {os.cpu_count()} cores")
-    for part in sys.argv[1:] or ["calls", "follow_ups", "on_standby", "waiting", "standing_by"]:
+    for part in sys.argv[1:] or [
+        "calls",
+        "follow_ups",
+        "on_standby",
+        "waiting",
+        "standing_by",
+        "many_sessions",
+        "replays",
+    ]:
         globals()[part]()

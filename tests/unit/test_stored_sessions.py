@@ -23,7 +23,7 @@ def test_it_is_listed_and_read_whole(env):
     assert (status.session_id, status.cwd, status.alive) == (STORED.name, "/tmp/sandbox-recorded/project", False)
     session = pty_claude.Session(STORED.name, env=env)
     assert [event.data for event in session.watch(follow=False)] == lines((STORED / "events.jsonl").read_text())
-    assert session.last() == "done"
+    assert (session.last(), session.queued()) == (None, [])  # its latest turn has failed
 
 
 def test_it_would_resume_as_it_was_started(env):

@@ -10,10 +10,11 @@ from typing import Any, cast
 import acp
 from acp import RequestError, schema
 
+from pty_claude._codec import Json
 from pty_claude._errors import ClaudeError, PtyClaudeError, SessionNotFoundError, UsageError
 from pty_claude._frontends.acp import content, editor_flags
 from pty_claude._frontends.acp.conversation import Conversation
-from pty_claude._sessions import catalog, client, registry
+from pty_claude._sessions import catalog, client, reading, registry
 from pty_claude._system.spelling import canonical
 from pty_claude._system.threads import in_thread
 from pty_claude._version import VERSION
@@ -88,7 +89,12 @@ class Agent:
         if earlier := self._open.get(entry.id):
             earlier.must_be_free()
         await in_thread(editor_flags.replace, entry, flags)
-        conversation = Conversation(self._editor, entry, await in_thread(client.offers, entry))
+        status = await in_thread(reading.state, entry)
+        offers: Json = {"models": [], "commands": []}
+        if not (status["runsElsewhere"] and status["turnInProgress"]):  # or else the editor follows that turn first
+            offers = await in_thread(client.offers, entry)
+            status = await in_thread(reading.state, entry)
+        conversation = Conversation(self._editor, entry, status, offers)
         await conversation.replay()
         if earlier := self._open.get(entry.id):
             earlier.drop()

@@ -23,7 +23,8 @@ from pty_claude._codec import Json
 from pty_claude._errors import ClaudeError, ConflictError
 from pty_claude._frontends.acp import dialogs, updates
 from pty_claude._frontends.acp.settings import Settings
-from pty_claude._sessions import client, closing, settings
+from pty_claude._sessions import client, closing, reading, settings
+from pty_claude._sessions.digest import HOST_LOST
 from pty_claude._sessions.registry import Entry
 from pty_claude._system.threads import in_thread
 
@@ -44,14 +45,13 @@ class _Prompt:
 
 
 class Conversation:
-    def __init__(self, editor: acp.Client, entry: Entry, offers: Json) -> None:
-        status = entry.state()
+    def __init__(self, editor: acp.Client, entry: Entry, status: Json, offers: Json) -> None:
         self._editor, self._entry, self._cwd = editor, entry, status["cwd"]
         self.settings = Settings(status, entry.recipe()["claudeArgs"], offers["models"])
         self._commands: list[Json] = offers["commands"]
         self._context: Json | None = None
         self._updates = updates.Updates(self._cwd)
-        self._journal, self._seq = entry.poll(), 0
+        self._journal, self._seq = reading.JournalReader(entry), 0
         self._ended_at = 0  # the seq of the last turn's end
         self._heard: deque[tuple[int, Json | None]] = deque()  # a seq, and maybe a delta that comes after that event
         self._news = asyncio.Event()
@@ -109,8 +109,8 @@ class Conversation:
             return call.result()
         # Anybody may answer the dialog, so from here on only the journal is sure to tell the end.
         while not (prompt.end or (prompt.cancelled and not prompt.started)):
-            if not status["alive"]:
-                raise ClaudeError("the session ended before it answered; the conversation is kept")
+            if not status["pid"]:
+                raise ClaudeError(HOST_LOST)
             await self._pass_on_cancel(prompt)
             await asyncio.sleep(_LOOK_S)
             status = await self._look()
@@ -126,7 +126,7 @@ class Conversation:
             self._prompt.cancelled = True
             self._withdraw()
         else:  # a turn that somebody else began
-            self._call(lambda entry, progress: client.interrupt(entry))
+            self._call(lambda entry, progress: client.interrupt(entry)).add_done_callback(self._answered)
 
     async def configure(self, key: str, value: str | bool) -> None:
         self.settings.check(key, value)
@@ -173,7 +173,7 @@ class Conversation:
     async def _look(self) -> Json:
         """Tell the editor what is new. Gives the session's status from just before."""
         async with self._telling:
-            status = self._entry.state()
+            status = await in_thread(reading.state, self._entry)
             while self._heard:
                 seq, delta = self._heard.popleft()
                 await self._tell_events(through=seq)
@@ -182,18 +182,18 @@ class Conversation:
                     await self._editor.session_update(self._entry.id, update)
             await self._tell_events()
             changed, tell = self.settings.learn(status), functools.partial(self._editor.session_update, self._entry.id)
-            if "mode" in changed:
-                await tell(schema.CurrentModeUpdate(current_mode_id=self.settings.modes.current_mode_id))
+            if "mode" in changed and (modes := self.settings.modes):
+                await tell(schema.CurrentModeUpdate(current_mode_id=modes.current_mode_id))
             if changed:
                 await tell(schema.ConfigOptionUpdate(config_options=[*self.settings.options]))
-            if (context := status["alive"] and self._entry.live().get("context")) and context != self._context:
+            if (context := status["pid"] and self._entry.live().get("context")) and context != self._context:
                 self._context = context
                 await tell(schema.UsageUpdate(**context))
             self._mind_the_dialog(status)
             return status
 
     async def _tell_events(self, through: float = math.inf) -> None:
-        while self._seq < through and (event := next(self._journal)):
+        while self._seq < through and (event := self._journal.next()):
             self._seq, kind, prompt = event["seq"], event["type"], self._prompt
             if kind == "user_message" and prompt and not prompt.started and event["text"] == prompt.text:
                 prompt.started = True
@@ -235,7 +235,9 @@ class Conversation:
         except (RequestError, ValueError) as error:
             self._fail(ClaudeError(f"the client did not answer a permission request: {error}"))
         self._asking = None
-        if self._open_dialog(self._entry.state()) is not dialog:  # somebody else has answered it
+        if (
+            self._open_dialog(await in_thread(reading.state, self._entry)) is not dialog
+        ):  # somebody else has answered it
             return
         if chosen:
             self._call(dialogs.answer, dialog, chosen).add_done_callback(self._answered)

@@ -6,7 +6,7 @@ from acp import schema
 
 from pty_claude._codec import Json, dumps
 from pty_claude._errors import ConflictError, UsageError
-from pty_claude._sessions import closing
+from pty_claude._sessions import closing, reading
 from pty_claude._sessions.registry import Entry
 
 Server = schema.McpServerStdio | schema.HttpMcpServer | schema.SseMcpServer | schema.AcpMcpServer
@@ -31,7 +31,7 @@ def build(servers: Servers, folders: list[str] | None) -> list[str]:
 def replace(entry: Entry, wanted: list[str]) -> None:
     """Put these flags in place of those that an editor brought before. Claude Code reads them only as it starts."""
     if entry.recipe().get("editorArgs", []) != wanted:
-        if entry.state()["turnInProgress"]:
+        if reading.state(entry)["turnInProgress"] and entry.alive:
             raise ConflictError(f"session {entry.id} cannot take other MCP servers or folders in the middle of a turn")
         closing.close(entry)
     if not entry.alive:  # a host writes the recipe too

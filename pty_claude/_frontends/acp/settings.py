@@ -43,7 +43,10 @@ class Settings:
             raise UsageError(f"this session has no {key} {value}, only {', '.join(self._offered[key])}")
 
     @property
-    def modes(self) -> schema.SessionModeState:
+    def modes(self) -> schema.SessionModeState | None:
+        """None while the mode is not known, as when another process runs the conversation."""
+        if "mode" not in self._current:
+            return None
         modes = [schema.SessionMode(id=mode, name=_MODE_NAMES.get(mode, mode)) for mode in self._offered["mode"]]
         return schema.SessionModeState(current_mode_id=self._current["mode"], available_modes=modes)
 

@@ -4,7 +4,16 @@ from pty_claude._frontends.api.async_sessions import AsyncSession
 from pty_claude._frontends.api.errors import InputRequiredError
 from pty_claude._frontends.api.once import AnswerStream, ask, ask_async, ask_stream
 from pty_claude._frontends.api.sessions import Session, list_sessions, wait
-from pty_claude._frontends.api.values import Answer, Event, Option, PendingInput, Reply, Status, StreamEvent
+from pty_claude._frontends.api.values import (
+    Answer,
+    Event,
+    Option,
+    PendingInput,
+    QueuedPrompt,
+    Reply,
+    Status,
+    StreamEvent,
+)
 
 __all__ = [
     "Answer",
@@ -14,6 +23,7 @@ __all__ = [
     "InputRequiredError",
     "Option",
     "PendingInput",
+    "QueuedPrompt",
     "Reply",
     "Session",
     "Status",

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import asyncio
 import inspect
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from typing import Any, Self
 
 from pty_claude._codec import Json
 from pty_claude._frontends.api.sessions import Session, latest_id
-from pty_claude._frontends.api.values import Event, OnInput, Path, PendingInput, Reply, Status
-from pty_claude._sessions import registry
+from pty_claude._frontends.api.values import Event, OnInput, Path, PendingInput, QueuedPrompt, Reply, Status
+from pty_claude._sessions import reading, waiting
 from pty_claude._sessions.connection import deadline_in
 from pty_claude._system.threads import in_thread
 
@@ -73,7 +72,11 @@ class AsyncSession:
                 allow = (await verdict if inspect.isawaitable(verdict) else verdict) is True
             if not (after := await in_thread(self._session._answer, reply, allow, deadline, to_the_end)):
                 return self._session._checked(reply)
-            reply = after
+            reply = await self._wait(deadline) if to_the_end else after
+
+    async def _wait(self, deadline: float) -> Json:
+        with self._session._errors_detailed():
+            return (await waiting.Wait([self._session._entry], deadline=deadline).run_async())[0]
 
     async def prompt(
         self,
@@ -108,13 +111,22 @@ class AsyncSession:
 
     async def wait(self, *, timeout: float | None = None) -> Reply:
         deadline = deadline_in(timeout)
-        return await self._settled(await in_thread(self._session._wait, deadline), deadline, to_the_end=True)
+        return await self._settled(await self._wait(deadline), deadline, to_the_end=True)
 
     async def watch(self, *, after: int = 0, follow: bool = True) -> AsyncIterator[Event]:
-        for event in self._session._entry.poll(after, follow):
-            if event:
+        async for batch in reading.batches_async(self._session._entry, after, follow):
+            for event in batch:
                 yield self._session._event(event)
-            await asyncio.sleep(0 if event else registry.POLL_S)
+
+    async def retry(self, *, timeout: float | None = None) -> Reply:
+        deadline = deadline_in(timeout)
+        return await self._settled(await in_thread(self._session._retry, deadline), deadline)
+
+    async def queued(self) -> list[QueuedPrompt]:
+        return await in_thread(self._session.queued)
+
+    async def drop(self, *prompt_ids: str, all: bool = False) -> list[QueuedPrompt]:
+        return await in_thread(self._session.drop, *prompt_ids, all=all)
 
     async def interrupt(self) -> bool:
         return await in_thread(self._session.interrupt)

@@ -4,18 +4,16 @@ from __future__ import annotations
 
 import contextlib
 import os
-import pathlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
-from pty_claude._claude.prompt import Image
 from pty_claude._codec import Json
 from pty_claude._errors import ClaudeError, ClaudeTimeoutError, PtyClaudeError, UsageError
 from pty_claude._frontends.api import values
 from pty_claude._frontends.api.errors import InputRequiredError, detailed
 from pty_claude._frontends.api.once import claude_words, image_paths
-from pty_claude._frontends.api.values import Event, OnInput, Path, PendingInput, Reply, Status
-from pty_claude._sessions import catalog, client, closing, waiting
+from pty_claude._frontends.api.values import Event, OnInput, Path, PendingInput, QueuedPrompt, Reply, Status
+from pty_claude._sessions import catalog, client, closing, digest, reading, waiting
 from pty_claude._sessions.connection import deadline_in
 
 
@@ -34,7 +32,7 @@ def wait(sessions: Sequence[Session], *, any: bool = False, timeout: float | Non
 
     No session's failure hides the others' answers, so here one is a reply with the `stop_reason` "error".
     """
-    found = waiting.wait([each._entry for each in sessions], first=any, deadline=deadline_in(timeout))
+    found = waiting.Wait([each._entry for each in sessions], first=any, deadline=deadline_in(timeout)).run()
     for reply in found:
         for each in sessions:
             if each.id == reply["sessionId"]:
@@ -89,7 +87,7 @@ class Session:
         self._entry = catalog.find(session_id, environment)
         if name is not None:
             catalog.rename(self._entry, name)
-        self._saw(self._entry.state())
+        self._saw(reading.state(self._entry))
 
     @classmethod
     def latest(
@@ -129,15 +127,35 @@ class Session:
         permission_mode: str | None = None,
         queue: bool = False,
     ) -> Reply:
-        """Return once Claude Code has the prompt, or with `queue` at once if it is behind a running turn."""
-        return self._checked(self._give(text, images, model, permission_mode, deadline_in(None), False, queue))
+        """Return once Claude Code has the prompt, or with `queue` at once if it is behind a running turn or a pause.
+
+        Raises `InputRequiredError` if it waits behind a start-up dialog.
+        """
+        reply = self._give(text, images, model, permission_mode, deadline_in(None), False, queue)
+        return self._checked(reply, may_be_pending=False)
+
+    def retry(self, *, timeout: float | None = None) -> Reply:
+        """Take the failed turn up again, wait for it as `prompt` does, and let the paused queue go on."""
+        deadline = deadline_in(timeout)
+        return self._settled(self._retry(deadline), deadline)
+
+    def queued(self) -> list[QueuedPrompt]:
+        """The prompts that are still to be answered, in their order."""
+        return list(map(values.queued_from, reading.queued(self._entry)))
+
+    def drop(self, *prompt_ids: str, all: bool = False) -> list[QueuedPrompt]:
+        """Take those out of the queue, or with `all` each one that is not running. Gives them."""
+        if all and prompt_ids:
+            raise UsageError("give either the ids of prompts or all=True")
+        with self._errors_detailed():
+            return list(map(values.queued_from, client.drop(self._entry, None if all else prompt_ids)))
 
     def select(
         self, number: int, text: str = "", *, request_id: str | None = None, timeout: float | None = None
     ) -> Reply:
-        """Answer the pending input that this object showed last, or that of `request_id`, and wait for what follows.
+        """Answer the pending input of `request_id`, and wait for what follows.
 
-        Raises `ConflictError` if another has taken its place.
+        Only the first answer after a prompt can do without the id. Any other then raises `ConflictError`.
         """
         deadline = deadline_in(timeout)
         return self._settled(self._select(number, text, request_id, deadline), deadline)
@@ -149,7 +167,7 @@ class Session:
 
     def watch(self, *, after: int = 0, follow: bool = True) -> Iterator[Event]:
         """Replay the events whose `seq` is above `after`, then follow. Without `follow`, only to the turn's end."""
-        return map(self._event, self._entry.events(after, follow))
+        return map(self._event, reading.events(self._entry, after, follow))
 
     def interrupt(self) -> bool:
         """Cancel the turn. False if none was running."""
@@ -157,11 +175,11 @@ class Session:
             return bool(client.interrupt(self._entry)["interrupted"])
 
     def status(self) -> Status:
-        return values.status_from(self._saw(self._entry.status()))
+        return values.status_from(self._saw(reading.status(self._entry)))
 
     def last(self) -> str | None:
-        """The last complete answer."""
-        last = self._entry.last()
+        """The answer of the latest turn. None while that runs, and if it has failed or was cancelled."""
+        last = reading.last(self._entry)
         return last["text"] if last else None
 
     def close(self) -> None:
@@ -186,8 +204,8 @@ class Session:
             yield
         except (PtyClaudeError, ClaudeTimeoutError) as error:
             cost = None
-            with contextlib.suppress(PtyClaudeError):  # it could not start, or is damaged
-                cost = self._entry.status()["totalCostUsd"]
+            with contextlib.suppress(OSError, LookupError, TypeError):  # it could not start, or is damaged
+                cost = digest.totals(self._entry.journal)["totalCostUsd"]
             detailed(error, self.id, cost)
             raise
 
@@ -218,7 +236,7 @@ class Session:
             reply = client.prompt(
                 self._entry,
                 text,
-                images=[Image(pathlib.Path(path).read_bytes(), path).data for path in image_paths(images)],
+                images=client.read_images(image_paths(images)),
                 model=model,
                 permission_mode=mode,
                 wait=wait,
@@ -232,12 +250,19 @@ class Session:
 
     def _select(self, number: int, text: str, request_id: str | None, deadline: float) -> Json:
         with self._errors_detailed():
-            guard = request_id or self._seen or self._entry.state()["requestId"]
-            return client.select(self._entry, number, text, request_id=guard, deny=self._host_denies, deadline=deadline)
+            if request_id is None and self._seen not in (None, reading.state(self._entry)["requestId"]):
+                request_id = self._seen  # which has gone, so the answer is refused
+            deny = self._host_denies
+            return client.select(self._entry, number, text, request_id=request_id, deny=deny, deadline=deadline)
+
+    def _retry(self, deadline: float) -> Json:
+        self._seen = None
+        with self._errors_detailed():
+            return client.retry(self._entry, deny=self._host_denies, deadline=deadline)
 
     def _wait(self, deadline: float) -> Json:
         with self._errors_detailed():
-            return waiting.wait([self._entry], deadline=deadline)[0]
+            return waiting.Wait([self._entry], deadline=deadline).run()[0]
 
     def _for_the_callback(self, reply: Json) -> PendingInput | None:
         return values.pending_from(self._saw(reply)) if reply["pendingInput"] == "permission" else None
@@ -247,8 +272,7 @@ class Session:
         if allow is None and not (reply["options"] and self._on_input == "deny"):
             return None
         with self._errors_detailed():
-            after = client.decide(self._entry, reply, bool(allow), wait=not to_the_end, deadline=deadline)
-        return self._wait(deadline) if after and to_the_end else after
+            return client.decide(self._entry, reply, bool(allow), wait=not to_the_end, deadline=deadline)
 
     def _settled(self, reply: Json, deadline: float, to_the_end: bool = False) -> Reply:
         """`to_the_end` is of all the session's work, and not only of this turn."""
@@ -257,14 +281,14 @@ class Session:
             allow = self._on_permission(request) is True if self._on_permission and request else None
             if not (after := self._answer(reply, allow, deadline, to_the_end)):
                 return self._checked(reply)
-            reply = after
+            reply = self._wait(deadline) if to_the_end else after
 
-    def _checked(self, found: Json) -> Reply:
+    def _checked(self, found: Json, may_be_pending: bool = True) -> Reply:
         reply = values.reply_from(self._saw(found))
         if reply.stop_reason == "error":
             error = ClaudeError(reply.text)
             raise detailed(error, self.id, reply.total_cost_usd, found["apiErrorStatus"], found["resetsAt"])
-        if reply.pending_input and self._on_input != "wait":
+        if reply.pending_input and not (may_be_pending and self._on_input == "wait"):
             asks = InputRequiredError(f"session {self.id} needs input: {reply.pending_input.question}")
             asks.pending_input = reply.pending_input
             with self._errors_detailed():

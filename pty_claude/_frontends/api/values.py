@@ -75,6 +75,9 @@ class Reply:
     total_cost_usd: float | None = field(default=None, compare=False)
     """Of the whole session so far."""
     structured_output: Any = field(default=None, compare=False)
+    queued: int = field(default=0, compare=False)
+    """How many prompts have not been sent yet."""
+    queue_paused: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -90,6 +93,20 @@ class Status:
     first_prompt: str | None = field(default=None, compare=False)
     turns: int = field(default=0, compare=False)
     total_cost_usd: float | None = field(default=None, compare=False)
+    queued: int = field(default=0, compare=False)
+    queue_paused: bool = field(default=False, compare=False)
+    runs_elsewhere: bool = field(default=False, compare=False)
+    """A process that is not ours has the conversation open."""
+
+
+@dataclass(frozen=True)
+class QueuedPrompt:
+    id: str
+    state: Literal["waiting", "running", "failed", "paused"]
+    given_at: datetime
+    text: str
+    images: int
+    """How many."""
 
 
 @dataclass(frozen=True)
@@ -124,6 +141,8 @@ def reply_from(found: Mapping[str, Any]) -> Reply:
         usage=found["usage"],
         total_cost_usd=found["totalCostUsd"],
         structured_output=found["structuredOutput"],
+        queued=found["queued"],
+        queue_paused=found["queuePaused"],
     )
 
 
@@ -141,7 +160,15 @@ def status_from(found: Mapping[str, Any]) -> Status:
         first_prompt=found["firstPrompt"],
         turns=found["turns"],
         total_cost_usd=found["totalCostUsd"],
+        queued=found["queued"],
+        queue_paused=found["queuePaused"],
+        runs_elsewhere=found["runsElsewhere"],
     )
+
+
+def queued_from(found: Mapping[str, Any]) -> QueuedPrompt:
+    given_at = datetime.fromisoformat(found["givenAt"])
+    return QueuedPrompt(found["id"], found["state"], given_at, found["text"], found["images"])
 
 
 def stream_event_from(found: Mapping[str, Any]) -> StreamEvent:

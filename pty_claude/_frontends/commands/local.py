@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pty_claude._frontends.commands import output
-from pty_claude._sessions import catalog, client, closing, inputs
+from pty_claude._sessions import catalog, client, closing, inputs, reading
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,19 +29,28 @@ class Local:
         return inputs.give(catalog.find(session), fields, wait, progress)
 
     def wait(self, fields: Json) -> list[Json]:
-        return inputs.wait(fields)
+        return inputs.wait(fields).run()
+
+    def retry(self, session: str, fields: Json, progress: Progress | None) -> Json:
+        return inputs.retry(catalog.find(session), fields, progress)
+
+    def queued(self, session: str) -> list[Json]:
+        return reading.queued(catalog.find(session))
+
+    def drop(self, session: str, ids: list[str] | None) -> list[Json]:
+        return client.drop(catalog.find(session), ids)
 
     def events(self, session: str, follow: bool) -> Iterator[Json]:
-        return catalog.find(session).events(follow=follow)
+        return reading.events(catalog.find(session), follow=follow)
 
     def interrupt(self, session: str) -> Json:
         return client.interrupt(catalog.find(session))
 
     def status(self, session: str) -> Json:
-        return catalog.find(session).status()
+        return reading.status(catalog.find(session))
 
     def last(self, session: str) -> Json | None:
-        return catalog.find(session).last()
+        return reading.last(catalog.find(session))
 
     def statuses(self, cwd: str | None) -> list[Json]:
         return catalog.statuses(cwd, on_damaged=self._warn)
@@ -53,11 +62,11 @@ class Local:
 
     def live(self, cwd: str | None) -> list[str]:
         """A damaged one has no known folder, so it counts only when all do."""
-        readable = [each["sessionId"] for each in self.statuses(cwd) if each["alive"]]
+        readable = [each["sessionId"] for each in self.statuses(cwd) if each["alive"] and not each["runsElsewhere"]]
         return readable + [each.id for each in self._damaged.values() if cwd is None and each.alive]
 
     def close(self, session: str) -> Json:
-        return closing.close(catalog.find(session, damaged_too=True))
+        return inputs.close(session)
 
     def remove(self, session: str) -> Json:
         return closing.remove(catalog.locate(session))

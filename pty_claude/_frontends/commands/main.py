@@ -11,6 +11,10 @@ from pty_claude._errors import TIMED_OUT, ClaudeTimeoutError, PtyClaudeError, Us
 from pty_claude._frontends.commands import options as command_line
 from pty_claude._frontends.commands import output, prompting, wording
 from pty_claude._frontends.commands.local import Local
+from pty_claude._sessions.client import LONGEST_TEXT
+from pty_claude._sessions.reading import NO_ANSWER
+from pty_claude._sessions.replies import question
+from pty_claude._system.bounded import check_size
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -38,6 +42,8 @@ def _carry_out(verb: str, sessions: Sessions, options: Namespace) -> int:
         return prompting.prompt(sessions, options, waits=verb == "prompt")
     if verb == "wait":
         return prompting.wait(sessions, options)
+    if verb == "retry":
+        return prompting.retry(sessions, options)
     if verb == "attach":
         return _attach(sessions, options)
     if verb == "sessions":
@@ -52,13 +58,17 @@ def _carry_out(verb: str, sessions: Sessions, options: Namespace) -> int:
     elif verb == "interrupt":
         done = sessions.interrupt(options.session)
         output.show(options, done, "interrupted" if done["interrupted"] else "no turn was running")
+    elif verb == "queue":
+        is_dropping = options.drop or options.clear
+        prompts = sessions.drop(options.session, options.drop) if is_dropping else sessions.queued(options.session)
+        output.show(options, prompts, wording.queued(prompts))
     elif verb == "status":
         status = sessions.status(options.session)
         output.show(options, status, wording.status(status))
     elif last := sessions.last(options.session):
         output.show(options, last, last["text"])
     else:
-        raise UsageError(f"session {options.session} has no complete answer yet")
+        raise UsageError(NO_ANSWER.format(options.session))
     return 0
 
 
@@ -70,22 +80,23 @@ def _attach(sessions: Sessions, options: Namespace) -> int:
 
         return attach.run(session_id)
     if shown["options"]:
-        output.say(wording.question(shown))
-    for line in sys.stdin.buffer:
+        output.say(question(shown))
+    while line := sys.stdin.buffer.readline(LONGEST_TEXT + 1):
+        check_size(len(line), LONGEST_TEXT, "a line on stdin")
         text = line.decode("utf-8-sig", "replace").rstrip("\r\n")
         number, _, rest = text.strip().partition(" ")
         if not number:
             continue
         fields = {"text": text}
         if shown["options"] and number.isdecimal():
-            fields = prompting.given(text=rest, select=int(number), requestId=shown.get("requestId"))
+            fields = prompting.given(text=rest, select=int(number), requestId=shown["requestId"])
         try:
             shown = sessions.give(session_id, fields, True, None)
         except UsageError as error:
             output.note(wording.error(error))
             before, shown = shown, sessions.status(session_id)
-            if shown["options"] and shown.get("requestId") != before.get("requestId"):
-                output.say(wording.question(shown))
+            if shown["options"] and shown["requestId"] != before["requestId"]:
+                output.say(question(shown))
             continue
         output.say(wording.reply(shown))
     return 0

@@ -11,10 +11,12 @@ _ABOUT = {
     "prompt": "Start or continue a session, wait for the turn, and print the answer.",
     "send": "Like prompt, but return once the input is delivered.",
     "wait": "Wait until the sessions' work is done or needs input, and print each one's last answer.",
+    "retry": "Take a failed turn up again, print its answer, and let the paused queue go on.",
+    "queue": "List a session's prompts that are still to be answered, or drop some.",
     "watch": "Replay a session's events and follow them, one JSON object a line.",
     "interrupt": "Cancel the running turn. The session lives on.",
     "status": "Show a session's state.",
-    "last": "Print the last complete answer, or exit with 1.",
+    "last": "Print the answer of the latest turn, or exit with 1 if it has none.",
     "attach": "Show Claude Code's own screen; Ctrl+] detaches. Without a terminal, read prompts line by line.",
     "sessions": "List sessions, close them, or forget one.",
 }
@@ -45,7 +47,7 @@ def _of_prompt(parser: argparse.ArgumentParser, argv: list[str]) -> argparse.Nam
     add("--model", help="from this prompt on")
     add("--permission-mode", metavar="MODE", help="from this prompt on")
     add("--select", type=int, metavar="N", help="answer the pending question or permission request")
-    add("--request", metavar="REQUEST_ID", help="with --select: answer only this request, and no later one")
+    add("--request", metavar="REQUEST_ID", help="with --select: the request that it answers; needed from the second on")
     _add_patience(parser)
     parser.set_defaults(queue=None)
     if argv[0] == "send":
@@ -74,8 +76,8 @@ def _add_patience(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--on-input",
         choices=ON_INPUT,
-        default="wait",
-        help="at a question or a permission request: print it (wait, the default), deny it and go on, or exit with 3",
+        help="at a question or a permission request: print it (wait), deny it and go on, or exit with 3 (fail). "
+        "The default is wait on a terminal and with --json, and otherwise fail",
     )
 
 
@@ -122,6 +124,12 @@ def _of_one_session(parser: argparse.ArgumentParser, argv: list[str]) -> argpars
     if argv[0] == "watch":
         add("--pretty", action="store_true", help="print for people")
         add("--no-follow", action="store_true", help="stop at the next turn's end, or after the replay if none runs")
+    elif argv[0] == "retry":
+        _add_patience(parser)
+    elif argv[0] == "queue":
+        which = parser.add_mutually_exclusive_group().add_argument
+        which("--drop", action="append", metavar="PROMPT_ID", help="drop this prompt, and print it; repeatable")
+        which("--clear", action="store_true", help="drop all but the one that is running")
     options = _parse(parser, argv[1:])
     if not (options.session or options.id) or len({options.session, options.id} - {None}) > 1:
         parser.error("give one session id")

@@ -61,7 +61,18 @@ class Remote:
         return session if is_uuid(session) else str(self.status(session)["sessionId"])
 
     def give(self, session: str, fields: Json, wait: bool, progress: Progress | None) -> Json:
-        path = _path(session, "/prompt" if wait else "/send")
+        return self._follow(_path(session, "/prompt" if wait else "/send"), fields, progress)
+
+    def retry(self, session: str, fields: Json, progress: Progress | None) -> Json:
+        return self._follow(_path(session, "/retry"), fields, progress)
+
+    def queued(self, session: str) -> list[Json]:
+        return list(self._call("GET", _path(session, "/queue")))
+
+    def drop(self, session: str, ids: list[str] | None) -> list[Json]:
+        return list(self._call("POST", _path(session, "/drop"), {"all": True} if ids is None else {"prompts": ids}))
+
+    def _follow(self, path: str, fields: Json, progress: Progress | None) -> Json:
         accept = _EVENT_STREAM if progress else "application/json"
         with self._open("POST", path, fields, accept, silence=None) as response:  # a turn may take any time
             if not progress:
@@ -101,7 +112,7 @@ class Remote:
         return list(self._call("GET", f"/sessions{query}"))
 
     def live(self, cwd: str | None) -> list[str]:
-        return [each["sessionId"] for each in self.statuses(cwd) if each["alive"]]
+        return [each["sessionId"] for each in self.statuses(cwd) if each["alive"] and not each["runsElsewhere"]]
 
     def close(self, session: str) -> Json:
         return dict(self._call("DELETE", _path(session)))

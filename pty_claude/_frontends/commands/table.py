@@ -7,10 +7,11 @@ import signal
 import time
 from collections.abc import Iterator
 
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.live import Live
-from rich.table import Column, Table
-from rich.text import Text
+from rich.segment import Segment, Segments
+from rich.style import Style
 
 from pty_claude._codec import Json
 from pty_claude._frontends.commands import wording
@@ -20,6 +21,10 @@ from pty_claude._system.clock import seconds_of
 _STYLES = {"permission": "bold yellow", "question": "bold yellow", "working": "green", "closed": "dim"}
 _UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 _SHORT_ID = 8
+# Only the two texts give way on a narrow screen. The name must stay whole, since commands take it.
+_SHARES = {"FIRST PROMPT": 3, "FOLDER": 2}
+_NUMBERS = ("TURNS", "COST", "AGE")
+_GAP = "  "
 
 
 def show(statuses: list[Json]) -> None:
@@ -33,36 +38,37 @@ def keep_live(lists: Iterator[list[Json]]) -> None:
             live.update(_table(statuses[: live.console.height]), refresh=True)
 
 
-def _table(statuses: list[Json]) -> Table | Text:
+def _table(statuses: list[Json]) -> Segments:
+    """We lay it out ourselves, since rich's own table takes a second for 2,000 rows."""
     if not statuses:
-        return Text("No sessions.")
-    rows = [_row(status) for status in statuses]
-    # Only the two texts give way on a narrow screen. The name must stay whole, since commands take it.
-    texts = {"FIRST PROMPT": 3, "FOLDER": 2}
-    columns = (
-        Column(
-            title,
-            ratio=texts.get(title),
-            no_wrap=True,
-            justify="right" if title in ("TURNS", "COST", "AGE") else "left",
-        )
-        for title in rows[0]
+        return Segments([Segment("No sessions.\n")])
+    rows = [{title: printable.line(cell) for title, cell in _row(status).items()} for status in statuses]
+    widths = {title: max(len(title), *(cell_len(row[title]) for row in rows)) for title in rows[0]}
+    room = Console().width - sum(width for title, width in widths.items() if title not in _SHARES)
+    room -= len(_GAP) * (len(widths) - 1)
+    widths |= {title: max(1, room * share // sum(_SHARES.values())) for title, share in _SHARES.items()}
+    styles = ["bold", *(_STYLES.get(wording.state(status), "none") for status in statuses)]
+    lines = (_line(row, widths) for row in ({title: title for title in widths}, *rows))
+    return Segments(
+        (Segment(line, Style.parse(style)) for line, style in zip(lines, styles, strict=True)), new_lines=True
     )
-    table = Table(*columns, box=None, pad_edge=False, expand=True)
-    for status, row in zip(statuses, rows, strict=True):
-        cells = (Text(printable.line(cell)) for cell in row.values())  # a plain string would be read as markup
-        table.add_row(*cells, style=_STYLES.get(wording.state(status)))
-    return table
+
+
+def _line(row: dict[str, str], widths: dict[str, int]) -> str:
+    cells = []
+    for title, width in widths.items():
+        cell = row[title] if cell_len(row[title]) <= width else set_cell_size(row[title], width - 1) + "…"
+        cells.append(cell.rjust(width) if title in _NUMBERS else set_cell_size(cell, width))
+    return _GAP.join(cells).rstrip()
 
 
 def _row(status: Json) -> dict[str, str]:
-    """The daemon of an earlier release has only some of these."""
-    cost = status.get("totalCostUsd")
+    cost = status["totalCostUsd"]
     return {
-        "NAME": status.get("name") or status["sessionId"][:_SHORT_ID],
-        "FIRST PROMPT": " ".join((status.get("firstPrompt") or "").split()),
+        "NAME": status["name"] or status["sessionId"][:_SHORT_ID],
+        "FIRST PROMPT": " ".join((status["firstPrompt"] or "").split()),
         "STATE": wording.state(status),
-        "TURNS": str(status.get("turns", "-")),
+        "TURNS": str(status["turns"]),
         "COST": "-" if cost is None else "<$0.01" if 0 < cost < 0.01 else f"${cost:.2f}",
         "AGE": _age(time.time() - seconds_of(status["createdAt"])),
         "FOLDER": os.path.basename(status["cwd"]) or status["cwd"],

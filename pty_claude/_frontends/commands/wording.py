@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 
 from pty_claude._errors import WordedError
+from pty_claude._sessions.replies import question
 from pty_claude._system import printable
 
 TYPE_CHECKING = False
@@ -19,22 +20,29 @@ def _brief(text: str) -> str:
     return line if len(line) <= _WIDTH else line[: _WIDTH - 1] + "…"
 
 
-def question(pending: Json) -> str:
-    options = (
-        f"  {each['number']}. {each['label']}" + (f" ({each['description']})" if each["description"] else "")
-        for each in pending["options"]
-    )
-    return "\n".join([pending["question"], *options])
-
-
 def reply(found: Json) -> str:
     return "\n\n".join(filter(None, (found["text"], found["options"] and question(found))))
 
 
 def how_to_answer(pending: Json, daemon: str | None) -> str:
     where = f" --connect {daemon}" if daemon else ""
-    guard = f" --request {pending['requestId']}" if pending.get("requestId") else ""
-    return f"Answer with: pty-claude prompt{where} --session {pending['sessionId']} --select N{guard} [TEXT]"
+    answer = f"--select N --request {pending['requestId']} [TEXT]"
+    return f"Answer with: pty-claude prompt{where} --session {pending['sessionId']} {answer}"
+
+
+def how_to_go_on(paused: Json, daemon: str | None) -> str:
+    session = f"--connect {daemon} {paused['sessionId']}" if daemon else paused["sessionId"]
+    return (
+        f"pty-claude: the queue is paused, with {paused['queued']} unsent. "
+        f"`pty-claude retry {session}` goes on, and `pty-claude queue {session}` lists them"
+    )
+
+
+def queued(prompts: list[Json]) -> str:
+    return "\n".join(
+        f"{each['id']}  {each['state']:<7}  {each['givenAt'][:19]}Z  {printable.line(_brief(each['text']))}"
+        for each in prompts
+    )
 
 
 def error(cause: Exception) -> str:
@@ -42,6 +50,8 @@ def error(cause: Exception) -> str:
 
 
 def closed(done: Json) -> str:
+    if done["runsElsewhere"]:
+        return f"left open {done['sessionId']}, which another process runs"
     return f"{'closed' if done['closed'] else 'already closed'} {done['sessionId']}"
 
 
@@ -75,7 +85,8 @@ def state(status: Json) -> str:
 
 def status(found: Json) -> str:
     keys = ("sessionId", "cwd", "alive", "turnInProgress", "pendingInput", "createdAt", "updatedAt")
-    shown = {key: found[key] for key in (*keys, "name", "requestId") if found.get(key) is not None}
+    if_set = ("name", "requestId", "runsElsewhere", "queued", "queuePaused")
+    shown = {key: found[key] for key in (*keys, *filter(found.get, if_set))}
     lines = [
         f"{key + ':':<16}{printable.line(each) if isinstance(each, str) else json.dumps(each)}"
         for key, each in shown.items()

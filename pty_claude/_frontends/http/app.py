@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import contextlib
 import functools
 import re
@@ -25,6 +26,8 @@ from pty_claude._frontends.http.openapi import DOCUMENT
 from pty_claude._frontends.http.responses import json_response, on_error
 from pty_claude._sessions import catalog, client, closing, inputs, registry
 from pty_claude._sessions.connection import Progress
+from pty_claude._sessions.reading import NO_ANSWER, last, queued, status
+from pty_claude._sessions.replies import question
 from pty_claude._system.threads import in_thread
 
 Handler = Callable[[Request, Json], Awaitable[Response]]  # the second argument is from `reading.read`
@@ -62,7 +65,7 @@ async def _create(request: Request, given: Json) -> Response:
             try:
                 if given.get("start", True):
                     client.offers(entry)
-                return entry.status()
+                return status(entry)
             except PtyClaudeError:
                 closing.close(entry)  # until its host is gone, a second try would find the id and the place taken
                 raise
@@ -74,46 +77,87 @@ async def _close(request: Request, given: Json) -> Response:
     wanted = request.path_params["id"]
     if given.get("remove") == "true":
         return json_response(await in_thread(lambda: closing.remove(catalog.locate(wanted))))
-    return json_response(await in_thread(lambda: closing.close(catalog.find(wanted, damaged_too=True))))
+    return json_response(await in_thread(inputs.close, wanted))
 
 
 async def _status(request: Request, given: Json) -> Response:
-    return json_response(await in_thread((await _entry(request)).status))
+    return json_response(await in_thread(status, await _entry(request)))
 
 
 async def _last(request: Request, given: Json) -> Response:
     entry = await _entry(request)
-    if last := await in_thread(entry.last):
-        return json_response(last)
-    raise HTTPException(404, f"session {entry.id} has no complete answer yet")
+    if answer := await in_thread(last, entry):
+        return json_response(answer)
+    raise HTTPException(404, NO_ANSWER.format(entry.id))
 
 
 async def _prompt(request: Request, given: Json, wait: bool) -> Response:
-    entry, select = await _entry(request), given.get("select")
+    entry, is_prompt = await _entry(request), "select" not in given
+    is_parked_a_failure = is_prompt and not wait and given.get("onInput") != "wait"  # behind a start-up dialog
 
     def prompt(progress: Progress | None) -> Json:
         # A selection never wakes a session.
-        with request.app.state.limit.place_for(entry.id) if select is None else contextlib.nullcontext():
-            return _unless_refused(given, inputs.give(entry, given, wait, progress))
+        with request.app.state.limit.place_for(entry.id) if is_prompt else contextlib.nullcontext():
+            reply = inputs.give(entry, given, wait, progress)
+        return _unless_refused({"onInput": "fail"} if is_parked_a_failure else given, reply)
 
+    return await _reply_or_stream(request, prompt)
+
+
+async def _retry(request: Request, given: Json) -> Response:
+    entry = await _entry(request)
+
+    def retry(progress: Progress | None) -> Json:
+        with request.app.state.limit.place_for(entry.id):
+            return _unless_refused(given, inputs.retry(entry, given, progress))
+
+    return await _reply_or_stream(request, retry)
+
+
+async def _reply_or_stream(request: Request, work: Callable[[Progress | None], Json]) -> Response:
     if streams.MEDIA_TYPE in request.headers.get("accept", ""):
-        return await streams.progress(prompt)
-    return json_response(await in_thread(prompt, None))
+        return await streams.progress(work)
+    return json_response(await in_thread(work, None))
+
+
+async def _queue(request: Request, given: Json) -> Response:
+    return json_response(await in_thread(queued, await _entry(request)))
+
+
+async def _drop(request: Request, given: Json) -> Response:
+    entry = await _entry(request)
+    if ("prompts" in given) == given.get("all", False):
+        raise UsageError("give either `prompts` or `all`")
+    return json_response(await in_thread(client.drop, entry, given.get("prompts")))
 
 
 async def _wait(request: Request, given: Json) -> Response:
-    return json_response([_unless_refused(given, reply) for reply in await in_thread(inputs.wait, given)])
+    return json_response(await _replies(request, given))
 
 
 async def _wait_for_one(request: Request, given: Json) -> Response:
-    (reply,) = await in_thread(inputs.wait, {**given, "sessions": [request.path_params["id"]]})
-    return json_response(_unless_refused(given, reply))
+    (reply,) = await _replies(request, {**given, "sessions": [request.path_params["id"]]})
+    return json_response(reply)
+
+
+async def _replies(request: Request, given: Json) -> list[Json]:
+    """The wait ends if its client goes. With the body read, that is the only news that can still come from it."""
+    waiting = asyncio.ensure_future((await in_thread(inputs.wait, given)).run_async())
+    hang_up = asyncio.ensure_future(request.receive())
+    try:
+        await asyncio.wait([waiting, hang_up], return_when=asyncio.FIRST_COMPLETED)
+        if not waiting.done():
+            raise UsageError("the client has gone")
+        return [_unless_refused(given, reply) for reply in waiting.result()]
+    finally:
+        waiting.cancel()
+        hang_up.cancel()
 
 
 def _unless_refused(given: Json, reply: Json) -> Json:
     if reply["options"] and given.get("onInput") == "fail":
         raise ConflictError(
-            f"session {reply['sessionId']} needs input, request {reply['requestId']}: {reply['question']}"
+            f"session {reply['sessionId']} needs input, request {reply['requestId']}: {question(reply)}"
         )
     return reply
 
@@ -155,6 +199,9 @@ def create(token: str, names: Sequence[str], max_sessions: int) -> Starlette:
             _route("/sessions/{id}/prompt", POST=functools.partial(_prompt, wait=True)),
             _route("/sessions/{id}/send", POST=functools.partial(_prompt, wait=False)),
             _route("/sessions/{id}/wait", POST=_wait_for_one),
+            _route("/sessions/{id}/retry", POST=_retry),
+            _route("/sessions/{id}/queue", GET=_queue),
+            _route("/sessions/{id}/drop", POST=_drop),
             _route("/wait", POST=_wait),
             _route("/sessions/{id}/interrupt", POST=_interrupt),
             _route("/sessions/{id}/watch", GET=_watch),

@@ -5,17 +5,19 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from pty_claude._codec import Json
-from pty_claude._sessions.client import ON_INPUT
+from pty_claude._sessions.client import MOST_IMAGES, ON_INPUT
+from pty_claude._sessions.prompt_queue import FAILED, MOST_PROMPTS, PAUSED, RUNNING, WAITING
 from pty_claude._version import VERSION
 
 LARGEST_BODY = 8 << 20
+_MOST_AWAITED = 10_000
 
 _ERRORS = {
     400: "The request cannot be carried out as it was made.",
     401: "The token is missing or wrong.",
     403: "The Origin or the Host is foreign.",
-    404: "There is no such session, or it has no complete answer yet.",
-    409: "Input is pending and there is no `select`, or the reverse, or `onInput` is `fail`; the id or name is taken.",
+    404: "There is no such session, or its latest turn has no complete answer.",
+    409: "The session's state forbids it, as when input is pending and there is no `select`; the id or name is taken.",
     413: f"The body is larger than {LARGEST_BODY} bytes.",
     429: "The limit of live sessions is reached.",
     500: "The daemon failed, or the session's files are damaged.",
@@ -93,14 +95,17 @@ _PENDING: dict[str, Json] = {
     "toolCall": _or_null(_object(id=_or_null(_TEXT), name=_TEXT, input={"type": "object"})),
     "requestId": _or_null(_TEXT),
 }
+_QUEUE: dict[str, Json] = {"queued": _INTEGER, "queuePaused": _FLAG}
 _SCHEMAS = {
     "Error": _object(error=_TEXT),
     "Status": _object(
         sessionId=_UUID,
         cwd=_TEXT,
         alive=_FLAG,
+        runsElsewhere=_FLAG,
         turnInProgress=_FLAG,
         **_PENDING,
+        **_QUEUE,
         model=_or_null(_TEXT),
         permissionMode=_or_null(_TEXT),
         pid=_or_null(_INTEGER),
@@ -123,6 +128,14 @@ _SCHEMAS = {
         apiErrorStatus=_or_null(_INTEGER),
         resetsAt=_or_null(_NUMBER),
         **_PENDING,
+        **_QUEUE,
+    ),
+    "QueuedPrompt": _object(
+        id=_TEXT,
+        state={**_TEXT, "enum": [WAITING, RUNNING, FAILED, PAUSED]},
+        givenAt=_TIME,
+        text=_TEXT,
+        images=_INTEGER,
     ),
     "Answer": _object(sessionId=_UUID, cwd=_TEXT, stopReason=_TEXT, text=_TEXT, time=_TIME),
 }
@@ -147,22 +160,32 @@ _PATIENCE: dict[str, tuple[Json, str]] = {
 }
 _INPUT: dict[str, tuple[Json, str]] = {
     "text": (_TEXT, "The prompt, or the words that go with `select`."),
-    "images": ({"type": "array", "items": _TEXT}, "PNG, JPEG, GIF or WebP files, each in base64."),
+    "images": (
+        {"type": "array", "items": _TEXT, "maxItems": MOST_IMAGES},
+        "PNG, JPEG, GIF or WebP files, each in base64.",
+    ),
     "model": (_NAME, "From this prompt on."),
     "permissionMode": (_NAME, "From this prompt on."),
     "name": (_NAME, "A new name for the session."),
     "select": (_INTEGER, "The number of one of the pending options."),
-    "requestId": (_TEXT, "With `select`: answer only this request, and no later one."),
+    "requestId": (_TEXT, "With `select`: the request that it answers. Needed from the second after a prompt on."),
     **_PATIENCE,
 }
 _SESSIONS = _fields(any=(_FLAG, "Return with the first."), **_PATIENCE)
-_SESSIONS["properties"]["sessions"] = {"type": "array", "items": _TEXT, "minItems": 1}
+_SESSIONS["properties"]["sessions"] = {"type": "array", "items": _TEXT, "minItems": 1, "maxItems": _MOST_AWAITED}
 _SESSIONS["required"] = ["sessions"]
 
 
-def _prompting(name: str, summary: str, **more: tuple[Json, str]) -> Json:
+_QUEUED = {"type": "array", "items": _named("QueuedPrompt")}
+_DROPPING = _fields(
+    prompts=({"type": "array", "items": _TEXT, "minItems": 1, "maxItems": MOST_PROMPTS}, "Their ids."),
+    all=(_FLAG, "In place of `prompts`: all but the one that is running."),
+)
+
+
+def _prompting(name: str, summary: str, /, **fields: tuple[Json, str]) -> Json:
     content = {**_json(_named("Reply")), **_events("Messages named `event` and `delta`, then `reply` or `error`.")}
-    return _operation(name, summary, content, 404, 409, 429, 502, 504, parameters=[_ID], body=_fields(**_INPUT, **more))
+    return _operation(name, summary, content, 404, 409, 429, 502, 504, parameters=[_ID], body=_fields(**fields))
 
 
 def _on_session(name: str, summary: str, schema: Json, *errors: int) -> Json:
@@ -200,13 +223,25 @@ _PATHS = {
         )
     },
     "/sessions/{id}/status": {"get": _on_session("status", "The session's state.", _named("Status"))},
-    "/sessions/{id}/last": {"get": _on_session("last", "The last complete answer.", _named("Answer"))},
-    "/sessions/{id}/prompt": {"post": _prompting("prompt", "Give input, and wait for the turn's end or a question.")},
+    "/sessions/{id}/last": {"get": _on_session("last", "The answer of the latest turn.", _named("Answer"))},
+    "/sessions/{id}/prompt": {
+        "post": _prompting("prompt", "Give input, and wait for the turn's end or a question.", **_INPUT)
+    },
     "/sessions/{id}/send": {
         "post": _prompting(
             "send",
             "Give input, and return once it is delivered.",
-            queue=(_FLAG, "Behind a running turn, return at once."),
+            queue=(_FLAG, "Behind a running turn or a pause, return at once."),
+            **_INPUT,
+        )
+    },
+    "/sessions/{id}/retry": {
+        "post": _prompting("retry", "Take the failed turn up again, and let the paused queue go on.", **_PATIENCE)
+    },
+    "/sessions/{id}/queue": {"get": _on_session("queue", "The prompts that are still to be answered.", _QUEUED)},
+    "/sessions/{id}/drop": {
+        "post": _operation(
+            "drop", "Take prompts out of the queue.", _json(_QUEUED), 404, 409, 502, parameters=[_ID], body=_DROPPING
         )
     },
     "/sessions/{id}/wait": {

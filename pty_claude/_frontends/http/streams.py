@@ -7,12 +7,12 @@ import threading
 import time
 from collections.abc import AsyncIterator, Callable
 
-from starlette.concurrency import iterate_in_threadpool
 from starlette.responses import StreamingResponse
 
 from pty_claude._codec import Json, dumps
 from pty_claude._frontends.http.responses import status_of
-from pty_claude._sessions.registry import POLL_S, Entry
+from pty_claude._sessions import reading
+from pty_claude._sessions.registry import Entry
 
 MEDIA_TYPE = "text/event-stream"
 _HEARTBEAT_S = 15.0  # so that both ends, and whatever is between them, can tell silence from a dead connection
@@ -27,15 +27,12 @@ def journal(entry: Entry, after: int, follow: bool) -> StreamingResponse:
 
     async def messages() -> AsyncIterator[bytes]:
         beaten_at = time.monotonic()
-        # In a thread, because skipping to `after` in a long journal would stop every other request.
-        async for event in iterate_in_threadpool(entry.poll(after, follow)):
-            if event:
-                yield b"id: %d\ndata: %b\n\n" % (event["seq"], dumps(event))
+        async for batch in reading.batches_async(entry, after, follow):
+            if batch:
+                yield b"".join(b"id: %d\ndata: %b\n\n" % (event["seq"], dumps(event)) for event in batch)
             elif time.monotonic() - beaten_at > _HEARTBEAT_S:
                 beaten_at = time.monotonic()
                 yield b":\n\n"
-            else:
-                await asyncio.sleep(POLL_S)
 
     return _response(messages())
 
