@@ -16,6 +16,8 @@ BACKSPACE = b"\x7f"
 TAB = b"\t"
 UP = b"\x1b[A"
 DOWN = b"\x1b[B"
+RIGHT = b"\x1b[C"
+LEFT = b"\x1b[D"
 
 _DEFAULTS = {
     "enter": "chat:submit",
@@ -24,6 +26,7 @@ _DEFAULTS = {
     "ctrl+x ctrl+e": "chat:externalEditor",
     "shift+tab": "chat:cycleMode",
     "escape": "chat:cancel",
+    "ctrl+s": "chat:stash",
 }
 _PLAIN = {"enter": ENTER, "shift+tab": b"\x1b[Z"}
 _CODES = {"enter": 13, "tab": 9, "escape": 27, "space": 32}

@@ -11,6 +11,7 @@ from pty_claude._dialog import Dialog, DialogKind, Option
 Rows = Sequence[str]
 
 _POINTER = "❯"
+_SHELL = "!"  # in the pointer's place, while Enter would run the text as a command
 _NUMBERED = re.compile(r"(\d+)\.\s+(.*)")
 _BUSY = re.compile(r"esc to interrupt|^[·✢✳✶✻✽*] \S+…")
 _SPINNER = re.compile(r"[·✢✳✶✻✽*●] .+…( \(.*\))?")  # with reduced motion it is a dot, as before a reply
@@ -37,7 +38,7 @@ def box(rows: Rows, y: int) -> tuple[int, int] | None:
     while top > 0 and not rows[top][:1].strip():
         top -= 1
     bottom = next((n for n in range(y + 1, len(rows)) if rows[n][:1].strip()), y)
-    opened = rows[top].startswith(_POINTER) and top > 0 and _is_rule(rows[top - 1])
+    opened = rows[top].startswith((_POINTER, _SHELL)) and top > 0 and _is_rule(rows[top - 1])
     # A long text scrolls inside the box, or in older releases pushes the box's top off the screen.
     scrolled = re.match(r"─+ ↑ \d+ more", rows[top]) or (top == 0 and bottom == y + 1 and not rows[0][:1].strip())
     return (top, bottom) if (opened or scrolled) and bottom > y and _is_rule(rows[bottom]) else None
@@ -48,6 +49,45 @@ def box_is_empty(rows: Rows, x: int, y: int) -> bool:
     return x <= 2 and box(rows, y) == (y, y + 1)
 
 
+def box_is_drawn(rows: Rows) -> bool:
+    """Whether the last rule is the input box's, wherever the cursor is."""
+    last = max((n for n, row in enumerate(rows) if _is_rule(row)), default=0)
+    return last > 0 and box(rows, last - 1) is not None
+
+
+def box_rows(rows: Rows, y: int) -> tuple[str, ...]:
+    found = box(rows, y)
+    return tuple(rows[found[0] : found[1]]) if found else ()
+
+
+def box_is_bare(rows: Rows, x: int, y: int) -> bool:
+    """Empty for certain: a draft with the cursor at its start looks like a hint."""
+    return box_is_empty(rows, x, y) and len(rows[y]) == 1
+
+
+def _footer(rows: Rows, y: int) -> str:
+    found = box(rows, y)
+    return " ".join(rows[found[1] + 1 :]).strip() if found else ""
+
+
+def in_shell_mode(rows: Rows, y: int) -> bool:
+    """The sign can have scrolled out of the box. The list of shortcuts starts with the same words as the footer."""
+    footer = _footer(rows, y)
+    says_so = re.match(r"(-- \w+ -- )?! for (shell|bash) mode", footer) and "/ for commands" not in footer
+    return bool(says_so) or "".join(box_rows(rows, y)).startswith(_SHELL)
+
+
+def is_inserting(rows: Rows, y: int) -> bool:
+    """In vim mode."""
+    return "-- INSERT --" in _footer(rows, y)
+
+
+def stash_is_full(rows: Rows, y: int) -> bool:
+    found = box(rows, y)
+    near = [*rows[max(0, found[0] - 2) : found[0]], *rows[found[1] :]] if found else []
+    return any(re.search(r"draft stashed|› [Ss]tashed", row) for row in near)
+
+
 def image_markers(rows: Rows, y: int) -> list[str]:
     found = box(rows, y)
     return re.findall(r"\[Image #\d+\]", " ".join(" ".join(rows[found[0] : found[1]]).split())) if found else []
@@ -55,10 +95,10 @@ def image_markers(rows: Rows, y: int) -> list[str]:
 
 def permission_mode(rows: Rows, y: int) -> str | None:
     found = box(rows, y)
-    if not found:
+    if not found or in_shell_mode(rows, y):
         return None
     footer = " ".join(rows[found[1] :])
-    unnamed = None if re.search("again to|Pasting", footer) else "default"  # these hints hide the mode for a moment
+    unnamed = None if re.search("again to|Pasting|/ for commands", footer) else "default"  # these hide the mode
     return next((mode for words, mode in _MODES.items() if words in footer), unnamed)
 
 
@@ -106,9 +146,14 @@ def _text_above(rows: Rows, end: int) -> str:
     return "\n".join(row.strip() for row in rows[top:end] if row.strip(" ╌"))
 
 
+def last_section(rows: Rows) -> str:
+    """What stands under the last rule."""
+    return _text_above(rows, len(rows))
+
+
 def _notice(rows: Rows) -> Dialog | None:
     """A dialog that is no menu counts only if we know it, and it is painted down to its last line."""
-    text = _text_above(rows, len(rows))
+    text = last_section(rows)
     found = dialogs.read(text, ()) if re.search(r"(?i)\besc to \w+\Z|Enter to continue\Z", text) else None
     return found if found and found.kind is not DialogKind.QUESTION else None
 

@@ -11,7 +11,9 @@ from pty_claude._dialog import Dialog, DialogKind, Option, Role
 from pty_claude._engine.frontend import Frontend
 from pty_claude._engine.lookout import Lookout, Verdict
 from pty_claude._engine.permissions import Permissions
+from pty_claude._engine.person import Person
 from pty_claude._engine.program import Program
+from pty_claude._errors import ConflictError
 from pty_claude._events import DialogChanged
 from pty_claude._system.clock import awake
 from pty_claude._system.conditions import Conditions
@@ -30,6 +32,7 @@ class Dialogs:
         program: Program,
         lookout: Lookout,
         permissions: Permissions,
+        person: Person,
         frontend: Frontend,
         conditions: Conditions,
         restart: Callable[[], Awaitable[None]],
@@ -37,6 +40,7 @@ class Dialogs:
         """`restart` starts Claude Code anew, by the plan as it then is."""
         self._program, self._lookout, self._permissions = program, lookout, permissions
         self._frontend, self._conditions, self._restart = frontend, conditions, restart
+        self._person = person
         self._shown: Dialog | None = None
         self._answering = self._is_in_a_turn = False
         self._menu_due_until = 0.0
@@ -66,18 +70,23 @@ class Dialogs:
         if turn.usage_limit:
             self._menu_due_until = awake() + _LIMIT_MENU_S
 
-    def look(self, activity: Activity, attached: bool, has_work: bool, now: float) -> None:
+    def look(self, activity: Activity, attached: bool, has_work: bool, prompt_waits: bool, now: float) -> None:
         """`attached` says that a person is at the screen, and may open what they like.
 
         Without `has_work`, a screen that we do not know is in nobody's way, and may stay.
         """
         keyboard, dialog = self._program.keyboard, self._program.dialog
+        if self._person.panel:  # a dialog that it covers is still pending
+            self._lookout.look(None, True, now)
+            if activity is not Activity.WAITING:
+                self.withdraw()
+            return
         strange = activity is Activity.WAITING or not (keyboard.box_shown or activity is Activity.BUSY)
         unknown = screen.still_parts(self._program.terminal.display.text) if strange and not attached else None
         excused = self._answering or self._permissions.are_pending
         is_about_a_call = dialog is not None and (self._is_in_a_turn or dialog.kind is DialogKind.PERMISSION)
         awaits_hook = is_about_a_call and not self._permissions.at_dialog  # on busy cores the screen is ahead of it
-        verdict = self._lookout.look(dialog or unknown, excused, now, attached, awaits_hook)
+        verdict = self._lookout.look(dialog or unknown, excused, now, attached, awaits_hook, prompt_waits)
         if keyboard.will_resume_by_itself and activity.is_idle and not (attached or self._answering):
             self._answering = True
             self._conditions.spawn(self._cancel_resuming())
@@ -105,7 +114,10 @@ class Dialogs:
         request = self._permissions.at_dialog if dialog.kind is DialogKind.PERMISSION else None
         self._answering = True
         try:
-            await self._program.keyboard.choose(dialog, option, text, text_is_optional)
+            async with self._person.stands_back(for_a_dialog=True):
+                if self._shown is not dialog:
+                    raise ConflictError("that dialog has just been answered at the screen")
+                await self._program.keyboard.choose(dialog, option, text, text_is_optional)
         finally:
             self._answering = False
         if request:
@@ -114,7 +126,8 @@ class Dialogs:
 
     async def _cancel_resuming(self) -> None:
         try:
-            await self._program.keyboard.cancel_resuming()
+            async with self._person.stands_back():
+                await self._program.keyboard.cancel_resuming()
         finally:
             self._answering, self._menu_due_until = False, 0.0
 
@@ -128,30 +141,34 @@ class Dialogs:
 
     async def _get_past(self, dialog: Dialog, remedy: Remedy) -> None:
         try:
-            if warning := dialogs.warning(dialog):
-                self._frontend.warn(warning)
-            match remedy:
-                case Remedy.DISMISS:
-                    await self._dismiss(dialog)
-                case Remedy.ACKNOWLEDGE:
-                    self._permissions.auto_mode_failed = True
-                    await self._program.keyboard.acknowledge(dialog)
-                case Remedy.REFUSE | Remedy.GIVE_UP:
-                    raise self._program.keyboard.error(_THEIRS_TO_ANSWER)
-                case Remedy.DENY:
-                    self._permissions.deny_at_dialog()
-                    await self._press(dialog, Role.DENY, _NOBODY_TO_ASK)
-                case Remedy.CONTINUE if self._program.would_start_otherwise(dialog):
-                    await self._restart()
-                case Remedy.CONTINUE:
-                    self._frontend.warn(dialog.text)
-                    await self._press(dialog, Role.CONTINUE, "")
-                case Remedy.RESTART if self._program.would_start_otherwise(dialog):
-                    await self._restart()
-                case Remedy.RESTART:
-                    raise self._program.keyboard.error(_STUCK)
+            async with self._person.stands_back(for_a_dialog=True):
+                await self._apply(dialog, remedy)
         finally:
             self._answering = False
+
+    async def _apply(self, dialog: Dialog, remedy: Remedy) -> None:
+        if warning := dialogs.warning(dialog):
+            self._frontend.warn(warning)
+        match remedy:
+            case Remedy.DISMISS:
+                await self._dismiss(dialog)
+            case Remedy.ACKNOWLEDGE:
+                self._permissions.auto_mode_failed = True
+                await self._program.keyboard.acknowledge(dialog)
+            case Remedy.REFUSE | Remedy.GIVE_UP:
+                raise self._program.keyboard.error(_THEIRS_TO_ANSWER)
+            case Remedy.DENY:
+                self._permissions.deny_at_dialog()
+                await self._press(dialog, Role.DENY, _NOBODY_TO_ASK)
+            case Remedy.CONTINUE if self._program.would_start_otherwise(dialog):
+                await self._restart()
+            case Remedy.CONTINUE:
+                self._frontend.warn(dialog.text)
+                await self._press(dialog, Role.CONTINUE, "")
+            case Remedy.RESTART if self._program.would_start_otherwise(dialog):
+                await self._restart()
+            case Remedy.RESTART:
+                raise self._program.keyboard.error(_STUCK)
 
     async def _press(self, dialog: Dialog, role: Role, text: str) -> None:
         option = dialog.option(role)

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from pty_claude._claude.status import Activity
 from pty_claude._engine.link import Link
 from pty_claude._engine.observations import Observation, StopRequested, TasksStopped
+from pty_claude._engine.person import Person
 from pty_claude._engine.program import Program
 from pty_claude._engine.prompts import Prompts
 from pty_claude._engine.turns import Turns
@@ -31,10 +32,12 @@ class Interrupts:
         observe: Callable[[Observation], None],
         link: Link,
         prompts: Prompts,
+        person: Person,
         conditions: Conditions,
     ) -> None:
         self._program, self._turns, self._observe = program, turns, observe
         self._link, self._prompts, self._conditions = link, prompts, conditions
+        self._person = person
         self._pressing = asyncio.Lock()
 
     @property
@@ -48,12 +51,19 @@ class Interrupts:
         await conditions.until(lambda: not (turns.sent or turns.returned) or self._has_taken_the_prompt)
         if not turns.running:
             return
-        ended_before, deadline = turns.ended, awake() + _STOPPING_S
+        ended_before = turns.ended
+        async with self._person.stands_back(for_a_dialog=True):
+            if turns.ended == ended_before:
+                await self._cancel(ended_before)
+
+    async def _cancel(self, ended_before: int) -> None:
+        turns, conditions, deadline = self._turns, self._conditions, awake() + _STOPPING_S
         self._observe(StopRequested(INTERRUPTED))
         # A key that comes sooner loses the prompt. The hooks module holds its request back meanwhile.
         await conditions.pause(_RECORDING_S, lambda: not turns.sent)
         async with self._pressing:
             try:
+                await self._person.draft.put_aside()  # the cancel key of vim mode could erase it
                 while turns.ended == ended_before:  # a key can be lost, or close only a subagent's dialog
                     if awake() > deadline:
                         raise self._program.keyboard.error("the turn did not stop")

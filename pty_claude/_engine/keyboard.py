@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from pathlib import Path
 
 from pty_claude._claude import keys, screen
 from pty_claude._claude.capabilities import Capabilities
@@ -21,7 +22,7 @@ from pty_claude._system.terminal import Terminal
 _REACTION_S = 20.0
 _CLOSING_S = 4.0
 _MODES_IN_CYCLE = 5
-_FILLER = b"."  # no dialog acts on it
+_FILLER = "."  # no dialog acts on it
 _DOUBLE_PRESS_S = 1.0  # a second Ctrl+C within 0.8 s ends Claude Code
 _STILL_S = 0.3
 _NEVER_STILL_S = 2.0
@@ -46,7 +47,7 @@ class Keyboard:
         self._has_filler = False
         self._may_clear_at = 0.0
         self.was_shared = False  # with a person, at any time
-        self._touched = False  # a person has typed, so the cursor's place no longer tells whether the box is empty
+        self.may_hold_a_draft = False  # so the cursor's place no longer tells whether the box is empty
 
     @property
     def _view(self) -> tuple[screen.Rows, int]:
@@ -59,6 +60,28 @@ class Keyboard:
     @property
     def box_is_empty(self) -> bool:
         return screen.box_is_empty(self._terminal.display.rows, *self._terminal.display.cursor)
+
+    @property
+    def box_is_bare(self) -> bool:
+        return screen.box_is_bare(self._terminal.display.rows, *self._terminal.display.cursor)
+
+    @property
+    def box_rows(self) -> tuple[str, ...]:
+        return screen.box_rows(*self._view)
+
+    @property
+    def place_in_box(self) -> tuple[int, int] | None:
+        """The cursor's row and column."""
+        found, (x, y) = screen.box(*self._view), self._terminal.display.cursor
+        return (y - found[0], x) if found else None
+
+    @property
+    def in_shell_mode(self) -> bool:
+        return screen.in_shell_mode(*self._view)
+
+    @property
+    def stash_is_full(self) -> bool:
+        return screen.stash_is_full(*self._view)
 
     @property
     def spinner_shown(self) -> bool:
@@ -79,7 +102,7 @@ class Keyboard:
     def error(self, what: str) -> ClaudeError:
         return ClaudeError(f"{what}. Claude Code's screen:\n{self._terminal.display.text or '(blank)'}")
 
-    async def _expect(self, what: str, holds: Callable[[], object]) -> None:
+    async def expect(self, what: str, holds: Callable[[], object]) -> None:
         if not await self._conditions.within(_REACTION_S, holds):
             raise self.error(f"timed out waiting for {what}")
 
@@ -97,75 +120,104 @@ class Keyboard:
         theirs = self._config.keybindings
         return keys.bound_to([] if theirs and self._log.skips_key_bindings else theirs, *actions)
 
-    def _press(self, *actions: str) -> None:
-        self._terminal.press(self._keys_for(*actions))
+    def press(self, pressed: bytes) -> None:
+        self._terminal.press(pressed)
+
+    def press_for(self, *actions: str) -> None:
+        self.press(self._keys_for(*actions))
 
     def can_type(self, prompt: Prompt) -> bool:
         """Any other goes through the editor."""
-        return prompt.typable and self._config.takes_typing and not self._touched
+        return prompt.typable and self._config.takes_typing
 
-    async def submit(self, prompt: Prompt, await_echo: bool) -> None:
-        """`await_echo` holds Enter back until the text shows, by when Claude Code has run what was due before it."""
-        types = self.can_type(prompt)
+    async def submit(self, prompt: Prompt, await_echo: bool, rescue: Callable[[bytes], None] | None = None) -> None:
+        """`await_echo` holds Enter back until the text shows, by when Claude Code has run what was due before it.
+
+        With `rescue` it goes through the editor, which replaces whatever a person's late key has put into the box.
+        `rescue` gets that.
+        """
+        types = self.can_type(prompt) and not rescue
         self._folder.restore()
         prompt.lay_out(self._save_pdf)
         self._announce(prompt)
         await self._catch_up()
-        await self._expect("the input box", lambda: self.box_shown)
+        await self.expect("the input box", lambda: self.box_shown)
         if not self.box_is_empty:  # an interrupted or blocked prompt comes back to it
             await self._clear_box()
-        if types and self._capabilities.keeps_up_with_keys and not await_echo:
-            self._terminal.press(prompt.text.encode() + keys.SEPARATE_ENTER)
+        if types and self._capabilities.keeps_up_with_keys and not (await_echo or self.was_shared):
+            self.press(prompt.text.encode() + keys.SEPARATE_ENTER)
             return
         if types:
-            self._terminal.press(prompt.text.encode())
+            self.press(prompt.text.encode())
         else:
             markers = [await self._attach(image) for image in prompt.images]
             # The space keeps a closing backslash or an open completion from taking the Enter. It is trimmed.
             text = " ".join([prompt.carried(), *markers]) + " "
-            waiting = self._folder.write("prompt", utf8(text))
             before = self._terminal.display.cursor if markers and prompt.text.strip() else None
-            self._press("chat:externalEditor")
-            await self._expect(
+            replaced = await self.replace_text(utf8(text))
+            if rescue and not markers:
+                rescue(replaced)
+            await self.expect("the editor to return", lambda: self._terminal.display.cursor != before)
+        await self.expect("the prompt to reach the input box", lambda: self._in_the_box)
+        await self._catch_up()
+        await self.expect("the prompt to stay in the input box", lambda: self._in_the_box)
+        await self._send()
+
+    async def _send(self) -> None:
+        if self.in_shell_mode:
+            raise self.error("the input box is in shell mode, so the prompt was not sent")
+        had_stash = self.stash_is_full
+
+        def has_left() -> bool:
+            """What was stashed takes the prompt's place at once."""
+            is_replaced = had_stash and self.box_shown and not self.stash_is_full
+            return self.box_is_empty or is_replaced or self.dialog is not None
+
+        self.press_for("chat:submit", "chat:queueSubmit")
+        await self.expect(
+            "the prompt to leave the input box", lambda: has_left() or screen.wants_second_enter(*self._view)
+        )
+        if not has_left():
+            self.press_for("chat:submit", "chat:queueSubmit")
+            if self.was_shared:  # their keys come next
+                await self.expect("the prompt to leave the input box", has_left)
+
+    async def replace_text(self, text: bytes) -> bytes:
+        """Through our editor. Gives what was in the box, if a person may have typed it."""
+        editing = self._keys_for("chat:externalEditor")
+        replaced = self._folder.write("replaced", b"") if self.was_shared else None
+        waiting = self._folder.write("prompt", text)
+        self.press(editing)
+        try:
+            await self.expect(
                 "the editor to run", lambda: not os.path.exists(waiting) and self._terminal.child.reads_keys
             )
-            await self._expect("the editor to return", lambda: self._terminal.display.cursor != before)
-        await self._expect("the prompt to reach the input box", lambda: self._in_the_box)
-        await self._catch_up()
-        await self._expect("the prompt to stay in the input box", lambda: self._in_the_box)
-        self._press("chat:submit", "chat:queueSubmit")
-        self._touched = False
-        await self._expect(
-            "the prompt to leave the input box", lambda: self._left_the_box or screen.wants_second_enter(*self._view)
-        )
-        if not self._left_the_box:
-            self._press("chat:submit", "chat:queueSubmit")
+        except ClaudeError:
+            Path(waiting).unlink(missing_ok=True)  # or a person's own editor key would get it
+            raise
+        return Path(replaced).read_bytes() if replaced else b""
 
     def _save_pdf(self, data: bytes) -> str:
         return os.path.realpath(self._folder.write(f"{DOCUMENTS}/{os.urandom(4).hex()}.pdf", data))
 
     async def _clear_box(self) -> None:
         await self._conditions.until(lambda: awake() >= self._may_clear_at)
-        await self._expect("the input box", lambda: self.box_shown)
-        self._terminal.press(keys.CTRL_C)
-        await self._expect("the input box to clear", lambda: self.box_is_empty)
+        await self.expect("the input box", lambda: self.box_shown)
+        self.press(keys.CTRL_C)
+        await self.expect("the input box to clear", lambda: self.box_is_empty)
         self._may_clear_at = awake() + _DOUBLE_PRESS_S
 
     @property
     def _in_the_box(self) -> bool:
         return self.box_shown and not self.box_is_empty
 
-    @property
-    def _left_the_box(self) -> bool:
-        return self.box_is_empty or self.dialog is not None
-
     async def _attach(self, image: Image) -> str:
         """Pasting an image's path attaches it, and puts a marker in the box that must stay in the text."""
         self._images += 1
         path = self._folder.write(f"image-{self._images}.{image.ending}", image.data)
         before = screen.image_markers(*self._view)
-        self._terminal.press(keys.paste(path))
-        await self._expect(
+        self.press(keys.paste(path))
+        await self.expect(
             "Claude Code to attach an image", lambda: len(screen.image_markers(*self._view)) > len(before)
         )
         await self._catch_up()
@@ -173,32 +225,37 @@ class Keyboard:
 
     def pass_on(self, pressed: bytes) -> None:
         """The keys of a person who is attached."""
-        self._touched = self.was_shared = True
-        self._terminal.press(pressed)
+        self.may_hold_a_draft = self.was_shared = True
+        self.press(pressed)
 
     def cancel(self) -> None:
         if self.dialog:
-            self._terminal.press(keys.ESCAPE)
+            self.press(keys.ESCAPE)
             return
         if self.box_is_empty and not self._has_filler:
             # Into an empty box, Claude Code takes back a prompt that has no reply yet, and the model never sees it.
-            self._terminal.press(_FILLER)
+            self.press(keys.paste(_FILLER) if self._takes_commands else _FILLER.encode())
             self._has_filler = True
         self._press_cancel()
+
+    @property
+    def _takes_commands(self) -> bool:
+        """A person has left vim's insert mode."""
+        return self.was_shared and self._config.vim and not screen.is_inserting(*self._view)
 
     def _press_cancel(self) -> None:
         try:
             bound = self._keys_for("chat:cancel")
         except ClaudeError:
             bound = keys.CTRL_C  # which cannot be unbound
-        self._terminal.press(keys.CTRL_C if self._config.vim else bound)  # in vim mode, Esc leaves insert mode
+        self.press(keys.CTRL_C if self._config.vim else bound)  # in vim mode, Esc leaves insert mode
 
     async def tidy(self) -> None:
         """Take out of the input box what `cancel` has put there."""
-        if self._has_filler and self._in_the_box:
-            before = self._terminal.display.cursor
-            self._terminal.press(keys.BACKSPACE)
-            await self._conditions.pause(_NEVER_STILL_S, lambda: self._terminal.display.cursor != before)
+        if self._has_filler and self.box_shown and not self.box_is_bare:
+            before = self.box_rows
+            self.press(keys.LEFT + b"x" if self._takes_commands else keys.BACKSPACE)
+            await self._conditions.pause(_NEVER_STILL_S, lambda: self.box_rows != before)
         self._has_filler = False
 
     async def choose(self, menu: Dialog, option: Option, text: str = "", text_is_optional: bool = False) -> None:
@@ -223,7 +280,7 @@ class Keyboard:
         """Whether it went."""
         await self._catch_up()
         if self.dialog == dialog:
-            self._terminal.press(keys.ESCAPE)
+            self.press(keys.ESCAPE)
         return await self._conditions.within(_CLOSING_S, lambda: self.dialog != dialog)
 
     async def acknowledge(self, dialog: Dialog) -> None:
@@ -231,12 +288,12 @@ class Keyboard:
 
     async def cancel_resuming(self) -> None:
         self._press_cancel()
-        await self._expect("the wait for the usage limit to be cancelled", lambda: not self.will_resume_by_itself)
+        await self.expect("the wait for the usage limit to be cancelled", lambda: not self.will_resume_by_itself)
 
     async def _still_showing(self, menu: Dialog) -> Dialog:
         """A half-painted frame shows no dialog for a moment."""
         while not ((shown := self.dialog) and shown.text == menu.text):
-            await self._expect(
+            await self.expect(
                 "the dialog that was being answered", lambda: (now := self.dialog) and now.text == menu.text
             )
         return shown
@@ -249,8 +306,8 @@ class Keyboard:
             shown = self.dialog
             return (shown, shown.selected) != (before, before.selected) if shown else may_close
 
-        self._terminal.press(pressed)
-        await self._expect(what, reacted)
+        self.press(pressed)
+        await self.expect(what, reacted)
 
     async def set_mode(self, mode: str) -> None:
         start = self.mode
@@ -258,8 +315,8 @@ class Keyboard:
             current = self.mode
             if current == mode:
                 return
-            self._press("chat:cycleMode")
-            await self._expect("the permission mode to change", lambda was=current: self.mode not in (was, None))  # type: ignore[misc]
+            self.press_for("chat:cycleMode")
+            await self.expect("the permission mode to change", lambda was=current: self.mode not in (was, None))  # type: ignore[misc]
             if self.mode == start:
                 break
         if self.mode != mode:

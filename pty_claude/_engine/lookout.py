@@ -37,12 +37,19 @@ class Lookout:
         self._skips_startup = False
 
     def look(
-        self, sight: Dialog | str | None, excused: bool, now: float, attached: bool = False, awaits_hook: bool = False
+        self,
+        sight: Dialog | str | None,
+        excused: bool,
+        now: float,
+        attached: bool = False,
+        awaits_hook: bool = False,
+        prompt_waits: bool = False,
     ) -> Verdict | Remedy:
         """`sight` is a dialog, the text of a screen that is unknown, or None if all is well.
 
         `excused` says that somebody is dealing with it: a hook, or keys of ours. `attached` says that a person is at
         the screen. `awaits_hook` says that a hook may yet tell which tool call the dialog is about, or answer it.
+        With `prompt_waits`, what Esc dismisses is not left to the person.
         """
         if sight != self._sight or excused:
             self._sight, self._since = sight, now
@@ -53,7 +60,7 @@ class Lookout:
             return Verdict.FAIL if age > (_STRANGE_SCREEN_S if sight else _BLANK_SCREEN_S) else Verdict.WAIT
         remedy = dialogs.remedy(sight)
         if remedy in (Remedy.DISMISS, Remedy.ACKNOWLEDGE, Remedy.GIVE_UP):
-            return Verdict.WAIT if attached else remedy
+            return Verdict.WAIT if attached and not (prompt_waits and remedy is Remedy.DISMISS) else remedy
         if remedy is Remedy.TOUCH_NOTHING:
             return Verdict.FAIL if age > _HOOK_S and not attached else Verdict.WAIT
         if remedy and remedy.is_for_the_start and self._skips_startup:

@@ -37,9 +37,13 @@ class Prompts:
     @property
     def one_is_due(self) -> bool:
         """Never while Claude Code works: a dialog could come up under the keys, and Enter would answer it."""
+        return self.one_is_next and not self._turns.activity.is_occupied
+
+    @property
+    def one_is_next(self) -> bool:
+        """No turn is ahead of it."""
         turns = self._turns
-        between_turns = bool(turns.returned or self._waiting) and not (turns.current or turns.sent)
-        return (between_turns or turns.is_cut_off) and not turns.activity.is_occupied
+        return turns.is_cut_off or (bool(turns.returned or self._waiting) and not (turns.current or turns.sent))
 
     @property
     def one_may_join(self) -> bool:
@@ -79,6 +83,12 @@ class Prompts:
             prompt = prompt.as_text() if verdict is Verdict.TEXT else prompt
         self._observe(PromptSent(prompt))
         return prompt
+
+    def refuse_next(self, why: str) -> None:
+        """Answer the prompt that is next with an error. The session goes on."""
+        if self.one_is_next and not self._turns.is_cut_off:
+            prompt = self._turns.returned or self._frontend.next_prompt(self._waiting)
+            self._observe(PromptWithheld(prompt, "", Stop("refused", f"The message was not sent: {why}")))
 
     def _cannot_carry(self, prompt: Prompt) -> str | None:
         restored = "a document" if prompt.documents else prompt.is_disarmed and "client_composed with @ or /"

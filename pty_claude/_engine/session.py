@@ -21,7 +21,7 @@ from pty_claude._codec import Json
 from pty_claude._dialog import Dialog, Option
 from pty_claude._engine import observations as seen
 from pty_claude._engine import readiness, renewal
-from pty_claude._engine.attachment import Attachment
+from pty_claude._engine.attachment import Attachment, Windows
 from pty_claude._engine.bridge import Bridge
 from pty_claude._engine.dialogs import Dialogs
 from pty_claude._engine.feed import Feed
@@ -31,12 +31,14 @@ from pty_claude._engine.link import Link
 from pty_claude._engine.lookout import Lookout
 from pty_claude._engine.mode_switch import ModeSwitch
 from pty_claude._engine.opening import Opening
+from pty_claude._engine.person import Person
 from pty_claude._engine.program import Program
 from pty_claude._engine.prompts import Prompts
 from pty_claude._engine.replay import replay
 from pty_claude._engine.resumption import Resumption
 from pty_claude._engine.steering import Steering
 from pty_claude._engine.turns import Turns
+from pty_claude._engine.typist import Typist
 from pty_claude._engine.uptake import LONGEST_HOLD_S, Uptake, UptakeWatch
 from pty_claude._errors import ClaudeError, UsageError
 from pty_claude._events import Delta, Event, TurnEnded, TurnStarted
@@ -92,20 +94,24 @@ class Session:
             conditions,
         )
         link.on_prompt = launch.aftercare.hide_session
-        self._interrupts = Interrupts(program, turns, feed.observe, link, self._prompts, conditions)
+        self._person = person = Person(program, turns, link.permissions, conditions)
+        self._interrupts = Interrupts(program, turns, feed.observe, link, prompts, person, conditions)
         module, settings = (partial(self._on_hook, each) for each in (link.on_module, link.on_settings_hook))
         self._bridge = Bridge(module, settings, link.on_server, self._on_hook_error)
         self._lookout = lookout = Lookout(call.attended, call.skip_startup_dialogs, plan.hooks)
-        self._dialogs = Dialogs(self._program, lookout, self._link.permissions, frontend, conditions, self._restart)
-        self._mode_switch = ModeSwitch(program, turns, link, prompts, self._dialogs, conditions, feed.learn_mode)
+        self._dialogs = Dialogs(program, lookout, link.permissions, person, frontend, conditions, self._restart)
+        self._mode_switch = ModeSwitch(
+            program, turns, link, prompts, self._dialogs, person, conditions, feed.learn_mode
+        )
         self._resumption = Resumption(
             launch, program, turns, link, prompts, conditions, self._resume, lambda: feed.shell_folder
         )
+        self._typist = Typist(program, turns, prompts, person, conditions, self._box_is_taken, lambda: self.facts)
         self._steering = steering = Steering(program, turns, feed.observe, link, prompts, conditions)
         link.between_rounds = lambda: steering.join(self.facts)
         self._uptake = UptakeWatch()
         self._ended_before = 0  # turns, when this process was started
-        self._attached: set[Attachment] = set()
+        self._windows = Windows(program)
         self._loop = asyncio.get_running_loop()
         self._watcher = Watcher(self._look)
         self._timer: asyncio.TimerHandle | None = None
@@ -154,7 +160,7 @@ class Session:
 
     @property
     def attached(self) -> bool:
-        return bool(self._attached)
+        return bool(self._windows)
 
     @property
     def waiting(self) -> tuple[Prompt, ...]:
@@ -196,7 +202,7 @@ class Session:
     @property
     def may_restart(self) -> bool:
         """Whether a new process on the same conversation would have all that this one has."""
-        return not (self.working or self.attached) and self._resumption.loses_nothing
+        return not (self.working or self.attached or self._person.draft.exists) and self._resumption.loses_nothing
 
     @property
     def at_rest(self) -> bool:
@@ -358,7 +364,7 @@ class Session:
 
     def attach(self, show: Callable[[bytes], None]) -> Attachment:
         """Put a person at the screen. `show` gets all that Claude Code paints, until they detach."""
-        return Attachment(self._program, self._attached, show)
+        return self._windows.add(show, self._person.press)
 
     async def close(self, stop: Stop | None = None, hurried: bool = False) -> None:
         """End Claude Code and report the rest of its transcript. `stop` is why, if a turn may still be running.
@@ -387,7 +393,7 @@ class Session:
     # Feeding it prompts
 
     async def _serve(self) -> None:
-        launch, link, prompts = self._launch, self._link, self._prompts
+        launch, link = self._launch, self._link
         lists_plugins = launch.call.prints_events and launch.config.has_plugins
         listing = asyncio.ensure_future(in_thread(launch.inquiry.plugins)) if lists_plugins else None
         await self.until(lambda: self._program.keyboard.box_shown or self._turns.current)
@@ -423,17 +429,12 @@ class Session:
         self._ready = True
         self._feed.observe(seen.BecameReady())
         self._conditions.check()
-
-        def can_type() -> bool:
-            held = self._dialogs.block_the_box or self._interrupts.use_the_box or link.unmet_need
-            return prompts.one_is_due and not held and self._program.keyboard.box_shown
-
         while True:
-            await self.until(can_type)
-            async with prompts.typing:
-                if can_type() and (prompt := prompts.take(self.facts)):
-                    await self._program.keyboard.submit(prompt, await_echo=bool(servers))
+            await self._typist.enter_next(await_echo=bool(servers))
             self.recheck()
+
+    def _box_is_taken(self) -> bool:
+        return self._dialogs.block_the_box or self._interrupts.use_the_box or bool(self._link.unmet_need)
 
     async def _restart(self) -> None:
         turns = self._turns
@@ -462,8 +463,7 @@ class Session:
     # Watching it
 
     def _on_output(self, data: bytes) -> None:
-        for attachment in self._attached:
-            attachment.show(data)
+        self._windows.on_output(data)
         if not self._only_waits:
             self._look()
 
@@ -483,7 +483,7 @@ class Session:
     def _only_waits(self) -> bool:
         """In a long request or tool run, news comes by the files and the hooks. What is painted is the spinner."""
         busy = self._turns.activity is Activity.BUSY and self._launch.capabilities.reports_activity
-        pressing = self._dialogs.are_being_answered or self._prompts.typing.locked()
+        pressing = self._dialogs.are_being_answered or self._prompts.typing.locked() or self.attached
         return busy and not (pressing or self._closing) and self._turns.quiet_for(awake()) > _LONG_WORK_S
 
     def _look(self) -> None:
@@ -508,7 +508,7 @@ class Session:
                 self._conditions.fail(error)
         if self._timer:
             self._timer.cancel()
-        resting = self._ready and self._turns.activity.is_idle and not (self.working or self._closing or self._attached)
+        resting = self._ready and self._turns.activity.is_idle and not (self.working or self._closing or self.attached)
         tick = _RESTING_TICK_S if resting else _WAITING_TICK_S if self._only_waits else _TICK_S
         self._timer = self._loop.call_later(tick, self._look)
         self._conditions.check()
@@ -528,10 +528,25 @@ class Session:
             self._report.screen(program.terminal.display.text, turns.activity)
         if not turns.last:
             program.read_notices()
-        self._dialogs.look(turns.activity, self.attached, not (turns.last and self.at_rest), now)
+        self._person.look(self.dialog is not None, now)
+        self._windows.look(self._needs_full_size())
+        if not self._windows.await_repaint:
+            # What a person has left on the screen costs a waiting prompt an error, and not the session.
+            has_work = (
+                turns.running if program.keyboard.was_shared and self._ready else not (turns.last and self.at_rest)
+            )
+            self._dialogs.look(turns.activity, self.attached, has_work, self._prompts.one_is_next, now)
         unrecorded = turns.sent and self._ready and not (self._prompts.typing.locked() or turns.activity.is_occupied)
         if unrecorded and not self._steering.awaits_hooks:
             self._check_uptake(now)
+
+    def _needs_full_size(self) -> bool:
+        """Whether a dialog is open that we may have to read, and an attached window could cut it."""
+        if self.dialog or not self.attached:
+            return self.dialog is not None
+        keyboard = self._program.keyboard
+        is_asked = self._turns.activity is Activity.WAITING and not keyboard.box_shown
+        return (is_asked or keyboard.dialog is not None) and not self._person.panel
 
     def _check_uptake(self, now: float) -> None:
         program, keyboard = self._program, self._program.keyboard

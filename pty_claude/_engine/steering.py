@@ -38,6 +38,7 @@ class Steering:
         """An agent in the background may be asking for something, and a change of mode may be under way."""
         link = self._link
         taken = bool(link.guards.holds) or link.permissions.are_pending or self._prompts.typing.locked()
+        taken = taken or self._program.keyboard.was_shared  # the prompt then gets a turn of its own
         return self._program.keyboard.box_shown and not taken and self._turns.activity is not Activity.WAITING
 
     async def join(self, facts: Facts) -> None:

@@ -22,7 +22,6 @@ async def serve(session: Session, size: Json, reader: asyncio.StreamReader, writ
 
     attachment = session.attach(show)
     try:
-        writer.write(attachment.picture(size["columns"]))
         message = size
         while True:
             if "keys" in message:

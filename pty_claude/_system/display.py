@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import ClassVar
 
 import pyte
-from pyte.screens import Margins
+from pyte.screens import Char, Margins
 from wcwidth import wcwidth
 
 from pty_claude._system.escapes import EscapeFilter
@@ -49,6 +50,24 @@ class Display:
         self._screen.resize(rows, columns)
         self._screen.dirty.update(range(rows))
         self._rows = [""] * rows
+
+    def keep_colours(self, wanted: bool) -> None:
+        """Of what is painted from now on."""
+        if wanted != self._filter.keeps_colours:
+            self._filter.keeps_colours = wanted
+            self._screen.select_graphic_rendition()
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Rows and columns."""
+        return self._screen.lines, self._screen.columns
+
+    @property
+    def cells(self) -> list[Sequence[Char]]:
+        screen = self._screen
+        return [
+            [line[x] for x in range(screen.columns)] for line in map(screen.buffer.__getitem__, range(screen.lines))
+        ]
 
     @property
     def modes(self) -> dict[int, bool]:

@@ -51,12 +51,12 @@ def prompts(box):
 class Window:
     """A real terminal that runs a command, by default one of ours."""
 
-    def __init__(self, box, *arguments, columns=100, command=None):
+    def __init__(self, box, *arguments, columns=100, command=None, rows=30):
         env = {"TERM": "xterm-256color", **box.env}
         self.process = ptyprocess.PtyProcess.spawn(
-            [*map(str, command or box.command), *arguments], env=env, cwd=box.project, dimensions=(30, columns)
+            [*map(str, command or box.command), *arguments], env=env, cwd=box.project, dimensions=(rows, columns)
         )
-        self.display, self.written, self._has_ended = Display(30, columns), b"", False
+        self.display, self.written, self._has_ended = Display(rows, columns), b"", False
 
     def _read(self):
         while not self._has_ended and select.select([self.process.fd], [], [], 0)[0]:

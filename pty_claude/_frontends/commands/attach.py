@@ -14,12 +14,40 @@ import termios
 import tty
 
 from pty_claude._sessions import catalog, connection
+from pty_claude._system.escapes import ALTERNATE_SCREEN, EscapeFilter
 from pty_claude._system.lines import write_all
 
 # Ctrl+], also in the two forms that it takes after Claude Code has asked the terminal for richer key codes.
 _DETACH = re.compile(rb"\x1d|\x1b\[93;5u|\x1b\[27;5;93~")
-# Undo the modes that Claude Code sets: key codes, mouse, focus, paste, colours, the cursor and the second screen.
-_RESET = b"\x1b[<u\x1b[>4m\x1b[?1000;1002;1003;1004;1006;2004;2031l\x1b[0m\x1b[r\x1b[?1049l\x1b[?25h"
+# Undo the modes that Claude Code sets: key codes, mouse, focus, paste, colours, margins and the cursor.
+_RESET = b"\x1b[<u\x1b[>4m\x1b[?1000;1002;1003;1004;1006;2004;2026;2031l\x1b[0m\x1b[r\x1b[?25h"
+_LEAVE_SECOND_SCREEN = b"\x1b[?1049l"
+_BELOW_EVERYTHING = b"\x1b[9999;1H"
+
+
+class _Screen:
+    """Our terminal's. Claude Code paints on the shell's own screen or on the second, and can change between them."""
+
+    def __init__(self) -> None:
+        self._escapes = EscapeFilter()
+        self._is_first_painted = False
+
+    @property
+    def _is_on_second(self) -> bool:
+        return self._escapes.modes.get(ALTERNATE_SCREEN, False)
+
+    def show(self, output: bytes) -> bool:
+        """False if the terminal has gone."""
+        text = self._escapes.feed(output)
+        self._is_first_painted |= (bool(text) and not self._is_on_second) or _LEAVE_SECOND_SCREEN in output
+        return write_all(1, output)
+
+    def give_back(self) -> None:
+        """Leave the cursor where the shell writes over nothing. Resetting the margins sends it to the top."""
+        if self._is_on_second:
+            write_all(1, _RESET + _LEAVE_SECOND_SCREEN + (_BELOW_EVERYTHING if self._is_first_painted else b""))
+        elif self._is_first_painted:
+            write_all(1, _RESET + _BELOW_EVERYTHING)
 
 
 def _send(host: socket.socket, **message: object) -> None:
@@ -38,26 +66,26 @@ def run(session_id: str) -> int:
         signal.signal(signal.SIGWINCH, lambda *_: os.write(wake, b"."))
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the terminal is put back
         tty.setraw(0)
-        detached = False
+        screen, detached = _Screen(), False
         try:
             with contextlib.suppress(OSError):
                 _send(host, do="attach", **_size())
-                detached = _relay(host, resized)
+                detached = _relay(host, resized, screen)
         finally:
-            write_all(1, _RESET)
+            screen.give_back()
             termios.tcsetattr(0, termios.TCSADRAIN, saved)
     print(f"\nDetached; session {session_id} lives on." if detached else f"\nSession {session_id} was closed.")
     return 0
 
 
-def _relay(host: socket.socket, resized: int) -> bool:
+def _relay(host: socket.socket, resized: int, screen: _Screen) -> bool:
     """True if the user left, False if the session did."""
     while True:
         ready = select.select([0, resized, host.fileno()], [], [])[0]
         if resized in ready:
             os.read(resized, 64)
             _send(host, **_size())
-        if host.fileno() in ready and not ((output := host.recv(1 << 16)) and write_all(1, output)):
+        if host.fileno() in ready and not ((output := host.recv(1 << 16)) and screen.show(output)):
             return False
         if 0 in ready:
             pressed = os.read(0, 1 << 16)
