@@ -14,6 +14,10 @@ if TYPE_CHECKING:
 
 DOCUMENTS = "documents"  # in the run's folder
 
+LARGEST_IMAGE = 32 << 20  # bytes. In base64 it still fits a line of live input
+# Print mode tells the model so too, and adds the cause, which the input box keeps to itself.
+UNUSABLE_IMAGE = "[Image could not be processed: the file may be damaged, or use an encoding Claude Code cannot read.]"
+
 _QUIT_WORDS = frozenset(("exit", "quit", ":q", ":q!", ":wq", ":wq!"))
 _LONGEST_TYPED = 500  # somewhat above this, a burst of keys is taken for a paste
 # The smallest context window holds this much of any text. Past it, Claude Code may send an excerpt instead.
@@ -47,6 +51,7 @@ GO_ON = (
 
 class Image:
     def __init__(self, data: bytes, name: str) -> None:
+        _check_size(len(data), name)
         # The input box knows an image by the ending of its file name.
         ending = next((ending for ending, mark in _IMAGE_SIGNATURES.items() if re.match(mark, data)), None)
         if ending is None:
@@ -56,15 +61,23 @@ class Image:
 
     @classmethod
     def read(cls, path: str) -> Image:
+        from pty_claude._system import bounded
+
         try:
-            with open(path, "rb") as file:
-                return cls(file.read(), path)
+            return cls(bounded.read_file(path, LARGEST_IMAGE, f"the image {path}"), path)
         except OSError as error:
             raise UsageError(f"cannot read the image {path}: {error.strerror}") from None
 
     @classmethod
     def decode(cls, text: object) -> Image:
+        _check_size(len(str(text)) // 2, "an image block")  # the least that base64 in lines of any usual length holds
         return cls(_decoded(text, "an image block"), "an image block")
+
+
+def _check_size(size: int, name: str) -> None:
+    from pty_claude._system import bounded
+
+    bounded.check_size(size, LARGEST_IMAGE, name)
 
 
 class Document:

@@ -10,7 +10,7 @@ from pty_claude._claude import keys, screen
 from pty_claude._claude.capabilities import Capabilities
 from pty_claude._claude.config import Config
 from pty_claude._claude.debug_log import DebugLog
-from pty_claude._claude.prompt import DOCUMENTS, Image, Prompt, one_line
+from pty_claude._claude.prompt import DOCUMENTS, UNUSABLE_IMAGE, Image, Prompt, one_line
 from pty_claude._codec import utf8
 from pty_claude._dialog import Dialog, Option, TextField
 from pty_claude._errors import ClaudeError, UsageError
@@ -20,6 +20,7 @@ from pty_claude._system.run_folder import RunFolder
 from pty_claude._system.terminal import Terminal
 
 _REACTION_S = 20.0
+_SHRINKING_S = 300.0  # Claude Code works for many seconds on a large PNG, and longer on busy cores
 _CLOSING_S = 4.0
 _MODES_IN_CYCLE = 5
 _FILLER = "."  # no dialog acts on it
@@ -150,14 +151,14 @@ class Keyboard:
         if types:
             self.press(prompt.text.encode())
         else:
-            markers = [await self._attach(image) for image in prompt.images]
+            markers = await self._attach_images(prompt)
             # The space keeps a closing backslash or an open completion from taking the Enter. It is trimmed.
             text = " ".join([prompt.carried(), *markers]) + " "
-            before = self._terminal.display.cursor if markers and prompt.text.strip() else None
+            before = self.box_rows if prompt.images and prompt.text.strip() else None
             replaced = await self.replace_text(utf8(text))
-            if rescue and not markers:
+            if rescue and not prompt.images:
                 rescue(replaced)
-            await self.expect("the editor to return", lambda: self._terminal.display.cursor != before)
+            await self.expect("the editor to return", lambda: self.box_rows != before)
         await self.expect("the prompt to reach the input box", lambda: self._in_the_box)
         await self._catch_up()
         await self.expect("the prompt to stay in the input box", lambda: self._in_the_box)
@@ -211,17 +212,35 @@ class Keyboard:
     def _in_the_box(self) -> bool:
         return self.box_shown and not self.box_is_empty
 
-    async def _attach(self, image: Image) -> str:
-        """Pasting an image's path attaches it, and puts a marker in the box that must stay in the text."""
+    async def _attach_images(self, prompt: Prompt) -> list[str]:
+        """Gives their markers. The prompt gets a note for each that Claude Code cannot read."""
+        markers = [await self._attach(image) for image in prompt.images]
+        if unusable := markers.count(None):
+            prompt.text = "\n".join(filter(None, [prompt.text, *[UNUSABLE_IMAGE] * unusable]))
+            self._announce(prompt)
+        return list(filter(None, markers))
+
+    async def _attach(self, image: Image) -> str | None:
+        """Pasting an image's path attaches it, and puts a marker in the box that must stay in the text.
+
+        The path of one that cannot be read stays as text.
+        """
         self._images += 1
         path = self._folder.write(f"image-{self._images}.{image.ending}", image.data)
         before = screen.image_markers(*self._view)
         self.press(keys.paste(path))
-        await self.expect(
-            "Claude Code to attach an image", lambda: len(screen.image_markers(*self._view)) > len(before)
-        )
+
+        def new_markers() -> list[str]:
+            return [marker for marker in screen.image_markers(*self._view) if marker not in before]
+
+        def is_text() -> bool:
+            return os.path.basename(path) in "".join(row.strip() for row in self.box_rows)
+
+        if not await self._conditions.within(_SHRINKING_S, lambda: new_markers() or is_text()):
+            raise self.error("timed out waiting for Claude Code to attach an image")
+        marker = next(reversed(new_markers()), None)
         await self._catch_up()
-        return screen.image_markers(*self._view)[-1]
+        return marker
 
     def pass_on(self, pressed: bytes) -> None:
         """The keys of a person who is attached."""
