@@ -16,6 +16,7 @@ from pty_claude._system.clock import awake
 from pty_claude._system.conditions import Conditions
 
 _ORDER_S = 60.0
+_RETURN_S = 30.0
 _MISSING = "pty-claude's hooks module, which does not run in this Claude Code"
 
 
@@ -26,6 +27,7 @@ class Module:
         self._loss: str | None = None
         self._may_load_until = 0.0
         self._is_ready = self._is_broken = self._is_closing = False
+        self._ran_before = False  # in an earlier process of this session
         self._model: str | None = None
         self._effort: str | None = None
         self._replies = {True: 0, False: 0}  # being written: on the main thread, and in subagents
@@ -85,6 +87,11 @@ class Module:
         """Call this before refusing what only the module can do."""
         await self._conditions.pause(self._may_load_until - awake(), lambda: self.runs or self._is_broken)
 
+    async def wait_if_it_ran_before(self, has_failed: Callable[[], bool]) -> None:
+        """It is then late and not absent, and the model or the folder that the session has may depend on it."""
+        if self._ran_before:
+            await self._conditions.pause(_RETURN_S, lambda: self.runs or self._loss or has_failed())
+
     async def watch(self, load: str) -> None:
         """Never returns. It is cancelled when that copy hangs up."""
         try:
@@ -103,6 +110,7 @@ class Module:
 
     def expect_anew(self) -> None:
         """Another Claude Code has been started."""
+        self._ran_before |= self.runs
         self._load = self._loss = None
         self._is_ready = self._is_broken = self._is_closing = False
         self._replies = {True: 0, False: 0}

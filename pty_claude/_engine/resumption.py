@@ -6,7 +6,8 @@ A new process has the conversation, but not all that the old one kept in memory.
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable
+import contextlib
+from collections.abc import AsyncIterator, Awaitable, Callable
 
 from pty_claude._claude import changes
 from pty_claude._claude.call import Call
@@ -43,10 +44,36 @@ class Resumption:
         self._launch, self._program, self._turns, self._link = launch, program, turns, link
         self._prompts, self._conditions, self._resume = prompts, conditions, resume
         self._changing = asyncio.Lock()
+        self._is_replacing = False
+        self._users = 0  # of the process that runs
+
+    @contextlib.asynccontextmanager
+    async def same_process(self) -> AsyncIterator[None]:
+        """Wait until a new process has taken over, if one is on its way, and keep it from being replaced meanwhile."""
+        while self._is_replacing:
+            await self._conditions.until(lambda: not self._is_replacing)
+        self._users += 1
+        try:
+            yield
+        finally:
+            self._users -= 1
+            self._conditions.check()
+
+    @contextlib.asynccontextmanager
+    async def _replacing(self) -> AsyncIterator[None]:
+        while not self._is_between_turns():  # it can end between the wake-up and here
+            await self._conditions.until(self._is_between_turns)
+        self._is_replacing = True
+        try:
+            async with self._prompts.typing:
+                yield
+        finally:
+            self._is_replacing = False
+            self._conditions.check()
 
     def _is_between_turns(self) -> bool:
         turns = self._turns
-        is_free = not (turns.running or self._prompts.waiting or self._link.guards.holds)
+        is_free = not (turns.running or self._prompts.waiting or self._link.guards.holds or self._users)
         settled = not turns.last or turns.at_rest(awake()) or turns.has_background_tasks
         return is_free and settled and self._program.keyboard.mode is not None
 
@@ -89,27 +116,25 @@ class Resumption:
     async def make(self, change: Callable[[Call], None]) -> None:
         """Waits for the turns that are due. If it is refused, nothing has changed."""
         launch = self._launch
-        async with self._changing:
-            await self._conditions.until(self._is_between_turns)
-            async with self._prompts.typing:
-                folder = await self._folder_to_go_back_to()
-                if loss := self._loss():
-                    raise UsageError(f"{_NEEDS}, which would {loss}")
-                mode, conversation = self._program.keyboard.mode or "default", self._program.conversation
-                were_skipped = launch.settings_were_skipped
+        async with self._changing, self._replacing():
+            folder = await self._folder_to_go_back_to()
+            if loss := self._loss():
+                raise UsageError(f"{_NEEDS}, which would {loss}")
+            mode, conversation = self._program.keyboard.mode or "default", self._program.conversation
+            were_skipped = launch.settings_were_skipped
 
-                def in_the_same_mode(call: Call) -> None:
-                    changes.set_mode(call, mode, launch.plan.mode.may_bypass)
-                    change(call)
-                    call.servers_hidden = frozenset()  # the next process does not start them
+            def in_the_same_mode(call: Call) -> None:
+                changes.set_mode(call, mode, launch.plan.mode.may_bypass)
+                change(call)
+                call.servers_hidden = frozenset()  # the next process does not start them
 
-                launch.amend(in_the_same_mode, goes_on=bool(conversation))
-                try:
-                    await self._resume(conversation)
-                    if launch.settings_were_skipped and not were_skipped:
-                        raise ClaudeError("Claude Code has skipped the new settings, and the earlier ones with them")
-                    if folder:
-                        await self._link.module.order("enter", folder=folder)
-                except Exception as error:
-                    self._conditions.fail(error)
-                    raise
+            launch.amend(in_the_same_mode, goes_on=bool(conversation))
+            try:
+                await self._resume(conversation)
+                if launch.settings_were_skipped and not were_skipped:
+                    raise ClaudeError("Claude Code has skipped the new settings, and the earlier ones with them")
+                if folder:
+                    await self._link.module.order("enter", folder=folder)
+            except Exception as error:
+                self._conditions.fail(error)
+                raise

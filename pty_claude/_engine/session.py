@@ -304,26 +304,34 @@ class Session:
 
     async def check_model(self, model: str) -> None:
         """Raises if a hook or the settings forbid a switch to it."""
-        await self._link.module.wait_if_late()
-        await self._link.model_switch.check(model, self.facts.chosen_model)
+        async with self.same_process():
+            await self._link.module.wait_if_late()
+            await self._link.model_switch.check(model, self.facts.chosen_model)
 
     async def set_model(self, model: str) -> None:
         """For this process only. Claude Code's own /model would save it to the user's settings."""
-        await self.check_model(model)
-        self._link.module.use_model(None if model == "default" else model)
+        async with self.same_process():
+            await self.check_model(model)
+            self._link.module.use_model(None if model == "default" else model)
 
     async def set_effort(self, effort: str | None) -> None:
         """Likewise. None goes back to the one that it started with."""
-        await self._link.module.wait_if_late()
-        self._link.module.use_effort(effort)
+        async with self.same_process():
+            await self._link.module.wait_if_late()
+            self._link.module.use_effort(effort)
 
     async def set_mode(self, mode: str) -> None:
         """Returns early if a permission request is open, since whoever asks for the mode may hold its answer."""
-        await self._mode_switch.to(mode)
+        async with self.same_process():
+            await self._mode_switch.to(mode)
 
     async def resume_with(self, change: Callable[[Call], None]) -> None:
         """Go on in a new process, once the turns that are due have ended. Its prompts must be held back meanwhile."""
         await self._resumption.make(change)
+
+    def same_process(self) -> contextlib.AbstractAsyncContextManager[None]:
+        """Inside it, no resume is under way and none begins. So do not call `resume_with` there."""
+        return self._resumption.same_process()
 
     @property
     def can_hide_servers(self) -> bool:
@@ -332,9 +340,14 @@ class Session:
     async def hide_servers(self, names: frozenset[str]) -> None:
         """Keep the tools of those from the model, and of no others. The servers go on running."""
         prefixes = {name: tool_prefix(name) for name in names}
-        self._feed.learn(description_of(await self._link.module.order("hide servers", prefixes=prefixes)))
+        async with self.same_process():
+            self._feed.learn(description_of(await self._link.module.order("hide servers", prefixes=prefixes)))
 
     async def refresh_facts(self) -> None:
+        async with self.same_process():
+            await self._describe()
+
+    async def _describe(self) -> None:
         if self._link.module.runs:
             self._feed.learn(description_of(await self._link.module.order("describe")))
 
@@ -346,8 +359,9 @@ class Session:
 
     async def context_usage(self, detail: str) -> Json:
         """Claude Code's own breakdown."""
-        await self._link.module.wait_if_late()
-        return dict(await self._link.module.order("context", detail=detail))
+        async with self.same_process():
+            await self._link.module.wait_if_late()
+            return dict(await self._link.module.order("context", detail=detail))
 
     def name_prompt(self, row_id: str | None, names: list[str]) -> None:
         """Have a prompt stored under the caller's own id."""
@@ -403,6 +417,8 @@ class Session:
             return
         plan, capabilities, conditions = launch.plan, launch.capabilities, self._conditions
         starting_s = min(time.time() - launch.began, _LONGEST_START_S)
+        if plan.module:
+            await link.module.wait_if_it_ran_before(lambda: link.evidence.log.module_failed)
         await readiness.find_hooks(plan, starting_s, capabilities, link, conditions)
         log, connecting_s = self._program.log, launch.config.connecting_s
         servers = await readiness.await_servers(plan, log, connecting_s, capabilities, link.module, conditions)
@@ -416,7 +432,7 @@ class Session:
                 return
         if servers:  # the module, if it runs, described the session before their tools came
             with contextlib.suppress(ClaudeError):
-                await self.refresh_facts()
+                await self._describe()
         if self._program.substitution and not link.module.runs:  # the module would have undone it
             raise UsageError(
                 f"Claude Code has chosen another model than print mode would. {self._program.substitution}"

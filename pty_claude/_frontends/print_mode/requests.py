@@ -23,6 +23,8 @@ _REFUSED = {
 }
 # Each of these builds on what the last has left.
 _ONE_AT_A_TIME = ("set_model", "apply_flag_settings", "mcp_toggle", "mcp_reconnect", "mcp_set_servers")
+# These never take a resume, and their answers must not be put together from two processes.
+_OF_ONE_PROCESS = ("initialize", "list_models", "get_context_usage", "mcp_status", "rewind_files", "stop_task")
 _NO_BYPASS = (
     "Cannot set permission mode to bypassPermissions because the session was not launched with "
     "--dangerously-skip-permissions"
@@ -38,6 +40,9 @@ class Requests:
         self._login = asyncio.ensure_future(in_thread(launch.inquiry.login)) if self._call.is_initialized else None
 
     async def serve(self, request: Json) -> Json:
+        if request.get("subtype") in _OF_ONE_PROCESS:
+            async with self._session.same_process():
+                return await self._serve(request)
         if request.get("subtype") not in _ONE_AT_A_TIME:
             return await self._serve(request)
         if self._changing.locked():
@@ -88,7 +93,8 @@ class Requests:
                 return await self._set_servers(wanted)
             case {"subtype": "reload_plugins" | "reload_skills" | "reload_output_styles"}:
                 await self._resume(lambda call: control.add_plugins(call, request.get("add_plugins") or ()))
-                return await self._reloaded(str(subtype))
+                async with session.same_process():
+                    return await self._reloaded(str(subtype))
             case _ if why := _REFUSED.get(str(subtype)):
                 raise UsageError(f"Unsupported control request: {subtype}: {why}")
             case _:
@@ -145,20 +151,24 @@ class Requests:
 
     async def _set_model(self, model: str) -> None:
         """Only Claude Code knows which one the default is, and it says so by starting with it."""
-        if model == "default" and self._session.facts.chosen_model != model:
+        async with self._session.same_process():
+            chosen = self._session.facts.chosen_model
+        if model == "default" and chosen != model:
             await self._session.check_model(model)
             await self._resume(lambda call: changes.set_flag(call, "--model", model))
         await self._session.set_model(model)
 
     async def _set_mode(self, mode: str) -> None:
-        session, plan = self._session, self._launch.plan
+        session = self._session
+        async with session.same_process():
+            plan, before = self._launch.plan, session.permission_mode
         if mode not in changes.MODES:
             raise UsageError(f"there is no permission mode {mode}, only {', '.join(changes.MODES)}")
         if mode == "bypassPermissions" and not plan.mode.may_bypass:
             raise UsageError(_NO_BYPASS)
         if mode in plan.mode.reachable:
             await session.set_mode(mode)
-        elif mode != (before := session.permission_mode):
+        elif mode != before:
             with self._asking_nobody(mode == "dontAsk"):
                 self._refuse_a_deadlock()
                 if mode == "dontAsk" and session.working and before != "plan":  # for the rest of the turn
@@ -228,12 +238,22 @@ class Requests:
         return statuses
 
     async def _fault_of(self, name: str) -> str | None:
-        state = self._session.facts.servers.get(name, "not started. A policy may forbid it")
-        if state in ("connected", "pending") or name in self._call.servers_off:
-            return None
-        return str((await self._session.about_server(name)).get("error") or f"The MCP server {name} is {state}")
+        async with self._session.same_process():
+            state = self._session.facts.servers.get(name, "not started. A policy may forbid it")
+            if state in ("connected", "pending") or name in self._call.servers_off:
+                return None
+            return str((await self._session.about_server(name)).get("error") or f"The MCP server {name} is {state}")
 
     async def _switch_server(self, name: str, on: bool, anew: bool) -> None:
+        async with self._session.same_process():
+            needs_resume = await self._switch_without_resume(name, on, anew)
+        if needs_resume:
+            await self._resume(lambda call: changes.switch_server(call, name, on))
+        if fault := await self._fault_of(name):
+            raise ClaudeError(fault)
+
+    async def _switch_without_resume(self, name: str, on: bool, anew: bool) -> bool:
+        """Whether it is still to be done."""
         is_on = name not in self._call.servers_off
         if all(each["name"] != name for each in print_output.servers(self._session.facts)):
             raise UsageError(f"Server not found: {name}")
@@ -243,10 +263,8 @@ class Requests:
         if on != is_on and self._session.can_hide_servers and (is_on or is_hidden):
             changes.hide_server(self._call, name, not on)
             await self._session.hide_servers(self._call.servers_hidden)
-        elif anew or on != is_on:
-            await self._resume(lambda call: changes.switch_server(call, name, on))
-        if fault := await self._fault_of(name):
-            raise ClaudeError(fault)
+            return False
+        return anew or on != is_on
 
     async def _set_servers(self, wanted: Json) -> Json:
         errors, before = changes.faults_of_servers(wanted), changes.replaceable_servers(self._call)
