@@ -62,7 +62,7 @@ class Aftercare:
         }
 
     def _save(self) -> None:
-        self._folder.keep(_FILE, json.dumps(self._work).encode())
+        self._folder.keep_if_room(_FILE, json.dumps(self._work).encode())
 
     def _follow_clock(self) -> None:
         """If it has been set back, Claude Code stamps our prompts with an earlier time than we noted."""

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable
 from typing import NamedTuple
 
 from pty_claude._claude import tools
 from pty_claude._claude.config import hooks_in, truthy
+from pty_claude._claude.copies import Copy, copy_of
 from pty_claude._claude.deltas import Chunk, chunks_of
 from pty_claude._claude.description import Description, description_of
 from pty_claude._claude.hook_log import Mark
@@ -151,6 +153,10 @@ class Priced(NamedTuple):
     window: int | None
 
 
+class RowsCopied(NamedTuple):
+    copies: list[Copy]
+
+
 class TurnCompleted(NamedTuple):
     cost: float | None
     priced: list[Priced]
@@ -251,6 +257,7 @@ HookCall = (
     | CheckAsks
     | DecidingBegan
     | DecidingEnded
+    | RowsCopied
     | TurnCompleted
     | SessionStarted
     | SettingsChanged
@@ -317,6 +324,15 @@ def _priced(said: Json) -> Priced:
     return Priced(said["model"], usage, said["cost_usd"], max(0, said["duration_ms"]), said.get("context_window_size"))
 
 
+def _copies(said: Json) -> list[Copy]:
+    """One of another shape is left out. The gap shows, and nothing else depends on it."""
+    found = []
+    for each in said["copies"]:
+        with contextlib.suppress(LookupError, TypeError, AttributeError):
+            found.append(copy_of(each))
+    return found
+
+
 def _turn_completed(said: Json) -> TurnCompleted:
     whole = (each for each in said["priced"] if each.keys() >= {"model", "cost_usd", "duration_ms"})
     return TurnCompleted(said["cost"], list(map(_priced, whole)), tail_of(said["tail"]) if "tail" in said else None)
@@ -344,6 +360,7 @@ _FROM_MODULE: dict[str, Callable[[Json], HookCall]] = {
     "asking": lambda _: DecidingBegan(),
     "permission": lambda said: PermissionWanted(_request(said), by_module=True),
     "asked": lambda _: DecidingEnded(),
+    "copies": lambda said: RowsCopied(_copies(said)),
     "complete": _turn_completed,
 }
 _OF_AN_ELICITATION = ("mcp_server_name", "message", "mode", "url", "elicitation_id", "requested_schema")
@@ -363,8 +380,9 @@ _FROM_SETTINGS: dict[str, Callable[[Json], HookCall]] = {
 
 
 def from_module(channel: str, said: Json) -> list[HookCall]:
-    """Reports that need no answer come in batches."""
-    return [_from_module(*each) for each in (*said.get("earlier", ()), (channel, said))]
+    """Reports that need no answer come in batches, and any of those can bring copies of rows."""
+    copies = [("copies", said)] if said.get("copies") and channel != "copies" else []
+    return [_from_module(*each) for each in (*copies, *said.get("earlier", ()), (channel, said))]
 
 
 def mark_of(said: Json) -> Mark | None:

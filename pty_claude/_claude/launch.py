@@ -11,9 +11,11 @@ from pty_claude._claude.capabilities import Capabilities
 from pty_claude._claude.config import Config, GivenSettings, truthy
 from pty_claude._claude.files import entries, read_pipe
 from pty_claude._claude.inquiry import Inquiry
+from pty_claude._claude.lost_writes import LostWrites
 from pty_claude._claude.plan import Plan
 from pty_claude._claude.writer_lock import WriterLock
 from pty_claude._errors import ClaudeError, UsageError, WordedError
+from pty_claude._system import disks
 from pty_claude._system.child import Child
 from pty_claude._system.clock import Moment
 from pty_claude._system.locks import claim_number
@@ -45,6 +47,7 @@ class Launch:
         self.capabilities = Capabilities()
         self.standby: str | None = None  # whether one was used, and if not, why
         self.writer_lock = WriterLock()
+        self.lost_writes: LostWrites | None = None  # if the session was to be saved, and is not
         self._warnings: list[str] = []
         self.folder = RunFolder()
         try:
@@ -74,7 +77,9 @@ class Launch:
     def _find_room_for_records(self) -> str:
         """The folder in which Claude Code will keep its transcript and status file."""
         if not stand_in.is_read_only(self.config):
-            return self.config.dir
+            if not (code := disks.lack_of_room(self.config.project.folder)):
+                return self.config.dir
+            self.lost_writes = LostWrites(self.config.dir, code) if self.persists else None
         folder = stand_in.path_in(self.folder.path)
         self.resumed, self.persists = stand_in.for_read_only_home(self.config, folder, self.resumed), False
         return folder

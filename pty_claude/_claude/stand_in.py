@@ -46,7 +46,10 @@ def for_read_only_home(config: Config, stand_in: str, resumed: str | None) -> st
     """Gives its copy of the transcript that is `resumed`."""
     import shutil  # a call on a standby would notice it
 
-    _refuse_relative_rules(config, "cannot be written", "make the folder writable")
+    if is_read_only(config):
+        _refuse_relative_rules(config, "cannot be written", "make the folder writable")
+    else:
+        _refuse_relative_rules(config, "is on a full disk", "make room there")
     project = config.project.under(stand_in).folder
     os.makedirs(project)
     _link(os.path.join(config.project.folder, "memory"), os.path.join(project, "memory"))

@@ -10,7 +10,9 @@ from enum import Enum
 
 from pty_claude._claude.files import entries, read_object
 from pty_claude._codec import Json
-from pty_claude._system.clock import Moment
+from pty_claude._system.clock import Moment, awake
+
+_REWRITE_S = 3.0
 
 
 class Activity(Enum):
@@ -53,6 +55,7 @@ class StatusFile:
         self._pid, self._began, self._session_id = pid, began, session_id
         self._path = os.path.join(self.folder, f"{pid}.json")
         self._started: object = None  # when its writer did, which outlasts a change of session
+        self._empty_since: float | None = None
         self.last: Status | None = None
 
     @property
@@ -70,12 +73,14 @@ class StatusFile:
     def read(self, search: bool) -> Status | None:
         """`search` also looks for a claude that a wrapper started, whose pid is not our child's."""
         written = read_object(self._path)  # empty while it is being rewritten
+        self._empty_since = None if written else self._empty_since or awake()
+        stays_empty = self._empty_since and awake() - self._empty_since > _REWRITE_S  # as on a full disk
         started = written.get("startedAt", 0)
         if not self.last and started >= self._began.earliest() * 1000 - 1 and self._may_be_ours(written):
             self._started = started
         if started == self._started:
             self.last = status_of(written)
-        elif self.last and (written or not os.path.exists(self._path)):
+        elif self.last and (written or stays_empty or not os.path.exists(self._path)):
             self.last = replace(self.last, activity=None)  # what it last said must not stand for ever
         elif search and not self.last:
             for path in entries(self.folder):

@@ -27,6 +27,8 @@ from pty_claude._values import Facts
 if TYPE_CHECKING:
     from pty_claude._engine.report import Report
 
+_SILENT_S = 1.0
+
 
 class Feed:
     link: Link  # it reports here, so it is made afterwards
@@ -69,15 +71,34 @@ class Feed:
         activity = program.activity(bool(self._turns.current), now)
         awaits_headers = self._logs_limits and self.link.module.runs and not last_time
         read = self._quota.admit(program.read_rows(now, last_time), now, awaits_headers)
-        self._take(foresight.new(read), activity, report, last_time)
+        self._take(foresight.new(self.link.rescue.new(read)), activity, report, last_time)
         log = program.log if self._prints_from_log else None
         if program.transcript and not self.link.holds_rows and (foreseen := foresight.take(log)):
             if report:
                 report.note("module", "the turn's last rows")
-            self._take(foreseen, activity, None, last_time)
+            self._take(self.link.rescue.new(foreseen), activity, None, last_time)
+        self._rescue(activity, now, report, last_time)
+        if last_time:
+            program.room.conclude(program.transcript, self.link.rescue.rows_are_missing)
         if narrator and self._facts.session_id:
             self._emit(narrator.due(everything=last_time))
         self._mirror(last_time)
+
+    def _rescue(self, activity: Activity, now: float, report: Report | None, last_time: bool) -> None:
+        """Go on from the module's copies where the transcript cannot be written."""
+        program, rescue, turns = self._program, self.link.rescue, self._turns
+        is_silent = turns.running and not activity.is_occupied and turns.quiet_for(now) > _SILENT_S
+        is_suspect = rescue.is_overdue(now) or is_silent or (last_time and turns.running)
+        lack = program.room.look(program.transcript, now, at_once=last_time) if is_suspect else None
+        if is_suspect:
+            self.observe(seen.RoomChecked(lack))
+        if self.link.holds_rows and not last_time:
+            return
+        for recorded in rescue.take(now, bool(lack), last_time):
+            program.warn_of_lost_rows()
+            self._take(self.link.foresight.new([recorded]), activity, report, last_time)
+            if self.link.holds_rows and not last_time:
+                return
 
     def _take(self, new: list[Recorded], activity: Activity, report: Report | None, last_time: bool) -> None:
         narrator, deltas, rewording = self.narrator, self.link.deltas, self.link.rewording

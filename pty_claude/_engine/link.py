@@ -26,11 +26,13 @@ from pty_claude._engine.model_switch import ModelSwitch
 from pty_claude._engine.module import Module
 from pty_claude._engine.observations import ContentBegan, CostReported, Observation, ReplyEnded
 from pty_claude._engine.permissions import Permissions
+from pty_claude._engine.rescue import Rescue
 from pty_claude._engine.rewording import Rewording
 from pty_claude._engine.schedules import Schedules
 from pty_claude._engine.turns import Turns
 from pty_claude._errors import ClaudeError, UsageError
 from pty_claude._events import Delta, Event, Message, TurnEnded
+from pty_claude._system.clock import awake
 from pty_claude._system.conditions import Conditions
 from pty_claude._values import ToolCall
 
@@ -79,6 +81,7 @@ class Link:
         self.permissions = Permissions(call, cwd, turns, observe, self.module, frontend, evidence, conditions)
         self.deltas = Deltas(call.deltas, turns, self.module)
         self.foresight = Foresight(turns)
+        self.rescue = Rescue(turns)
         self.rewording = Rewording(call, self.module, evidence, self._callbacks.answer, conditions)
 
     def _new_turn(self) -> None:
@@ -228,6 +231,8 @@ class Link:
                 return await self._decide(call)
             case hook_calls.DecidingEnded():
                 self.permissions.hooks_ended()
+            case hook_calls.RowsCopied():
+                self.rescue.hear(call.copies, awake())
             case hook_calls.TurnCompleted():
                 self._complete_turn(call)
         return {}

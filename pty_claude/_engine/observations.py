@@ -54,6 +54,12 @@ class Exited(NamedTuple):
     stop: Stop | None = None
 
 
+class RoomChecked(NamedTuple):
+    """The transcript has fallen silent, and we have looked at its disk."""
+
+    lack: str | None  # in words for an error, if it is full
+
+
 class TimePassed:
     """Everything up to now has been observed."""
 
@@ -126,6 +132,7 @@ Observation = (
     | CostReported
     | ReplyEnded
     | Exited
+    | RoomChecked
     | TimePassed
     | PromptSent
     | PromptTakenBack

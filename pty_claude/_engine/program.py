@@ -21,6 +21,7 @@ from pty_claude._engine.follower import Follower
 from pty_claude._engine.keyboard import Keyboard
 from pty_claude._engine.lineage import Lineage
 from pty_claude._engine.observations import Recorded
+from pty_claude._engine.room import Room
 from pty_claude._errors import WordedError
 from pty_claude._system.conditions import Conditions
 from pty_claude._system.lines import Tail
@@ -40,8 +41,11 @@ class Program:
         self._launch, self._conditions, self._on_output = launch, conditions, on_output
         self._folder_checked_at = 0.0
         self._damage: object = None
+        self.room = Room(launch)
         self._warned: set[str] = set()  # a later process of the same session is not to say these again
         self._take_child()
+        if launch.lost_writes:
+            self.warn_of_lost_rows()
 
     def _take_child(self) -> None:
         launch, config = self._launch, self._launch.config
@@ -175,6 +179,12 @@ class Program:
             self._launch.writer_lock.hold(self.transcript if is_working else None)
         self._launch.aftercare.tidy_input_history()
 
+    def warn_of_lost_rows(self) -> None:
+        """A lasting session is told at once. Print mode tells at its end."""
+        warning = f"Warning: {(self._launch.lost_writes or self.room.lost_writes).message}"
+        if self._launch.call.attended and warning not in (*self._warned, *self._warnings):
+            self._warnings.append(warning)
+
     def take_warnings(self) -> list[str]:
         """What print mode would have said on stderr since the last call."""
         said = (screen.plain(line.decode(errors="replace")) for line in self._stderr.lines())
@@ -192,8 +202,9 @@ class Program:
 
     def read_status(self) -> Status | None:
         self._last_status = self._status.read(search=self.keyboard.box_shown) or self._last_status
-        if not self._last_status and self._follower.path and self.keyboard.box_shown:
-            self._last_status = Status(None, self._launch.session_id, None, None)  # another process has taken the file
+        if not self._last_status and (self._follower.path or self.room.lack) and self.keyboard.box_shown:
+            # Another process has taken the file, or there is no room for it.
+            self._last_status = Status(None, self._launch.session_id, None, None)
         if self._last_status:
             self._launch.capabilities.saw_status(self._last_status)
             self._note_for_aftercare(self._last_status)

@@ -25,7 +25,7 @@ from pty_claude._system.clock import seconds_of
 from pty_claude._values import INTERRUPTED, Cost, PermissionRequest, Stop, Turn
 
 _OPENERS_OF_OURS = (rows.PromptBlocked, rows.Compacted, rows.CommandOutput)  # where the prompt itself leaves no row
-_LOST_REPLY = Stop("failed", "Claude Code ended the turn without recording the model's reply")
+_LOST_REPLY = "Claude Code ended the turn without recording the model's reply"
 _TOO_LONG = Stop("too_long", "Prompt is too long")
 _RECOVERIES = 3  # from a dropped connection in one turn, as in print mode
 
@@ -66,6 +66,7 @@ class Turns:
         # Claude Code.
         self._activity = Activity.STARTING
         self._was_busy = False
+        self._lack_of_room: str | None = None
         self._changed_at = 0.0
         self._cost: Cost | None = None
         self._cost_reports = 0  # that no turn has used up
@@ -100,6 +101,8 @@ class Turns:
                 if activity is not self._activity:
                     self._activity, self._changed_at = activity, now
                 self._was_busy |= activity is Activity.BUSY and self.running
+            case seen.RoomChecked(lack):
+                self._lack_of_room = lack
             case seen.BecameReady():
                 self._changed_at = now
             case seen.StopRequested(stop):
@@ -432,6 +435,10 @@ class Turns:
 
     # Ending
 
+    @property
+    def _lost_reply(self) -> Stop:
+        return Stop("failed", f"{_LOST_REPLY}: {self._lack_of_room}" if self._lack_of_room else _LOST_REPLY)
+
     def _end_if_quiet(self, now: float) -> list[Event]:
         if not self._turn:
             return self._end_unrecorded(now)
@@ -450,7 +457,7 @@ class Turns:
         if ending.quiet_s is not None and not (idle and self.quiet_for(now) >= ending.quiet_s):
             return []
         if ending.is_failure:
-            self._stop = _LOST_REPLY
+            self._stop = self._lost_reply
         return self._end(now)
 
     def _end_unrecorded(self, now: float) -> list[Event]:
@@ -474,7 +481,7 @@ class Turns:
         if is_callers and self._state is State.CLOSED and turn.stop_reason == "end_turn":
             stop = None  # it came too late
         if not stop and turn.ticket is not None and turn_states.owes_reply(self._state):
-            stop = _LOST_REPLY  # an exit, or the next turn, has come in the reply's place
+            stop = self._lost_reply  # an exit, or the next turn, has come in the reply's place
         times = {**turn.times, "content": self._content_at} if self._content_at else turn.times
         turn = replace(turn, stop=turn.stop or stop, ended=now, structured=self._structured, times=times)
         unchecked = (tool or (turn.denials[-1].name if turn.denials else "a tool") for tool in self._unchecked)

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import os
 
+from pty_claude._system import disks
 from pty_claude._system.locks import NoLocksError
 from pty_claude._system.locks import try_lock as try_lock
 
@@ -15,14 +17,24 @@ if TYPE_CHECKING:
 _PREFIX = "pty-claude-run-"
 _DISCARD = "discard"
 _WAS_LOCKED = "locked"  # it says where the pid in the folder's name is valid
+_SPARE_PARENTS = ("/var/tmp", "/dev/shm")
+_NO_PROGRAMS = getattr(os, "ST_NOEXEC", 0)  # our editor is a script in the folder
+_ROOM = 1 << 20
 _LONGEST_PARENT = 60  # a socket's whole path has about 100 bytes
 
 
 def _parent() -> str:
+    """The first fit place that has room. We need some although print mode may not, so a full one is passed over."""
+    fit = [folder for folder in (os.path.abspath(os.environ.get("TMPDIR") or "/tmp"), "/tmp") if _is_fit(folder)]
+    spare = (folder for folder in _SPARE_PARENTS if _is_fit(folder) and not os.statvfs(folder).f_flag & _NO_PROGRAMS)
+    roomy = (folder for folder in itertools.chain(fit, spare) if not disks.lack_of_room(folder, _ROOM))
+    return next(roomy, fit[0] if fit else "/tmp")
+
+
+def _is_fit(folder: str) -> bool:
     """The path ends up in a socket address and in $VISUAL, which is split at spaces."""
-    chosen = os.path.abspath(os.environ.get("TMPDIR") or "/tmp")
-    plain = chosen.isascii() and all(c.isalnum() or c in "/._-+" for c in chosen)
-    return chosen if plain and len(chosen) <= _LONGEST_PARENT and os.access(chosen, os.W_OK) else "/tmp"
+    plain = folder.isascii() and all(c.isalnum() or c in "/._-+" for c in folder)
+    return plain and len(folder) <= _LONGEST_PARENT and os.access(folder, os.W_OK)
 
 
 def _our_pid_space() -> bytes:
@@ -38,12 +50,17 @@ class RunFolder:
 
     def __init__(self) -> None:
         self.path = os.path.join(_parent(), f"{_PREFIX}{os.getpid()}-{os.urandom(4).hex()}")
-        os.mkdir(self.path, 0o700)
         self._locks: dict[str, int] = {}
         self._kept: dict[str, bytes] = {}
-        self._lock(self.path)
-        self.keep(_WAS_LOCKED, _our_pid_space())
-        self._lock(os.path.join(self.path, _WAS_LOCKED))
+        self._unwritten: set[str] = set()  # of those
+        try:
+            os.mkdir(self.path, 0o700)
+            self._lock(self.path)
+            self.keep(_WAS_LOCKED, _our_pid_space())
+            self._lock(os.path.join(self.path, _WAS_LOCKED))
+        except OSError as error:
+            delete(self.path)
+            raise disks.named(error, self.path) from None
 
     def _lock(self, path: str) -> None:
         with contextlib.suppress(NoLocksError):
@@ -57,19 +74,32 @@ class RunFolder:
 
     def write(self, name: str, data: bytes) -> str:
         path = os.path.join(self.path, name)
-        os.makedirs(self.path, 0o700, exist_ok=True)  # a cleaner may have taken it
-        os.makedirs(os.path.dirname(path), exist_ok=True)
-        with open(path, "wb") as file:
-            file.write(data)
+        try:
+            os.makedirs(self.path, 0o700, exist_ok=True)  # a cleaner may have taken it
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            with open(path, "wb") as file:
+                file.write(data)
+        except OSError as error:
+            raise disks.named(error, path) from None
         return path
 
     def keep(self, name: str, data: bytes) -> None:
         """Write a file that `restore` puts back, and that a kill never leaves half written."""
         self._kept[name] = data
         os.replace(self.write(f"{name}.new", data), os.path.join(self.path, name))
+        self._unwritten.discard(name)
+
+    def keep_if_room(self, name: str, data: bytes) -> None:
+        """The same, for a file that matters only if we are killed. The work must not end for want of it."""
+        try:
+            self.keep(name, data)
+        except disks.DiskFullError:
+            if not os.path.exists(os.path.join(self.path, name)):
+                self._unwritten.add(name)
 
     def missing(self) -> list[str]:
-        return [name for name in self._kept if not os.path.exists(os.path.join(self.path, name))]
+        written = (name for name in self._kept if name not in self._unwritten)
+        return [name for name in written if not os.path.exists(os.path.join(self.path, name))]
 
     def restore(self) -> None:
         """Undo the work of a cleaner of temporary files."""
@@ -87,13 +117,12 @@ class RunFolder:
 
     def discard_too(self, *paths: str) -> None:
         """Have these removed with the folder, by whichever run does that."""
-        self.keep(_DISCARD, self._kept.get(_DISCARD, b"") + b"".join(os.fsencode(path) + b"\0" for path in paths))
+        listed = self._kept.get(_DISCARD, b"") + b"".join(os.fsencode(path) + b"\0" for path in paths)
+        self.keep_if_room(_DISCARD, listed)
 
     def remove(self) -> None:
-        with contextlib.suppress(OSError):
-            self.restore()  # for the list of what goes with it
         self._unlock(os.path.join(self.path, _WAS_LOCKED))  # NFS cannot remove a file that is open
-        _remove(self.path)
+        _remove(self.path, self._kept.get(_DISCARD, b""))
 
     def others(self) -> list[str]:
         """The folders of this user's other runs, whether or not those have ended."""
@@ -111,7 +140,7 @@ def clear_if_abandoned(folder: str, finish: Callable[[str], bool]) -> None:
     # On an error, another run has cleared it, or the name is not one of ours.
     with contextlib.suppress(OSError, ValueError), contextlib.ExitStack() as held:
         if not _may_be_new(folder) and _take_over(folder, held) and finish(folder):
-            _remove(folder)
+            _remove(folder, _discards_of(folder))
 
 
 def _take_over(folder: str, held: contextlib.ExitStack) -> bool:
@@ -169,10 +198,13 @@ def delete(path: str) -> None:
         shutil.rmtree(path, ignore_errors=True)
 
 
-def _remove(folder: str) -> None:
-    listing = os.path.join(folder, _DISCARD)
-    if os.path.exists(listing):
-        with open(listing, "rb") as file:
-            for path in map(os.fsdecode, file.read().split(b"\0")[:-1]):
-                delete(path)
+def _discards_of(folder: str) -> bytes:
+    with contextlib.suppress(FileNotFoundError), open(os.path.join(folder, _DISCARD), "rb") as file:
+        return file.read()
+    return b""
+
+
+def _remove(folder: str, discards: bytes) -> None:
+    for path in map(os.fsdecode, discards.split(b"\0")[:-1]):
+        delete(path)
     delete(folder)

@@ -8,6 +8,7 @@ import signal
 import time
 from collections.abc import Awaitable, Callable
 
+from pty_claude._claude import print_output
 from pty_claude._claude.launch import Launch
 from pty_claude._engine.session import Frontend, Session
 from pty_claude._errors import TIMED_OUT, ClaudeError, PtyClaudeError
@@ -15,6 +16,7 @@ from pty_claude._events import Event, Message, Notice, Stored, TurnEnded, TurnSt
 from pty_claude._frontends.print_mode import printer
 from pty_claude._frontends.print_mode.events import Events
 from pty_claude._frontends.print_mode.signals import SIGNALS, Signalled, raise_on_signals
+from pty_claude._system import disks
 from pty_claude._system.clock import awake
 from pty_claude._system.spool import Spool
 from pty_claude._values import Facts, Turn
@@ -45,11 +47,22 @@ class Run(Frontend):
             code = self.printer.conclude(cause, unfinished, self.session.cost)
             if code < 128:
                 self.tell_state(is_over=True)
+                code = max(code, self._tell_of_lost_writes())
             if spool and code < 128:
                 spool.flush()
         except Signalled as late:
             return TIMED_OUT if late.number == signal.SIGALRM else 128 + late.number
         return self.printer.exit_code(code)
+
+    def _tell_of_lost_writes(self) -> int:
+        """Gives the least exit code. As in print mode, a stream has an event in its place."""
+        if not (lost := self.launch.lost_writes):
+            return 0
+        printer.warn(f"Error: {lost.message}")
+        if self.printer.streams:
+            notice = Notice("session_writes_lost", lost.fields(self.facts.session_id))
+            self.printer.event(print_output.notice(notice, self.facts))
+        return int(not self.printer.streams)
 
     async def _run(self) -> tuple[printer.Cause, bool]:
         loop = asyncio.get_running_loop()
@@ -73,6 +86,7 @@ class Run(Frontend):
         cause = causes[0] if work.cancelled() else error if isinstance(error, Exception) else None
         before = session.last_turn
         out_of_time = cause == signal.SIGALRM or isinstance(cause, printer.SilenceError)
+        full = self._full_disks() if isinstance(cause, Exception) or session.prompt_is_unrecorded else []
         await session.close(self.printer.stop_for(cause), hurried=out_of_time)
         if error and not isinstance(error, PtyClaudeError | OSError):
             raise error
@@ -81,10 +95,18 @@ class Run(Frontend):
         last = session.last_turn
         if cause is None and not (last or self.call.live):
             cause = ClaudeError("Claude Code went idle without an answer")
+        if type(cause) is ClaudeError and full:
+            first, newline, rest = str(cause).partition("\n")
+            cause = ClaudeError(f"{first.rstrip('.:')} ({'; '.join(full)}){newline}{rest}")
         if cause not in (signal.SIGTERM, signal.SIGHUP):
             self.release_results()
         told = last is not before and last and last.stop
         return cause, not told and (cause != signal.SIGINT or not self.call.live or session.working)
+
+    def _full_disks(self) -> list[str]:
+        """Claude Code says nothing of a write that fails. Ask before our folder is removed, which makes room."""
+        folders = (self.launch.config.project.under(self.launch.records).folder, self.launch.folder.path)
+        return [disks.full_disk(folder) for folder in folders if disks.lack_of_room(folder)]
 
     async def _work(self) -> None:
         await self.session.start()

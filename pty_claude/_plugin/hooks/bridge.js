@@ -38,7 +38,7 @@ async function ask($, name, payload) {
 
 // Claude Code paints whenever a hook waits, so a report that needs no answer is not waited for.
 function tell($, name, payload) {
-  const [path, body] = message(name, { ...payload, earlier: untold.splice(0) });
+  const [path, body] = message(name, { ...payload, earlier: untold.splice(0), copies: takeCopies() });
   if (express && name === "complete" && underWay === 0) {
     $.process.send({ token: express, text: `${path} ${body}\n` }).catch(() => {});
   }

@@ -141,6 +141,7 @@ export function register(on) {
   registerDescribing(on);
   registerContext(on);
   registerForesight(on);
+  registerCopies(on);
   registerDisplay(on);
   registerOffers(on, isHidden);
 
@@ -221,6 +222,7 @@ export function register(on) {
     const stream = next({ ...e, ...(verdict.model && { model: verdict.model }), ...(effort && { effort }) });
     if (main) onlySpeaks = true;
     if (main) sentAt = times.sent;
+    if (main) beginReplyCopy();
     let result, stopRecording, stopReason; // the result of an empty reply has no reason
     try {
       for await (const chunk of stream) {
@@ -243,6 +245,7 @@ export function register(on) {
     } finally {
       times.ended = Date.now();
       if (main) onlySpeaks = false;
+      if (main) endReplyCopy($, result?.usage, result && stopReason);
       await stopLogging?.();
       await stopRecording?.();
       await sending;

@@ -1,0 +1,28 @@
+"""How print mode tells that a transcript could not be written in full."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from pty_claude._codec import Json
+
+_CAUSES = {"ENOSPC": "the disk is full", "EDQUOT": "the disk quota is used up"}
+
+
+class LostWrites:
+    def __init__(self, config_dir: str, code: str | None) -> None:
+        """`code` is the error's name. None if the disk had room again when we looked."""
+        self._config_dir, self._code = config_dir, code
+
+    @property
+    def message(self) -> str:
+        cause = f" because {_CAUSES[self._code]} ({self._code})" if self._code else ""
+        advice = " Free up space on that disk before the next run." if self._code else ""
+        return (
+            f"Claude Code could not save all of this session's transcript under {self._config_dir}{cause}. "
+            f"If you resume this session, part of the conversation may be missing.{advice}"
+        )
+
+    def fields(self, session_id: str | None) -> Json:
+        """Of the `session_writes_lost` event."""
+        return {"error_code": self._code, "lost": ["transcript"], "transcript_session_ids": [session_id]}

@@ -1,0 +1,142 @@
+"""A home or a temporary folder whose disk is full, from the start or from the middle of a call."""
+
+import json
+import sys
+
+import pytest
+
+from pty_claude._testing.model import USAGE, Reply, thought, use
+from tests import faults
+from tests.harness import JSON, LIVE, STREAM, by_block, deltas, hook, lines, turn
+from tests.machine import needs_namespaces
+
+pytestmark = needs_namespaces
+needs_module = pytest.mark.needs("hooks_module")
+BASH = "--allowedTools=Bash"
+LONG = "word " * 2000 + "end"  # more than the room in a file's last block
+
+
+def fills_at(box, event, *folders):
+    """Has a hook at that event fill those folders' disks."""
+    fill = faults.on_small_disks(box, *folders or [box.path("~/.claude")])
+    box.write(".claude/settings.json", hook(event, fill))
+
+
+def tells_of_the_loss(box, stderr):
+    return f"under {box.home}/.claude because the disk is full (ENOSPC)" in stderr
+
+
+def conversation(events):
+    said = (event for event in by_block(events) if event["type"] in ("assistant", "user"))
+    blocks = (block for event in said for block in event["message"]["content"])
+    return [block.get("text") or block["type"] for block in blocks]
+
+
+@needs_module
+@pytest.mark.parametrize("event", ["UserPromptSubmit", "PreToolUse", "PostToolUse"])
+def test_the_turn_is_told_whole(box, event):
+    fills_at(box, event)
+    box.script(
+        Reply(LONG, use("Bash", command="echo one")),
+        Reply(use("Write", file_path="denied", content=LONG)),
+        Reply(thought("hm"), LONG),
+    )
+    done = box.run("-p", "go", BASH, *STREAM)
+    *events, result, loss = lines(done.stdout)
+    assert conversation(events) == [LONG, *["tool_use", "tool_result"] * 2, "thinking", LONG]
+    assert (done.returncode, result["result"], result["num_turns"], result["stop_reason"]) == (0, LONG, 3, "end_turn")
+    assert result["usage"]["output_tokens"] == 3 * USAGE["output_tokens"]
+    assert result["total_cost_usd"] > 0
+    assert [denial["tool_name"] for denial in result["permission_denials"]] == ["Write"]
+    assert events[-1]["message"]["id"] is None
+    assert (loss["subtype"], tells_of_the_loss(box, done.stderr)) == ("session_writes_lost", True)
+
+
+@needs_module
+@pytest.mark.since("2.1.358")
+@pytest.mark.parametrize("flags", [[], STREAM, ["--no-session-persistence"]], ids=["text", "stream", "unsaved"])
+@pytest.mark.parametrize("from_the_start", [False, True])
+def test_the_loss_is_told_as_in_print_mode(box, from_the_start, flags):
+    fills_at(box, "PostToolUse")
+    faults.on_small_disks(box, box.path("~/.claude"), full=from_the_start)
+    told = []
+    for run in (box.oracle, box.run):
+        box.script(Reply(use("Bash", command="true")), Reply(LONG))
+        done = run("go", BASH, *flags)
+        last = lines(done.stdout)[-1] if flags == STREAM else {}
+        told.append((done.returncode, done.stderr, (sorted(last), last["error_code"]) if last else done.stdout))
+    assert told[0] == told[1]
+
+
+@needs_module
+@pytest.mark.parametrize("answer", [LONG, "é" * 600_000], ids=["long", "huge"])
+def test_a_plain_first_answer(box, answer):
+    fills_at(box, "UserPromptSubmit")
+    box.script(Reply(answer))
+    done = box.run("-p", "go")
+    assert (done.returncode, done.stdout == answer + "\n") == (1, True)
+
+
+@needs_module
+def test_later_turns_with_their_deltas_and_after_there_is_room_again(box):
+    fills_at(box, "PreToolUse")
+    box.script(
+        Reply(use("Bash", command="true")),
+        Reply(LONG),
+        Reply("second"),
+        Reply(status=401, when="fail"),
+        Reply(status=401, when="fail"),
+    )
+    running = box.start("-p", *LIVE, BASH, "--include-partial-messages")
+    assert [turn(running, text)["result"] for text in ("go", "more")] == [LONG, "second"]
+    assert "".join(deltas(running.seen, "text")) == LONG + "second"
+    assert turn(running, "fail")["terminal_reason"] == "api_error"
+    box.path(f"/proc/{running.process.pid}/root{box.home}/.claude/filler").unlink()
+    assert [turn(running, text)["result"] for text in ("again", "last")] == ["OK", "OK"]
+    assert conversation(running.seen).count("OK") == 2
+    assert running.finish()[0] == 0
+
+
+@needs_module
+def test_a_disk_that_was_full_only_for_a_moment(box):
+    fill = faults.on_small_disks(box, box.path("~/.claude"))
+    hooks = hook("PostToolUse", fill)["hooks"] | hook("Stop", "sleep 0.3; rm ~/.claude/filler")["hooks"]
+    box.write(".claude/settings.json", {"hooks": hooks})
+    box.script(Reply(use("Bash", command="true")), Reply(LONG))
+    assert box.run("-p", "go", BASH).stdout == LONG + "\n"
+
+
+def test_without_the_module_the_error_names_the_disk(box):
+    box.write(".claude/settings.json", {"disableAllHooks": True})
+    fill = faults.on_small_disks(box, box.path("~/.claude"))
+    box.script(Reply(use("Bash", command=f"sleep 0.3; sh {box.write('fill', fill)}")), Reply(LONG))
+    result = json.loads(box.run("-p", "go", BASH, *JSON).stdout)
+    assert result["is_error"]
+    assert f"the disk at {box.home}/.claude is full" in result["errors"][0]
+    assert f"{box.home}/.claude/projects/" in result["errors"][0]
+
+
+def test_with_no_room_anywhere_the_error_names_the_disk(box):
+    faults.on_small_disks(box, box.tmp, full=True)
+    no_other_place = f"from pty_claude._system import run_folder as r; r._is_fit = lambda each: each == '{box.tmp}'"
+    done = box.execute([sys.executable, "-c", f"{no_other_place}; from pty_claude._cli import main; main()", "go"])
+    assert (done.returncode, done.stdout) == (1, "")
+    assert f"the disk at {box.tmp} is full" in done.stderr
+
+
+def test_a_temporary_folder_that_is_full_from_the_start(box):
+    faults.on_small_disks(box, box.tmp, full=True)
+    done = box.run("-p", "go")
+    assert (done.returncode, done.stdout, done.stderr) == (0, "OK\n", "")
+
+
+@needs_module
+@pytest.mark.parametrize("folders", [["../tmp"], ["../tmp", "~/.claude"]], ids=["alone", "with the home"])
+@pytest.mark.parametrize("event", ["UserPromptSubmit", "PostToolUse"])
+def test_a_temporary_folder_that_fills_up(box, event, folders):
+    fills_at(box, event, *map(box.path, folders))
+    box.script(Reply(use("Read", file_path=str(box.write("file", "text")))), Reply(LONG))
+    done = box.run("-p", "go", *STREAM)
+    assert (done.returncode, [event["result"] for event in lines(done.stdout) if "result" in event]) == (0, [LONG]), (
+        done.stderr
+    )
