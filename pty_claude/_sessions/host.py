@@ -40,6 +40,7 @@ class Host(Frontend):
         self._asked = asyncio.Event()
         self._used_at = time.monotonic()
         self._closing: str | None = None  # why
+        self._write_error: OSError | None = None
 
     def to_the_end(self) -> None:
         asyncio.new_event_loop().run_until_complete(self._run())
@@ -61,7 +62,8 @@ class Host(Frontend):
             await session.until(lambda: self._is_over(idle_s))
         except Exception as error:
             failure = error
-            traceback.print_exception(error)  # to host.log
+            with contextlib.suppress(OSError):
+                traceback.print_exception(error)  # to host.log
             if self._never_was_a_session:  # whoever hears of the failure may try again at once, under the same name
                 with contextlib.suppress(FileNotFoundError):
                     os.unlink(self._entry.path("name"))
@@ -89,7 +91,8 @@ class Host(Frontend):
         why = f"closed {self._closing}: {failure}" if failure else f"closed {self._closing}."
         if self._has_its_folder:
             self._jobs.abandon(why)
-            outside.note_missed_input(self._entry, self._recipe)
+            with contextlib.suppress(OSError):
+                outside.note_missed_input(self._entry, self._recipe)
         if not failure:
             self._jobs.tell({"type": "system", "text": f"The session was {why}"})
         elif not was_told:
@@ -106,6 +109,9 @@ class Host(Frontend):
             self._used_at = time.monotonic()
         if not self._has_its_folder:  # no client could find us again
             self._closing = self._closing or "because its folder was removed"
+        elif self._write_error and (self._session.dialog or not self._jobs.running):  # or `wait` would never end
+            cause = f"because {self._entry.folder} cannot be written: {self._write_error.strerror}"
+            self._closing = self._closing or cause
         elif 0 < idle_s < time.monotonic() - self._used_at:
             self._closing = self._closing or "because it was idle"
         return bool(self._closing)
@@ -131,8 +137,12 @@ class Host(Frontend):
             "context": self._context(),
         }
         if self._has_its_folder:
-            with contextlib.suppress(FileNotFoundError):  # it is being removed
+            try:
+                self._jobs.store()  # first, since readers take the state to follow from the events and the queue
                 self._hosting.publish(live)
+                self._write_error = None
+            except OSError as error:  # the disk is full, or the folder is being removed
+                self._write_error = error
 
     def _context(self) -> Json | None:
         """How full the model's context was at the last reply, if both numbers are known."""

@@ -14,7 +14,7 @@ from pty_claude._claude.launch import Launch
 from pty_claude._errors import PtyClaudeError, UsageError
 from pty_claude._sessions import digest, outside
 from pty_claude._sessions.recipe import call_for, idle_seconds
-from pty_claude._sessions.registry import Entry
+from pty_claude._sessions.registry import Entry, write_atomically
 
 
 def _was_answered(entry: Entry) -> bool:
@@ -31,6 +31,7 @@ def _launch(entry: Entry) -> Launch:
     except OSError as error:
         raise UsageError(f"the session's folder {recipe['cwd']}: {error.strerror}") from None
     os.environ["PWD"] = recipe["cwd"]
+    write_atomically(entry.path("live.json"), b"{}", durable=False)  # on a full disk, our client can still be told
     outside.make_ready_for_host(entry)
     # The session needs its id before a start-up dialog is answered, so here it is we who choose it.
     spoken = history.find(config_dir(os.environ), recipe["claudeSessionId"], recipe["cwd"])
@@ -53,14 +54,17 @@ def main(session_id: str, lock: str) -> None:
     entry = Entry(session_id)
     try:
         launch = _launch(entry)
-    except (PtyClaudeError, OSError) as error:
-        if not os.path.getsize(entry.journal):
-            shutil.rmtree(entry.folder)  # it never was a session
-        os.write(1, json.dumps({"kind": type(error).__name__, "message": str(error)}).encode())
-        os._exit(1)
-    from pty_claude._sessions.host import Host
+        from pty_claude._sessions.host import Host
 
-    Host(entry, launch, int(lock)).to_the_end()
+        host = Host(entry, launch, int(lock))
+    except (PtyClaudeError, OSError) as error:
+        if not (os.path.getsize(entry.journal) or os.path.exists(entry.path("queue.json"))):
+            shutil.rmtree(entry.folder)  # it never was a session
+        names_no_file = isinstance(error, OSError) and not error.filename  # as a write to a full disk
+        message = f"session {entry.id} cannot start in {entry.folder}: {error}" if names_no_file else str(error)
+        os.write(1, json.dumps({"kind": type(error).__name__, "message": message}).encode())
+        os._exit(1)
+    host.to_the_end()
     os._exit(0)
 
 

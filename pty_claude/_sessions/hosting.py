@@ -70,8 +70,8 @@ class Hosting:
     def publish(self, state: Json) -> None:
         live = {"socket": self._socket, "pid": os.getpid(), **state}
         if live != self._published:
-            self._published = live
             write_atomically(self._folder.path("live.json"), dumps(live), durable=False)
+            self._published = live
 
     async def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with contextlib.suppress(ConnectionError), contextlib.closing(writer):

@@ -45,6 +45,7 @@ class Jobs:
         self._queue, self.questions = PromptQueue(entry), Questions()
         self.running: Job | None = None
         self._answered_before_last_prompt = 0
+        self._queue_is_unsaved = False
         self._selecting = asyncio.Lock()
 
     # From the engine
@@ -79,25 +80,38 @@ class Jobs:
             elif each["type"] == "turn_end" and self.running:
                 self._finish(self.running, each, is_closing)
 
+    def store(self) -> None:
+        """Write what a full disk has held up, or raise."""
+        self._journal.flush()
+        if self._queue_is_unsaved:
+            self._queue.save()
+            self._queue_is_unsaved = False
+
+    def _save_soon(self) -> None:
+        """A turn that runs is paid for, so a full disk does not stop it."""
+        self._queue_is_unsaved = True
+        with contextlib.suppress(OSError):
+            self.store()
+
     def _job_for(self, turn: Turn) -> Job:
         """For a turn that no client began."""
         if not (turn.follows_task or turn.origin):  # a person at the screen has typed it
             self._answered_before_last_prompt = self.questions.answered
             self._queue.make_way_for(None)
-            self._queue.save()
+            self._save_soon()
         return Job(None, self._answered_before_last_prompt)
 
     def _note_work(self) -> None:
         stored = self.running.stored if self.running else None
         if stored and not stored["hasWorked"]:
             stored["hasWorked"] = True
-            self._queue.save()
+            self._save_soon()
 
     def _finish(self, job: Job, end: Json, is_closing: bool) -> None:
         job.end, self.running, queue = end, None, self._queue
         if not replies.has_failed(end):
             queue.prompts = [each for each in queue.prompts if each is not job.stored]
-            queue.save()
+            self._save_soon()
             return
         if job.stored:
             job.stored["state"] = FAILED
@@ -107,7 +121,7 @@ class Jobs:
         if not is_closing:  # or else `abandon` follows
             queue.pause(queue.cause)
             self._withdraw(ClaudeError(_BEHIND_A_FAILURE))
-        queue.save()
+        self._save_soon()
 
     def _keep_last_turn(self) -> None:
         """So that a failed turn can be retried although its prompt is not in the queue."""
@@ -131,7 +145,7 @@ class Jobs:
         unsent = {each["id"] for each in (*typed, *self._queue.in_state(WAITING))}
         text = f"A prompt was not sent, since the session was {why}"
         self._queue.abandon(text if unsent else f"The session was {why}")
-        self._queue.save()
+        self._save_soon()
         for prompt in self._queue.listing(unsent):
             self.tell({"type": "error", "text": text, "unsentPrompt": prompt["text"]})
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import time
 
@@ -11,7 +12,6 @@ from pty_claude._events import Event, Message, TurnEnded, TurnStarted
 from pty_claude._sessions import digest
 from pty_claude._sessions.registry import Entry
 from pty_claude._system.clock import timestamp
-from pty_claude._system.lines import write_all
 from pty_claude._values import Block, Text, Thought, ToolCall, ToolResult, Turn
 
 _STOP_REASONS = {
@@ -79,23 +79,29 @@ class Journal:
         history.append(entry.journal, b"")  # ends a line that a killed host has left unfinished
         self.seq: int = next((event["seq"] for event in digest.newest_first(entry.journal)), 0)
         self._file = os.open(entry.journal, os.O_WRONLY | os.O_APPEND)
+        self._unwritten = bytearray()
 
     @property
     def has_turns(self) -> bool:
         return any(digest.newest_first(self._path, "user_message", "turn_end"))
 
     def append(self, event: Json) -> Json:
-        return self.extend([{"time": timestamp(time.time()), **event}])[0]
+        """If the disk is full, the event waits for the next `flush`."""
+        event = self.add({"time": timestamp(time.time()), **event})
+        with contextlib.suppress(OSError):
+            self.flush()
+        return event
 
-    def extend(self, events: list[Json]) -> list[Json]:
-        """Each has its `time`. They are written at once, so that a signal leaves all or none."""
-        numbered = [
-            {"seq": seq, "time": event["time"], "sessionId": self._id, **event}
-            for seq, event in enumerate(events, self.seq + 1)
-        ]
-        self.seq += len(events)
-        write_all(self._file, b"".join(dumps(event) + b"\n" for event in numbered))
-        return numbered
+    def add(self, event: Json) -> Json:
+        """The same for one that has its `time`, and is written only by `flush`."""
+        self.seq += 1
+        event = {"seq": self.seq, "time": event["time"], "sessionId": self._id, **event}
+        self._unwritten += dumps(event) + b"\n"
+        return event
+
+    def flush(self) -> None:
+        while self._unwritten:
+            del self._unwritten[: os.write(self._file, self._unwritten)]
 
     def end_open_turn(self, why: str) -> None:
         """For one whose process is gone."""

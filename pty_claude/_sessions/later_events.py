@@ -54,7 +54,9 @@ def add(entry: Entry, transcript: str, place: Json, is_idle: bool) -> Json:
             news.add(events if is_new else [], at)
             is_new = is_new or row.id == known_row
         news.add(replay.end(is_idle), at)
-        journal.extend(news.events)
+        for event in news.events:
+            journal.add(event)
+        journal.flush()  # at once, so that a signal leaves all or none
     return {} if news.skips else {"turn": turn_id, "row": row_id}
 
 

@@ -45,12 +45,17 @@ def home(env: Mapping[str, str] = os.environ) -> str:
 
 def write_atomically(path: str, data: bytes, durable: bool = True) -> None:
     partial = f"{path}.{os.urandom(4).hex()}.partial"
-    with open(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
-        file.write(data)
-        if durable:
-            file.flush()
-            os.fsync(file.fileno())
-    os.replace(partial, path)
+    try:
+        with open(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+            file.write(data)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        os.replace(partial, path)
+    except OSError as error:
+        with contextlib.suppress(OSError):
+            os.unlink(partial)
+        raise OSError(error.errno, error.strerror, path) from None  # a failed write names no file
     if durable:  # or a power cut could take the new name away again
         folder = os.open(os.path.dirname(path), os.O_RDONLY)
         with contextlib.suppress(OSError):  # not every file system can

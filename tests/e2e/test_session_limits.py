@@ -1,4 +1,4 @@
-"""What a session refuses to take, and waits that nobody wants any more."""
+"""What a session refuses to take, waits that nobody wants any more, and a registry on a disk that misbehaves."""
 
 import asyncio
 import json
@@ -11,11 +11,13 @@ import pytest
 
 import pty_claude
 from pty_claude._sessions import client, prompt_queue, registry
-from pty_claude._testing.model import Reply
+from pty_claude._testing.model import Reply, use
 from tests.e2e.http_daemon import Daemon, refusal
 from tests.e2e.lasting import AUTO, begin, folder, prompts, say, status, touch
 from tests.e2e.test_input_limits import capped, sparse  # noqa: F401
+from tests.faults import needs_preloading, on_nfs, on_small_disks
 from tests.harness import PNG, wait_until
+from tests.machine import needs_namespaces
 
 
 @pytest.mark.parametrize("words", [["prompt", "--stdin", "go"], ["prompt"], ["send"]], ids=" ".join)
@@ -118,3 +120,30 @@ def test_cancelling_an_async_wait_ends_it(box):
     asyncio.run(program())
     wait_until(lambda: set(threading.enumerate()) <= before, "the wait's threads to end")
     assert prompts(box) == ["go"]
+
+
+@needs_namespaces
+@pytest.mark.needs("hooks_module")
+@pytest.mark.parametrize("folders", [[".pty-claude"], [".pty-claude", ".claude"]], ids=" and ".join)
+def test_a_registry_that_fills_up_loses_no_paid_answer_and_takes_no_prompt(box, folders):
+    box.write("fill", on_small_disks(box, *(box.home / name for name in folders)))
+    box.script(Reply(use("Bash", command="sh fill")), Reply("word " * 2000 + "end"))
+    ours = box.command[0]
+    script = f"""
+        {ours} prompt {AUTO} --name a --claude=--allowedTools=Bash go; echo "prompt: $?"
+        {ours} wait a > /dev/null; echo "wait: $?"
+        {ours} send --session a --queue more; echo "send: $?"
+    """
+    done = box.execute(["sh", "-c", script])
+    assert done.stdout.endswith("word end\nprompt: 0\nwait: 1\nsend: 1\n")
+    assert ("No space left" in done.stderr, str(box.home) in done.stderr, "more" in prompts(box)) == (True, True, False)
+
+
+@needs_preloading
+def test_a_registry_on_nfs(box):
+    on_nfs(box)
+    session = begin(box, "a")["sessionId"]
+    box.run("sessions", "close", "a")
+    box.oracle("elsewhere", "--resume", session)
+    assert (say(box, "a", "--name", "b", "again")["text"], box.json("sessions", "--json")[0]["turns"]) == ("OK", 3)
+    assert (box.run("sessions", "rm", "b").returncode, box.json("sessions", "--json")) == (0, [])
