@@ -37,6 +37,7 @@ def main(argv: list[str]) -> int:
 
 def _stop(found: dict[standbys.Place, dict[str, object]]) -> None:
     for place in found:
+        place.wake()
         place.stop(standbys.ANSWER_S, to_the_end=True)
     if deaf := [each for place, each in found.items() if place.alive and place.status()["since"] == each["since"]]:
         raise PtyClaudeError(f"the standby with pid {deaf[0]['pid']} does not answer. It may be in another container")

@@ -29,6 +29,8 @@ MOST = 4
 IDLE_S = 300.0
 ANSWER_S = 5.0  # a host that is slower than this is passed over
 OTHER_SANDBOX = "the standby is under other Landlock rules"
+# After the hand-over, a call sends the numbers of its signals or this, and its host an exit code or this.
+PING, PONG = 0, 255
 _HEAD_START_S = 1.0  # of the call that leaves a standby, which would slow its start
 _MAKING_ROOM_S = 0.5
 _RETRY_S = 0.005
@@ -72,6 +74,14 @@ class Place(registry.HostFolder):
                     if kind == "reply" and not to_the_end:
                         return
                     line.wait_at_most(2 * ANSWER_S)
+
+    def wake(self) -> None:
+        """A host that is stopped can neither answer nor end. Its pid may be a container's, so that is checked."""
+        import psutil
+
+        with contextlib.suppress(psutil.Error, KeyError):
+            if self.folder in (host := psutil.Process(self.live()["pid"])).cmdline():
+                host.resume()
 
     def status(self) -> Json:
         live = self.live()

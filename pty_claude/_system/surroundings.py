@@ -29,7 +29,8 @@ def confinement() -> list[object]:
     root = os.stat("/")
     user = os.getuid(), os.geteuid(), os.getgid(), os.getegid(), os.getgroups()
     limits = [resource.getrlimit(kind) for name, kind in vars(resource).items() if name.startswith("RLIMIT_")]
-    found: list[object] = [user, mask, os.getpriority(os.PRIO_PROCESS, 0), limits, root.st_dev, root.st_ino]
+    machine = os.uname().nodename, root.st_dev, root.st_ino  # several can share a home
+    found: list[object] = [user, mask, os.getpriority(os.PRIO_PROCESS, 0), limits, machine]
     for name in ("cgroup", "attr/current", "status"):
         with contextlib.suppress(OSError), open(f"/proc/self/{name}", "rb") as file:
             found += [line for line in file if name != "status" or line.startswith(_OF_STATUS)]

@@ -16,7 +16,7 @@ import struct
 
 from pty_claude._claude import waiting
 from pty_claude._errors import ClaudeError, PtyClaudeError
-from pty_claude._frontends.print_mode.signals import SIGNALS
+from pty_claude._frontends.print_mode.signals import SIGNALS, Signalled, raise_on_signals
 from pty_claude._sessions import standbys
 from pty_claude._system.surroundings import can_look_into, inherited_descriptors, is_in_a_macs_sandbox
 
@@ -34,6 +34,8 @@ _HOST = "pty_claude._frontends.print_mode.standby_main"
 _OF_ONE_CALL = ("--print", "--cwd", "--image", "--debug-report")
 _READY_S = 120.0  # one that is still starting may wait for its MCP servers, as a cold start would
 
+_PING_S = 0.25
+
 
 class Standby:
     def __init__(self, call: Call, program: str) -> None:
@@ -43,6 +45,7 @@ class Standby:
         self._program = program
         self._recipe: Json | None = None
         self._claim: int | None = None
+        self._host = 0  # the pid of the one that was asked last
         self.why_cold = "none was waiting"
 
     def serve(self, call: Call, initialize: Json | None, given: bytes, images: Iterable[Image]) -> int | None:
@@ -82,7 +85,8 @@ class Standby:
         if not (line := place.call(standbys.ANSWER_S)):
             self.why_cold = _why_not(place, []) if not place.alive else self.why_cold
             return None
-        if not can_look_into(place.live().get("pid", 0)):
+        self._host = place.live().get("pid", 0)
+        if not can_look_into(self._host):
             self.why_cold = standbys.OTHER_SANDBOX
             line.socket.close()
             return None
@@ -95,14 +99,17 @@ class Standby:
                 line.wait_at_most(_READY_S if kind == "accepted" else standbys.ANSWER_S)
                 self.why_cold = value.get("message", self.why_cold)
         line.socket.close()
+        place.wake()  # it then finds that its call has gone, and ends. Or else it would hold up every later call too
         return None
 
     def _hand_over(self, line: Line) -> int:
-        def pass_on(number: int, _: object) -> None:
-            with contextlib.suppress(OSError):
-                line.socket.send(bytes([number]))
+        signals: list[int] = []
 
-        line.wait_at_most(None)
+        def pass_on(number: int, _: object) -> None:
+            signals.append(number)
+            self._tell_host(line, number)
+
+        line.wait_at_most(_PING_S)
         signal.pthread_sigmask(signal.SIG_BLOCK, SIGNALS)
         for number in SIGNALS:
             if signal.getsignal(number) != signal.SIG_IGN:
@@ -111,9 +118,40 @@ class Standby:
             line.socket.sendmsg([b"\0"], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, struct.pack("3i", 0, 1, 2))])
             self._leave()
             signal.pthread_sigmask(signal.SIG_UNBLOCK, SIGNALS)
-            if code := line.socket.recv(1):
-                return code[0]
+            if (code := self._await_code(line, signals)) is not None:
+                return code
+        raise_on_signals()
+        if signals:
+            raise Signalled(signals[0])
         raise ClaudeError("the standby's host was killed in the middle of the call")
+
+    def _await_code(self, line: Line, signals: list[int]) -> int | None:
+        """None if the host is gone. After a signal it may take its time to end, as long as it shows that it runs."""
+        unanswered = 0
+        while unanswered < standbys.ANSWER_S / _PING_S:
+            try:
+                said = line.socket.recv(1)
+            except TimeoutError:
+                if signals:
+                    unanswered += 1
+                    self._tell_host(line, standbys.PING)
+                continue
+            if said != bytes([standbys.PONG]):
+                return said[0] if said else None
+            unanswered = 0
+        self._signal_host(signal.SIGKILL)  # it has our caller's pipes, and must not go on with the work
+        return None
+
+    def _tell_host(self, line: Line, byte: int) -> None:
+        with contextlib.suppress(OSError):
+            line.socket.send(bytes([byte]))
+            self._signal_host(signal.SIGCONT)
+
+    def _signal_host(self, number: int) -> None:
+        """Its pid is its own for as long as its line is open."""
+        if self._host > 0:
+            with contextlib.suppress(OSError):
+                os.kill(self._host, number)
 
     def leave_beside(self, launch: Launch) -> None:
         """After a cold start."""

@@ -194,9 +194,13 @@ class StandbyHost:
 
 
 def _obey(caller: socket.socket) -> None:
-    """Each byte is a signal that the caller's process has got. If that is killed, so are we."""
+    """Pass on each signal that the caller's process has got. If that is killed, so are we."""
     for number in itertools.chain.from_iterable(pieces(caller.fileno())):
-        signal.pthread_kill(threading.main_thread().ident or 0, number)
+        if number == standbys.PING:
+            with contextlib.suppress(OSError):
+                caller.send(bytes([standbys.PONG]))
+        else:
+            signal.pthread_kill(threading.main_thread().ident or 0, number)
     os.kill(os.getpid(), signal.SIGKILL)
 
 
