@@ -15,7 +15,7 @@ from pty_claude._claude.lost_writes import LostWrites
 from pty_claude._claude.plan import Plan
 from pty_claude._claude.writer_lock import WriterLock
 from pty_claude._errors import ClaudeError, UsageError, WordedError
-from pty_claude._system import disks
+from pty_claude._system import descriptors, disks
 from pty_claude._system.child import Child
 from pty_claude._system.clock import Moment
 from pty_claude._system.locks import claim_number
@@ -36,6 +36,7 @@ class Launch:
     """A running Claude Code in the current folder, and what was made for it."""
 
     def __init__(self, call: Call, binary: str, first: Prompt | None = None) -> None:
+        descriptors.ensure_enough()
         self.call, self.binary, self.first = call, binary, first
         self._given = GivenSettings(call.arguments.last("--settings"))
         self._met: frozenset[str] = frozenset()

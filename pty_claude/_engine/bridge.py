@@ -11,6 +11,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from pty_claude._codec import Json, dumps, loads
+from pty_claude._system import descriptors
 
 Handler = Callable[[str, Json], Awaitable[Json]]
 ServerHandler = Callable[[str, Json], Awaitable[Json | None]]
@@ -28,9 +29,17 @@ class Bridge:
         self._reports: set[str] = set()  # the paths of those that may come twice
 
     async def serve(self, listener: int) -> None:
+        asyncio.get_running_loop().set_exception_handler(self._on_loop_error)
         self._server = await asyncio.start_unix_server(
             self._accept, sock=socket.socket(fileno=listener), limit=_LONGEST_LINE
         )
+
+    def _on_loop_error(self, loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+        """With no descriptor for a connection, asyncio would try for ever, while a hook waits for its answer."""
+        if error := descriptors.exhaustion(context.get("exception")):
+            self._on_error(error)
+        else:
+            loop.default_exception_handler(context)
 
     async def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         try:

@@ -12,6 +12,7 @@ import termios
 
 from ptyprocess import PtyProcess
 
+from pty_claude._system.descriptors import restore_limit
 from pty_claude._system.run_folder import exists
 from pty_claude._system.surroundings import inherited_descriptors
 
@@ -43,6 +44,7 @@ class Child:
             os.dup2(os.open(stderr, os.O_WRONLY | os.O_APPEND), 2)
             if stdin:
                 os.dup2(os.open(stdin, os.O_RDONLY), 0)
+            restore_limit()
 
         pipes = {name: _pipe_with(text) for name, text in handed.items()}
         env = {**env, **{name: str(pipe) for name, pipe in pipes.items()}}

@@ -8,6 +8,8 @@ import os
 import select
 import signal
 
+from pty_claude._system.descriptors import restore_limit
+
 
 def start_when_we_exit(argv: list[str], at_the_latest: float, standard: list[int], kept: int, until_then: int) -> None:
     """Call this before there are threads. The program gets `standard` as 0, 1 and 2, and `kept` as 3.
@@ -26,6 +28,7 @@ def start_when_we_exit(argv: list[str], at_the_latest: float, standard: list[int
             select.select([4], [], [], at_the_latest)
             fcntl.flock(5, fcntl.LOCK_UN)
             os.closerange(4, 6)
+            restore_limit()
             os.execv(argv[0], argv)
     finally:
         os._exit(0)
