@@ -5,13 +5,19 @@ A copy has a row's id and content. What only the transcript has, such as a reply
 
 from __future__ import annotations
 
+import re
+from dataclasses import replace
 from typing import NamedTuple
 
 from pty_claude._claude import rows, transcript
 from pty_claude._codec import Json, known
 from pty_claude._system.clock import timestamp
+from pty_claude._values import ToolResult
 
 _OF_A_NOTE = (rows.Note, rows.CommandReport, rows.Interrupted)  # a note can also echo a command, and open no turn
+# The transcript has fields for these, and a copy only the words that the model gets.
+_COMMAND = r"Command .{0,200}?background.{0,20}?ID: (\w+)"
+_AGENT = r"Async agent launched.*\nagentId: (\w+)"
 
 
 class RowCopy(NamedTuple):
@@ -40,7 +46,15 @@ def copy_of(said: Json) -> Copy:
     row = _row(_record(said))
     if said["door"] == "note" and not isinstance(row, _OF_A_NOTE):
         row = _row({"type": "system", "uuid": row.id})
+    if isinstance(row, rows.ToolResults):
+        row = replace(row, started_command=_started(row, _COMMAND), started_agent=_started(row, _AGENT))
     return RowCopy(said["number"], said["request"], row)
+
+
+def _started(row: rows.ToolResults, words: str) -> str | None:
+    """The id of the task that the call has left running."""
+    results = (block.text for block in row.message.blocks if isinstance(block, ToolResult))
+    return next((found[1] for text in results if (found := re.match(words, text))), None)
 
 
 def _record(said: Json) -> Json:

@@ -60,6 +60,12 @@ class RoomChecked(NamedTuple):
     lack: str | None  # in words for an error, if it is full
 
 
+class WakeupCameDue(NamedTuple):
+    """We have seen the clock pass its time. That can be long after it, if the clock was set or the machine slept."""
+
+    at: float  # as a Unix time
+
+
 class TimePassed:
     """Everything up to now has been observed."""
 
@@ -133,6 +139,7 @@ Observation = (
     | ReplyEnded
     | Exited
     | RoomChecked
+    | WakeupCameDue
     | TimePassed
     | PromptSent
     | PromptTakenBack

@@ -103,6 +103,8 @@ class Turns:
                 self._was_busy |= activity is Activity.BUSY and self.running
             case seen.RoomChecked(lack):
                 self._lack_of_room = lack
+            case seen.WakeupCameDue(at):
+                self._tasks.wakeup = at
             case seen.BecameReady():
                 self._changed_at = now
             case seen.StopRequested(stop):

@@ -7,8 +7,7 @@ import itertools
 import os
 
 from pty_claude._system import disks
-from pty_claude._system.locks import NoLocksError
-from pty_claude._system.locks import try_lock as try_lock
+from pty_claude._system.locks import NoLocksError, try_lock
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

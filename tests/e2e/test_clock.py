@@ -1,6 +1,7 @@
 """A wall clock that is set while a call runs, or between calls."""
 
 import json
+import subprocess
 
 import pytest
 
@@ -110,3 +111,25 @@ def test_prompts_stay_out_of_the_input_history(box, clock, before):
     assert running.finish()[0] == 0
     history = box.path("~/.claude/history.jsonl")
     assert not history.exists() or [json.loads(line) for line in history.read_text().splitlines()] == []
+
+
+@either_way
+def test_a_lasting_session(box, clock, seconds):
+    box.trust()
+    box.script(Reply("one"), Reply("two"), Reply("three"))
+    assert box.run("prompt", "--name", "n", "go").stdout == "one\n"
+    clock.set(seconds)
+    assert box.run("prompt", "--session", "n", "go").stdout == "two\n"
+    box.run("sessions", "close", "n")
+    clock.set(2 * seconds)
+    assert box.run("prompt", "--session", "n", "go").stdout == "three\n"
+
+
+@pytest.mark.since("2.1.358")
+def test_a_wakeup_that_the_clock_has_jumped_over_still_comes(box, clock):
+    wakeup = use("ScheduleWakeup", delaySeconds=600, reason="to look", prompt="look", noop=False)
+    box.script(Reply(wakeup), Reply("asleep"), Reply("awake"))
+    running = box.start("-p", "go", *STREAM, stdin=subprocess.DEVNULL)
+    assert running.until("result")["result"] == "asleep"
+    clock.set(HOUR)
+    assert running.until("result")["result"] == "awake"

@@ -1,13 +1,16 @@
 """A home or a temporary folder whose disk is full, from the start or from the middle of a call."""
 
 import json
+import subprocess
 import sys
+import threading
 
 import pytest
 
 from pty_claude._testing.model import USAGE, Reply, thought, use
 from tests import faults
-from tests.harness import JSON, LIVE, STREAM, by_block, deltas, hook, lines, turn
+from tests.e2e import ways
+from tests.harness import JSON, LIVE, STREAM, by_block, deltas, hook, lines, turn, wait_until
 from tests.machine import needs_namespaces
 
 pytestmark = needs_namespaces
@@ -140,3 +143,59 @@ def test_a_temporary_folder_that_fills_up(box, event, folders):
     assert (done.returncode, [event["result"] for event in lines(done.stdout) if "result" in event]) == (0, [LONG]), (
         done.stderr
     )
+
+
+@needs_module
+@pytest.mark.parametrize("way", [ways.with_module, ways.on_team])
+def test_what_a_display_hook_hides_stays_hidden(box, way):
+    way(box)
+    fill = faults.on_small_disks(box, box.path("~/.claude/projects"))
+    hides = hook("MessageDisplay", ways.says("MessageDisplay", displayContent="hidden"))
+    box.write(".claude/settings.json", {"hooks": hook("UserPromptSubmit", fill)["hooks"] | hides["hooks"]})
+    box.script(Reply(LONG))
+    assert box.run("-p", "go").stdout == "hidden\n"
+
+
+@needs_module
+def test_a_limit_and_a_schema_still_hold(box):
+    fills_at(box, "UserPromptSubmit")
+    box.script(Reply(LONG, use("mcp__pty-claude__StructuredOutput", a=1)))
+    assert json.loads(box.run("-p", "go", '--json-schema={"type":"object"}', *JSON).stdout)["structured_output"] == {
+        "a": 1
+    }
+    box.script(Reply(LONG, use("Bash", command="true"), always=True))
+    result = json.loads(box.run("-p", "go", BASH, "--max-turns=2", *JSON).stdout)
+    assert (result["subtype"], result["num_turns"]) == ("error_max_turns", 3)
+
+
+@needs_module
+def test_a_subagents_turn_and_a_background_commands(box):
+    fills_at(box, "UserPromptSubmit")
+    agent = use("Agent", description="d", prompt="subtask", run_in_background=False)
+    box.script(Reply(LONG, agent), Reply("found", when="subtask"))
+    box.script(Reply(use("Bash", command="sleep 3", run_in_background=True)), Reply("started"), Reply("ended"))
+    events = lines(box.run("-p", "go", BASH, *STREAM).stdout)
+    assert [event["result"] for event in events if event["type"] == "result"] == ["started", "ended"]
+
+
+@needs_module
+def test_a_background_agent_is_waited_for(box):
+    fills_at(box, "UserPromptSubmit")
+    box.script(Reply(LONG, use("Agent", description="d", prompt="subtask", run_in_background=True)))
+    box.script(Reply("found", when="subtask", gate=(gate := threading.Event())), Reply("started"), Reply("ended"))
+    running = box.start("-p", "go", *STREAM, stdin=subprocess.DEVNULL)
+    while running.until("assistant")["message"]["content"][0].get("text") != "started":
+        pass
+    gate.set()
+    assert [running.until("result")["result"] for _ in range(2)] == ["started", "ended"]
+
+
+@needs_module
+def test_a_lasting_session_answers_and_warns(box):
+    fills_at(box, "UserPromptSubmit")
+    box.trust()
+    box.script(Reply(LONG))
+    done = box.run("prompt", "go")
+    assert (done.returncode, done.stdout) == (0, LONG + "\n")
+    (journal,) = box.home.glob(".pty-claude/sessions/*/events.jsonl")
+    wait_until(lambda: tells_of_the_loss(box, journal.read_text()), "the warning")

@@ -79,3 +79,21 @@ def test_without_locks_a_call_starts_cold_and_says_why(box):
     standbys.switch_on(box)
     assert standbys.answer(box)["result"] == "OK"
     assert "file system has no locks" in standbys.verdict(box)
+
+
+def test_on_nfs_a_lasting_session_works(box):
+    faults.on_nfs(box)
+    box.trust()
+    assert box.run("prompt", "--name", "n", "one").stdout == "OK\n"
+    assert box.run("sessions", "close", "n").returncode == 0
+    assert box.run("prompt", "--session", "n", "two").stdout == "OK\n"
+    assert len(box.run("sessions").stdout.splitlines()) == 1
+    assert (box.run("sessions", "rm", "n").returncode, box.run("sessions").stdout) == (0, "")
+
+
+@pytest.mark.parametrize("name", [[], ["--name", "n"]])
+def test_without_locks_a_lasting_session_is_refused(box, name):
+    faults.without_locks(box)
+    done = box.run("prompt", *name, "go")
+    assert (done.returncode, box.model.requests) == (1, [])
+    assert f"cannot lock {box.home}/.pty-claude/" in done.stderr
