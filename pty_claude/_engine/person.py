@@ -34,6 +34,7 @@ _MOST_STEPS = 30  # out of a panel
 _OPENING_S = 5.0  # from a key to the panel that it opens
 _REPLAY_S = 0.3  # for a held key's effect, before the next
 _PAUSE_S = 0.7  # whoever stops typing for this long is looking at the screen
+_PAUSE_BEFORE_ENTER_S = 2.0  # which also ends a draft, and would approve a request
 _GLANCE_S = 0.25
 _PATIENCE_S, _LONGEST_PATIENCE_S = 1.5, 4.0  # of a dialog that waits behind a person: for their pause, and in all
 _LOST_DIALOG_S = 10.0
@@ -144,14 +145,14 @@ class Person:
             if not (self._pressers or self._is_giving_back):
                 self._program.terminal.press(pressed)
             return
-        if not self._must_wait(awake()):
+        if not self._must_wait(pressed, awake()):
             self._pass_on(pressed)
         elif pressed := keystrokes.without_mouse(pressed):  # by then, something else would be under the pointer
             self._held.append(pressed)
             self._give_back_if_due()
         self._typed_at = awake()
 
-    def _must_wait(self, now: float) -> bool:
+    def _must_wait(self, pressed: bytes, now: float) -> bool:
         """Keys that were meant for the box wait for the box. Those that come after a look at a dialog are for that."""
         if self._pressers or self._is_giving_back:
             return True
@@ -159,9 +160,14 @@ class Person:
             return False
         if self._program.keyboard.box_shown:
             return True
-        has_looked = now - self._focus_since > (_PAUSE_S if self._held else _GLANCE_S)
-        self._has_seen_the_screen |= has_looked and now - self._typed_at > _PAUSE_S
+        self._has_seen_the_screen |= self._follows_a_look(pressed, now)
         return not self._has_seen_the_screen
+
+    def _follows_a_look(self, pressed: bytes, now: float) -> bool:
+        if keystrokes.is_writing(pressed) and self._program.keyboard.dialog and not self.panel:
+            return False
+        pause = _PAUSE_BEFORE_ENTER_S if keystrokes.is_enter(pressed) else _PAUSE_S
+        return now - self._typed_at > pause and now - self._focus_since > (pause if self._held else _GLANCE_S)
 
     def _pass_on(self, pressed: bytes) -> None:
         self._passed_on_at, self._last_was_text = awake(), keystrokes.is_text(pressed)
@@ -202,7 +208,7 @@ class Person:
             return display.cursor, display.rows[display.cursor[1]]
 
         before = place()
-        self._pass_on(keys.SEPARATE_ENTER if pressed == keys.ENTER else pressed)
+        self._pass_on(keys.SEPARATE_ENTER if keystrokes.is_enter(pressed) else pressed)
         await self._conditions.pause(_REPLAY_S, lambda: place() != before)
 
     # Watching

@@ -59,6 +59,15 @@ def is_text(keys: bytes) -> bool:
     return not re.search(rb"[\x00-\x1f\x7f]", keys)
 
 
+def is_writing(keys: bytes) -> bool:
+    """Whether only a text has a use for it. A digit can also choose in a menu."""
+    return bool(_PASTE.match(keys)) or (is_text(keys.translate(None, b"\x7f\n")) and not keys.isdigit())
+
+
+def is_enter(keys: bytes) -> bool:
+    return keys in (b"\r", b"\x1b[13u")
+
+
 def scrolling(keys: bytes) -> int:
     """The steps down, or if negative up, of keys that are all Page Up, Page Down or the wheel. Otherwise 0."""
     if _UP.sub(b"", _DOWN.sub(b"", keys)):

@@ -132,9 +132,10 @@ def test_a_typists_keys_answer_no_dialog(box, way):
     window = attach(box)
     box.script(touch("one"), touch("two"), Reply(use("AskUserQuestion", questions=[question("Which?")])), Reply("Done"))
     with typing_all_the_time(window, "1212y") as typed:
-        asked = [say(box, "s", "work"), say(box, "s", "--select", "1"), say(box, "s", "--select", "3", "leave it")]
-        assert say(box, "s", "--select", "2")["text"] == "Done"
-    assert [each["pendingInput"] for each in asked] == ["permission", "permission", "question"]
+        replies = [say(box, "s", "work")]
+        for answer in (["1"], ["3", "leave it"], ["2"]):
+            replies.append(say(box, "s", "--request", replies[-1]["requestId"], "--select", *answer))
+    assert [each["pendingInput"] for each in replies] == ["permission", "permission", "question", "none"]
     assert box.files() == ["one"]
     assert "Blue" in str(box.model.requests[-1].newest)
     all_that_was_typed(box, window, typed)
@@ -148,6 +149,34 @@ def test_the_person_answers_a_dialog_that_waited_behind_their_draft(box):
     status(box, "s")
     press(window, (b"", "❯ 1. Yes"), (b"1", "❯ a draft"))
     wait_until(lambda: box.files() == ["made"])
+
+
+def test_writing_that_goes_on_after_a_pause_is_still_for_the_draft(box):
+    window = attach(box)
+    press(window, (b"take", "❯ take"))
+    box.script(touch("made"))
+    assert say(box, "s", "work")["pendingInput"] == "permission"
+    press(window, (b" number ", ""), (b"1", ""))
+    say(box, "s", "--select", "3", "leave it")
+    assert (send_draft(box, window, "❯ take number 1"), box.files()) == ("take number 1", [])
+
+
+def test_a_script_and_a_person_who_both_send_prompts_get_their_own_answers(box):
+    window = attach(box)
+    box.script(*(Reply(f"answer {number}", when=f"script {number}") for number in range(4)))
+    with typing_all_the_time(window, "abcdefg\r"):
+        answers = [say(box, "s", f"script {number}")["text"] for number in range(4)]
+    assert answers == [f"answer {number}" for number in range(4)]
+    assert set(prompts(box)) <= {"go", "abcdefg", *(f"script {number}" for number in range(4))}
+
+
+def test_a_request_that_the_person_covers_stays_pending(box):
+    window = attach(box)
+    box.script(touch("made"))
+    request = say(box, "s", "work")["requestId"]
+    press(window, (b"", "❯ 1. Yes"), (b"\x0f", "detailed transcript"))
+    assert say(box, "s", "--request", request, "--select", "1")["text"] == "OK"
+    assert box.files() == ["made"]
 
 
 @pytest.mark.parametrize("editor", ["normal", "vim"])

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from pty_claude._claude import screen
+from pty_claude._claude import panels, screen
 from pty_claude._claude.dialogs import Remedy
 from pty_claude._dialog import Role, TextField
 from pty_claude._engine.lookout import Lookout, Verdict
@@ -105,3 +105,10 @@ def test_what_an_unattended_run_does_about_each_dialog(version, scenario, action
     assert lookout.look(menu, excused=False, now=0) is Verdict.WAIT
     assert lookout.look(menu, excused=False, now=6) == action
     assert lookout.look(menu, excused=True, now=60) is Verdict.WAIT
+
+
+@pytest.mark.parametrize("scenario", BOXES + DIALOGS)
+def test_no_recorded_screen_is_taken_for_a_persons_panel(version, scenario):
+    """Esc would answer it. Only Claude Code's word, or a panel's frame, could say otherwise."""
+    display = replayed(version, scenario)
+    assert panels.panel(display.rows, *display.cursor, was_asked_for=True, at_own_dialog=False) is None
