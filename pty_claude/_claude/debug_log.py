@@ -14,7 +14,7 @@ from pty_claude._claude.log_notices import Logged, LogNotices, text_of
 from pty_claude._codec import Json
 from pty_claude._system.lines import LogTail, write_all
 
-_SERVER = re.compile(rb'MCP server "(.*?)":? (Connection established|Channel notifications|Connection failed)')
+_SERVER = re.compile(rb'MCP server "(.{0,200}?)":? (Connection established|Channel notifications|Connection failed)')
 # A server is "listing" between its handshake and the arrival of its tools.
 _STATES = {b"Connection established": "listing", b"Channel notifications": "connected", b"Connection failed": "failed"}
 _SERVER_ERROR = re.compile(rb"Connection failed[^:]*: (.*)")

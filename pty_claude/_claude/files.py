@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 LARGEST_STATE = 256 * MIB  # older releases keep every prompt in `.claude.json`. No file of our own comes near this
 LARGEST_CONFIGURATION = 10 * MIB
+LONGEST_PATH = 4096  # no system opens a longer one, and `realpath` takes quadratic time
 
 _drained: dict[str, bytes] = {}
 

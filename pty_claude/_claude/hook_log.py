@@ -28,7 +28,9 @@ _SESSION_RULE = re.compile(
     rb"Applying permission update: (?:Removing \d+ director|(?:Adding|Replacing|Removing) [^:]*'(?:session|cliArg)')"
 )
 # The end of a command. Later releases name its event, and earlier ones only say what they made of its output.
-_COMMAND_ENDED = re.compile(rb'"?Hooks: (\w+)(?::.*?)? \[.*\] (?:finished|timed out|cancelled|aborted|moved to|failed)')
+_COMMAND_ENDED = re.compile(
+    rb'"?Hooks: (\w+)(?>(?::.*?)? \[).*\] (?:finished|timed out|cancelled|aborted|moved to|failed)'
+)
 _OUTPUT_READ = re.compile(
     rb'"?(?:Hook output does not start with|Successfully parsed and validated hook JSON|Failed to parse hook output'
     rb"|Hook JSON output validation failed|Hook \S+ \(\w+\) cancelled|Hooks: Registering async hook)"
@@ -39,7 +41,7 @@ _OTHER_BEGAN = re.compile(
 )
 _OTHER_ENDED = re.compile(
     rb'"?Hooks: (?:HTTP hook (?:response status|error)|(?:Prompt|Agent) hook |error parsing response|prompt response'
-    rb'|mcp_tool hook (?:skipped|error|refused))|MCP server ".*": Tool .* (?:completed successfully|failed after)'
+    rb'|mcp_tool hook (?:skipped|error|refused))|MCP server "(?>.*?": Tool ).* (?:completed successfully|failed after)'
 )
 _MAIN_REQUEST = b"source=repl_main_thread"
 # Those whose hooks can be running beside a tool call's.

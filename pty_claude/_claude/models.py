@@ -25,7 +25,7 @@ def _plain(model: str) -> str:
 
 def _bare(model: str) -> str:
     """A model's name without a cloud's prefix or the vendor's."""
-    return re.sub(r".*claude-", "", _plain(model))
+    return _plain(model).rpartition("claude-")[2]
 
 
 def _extends(model: str, entry: str) -> bool:

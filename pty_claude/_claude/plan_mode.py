@@ -11,6 +11,7 @@ import os
 import re
 from typing import NamedTuple
 
+from pty_claude._claude.files import LONGEST_PATH
 from pty_claude._values import ToolCall
 
 REASON = "Plan mode is on, so this call needs approval."
@@ -18,7 +19,8 @@ _RUN_CODE = ("Bash", "PowerShell", "Monitor", "Workflow")
 _EDIT = ("Edit", "MultiEdit", "NotebookEdit", "Write")
 _READ = ("Glob", "Grep", "Read")
 _REACH_OUT = ("mcp__", "WebFetch", "WebSearch", "Skill", "CronCreate", "EnterWorktree", "RemoteTrigger")
-_PATH = re.compile(r"""(?<![^\s"'=<>])[/~$][^\s"';|&<>]*|[^\s"']*\.\.(?:/[^\s"';|&<>]*|(?![^\s"';|&]))""")
+_FROM_ELSEWHERE = re.compile(r"""(?<![^\s"'=<>])[/~$][^\s"';|&<>]*""")
+_WORD = re.compile(r"""[^\s"';|&<>]+""")
 
 
 class Gaps(NamedTuple):
@@ -33,7 +35,9 @@ def needs_consent(call: ToolCall, gaps: Gaps, is_read_only: bool | None, by_rule
     """For a call that Claude Code allows. The last two are its own word, or None where we cannot have that."""
     if gaps.bypasses:
         if call.name in _EDIT:
-            path = os.path.realpath(os.path.join(gaps.cwd, str(call.input.get("file_path"))))
+            if len(named := str(call.input.get("file_path"))) > LONGEST_PATH:
+                return True
+            path = os.path.realpath(os.path.join(gaps.cwd, named))
             return not (os.path.dirname(path) == os.path.realpath(gaps.plans) and path.endswith(".md"))
         if call.name in _READ or (call.name in _RUN_CODE and is_read_only):
             return _reaches_outside(call, (gaps.cwd, gaps.plans))
@@ -48,8 +52,16 @@ def _reaches_outside(call: ToolCall, folders: tuple[str, ...]) -> bool:
         keys = ("path", "pattern") if call.name == "Glob" else ("path", "file_path")
         named = [str(call.input.get(key) or "") for key in keys]
     else:
-        named = _PATH.findall(str(call.input.get("command") or json.dumps(call.input)))
+        named = _paths_in(str(call.input.get("command") or json.dumps(call.input)))
+    if any(len(each) > LONGEST_PATH or "\0" in each for each in named):
+        return True
     inside = tuple(os.path.join(os.path.realpath(each), "") for each in folders)
     paths = (os.path.realpath(os.path.join(folders[0], os.path.expanduser(each))) for each in named)
     is_computed = any(each.startswith("$") for each in named)
     return is_computed or any(not f"{path}/".startswith(inside) and path != os.devnull for path in paths)
+
+
+def _paths_in(command: str) -> list[str]:
+    """The words that could lead out of the working folder. One may follow an option, as in `--file=../a`."""
+    words = (form for word in _WORD.findall(command) for form in {word, word.split("=", 1)[-1]})
+    return [*_FROM_ELSEWHERE.findall(command), *(word for word in words if ".." in word.split("/"))]

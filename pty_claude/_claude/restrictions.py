@@ -10,7 +10,7 @@ import fnmatch
 import os
 import re
 
-from pty_claude._claude.files import as_object
+from pty_claude._claude.files import LONGEST_PATH, as_object
 from pty_claude._codec import Json
 from pty_claude._values import ToolCall
 
@@ -52,12 +52,12 @@ def _may_touch(rule: str, call: ToolCall, cwd: str) -> bool:
         return re.split(r"[\s:*]", content.strip())[0] in command or bool(re.match(r"\w+:[^*]", content))
     if tool in ("Read", *_EDITS):
         # Whatever a pattern matches has its longest plain part.
-        plain = max(re.split(r"\[.*?\]|[/*?{},~!\\]", content), key=len).strip(".")
+        plain = max(re.split(r"\[[^\]]*\]?|[/*?{},~!\\]", content), key=len).strip(".")
         if command is not None:
             return bool(content) and plain in f"{cwd} {command}"
         if call.name in _EDITS or (tool == "Read" and call.name == "Read"):
             path = os.path.join(cwd, os.path.expanduser(str(call.input.get("file_path") or call.input)))
-            return plain.lower() in f"{path} {os.path.realpath(path)}".lower()
+            return len(path) > LONGEST_PATH or plain.lower() in f"{path} {os.path.realpath(path)}".lower()
         return tool == "Read" and call.name in _SEARCHES
     name = "Agent" if tool == "Task" else tool
     return fnmatch.fnmatchcase(call.name, name) or call.name.startswith(f"{name}__")

@@ -21,7 +21,7 @@ RESTRICTIONS: Json = {
     "workflowKeywordTriggerEnabled": False,
 }
 _OF_THE_SCREEN = ("diff", "example-prompts", "promos", "terminal-progress", "tips", "title-mark")
-_LIBRARIES = ("anyio", "orjson", "psutil", "ptyprocess", "pyte", "regress", "watchfiles", "wcwidth")
+_LIBRARIES = ("anyio", "jsonschema_rs", "orjson", "psutil", "ptyprocess", "pyte", "watchfiles", "wcwidth")
 
 
 def our_code(folder: str) -> list[str]:

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass, field
 
-from pty_claude._claude import rows, tools, transcript, usage
+from pty_claude._claude import rows, tags, tools, transcript, usage
 from pty_claude._claude.files import as_object
 from pty_claude._codec import Json, known
 from pty_claude._events import Message, Notice
@@ -22,8 +21,8 @@ def _subject(call: ToolCall) -> str:
 
 
 def _tag(name: str, text: str) -> str | None:
-    found = re.search(f"<{name}>(.*?)</{name}>", text, re.DOTALL)
-    return found and found[1].replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+    found = tags.first(name, text)
+    return found and found.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
 
 
 @dataclass

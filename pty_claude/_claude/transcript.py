@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from pty_claude._claude import history, plugin, rows, usage
+from pty_claude._claude import history, plugin, rows, tags, usage
 from pty_claude._claude.files import as_object
 from pty_claude._codec import Json, loads
 from pty_claude._events import Message
@@ -71,11 +70,6 @@ def parse(line: bytes) -> rows.Row | None:
         return row_of(loads(line))
     except ValueError:
         return None  # the end of a line that a killed run left unfinished
-
-
-def stored(path: str) -> Iterator[rows.Row]:
-    """The conversation in a transcript that nobody writes to."""
-    return filter(None, map(row_of, history.records_with(path, b'"uuid":')))
 
 
 def content_of(record: Json) -> list[Json]:
@@ -209,7 +203,7 @@ def _details(kind: type[rows.Row], record: Json, text: str, blocks: tuple[Block,
             "is_partial": bool(record.get("isAbortedMidStream")),
         }
     if issubclass(kind, rows.TasksEnded):
-        return {"ended_tasks": tuple(re.findall(r"<task-id>(.*?)</task-id>", text))}
+        return {"ended_tasks": tuple(tags.every("task-id", text))}
     if kind is rows.CostRecorded:
         return {"cost": Cost(record.get("totalCostUSD"), record.get("totalAPIDuration"), record.get("modelUsage"))}
     if kind is rows.ToolResults:
@@ -252,8 +246,7 @@ def started_in_background(outcome: Json) -> tuple[str | None, str | None]:
 
 
 def _command_line(text: str) -> str:
-    parts = (re.search(f"<{tag}>(.*?)</{tag}>", text, re.DOTALL) for tag in ("command-name", "command-args"))
-    return " ".join(found[1] for found in parts if found and found[1])
+    return " ".join(filter(None, (tags.first(name, text) for name in ("command-name", "command-args"))))
 
 
 def _command_output(text: str) -> str:

@@ -37,6 +37,12 @@ class ToolCalls:
                 return call.id
         return None
 
+    def last_given(self, inputs: list[object]) -> object:
+        """The one whose call the model made last. Calls of one reply run side by side, and end in any order."""
+        if len(inputs) < 2:
+            return inputs[0] if inputs else None
+        return next((call.input for call in reversed(self._recorded.values()) if call.input in inputs), inputs[-1])
+
     def announce(self, call: ToolCall) -> None:
         self._announced.append(call)
 

@@ -44,11 +44,11 @@ class Guards:
         self.holds = Holds()
         self._uncounted: Literal["tools", "stop"] | None = None  # a round that a settings hook has left to the module
 
-    def load_schema(self, attempts: int) -> None:
+    async def load_schema(self, attempts: int) -> None:
         if self._call.schema is not None:
             from pty_claude._engine import structured  # the validator is slow to import
 
-            self._structured = structured.StructuredOutput(self._call.schema, attempts)
+            self._structured = await structured.load(self._call.schema, attempts)
 
     @property
     def module_owes_a_stop(self) -> bool:
@@ -166,8 +166,9 @@ class Guards:
 
     # Asked by our MCP server
 
-    def serve_schema(self, message: Json) -> Json | None:
+    async def serve_schema(self, message: Json) -> Json | None:
         assert self._structured
-        answer = self._structured.answer(message)
-        self._observe(StructureAccepted(self._structured.value))
+        answer = await self._conditions.spawn(self._structured.answer(message))  # so that a close ends its check
+        if self._structured.value is not None:
+            self._observe(StructureAccepted(self._structured.value))
         return answer

@@ -161,7 +161,7 @@ class Link:
     async def on_server(self, server: str, message: Json) -> Json | None:
         self._reached_servers.add(server)
         if server == plugin.OUR_SERVER and self._serves_schema:
-            return self.guards.serve_schema(message)
+            return await self.guards.serve_schema(message)
         return await self._frontend.call_server(server, message)
 
     async def on_module(self, channel: str, said: Json) -> Json:

@@ -54,6 +54,3 @@ def _accepts(block: object, call: ToolCall) -> bool:
 
 def _cut_short(event: Event) -> Event:
     return TurnEnded(replace(event.turn, stop=_CUT_SHORT)) if isinstance(event, TurnEnded) else event
-
-
-replay = Replay

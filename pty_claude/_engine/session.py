@@ -34,7 +34,7 @@ from pty_claude._engine.opening import Opening
 from pty_claude._engine.person import Person
 from pty_claude._engine.program import Program
 from pty_claude._engine.prompts import Prompts
-from pty_claude._engine.replay import replay
+from pty_claude._engine.replay import Replay
 from pty_claude._engine.resumption import Resumption
 from pty_claude._engine.steering import Steering
 from pty_claude._engine.turns import Turns
@@ -52,7 +52,7 @@ from pty_claude._values import Cost, Facts, Stop, Turn
 if TYPE_CHECKING:
     from pty_claude._engine.report import Report
 
-__all__ = ["Frontend", "Session", "replay"]
+__all__ = ["Frontend", "Replay", "Session"]
 
 _TICK_S = 0.05
 _WAITING_TICK_S = 0.2
@@ -232,7 +232,7 @@ class Session:
         """After this, or its failure, the caller must `close`."""
         launch, link = self._launch, self._link
         try:
-            link.guards.load_schema(launch.config.schema_attempts)
+            await link.guards.load_schema(launch.config.schema_attempts)
             self._report_to(launch.call.arguments.last("--debug-report"))
             await self._bridge.serve(launch.listener.detach())
         except Exception as error:
@@ -368,13 +368,15 @@ class Session:
         if row_id and names and self._program.transcript:
             self._feed.archive.name(self._program.transcript, row_id, names)
 
-    def rewind_files(self, prompt: str, dry_run: bool) -> Json:
+    async def rewind_files(self, prompt: str, dry_run: bool) -> Json:
         from pty_claude._claude import checkpoints
 
         launch, row_id = self._launch, self._feed.archive.row_named(prompt)
         if not launch.config.wants_checkpoints:
             raise UsageError("File rewinding is not enabled.")
-        return checkpoints.rewind(launch.records, self._program.transcript, launch.config.cwd, row_id, dry_run)
+        rewind = partial(checkpoints.rewind, launch.records, self._program.transcript, launch.config.cwd, row_id)
+        # To count the changed lines of a large file is slow. But no prompt may pass a real rewind.
+        return await in_thread(lambda: rewind(dry_run=True)) if dry_run else rewind(dry_run=False)
 
     def attach(self, show: Callable[[bytes], None]) -> Attachment:
         """Put a person at the screen. `show` gets all that Claude Code paints, until they detach."""

@@ -2,22 +2,40 @@
 
 from __future__ import annotations
 
+import asyncio
+
 from pty_claude._claude import schema
 from pty_claude._codec import Json
+from pty_claude._system.apart import last_result
 from pty_claude._values import Stop
 
 _DESCRIPTION = "Hand over your final answer in the required structure. Call this once, as the last thing you do."
 _REMINDER = "This request is not complete until you call the StructuredOutput tool. Call it now."
+_LONGEST_CHECK_S = 3
+
+
+async def load(given: Json, attempts: int) -> StructuredOutput:
+    """Raises if the schema is broken."""
+
+    def checked() -> list[Json]:
+        schema.check(given)
+        return [schema.for_tool(given)]
+
+    for_tool = await last_result(checked, _LONGEST_CHECK_S, otherwise=None)
+    if for_tool is None:
+        raise schema.refusal(f"it takes more than {_LONGEST_CHECK_S} s, or too much memory, to compile")
+    return StructuredOutput(given, for_tool, attempts)
 
 
 class StructuredOutput:
-    def __init__(self, given: Json, attempts: int) -> None:
-        schema.check(given)
-        self._given, self._for_tool = given, schema.for_tool(given)
-        self._attempts = attempts
+    def __init__(self, given: Json, for_tool: Json, attempts: int) -> None:
+        self._given, self._for_tool, self._attempts = given, for_tool, attempts
+        self._one_at_a_time = asyncio.Lock()  # a reply can hand over many answers, and each check may take 1 GiB
+        self._turn = 0
         self.new_turn()
 
     def new_turn(self) -> None:
+        self._turn += 1
         self.value: Json | None = None
         self._errors: list[str] = []
         self._reminded = False
@@ -37,7 +55,7 @@ class StructuredOutput:
         self._reminded = True
         return _REMINDER
 
-    def answer(self, message: Json) -> Json | None:
+    async def answer(self, message: Json) -> Json | None:
         if "id" not in message:
             return None
         reply: Json = {"jsonrpc": "2.0", "id": message["id"]}
@@ -60,14 +78,20 @@ class StructuredOutput:
                     "tools": [{**tool, "annotations": {"readOnlyHint": True}, "_meta": {"anthropic/alwaysLoad": True}}]
                 }
             case "tools/call":
-                reply["result"] = self._take(params.get("arguments") or {})
+                reply["result"] = await self._take(params.get("arguments") or {})
             case _:
                 reply["error"] = {"code": -32601, "message": "Method not found"}
         return reply
 
-    def _take(self, value: Json) -> Json:
-        *_, complaint = schema.complaints(self._given, value)
-        if complaint:
+    async def _take(self, value: Json) -> Json:
+        turn = self._turn
+        async with self._one_at_a_time:
+            complaint = await last_result(
+                lambda: schema.complaints(self._given, value), _LONGEST_CHECK_S, otherwise=schema.TOO_COSTLY
+            )
+        if turn != self._turn:
+            pass  # its turn was interrupted during the check
+        elif complaint:
             self._errors.append(complaint)
         else:
             self.value = value

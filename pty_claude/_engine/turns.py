@@ -50,7 +50,7 @@ class Turns:
         self._stop: Stop | None = None
         self._stop_if_blocked: Stop | None = None
         self._stop_is_blocked = False
-        self._structured: object = None
+        self._structures: list[object] = []  # the answers of this turn that fit the schema
         self._first_reply_time: str | None = None
         self._since_reply: set[str] = set()  # the ids of its replies, and of the rows that descend from those
         self._content_at: float | None = None
@@ -118,7 +118,7 @@ class Turns:
             case seen.ContentBegan(at):
                 self._content_at = self._content_at or (at if self.running else None)
             case seen.StructureAccepted(value):
-                self._structured = value
+                self._structures.append(value)
             case seen.CallAnnounced(call):
                 self._calls.announce(call)
             case seen.CallWithheld(call_id):
@@ -485,14 +485,15 @@ class Turns:
         if not stop and turn.ticket is not None and turn_states.owes_reply(self._state):
             stop = self._lost_reply  # an exit, or the next turn, has come in the reply's place
         times = {**turn.times, "content": self._content_at} if self._content_at else turn.times
-        turn = replace(turn, stop=turn.stop or stop, ended=now, structured=self._structured, times=times)
+        structured = self._calls.last_given(self._structures)
+        turn = replace(turn, stop=turn.stop or stop, ended=now, structured=structured, times=times)
         unchecked = (tool or (turn.denials[-1].name if turn.denials else "a tool") for tool in self._unchecked)
         turn = replace(turn, unchecked=tuple(dict.fromkeys(unchecked)))
         stopped_by = None if self._stop_if_blocked else self._stopped_by  # that stop was our own hook's
         self._last = outcome.concluded(turn, self._last_said, stopped_by, self._last_stop_reason)
         self._last_said = self._stopped_by = None
-        self._unchecked = []
-        self._turn = self._stop = self._stop_if_blocked = self._structured = None
+        self._unchecked, self._structures = [], []
+        self._turn = self._stop = self._stop_if_blocked = None
         self._first_reply_time = self._content_at = None
         self._since_reply.clear()
         self._state, self._stop_is_blocked, self._recoveries = State.CLOSED, False, 0

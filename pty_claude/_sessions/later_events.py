@@ -8,7 +8,7 @@ import time
 
 from pty_claude._claude import stored
 from pty_claude._codec import Json
-from pty_claude._engine.session import replay as Replay
+from pty_claude._engine.session import Replay
 from pty_claude._events import Event, TurnEnded, TurnStarted
 from pty_claude._sessions import digest
 from pty_claude._sessions.journal import Journal, described

@@ -8,6 +8,7 @@ import re
 
 from pty_claude._errors import UsageError
 from pty_claude._sessions import registry
+from pty_claude._system.bounded import MIB, read_stream
 
 VARIABLE = "PTY_CLAUDE_TOKEN"
 
@@ -41,9 +42,9 @@ def read() -> str:
 
 def _from_file(path: str) -> str:
     try:
-        with open(path, errors="replace") as file:
+        with open(path, "rb") as file:
             if os.fstat(file.fileno()).st_mode & 0o077:
                 raise UsageError(f"{path} is open to other users; delete it, and `pty-claude serve` makes a new one")
-            return file.read().strip()
+            return read_stream(file.fileno(), MIB, path).decode(errors="replace").strip()
     except FileNotFoundError:
         raise UsageError(f"no token: set {VARIABLE} to the daemon's, since there is no {path}") from None

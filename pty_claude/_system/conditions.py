@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable, Coroutine
-from typing import Any
+from typing import Any, TypeVar
 
 from pty_claude._system.clock import READ_EVERY_S, awake
+
+T = TypeVar("T")
 
 
 class Conditions:
     def __init__(self) -> None:
         self._waiting: dict[asyncio.Future[None], Callable[[], object]] = {}
-        self._work: set[asyncio.Task[None]] = set()
+        self._work: set[asyncio.Task[Any]] = set()
         self.failure: Exception | None = None
 
     async def until(self, holds: Callable[[], object]) -> None:
@@ -56,8 +58,8 @@ class Conditions:
         self.failure = self.failure or error
         self.check()
 
-    def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-        def finished(task: asyncio.Task[None]) -> None:
+    def spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        def finished(task: asyncio.Task[T]) -> None:
             self._work.discard(task)
             if not task.cancelled() and isinstance(error := task.exception(), Exception):
                 self.fail(error)

@@ -1,12 +1,17 @@
 """--json-schema beside the real -p, on the tables of the unit tests."""
 
+import contextlib
 import json
 import re
+import signal
+import subprocess
 
+import psutil
 import pytest
 
+from pty_claude._claude.schema import TOO_COSTLY
 from pty_claude._testing.model import Reply, use
-from tests.harness import JSON
+from tests.harness import JSON, wait_until
 from tests.oracle import same
 from tests.unit.test_schema import DEFINITIONS, REFUSALS, STRING, VERDICTS, Order
 
@@ -70,3 +75,53 @@ def test_a_broken_schema_is_refused_before_any_request(box, schema):
         done = run("go", "--json-schema", json.dumps({"type": "object", **schema}))
         assert (done.returncode, done.stdout, box.model.requests) == (1, "", [])
         assert done.stderr.startswith("Error: --json-schema is not a valid JSON Schema: ")
+
+
+def doubling(levels):
+    """A small schema whose every level tries the next one twice, so that no list of its faults is ready in time."""
+    rules = {f"d{n}": {"anyOf": [{"$ref": f"#/$defs/d{n + 1}"}] * 2} for n in range(levels)}
+    last = {"type": "array", "items": {"type": "string"}}
+    return json.dumps({"properties": {"v": {"$ref": "#/$defs/d0"}}, "$defs": {**rules, f"d{levels}": last}})
+
+
+def test_a_pattern_that_backtracks_is_a_fault_like_any_other(box):
+    schema = json.dumps({"properties": {"v": {**STRING, "pattern": r"^(\w+\s?)*$"}}})
+    box.script(*answers({"v": "the quick brown fox jumps over the lazy dog and then runs far away!"}, {"v": "a fox"}))
+    assert box.json("go", "--json-schema", schema, *JSON)["structured_output"] == {"v": "a fox"}
+    assert faulted(box) == [["v"]]
+
+
+def test_an_answer_with_too_many_faults_to_list(box):
+    box.script(*answers({"v": [1]}, {"v": ["a"]}))
+    assert box.json("go", "--json-schema", doubling(60), *JSON)["structured_output"] == {"v": ["a"]}
+    assert "in too many ways to list" in told(box)[0]
+
+
+def test_an_answer_that_cannot_be_judged_in_time_counts_as_wrong(box):
+    slow = {"anyOf": [{"pattern": r"^(\w+\s?)*\1$"}, STRING]}
+    schema = json.dumps({"properties": {"v": {"items": {"allOf": [slow] * 100}}}})
+    box.script(*answers({"v": [f"{'a' * 40}{n}!" for n in range(500)]}, {"v": []}))
+    assert box.json("go", "--json-schema", schema, *JSON)["structured_output"] == {"v": []}
+    assert told(box) == [TOO_COSTLY]
+
+
+def test_a_signal_ends_a_run_in_the_middle_of_a_check(box):
+    box.script(*answers({"v": [1]}))
+    running = box.start("go", "--json-schema", doubling(60), *JSON, stdin=subprocess.DEVNULL)
+    ours = psutil.Process(running.process.pid)
+    wait_until(lambda: box.model.requests, "the request")
+    check = wait_until(lambda: next(filter(is_a_check, ours.children()), None), "the check")
+    check.suspend()  # so it never uses up its time
+    ours.terminate()
+    assert (running.finish()[0], check.is_running()) == (128 + signal.SIGTERM, False)
+
+
+def is_a_check(process):
+    with contextlib.suppress(psutil.Error):
+        return process.cmdline() == process.parent().cmdline() and process.cpu_times().user > 0.2
+
+
+def test_of_several_answers_in_one_reply_the_last_that_fits_counts():
+    calls = [use("StructuredOutput", v=value) for value in ("a", "b", 1)]
+    seen = same("go", "--json-schema", json.dumps({"properties": {"v": STRING}}), *JSON, script=[Reply(*calls)])
+    assert seen["out"][0]["structured_output"] == {"v": "b"}

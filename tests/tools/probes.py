@@ -11,7 +11,7 @@ import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from pty_claude._claude import rows, transcript
+from pty_claude._claude import rows, stored
 from pty_claude._claude.files import read_object
 from pty_claude._testing.account import Account
 from pty_claude._testing.mcp_server import mcp_server
@@ -43,7 +43,7 @@ def probe(gives, otherwise):
 
 
 def recorded(box):
-    return [row for path in box.transcripts() for row in transcript.stored(path)]
+    return [row for path in box.transcripts() for row in stored.rows_of(str(path), 0)]
 
 
 def main_job(box):

@@ -7,7 +7,9 @@ import os
 from acp import schema
 
 from pty_claude._codec import Json
+from pty_claude._system.bounded import MIB
 
+_LARGEST_DIFF = 10 * MIB
 # For each tool: its kind, and the field of its input that says what it works on.
 _TOOLS = {
     "Read": ("read", "file_path"),
@@ -48,11 +50,15 @@ def described(call: Json, cwd: str, before_it_runs: bool = False) -> Json:
     old: str | None
     if name == "Edit" and texts.keys() >= {"old_string", "new_string"}:
         old, new = texts["old_string"], texts["new_string"]
-    elif name == "Write" and "content" in texts:
+    elif name == "Write" and "content" in texts and not (before_it_runs and _is_too_large(path)):
         old, new = _saved(path) if before_it_runs else None, texts["content"]
     else:
         return fields
     return {**fields, "content": [schema.FileEditToolCallContent(path=path, old_text=old, new_text=new)]}
+
+
+def _is_too_large(path: str) -> bool:
+    return os.path.isfile(path) and os.path.getsize(path) > _LARGEST_DIFF
 
 
 def _saved(path: str) -> str | None:

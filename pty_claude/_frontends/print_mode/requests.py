@@ -81,7 +81,7 @@ class Requests:
             case {"subtype": "stop_task", "task_id": str(task_id)}:
                 await session.stop_task(task_id)
             case {"subtype": "rewind_files", "user_message_id": str(prompt)}:
-                return self._rewind_files(prompt, bool(request.get("dry_run")))
+                return await self._rewind_files(prompt, bool(request.get("dry_run")))
             case {"subtype": "mcp_status"}:
                 await session.refresh_facts()
                 return {"mcpServers": await self._servers()}
@@ -219,9 +219,9 @@ class Requests:
         if "effortLevel" in state:
             await self._session.set_effort(state["effortLevel"])
 
-    def _rewind_files(self, prompt: str, dry_run: bool) -> Json:
+    async def _rewind_files(self, prompt: str, dry_run: bool) -> Json:
         try:
-            return self._session.rewind_files(prompt, dry_run)
+            return await self._session.rewind_files(prompt, dry_run)
         except UsageError as error:
             if dry_run:
                 return {"canRewind": False, "error": str(error)}
