@@ -26,6 +26,14 @@ def check(arguments: Arguments) -> None:
             check_value(value, flag)
 
 
+def refuse_pipes(arguments: Arguments) -> None:
+    """For a lasting session. A pipe would be empty at its next start, and one with no writer would hang its host."""
+    for flag in _FILE_OR_TEXT:
+        for value in arguments.values(flag):
+            if value != os.devnull and files.is_pipe(value):
+                raise UsageError(f"a lasting session reads {flag} at each start, so {value} must be a regular file")
+
+
 def check_value(value: str, flag: str) -> None:
     check_size(len(value.encode(errors="replace")), _limit(flag), f"the value of {flag}")
     if flag in _TEXT:

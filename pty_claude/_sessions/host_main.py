@@ -7,7 +7,7 @@ import os
 import shutil
 import sys
 
-from pty_claude._claude import history
+from pty_claude._claude import history, named_inputs
 from pty_claude._claude.config import config_dir
 from pty_claude._claude.installed import real_claude
 from pty_claude._claude.launch import Launch
@@ -31,6 +31,7 @@ def _launch(entry: Entry) -> Launch:
     except OSError as error:
         raise UsageError(f"the session's folder {recipe['cwd']}: {error.strerror}") from None
     os.environ["PWD"] = recipe["cwd"]
+    named_inputs.refuse_pipes(call.arguments)
     write_atomically(entry.path("live.json"), b"{}", durable=False)  # on a full disk, our client can still be told
     outside.make_ready_for_host(entry)
     # The session needs its id before a start-up dialog is answered, so here it is we who choose it.

@@ -29,6 +29,14 @@ def test_stdin_without_end(capped, words, source):  # noqa: F811
     assert capped.json("sessions", "--json") == []
 
 
+@pytest.mark.parametrize("flag", ["--settings=pipe", "--mcp-config=pipe", "--system-prompt-file=/dev/stdin"])
+def test_a_pipe_cannot_be_read_at_each_start(box, flag):
+    os.mkfifo(box.path("pipe"))
+    done = box.run("prompt", AUTO, f"--claude={flag}", "go")
+    assert (done.returncode, "must be a regular file" in done.stderr) == (1, True)
+    assert box.json("sessions", "--json") == []
+
+
 def test_a_line_without_end_for_attach(box):
     begin(box, "a")
     with open("/dev/zero") as stdin:
