@@ -212,12 +212,12 @@ def holds_row(path: str, length: int, row_id: str) -> bool:
 
 def row_ids(path: str, length: int) -> frozenset[bytes]:
     """Of the rows in the first `length` bytes of the transcript."""
-    import mmap
-
-    if not length:
-        return frozenset()
-    with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        return frozenset(re.compile(rb'"uuid":"([^"]+)"').findall(data, 0, length))
+    ids: set[bytes] = set()
+    if length:
+        with open(path, "rb") as file:  # in pieces that end with a line, since a map of it would count as our memory
+            while (left := length - file.tell()) > 0 and (piece := file.read(1 << 18) + file.readline()):
+                ids.update(re.findall(rb'"uuid":"([^"]+)"', piece[:left]))
+    return frozenset(ids)
 
 
 def subagents_folder(transcript: str) -> str:

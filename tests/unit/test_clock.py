@@ -2,6 +2,7 @@ import time
 
 import pytest
 
+from pty_claude._claude import history
 from pty_claude._system import clock
 
 
@@ -23,3 +24,10 @@ def test_a_moment_follows_the_clock_only_backwards(monkeypatch, steps, lost):
         monkeypatch.setattr(time, "time", lambda step=step: 1000 + step)
         moment.earliest()
     assert moment.earliest() == 1000 - lost
+
+
+def test_the_ids_of_a_long_history_are_known_up_to_its_old_end(tmp_path):
+    lines = [b'{"uuid":"%d","text":"%b"}\n' % (number, b"x" * 1000) for number in range(2000)]
+    (tmp_path / "old.jsonl").write_bytes(b"".join(lines))
+    known = history.row_ids(str(tmp_path / "old.jsonl"), sum(map(len, lines[:1500])))
+    assert known == {b"%d" % number for number in range(1500)}
