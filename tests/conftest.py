@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 
 from tests import releases
@@ -8,6 +10,10 @@ from tests.mac import mac  # noqa: F401
 def pytest_configure(config):
     config.addinivalue_line("markers", "since(version): older releases, or their -p, behave otherwise")
     config.addinivalue_line("markers", "needs(ability): needs a release that the table says has that ability")
+    # Under nohup or `&` these are ignored. The programs that we test would inherit that, but not a handler.
+    for number in (signal.SIGHUP, signal.SIGINT):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 def pytest_runtest_setup(item):

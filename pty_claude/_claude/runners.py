@@ -13,6 +13,8 @@ from pty_claude._system.backwards import lines_from_the_end
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Container
+
     from pty_claude._codec import Json
 
 _CLOCK_SLACK_S = 60.0
@@ -43,13 +45,21 @@ class Runners:
                 found.setdefault(str(status.get("sessionId")), {})[path] = status
         return found
 
-    def of(self, session_id: str, transcript: str) -> Runner | None:
-        """Of several, a busy one."""
+    @property
+    def starts(self) -> list[object]:
+        """The `startedAt` of each status file."""
+        return [status.get("startedAt") for of_one in self._statuses.values() for status in of_one.values()]
+
+    def of(self, session_id: str, transcript: str, ended: Container[object]) -> Runner | None:
+        """Of several, a busy one. `ended` has the `startedAt` of those that are known to have lost their terminal."""
         found = []
         for path, status in self._statuses.get(session_id, {}).items():
+            is_unseen = _is_in_another_container(status)
+            if is_unseen and status.get("startedAt") in ended:
+                continue
             with contextlib.suppress(FileNotFoundError):  # it has just exited
                 runner = Runner(status, max(map(os.path.getmtime, (path, transcript))))
-                if runner.quiet_s < _UNSEEN_S if _is_in_another_container(status) else _still_runs(status):
+                if runner.quiet_s < _UNSEEN_S if is_unseen else _still_runs(status):
                     found.append(runner)
         return max(found, key=lambda runner: runner.is_busy, default=None)
 

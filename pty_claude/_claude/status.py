@@ -38,12 +38,14 @@ class Status:
     version: str | None
     activity: Activity | None
     at_own_dialog: bool = False  # one that no tool call waits behind
+    started_at: int | None = None  # which tells its process from any other with that pid
 
 
 def status_of(written: Json) -> Status:
     activity = next((each for each in Activity if each.value == written.get("status")), None)
     at_own_dialog = written.get("waitingFor") == "dialog open"
-    return Status(written.get("pid"), written.get("sessionId"), written.get("version"), activity, at_own_dialog)
+    pid, session_id, version, started_at = map(written.get, ("pid", "sessionId", "version", "startedAt"))
+    return Status(pid, session_id, version, activity, at_own_dialog, started_at)
 
 
 class StatusFile:

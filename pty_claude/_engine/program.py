@@ -200,6 +200,10 @@ class Program:
         if self.plan.restores_models:
             self.substitution = screen.substitution_notice(shown) or self.substitution
 
+    @property
+    def started_at(self) -> int | None:
+        return self._last_status.started_at if self._last_status else None
+
     def read_status(self) -> Status | None:
         self._last_status = self._status.read(search=self.keyboard.box_shown) or self._last_status
         if not self._last_status and (self._follower.path or self.room.lack) and self.keyboard.box_shown:

@@ -143,6 +143,11 @@ class Session:
         return self._feed.facts
 
     @property
+    def started_at(self) -> int | None:
+        """When the present Claude Code did, as its status file has it."""
+        return self._program.started_at
+
+    @property
     def model(self) -> str | None:
         return self._link.module.model or self.facts.model
 

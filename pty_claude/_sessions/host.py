@@ -138,6 +138,8 @@ class Host(Frontend):
         }
         if self._has_its_folder:
             try:
+                if session.started_at and session.started_at not in self._recipe.get("hostedStarts", ()):
+                    self._remember(hostedStarts=outside.hosted_starts(self._entry, self._recipe, session.started_at))
                 self._jobs.store()  # first, since readers take the state to follow from the events and the queue
                 self._hosting.publish(live)
                 self._write_error = None

@@ -58,11 +58,12 @@ def retry(entry: Entry, fields: Json, progress: Progress | None) -> Json:
 
 
 def close(session: str) -> Json:
-    entry, runs_elsewhere = catalog.find(session, damaged_too=True), False
+    entry = catalog.find(session, damaged_too=True)
     if not (done := closing.close(entry))["closed"]:
         with contextlib.suppress(PtyClaudeError):  # it is damaged
-            runs_elsewhere = reading.state(entry)["runsElsewhere"]
-    return {**done, "runsElsewhere": runs_elsewhere}
+            if reading.state(entry)["runsElsewhere"]:
+                done["runsElsewhere"] = True
+    return done
 
 
 def wait(fields: Json) -> waiting.Wait:

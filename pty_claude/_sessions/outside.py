@@ -48,13 +48,28 @@ def catch_up(entry: Entry, recipe: Json, runners: Runners | None = None) -> Runn
     if not (path := _transcript(entry, recipe, mark, searches=runners is None)):
         return None
     # First, since a process that is found idle has little more to write, and one that is found busy ends no turn.
-    runner = (runners or Runners(config_dir(entry.env))).of(recipe["claudeSessionId"], path)
+    runner = _runner(entry, recipe, path, runners)
     if _is_behind(entry, path, mark, runner):
         with entry.editing():
             if not entry.alive:
                 _extend(entry, path, runner)
-        return Runners(config_dir(entry.env)).of(recipe["claudeSessionId"], path)  # it may have begun a turn meanwhile
+        return _runner(entry, recipe, path)  # it may have begun a turn meanwhile
     return runner
+
+
+def _runner(entry: Entry, recipe: Json, path: str, runners: Runners | None = None) -> Runner | None:
+    runners = runners or Runners(config_dir(entry.env))
+    return runners.of(recipe["claudeSessionId"], path, ended=recipe.get("hostedStarts", ()))
+
+
+def hosted_starts(entry: Entry, recipe: Json, started_at: int) -> list[int]:
+    """What a host stores as `hostedStarts` once its Claude Code has started.
+
+    One that dies with its container leaves a status file behind, which would pass for another container's process.
+    """
+    earlier = recipe.get("hostedStarts", ())
+    left = Runners(config_dir(entry.env)).starts if earlier else []
+    return [*(each for each in earlier if each in left), started_at]
 
 
 def is_working(entry: Entry, runner: Runner | None) -> bool:
@@ -89,7 +104,7 @@ def make_ready_for_host(entry: Entry) -> None:
         if not (path := _transcript(entry, recipe, mark, searches=True)):
             return
         deadline = time.monotonic() + _DYING_S
-        while is_working(entry, runner := Runners(config_dir(entry.env)).of(recipe["claudeSessionId"], path)):
+        while is_working(entry, runner := _runner(entry, recipe, path)):
             if time.monotonic() > deadline:
                 raise busy_elsewhere(entry, "wait for it")
             time.sleep(POLL_S)

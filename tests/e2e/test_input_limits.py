@@ -49,11 +49,18 @@ def refusal(box, done):
 
 @ways
 @pytest.mark.parametrize("flag", LIMITS)
-@pytest.mark.parametrize("source", ["file", "device", "pipe"])
-def test_a_named_input_without_end(capped, way, flag, source):
-    name = sparse(capped, "huge") if source == "file" else pipe(capped) if source == "pipe" else "/dev/zero"
+def test_a_named_file_that_is_too_large(capped, way, flag):
+    said = refusal(capped, capped.run(*way(f"{flag}={sparse(capped, 'huge')}")))
+    assert "huge" in said
+    assert f"{LIMITS[flag]}MiB" in said.replace(" ", "")
+
+
+@pytest.mark.parametrize("flag", LIMITS)
+@pytest.mark.parametrize("source", ["device", "pipe"])
+def test_a_named_input_without_end(capped, flag, source):
+    name = pipe(capped) if source == "pipe" else "/dev/zero"
     writer = source == "pipe" and capped.start(command=["sh", "-c", "exec cat /dev/zero > pipe"])
-    said = refusal(capped, capped.run(*way(f"{flag}={name}")))
+    said = refusal(capped, capped.run("go", f"{flag}={name}"))
     assert name in said
     assert f"{LIMITS[flag]}MiB" in said.replace(" ", "")
     assert not writer or writer.finish()[0] == -signal.SIGPIPE

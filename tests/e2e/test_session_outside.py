@@ -8,9 +8,10 @@ import pytest
 
 import pty_claude
 from pty_claude._testing.model import Reply, use
-from tests.e2e.lasting import begin, held, prompts, say, status
+from tests.e2e.lasting import AUTO, begin, folder, held, prompts, say, status
 from tests.e2e.test_acp import drive, until
 from tests.harness import JSON, LIVE, lines, turn, wait_until
+from tests.machine import CONTAINER, needs_namespaces
 
 pytestmark = pytest.mark.since("2.1.358")
 
@@ -123,3 +124,23 @@ def test_an_editor_follows_a_turn_that_runs_elsewhere(box):
 
     running, session, gate = in_mid_turn(box)
     assert drive(box, program).text == "Let me look.the answerOK"
+
+
+@needs_namespaces
+def test_a_session_that_died_with_its_container_is_not_taken_for_another_process(box):
+    held(box, "never")
+    inside = [*CONTAINER, *box.command]
+    container = box.start("prompt", AUTO, "--name=a", "go", command=inside, stdin=subprocess.DEVNULL)
+    box.model.wait_for_requests(1)
+    (left,) = box.home.glob(".claude/sessions/*.json")
+    wait_until(lambda: '"busy"' in left.read_text() and box.transcripts())
+    wait_until(lambda: "user_message" in (folder(box, status(box, "a")) / "events.jsonl").read_text())
+    container.process.kill()
+    container.finish()
+    wait_until(lambda: not box.processes())
+    assert (left.exists(), status(box, "a")["alive"], box.run("wait", "a").returncode) == (True, False, 1)
+    assert box.json("retry", "a", "--json")["text"] == "OK"
+    for _ in range(2):
+        box.run("sessions", "close", "a")
+        assert not status(box, "a")["alive"]
+        assert say(box, "a", "more")["text"] == "OK"

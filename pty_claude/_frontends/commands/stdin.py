@@ -7,6 +7,7 @@ import fcntl
 import os
 import select
 import stat
+import sys
 import termios
 
 from pty_claude._errors import UsageError
@@ -54,8 +55,10 @@ def _holds_input() -> bool:
 
 def _is_a_commands_output(pipe: os.stat_result) -> bool:
     """As in `make | pty-claude prompt …`, where the first byte can take minutes. Only Linux tells."""
-    for pid in filter(str.isdecimal, os.listdir("/proc") if os.path.isdir("/proc") else ()):
+    if sys.platform != "linux" or not stat.S_ISFIFO(pipe.st_mode) or not os.path.isdir("/proc"):
+        return False
+    for pid in filter(str.isdecimal, os.listdir("/proc")):
         with contextlib.suppress(OSError):  # it has ended, or is another user's
-            if stat.S_ISFIFO(pipe.st_mode) and os.path.samestat(os.stat(f"/proc/{pid}/fd/1"), pipe):
+            if os.path.samestat(os.stat(f"/proc/{pid}/fd/1"), pipe):
                 return True
     return False

@@ -50,7 +50,7 @@ def error(cause: Exception) -> str:
 
 
 def closed(done: Json) -> str:
-    if done["runsElsewhere"]:
+    if done.get("runsElsewhere"):
         return f"left open {done['sessionId']}, which another process runs"
     return f"{'closed' if done['closed'] else 'already closed'} {done['sessionId']}"
 

@@ -216,7 +216,7 @@ _PATHS = {
     "/sessions/{id}": {
         "delete": _operation(
             "close",
-            "End Claude Code. A later prompt resumes it.",
+            "End Claude Code. A later prompt resumes it. If another process runs it, the answer has `runsElsewhere`.",
             _json({"oneOf": [_object(sessionId=_UUID, closed=_FLAG), _object(sessionId=_UUID, removed=_FLAG)]}),
             *(404, 409, 502),
             parameters=[_ID, _parameter("query", "remove", _YES_OR_NO, "Also forget the session.")],
