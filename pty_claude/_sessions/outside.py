@@ -53,7 +53,9 @@ def catch_up(entry: Entry, recipe: Json, runners: Runners | None = None) -> Runn
         with entry.editing():
             if not entry.alive:
                 _extend(entry, path, runner)
-        return _runner(entry, recipe, path)  # it may have begun a turn meanwhile
+        # It may have begun a turn meanwhile. If it has ended one, the journal does not show that until the next look.
+        if not (runner and runner.is_busy):
+            return _runner(entry, recipe, path) or runner
     return runner
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from pty_claude._errors import UsageError
-from pty_claude._system.lines import pieces
+from pty_claude._system.lines import await_input, pieces
 
 MIB = 1 << 20
 
@@ -29,7 +29,9 @@ def read_file(path: str, limit: int, what: str) -> bytes:
     data = bytearray()
     with open(path, "rb", buffering=0) as file:
         check_size(os.fstat(file.fileno()).st_size, limit, what)
-        while piece := file.read(MIB):
+        while True:
+            await_input(file.fileno())
+            if not (piece := file.read(MIB)):
+                return bytes(data)
             data += piece
             check_size(len(data), limit, what)
-    return bytes(data)

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
 _PIECE = 1 << 18
+_SIGNAL_CHECK_S = 0.2
+_SELECTABLE = 1024  # `select` takes no higher descriptor, and `poll` is unreliable on a Mac
 
 
 class Splitter:
@@ -87,10 +89,17 @@ class LogTail:
                 yield from self._tail.lines()
 
 
+def await_input(descriptor: int) -> None:
+    """Python acts on a signal that comes just before a blocking call only when that returns. So none blocks long."""
+    while descriptor < _SELECTABLE and not select.select([descriptor], [], [], _SIGNAL_CHECK_S)[0]:
+        pass
+
+
 def pieces(descriptor: int) -> Iterator[bytes]:
     """Read a pipe, file or socket to its end, also one that the caller left non-blocking."""
     while True:
         try:
+            await_input(descriptor)
             data = os.read(descriptor, _PIECE)
         except BlockingIOError:
             select.select([descriptor], [], [])
