@@ -45,7 +45,6 @@ class Feed:
         mirrors = call.arguments.has("--session-mirror")
         self.archive = Archive(launch.resumed, launch.resumed_length, mirrors, launch.aftercare.note_name)
         self._reply_ids = ReplyIds()
-        self._due_wakeup: float | None = None
         self.shell_folder: str | None = None  # as the last row has it
 
     @property
@@ -85,9 +84,7 @@ class Feed:
         if narrator and self._facts.session_id:
             self._emit(narrator.due(everything=last_time))
         self._mirror(last_time)
-        if (wakeup := self._turns.wakeup) and wakeup != self._due_wakeup and wakeup < time.time():
-            self._due_wakeup = time.time()
-            self.observe(seen.WakeupCameDue(self._due_wakeup))
+        self.observe(seen.ClockRead(time.time()))
 
     def _rescue(self, activity: Activity, now: float, report: Report | None, last_time: bool) -> None:
         """Go on from the module's copies where the transcript cannot be written."""

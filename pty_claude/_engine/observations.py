@@ -60,8 +60,8 @@ class RoomChecked(NamedTuple):
     lack: str | None  # in words for an error, if it is full
 
 
-class WakeupCameDue(NamedTuple):
-    """We have seen the clock pass its time. That can be long after it, if the clock was set or the machine slept."""
+class ClockRead(NamedTuple):
+    """The wall clock, by which Claude Code schedules. It jumps when it is set, and when the machine sleeps."""
 
     at: float  # as a Unix time
 
@@ -139,7 +139,7 @@ Observation = (
     | ReplyEnded
     | Exited
     | RoomChecked
-    | WakeupCameDue
+    | ClockRead
     | TimePassed
     | PromptSent
     | PromptTakenBack

@@ -80,7 +80,7 @@ class Resumption:
     def _loss(self) -> str | None:
         """What a new process would lack, but for the shell's folder."""
         log = self._link.evidence.log
-        if self._turns.has_background_tasks or self._turns.wakeup:
+        if self._turns.has_background_tasks or self._turns.awaits_wakeup(awake()):
             return "end its background tasks. Stop them, or wait for them"
         if self._link.schedules.has_jobs:
             return "lose its scheduled prompts"

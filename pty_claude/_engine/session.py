@@ -60,7 +60,6 @@ _RESTING_TICK_S = 0.5
 _LONG_WORK_S = 1.0
 _LONGEST_START_S = 30.0  # by the wall clock, which counts a laptop's sleep
 _LOG_LAG_S = 1.0
-_LATE_WAKEUP_S = 90.0  # the scheduler has minutes for its unit
 
 
 class Session:
@@ -202,7 +201,7 @@ class Session:
 
     @property
     def awaits_wakeup(self) -> bool:
-        return time.time() < (self._turns.wakeup or 0) + _LATE_WAKEUP_S
+        return self._turns.awaits_wakeup(awake())
 
     @property
     def may_restart(self) -> bool:

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from pty_claude._claude import rows
 
+LATE_WAKEUP_S = 90.0  # the scheduler has minutes for its unit
+
 
 class BackgroundTasks:
     def __init__(self) -> None:
         self._commands: set[str] = set()
         self._agents: set[str] = set()
-        self.wakeup: float | None = None  # as a Unix time
+        self._wakeup: float | None = None  # as a Unix time
+        self._due_since: float | None = None  # when we saw the wall clock pass it, on our own clock
 
     def __bool__(self) -> bool:
         return bool(self._commands or self._agents)
@@ -21,9 +24,22 @@ class BackgroundTasks:
     def has_agent(self, agent_id: str) -> bool:
         return agent_id in self._agents
 
+    def awaits_wakeup(self, now: float) -> bool:
+        """A wakeup is late only from when we saw it due, so no jump of the wall clock can use up its time."""
+        return bool(self._wakeup) and (self._due_since is None or now - self._due_since < LATE_WAKEUP_S)
+
+    def set_wakeup(self, unix_time: float | None) -> None:
+        self._wakeup, self._due_since = unix_time, None
+
+    def note_clock(self, unix_time: float, now: float) -> None:
+        if not self._wakeup or unix_time < self._wakeup:
+            self._due_since = None
+        elif self._due_since is None:
+            self._due_since = now
+
     def note(self, row: rows.ToolResults | rows.TasksEnded) -> None:
         if isinstance(row, rows.ToolResults) and row.wakeup is not None:
-            self.wakeup = row.wakeup or None
+            self.set_wakeup(row.wakeup or None)
         elif isinstance(row, rows.ToolResults) and row.started_command:
             self._commands.add(row.started_command)
         elif isinstance(row, rows.ToolResults) and row.started_agent:

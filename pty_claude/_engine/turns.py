@@ -103,8 +103,8 @@ class Turns:
                 self._was_busy |= activity is Activity.BUSY and self.running
             case seen.RoomChecked(lack):
                 self._lack_of_room = lack
-            case seen.WakeupCameDue(at):
-                self._tasks.wakeup = at
+            case seen.ClockRead(at):
+                self._tasks.note_clock(at, now)
             case seen.BecameReady():
                 self._changed_at = now
             case seen.StopRequested(stop):
@@ -176,9 +176,8 @@ class Turns:
         """The model is to be asked to go on."""
         return self._state is State.CUT_OFF and not (self._sent or self._stop)
 
-    @property
-    def wakeup(self) -> float | None:
-        return self._tasks.wakeup
+    def awaits_wakeup(self, now: float) -> bool:
+        return self._tasks.awaits_wakeup(now)
 
     @property
     def running(self) -> bool:
@@ -302,7 +301,8 @@ class Turns:
         if isinstance(row, rows.TaskNotice):
             turn = Turn(now, row.text, follows_task=True)
         elif isinstance(row, rows.Woken):
-            turn, self._tasks.wakeup = Turn(now, row.text), None
+            turn = Turn(now, row.text)
+            self._tasks.set_wakeup(None)
         elif (ours := self._sent) and not transcript.is_unprompted(row):
             turn = Turn(self._sent_at, ours.text, ours.ticket, ours.command, asks_model=ours.asks_model)
             self._sent = None
@@ -354,7 +354,7 @@ class Turns:
                 self._infer_request()
                 return [row.message]
             case rows.Interrupted():
-                self._tasks.wakeup = None  # the cancel key ends it too
+                self._tasks.set_wakeup(None)  # the cancel key ends it too
                 self._change(stop=self._stop or INTERRUPTED, rounds=turn.rounds + 1)
                 return [row.message]
             case rows.PromptBlocked() | rows.StoppedByHook() if plugin.UNREACHED in row.text:

@@ -9,6 +9,7 @@ from pty_claude._claude import transcript
 from pty_claude._claude.prompt import GO_ON, Prompt
 from pty_claude._claude.status import Activity
 from pty_claude._engine import observations as seen
+from pty_claude._engine.tasks import LATE_WAKEUP_S
 from pty_claude._engine.turn_states import GUESSED_QUIET_S, QUIET_S, REPLY_LAG_S, SETTLED_S
 from pty_claude._engine.turns import Turns
 from pty_claude._events import TurnEnded
@@ -201,3 +202,30 @@ def test_a_request_that_is_written_before_the_prompt_counts_if_it_was_sent_after
     earlier, ours, later = record("api-request"), prompt(), record("api-request")
     turn = fed(later if is_its_own else earlier, ours).current
     assert (turn.requested, "request" in turn.times) == (is_its_own, is_its_own)
+
+
+WAKEUP = 1_000_000  # as a Unix time
+
+
+def asleep():
+    scheduled = result(toolUseResult={"scheduledFor": WAKEUP * 1000, "clampedDelaySeconds": 600})
+    return fed(prompt(), reply(use(name="ScheduleWakeup")), scheduled, reply("asleep"), CLOSED, seen.TimePassed())
+
+
+def test_a_wakeup_in_the_past_is_awaited_until_we_have_seen_that_it_is_due():
+    assert asleep().awaits_wakeup(10 * LATE_WAKEUP_S)
+
+
+@pytest.mark.parametrize("jump", [1, 3600])
+def test_a_wakeup_is_given_up_when_it_has_been_due_for_long(jump):
+    turns = asleep()
+    turns.observe(seen.ClockRead(WAKEUP + jump), 500)
+    turns.observe(seen.ClockRead(WAKEUP + 2 * jump), 510)
+    assert [turns.awaits_wakeup(500 + LATE_WAKEUP_S + more) for more in (-1, 1)] == [True, False]
+
+
+def test_a_wakeup_is_no_longer_due_when_the_clock_is_set_back():
+    turns = asleep()
+    turns.observe(seen.ClockRead(WAKEUP + 1), 0)
+    turns.observe(seen.ClockRead(WAKEUP - 3600), 1)
+    assert turns.awaits_wakeup(3600)
