@@ -5,7 +5,11 @@ from __future__ import annotations
 import os
 
 from pty_claude._errors import UsageError
-from pty_claude._system.lines import await_input, pieces
+from pty_claude._system.lines import pieces, pieces_or_error
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
 
 MIB = 1 << 20
 
@@ -17,21 +21,19 @@ def check_size(size: int, limit: int, what: str) -> None:
 
 
 def read_stream(descriptor: int, limit: int, what: str) -> bytes:
-    data = bytearray()
-    for piece in pieces(descriptor):
-        data += piece
-        check_size(len(data), limit, what)
-    return bytes(data)
+    return _join(pieces(descriptor), limit, what)
 
 
 def read_file(path: str, limit: int, what: str) -> bytes:
     """A regular file is refused by its size, unread. A pipe or a device has none, and is read as far as the limit."""
-    data = bytearray()
     with open(path, "rb", buffering=0) as file:
         check_size(os.fstat(file.fileno()).st_size, limit, what)
-        while True:
-            await_input(file.fileno())
-            if not (piece := file.read(MIB)):
-                return bytes(data)
-            data += piece
-            check_size(len(data), limit, what)
+        return _join(pieces_or_error(file.fileno()), limit, what)
+
+
+def _join(source: Iterable[bytes], limit: int, what: str) -> bytes:
+    data = bytearray()
+    for piece in source:
+        data += piece
+        check_size(len(data), limit, what)
+    return bytes(data)

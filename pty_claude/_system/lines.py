@@ -89,26 +89,29 @@ class LogTail:
                 yield from self._tail.lines()
 
 
-def await_input(descriptor: int) -> None:
+def _await_input(descriptor: int) -> None:
     """Python acts on a signal that comes just before a blocking call only when that returns. So none blocks long."""
     while descriptor < _SELECTABLE and not select.select([descriptor], [], [], _SIGNAL_CHECK_S)[0]:
         pass
 
 
-def pieces(descriptor: int) -> Iterator[bytes]:
+def pieces_or_error(descriptor: int) -> Iterator[bytes]:
     """Read a pipe, file or socket to its end, also one that the caller left non-blocking."""
     while True:
+        _await_input(descriptor)
         try:
-            await_input(descriptor)
             data = os.read(descriptor, _PIECE)
-        except BlockingIOError:
-            select.select([descriptor], [], [])
+        except BlockingIOError:  # another reader was first
             continue
-        except OSError:  # closed or reset
-            return
         if not data:
             return
         yield data
+
+
+def pieces(descriptor: int) -> Iterator[bytes]:
+    """The same for stdin or a connection, which has simply ended if it is closed or reset."""
+    with contextlib.suppress(OSError):
+        yield from pieces_or_error(descriptor)
 
 
 def write_all(descriptor: int, data: bytes) -> bool:
