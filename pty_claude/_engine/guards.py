@@ -48,12 +48,14 @@ class Guards:
         if self._call.schema is not None:
             from pty_claude._engine import structured  # the validator is slow to import
 
-            self._structured = await structured.load(self._call.schema, attempts)
+            self._structured = await structured.load(
+                self._call.schema, attempts, lambda value: self._observe(StructureAccepted(value))
+            )
 
     @property
     def module_owes_a_stop(self) -> bool:
         """The last round's tools have ended, and it is for the module to keep the next request from starting."""
-        answered = self._structured and self._structured.value is not None
+        answered = self._structured and self._structured.is_answered
         return self._uncounted == "tools" and self._limits.is_last_round and not answered
 
     def new_turn(self) -> None:
@@ -168,7 +170,4 @@ class Guards:
 
     async def serve_schema(self, message: Json) -> Json | None:
         assert self._structured
-        answer = await self._conditions.spawn(self._structured.answer(message))  # so that a close ends its check
-        if self._structured.value is not None:
-            self._observe(StructureAccepted(self._structured.value))
-        return answer
+        return await self._conditions.spawn(self._structured.answer(message))  # so that a close ends its check

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Callable
 
 from pty_claude._claude import schema
 from pty_claude._codec import Json
@@ -14,8 +15,8 @@ _REMINDER = "This request is not complete until you call the StructuredOutput to
 _LONGEST_CHECK_S = 3
 
 
-async def load(given: Json, attempts: int) -> StructuredOutput:
-    """Raises if the schema is broken."""
+async def load(given: Json, attempts: int, on_accepted: Callable[[Json], None]) -> StructuredOutput:
+    """Raises if the schema is broken. `on_accepted` is given each answer that fits it."""
 
     def checked() -> list[Json]:
         schema.check(given)
@@ -24,25 +25,25 @@ async def load(given: Json, attempts: int) -> StructuredOutput:
     for_tool = await last_result(checked, _LONGEST_CHECK_S, otherwise=None)
     if for_tool is None:
         raise schema.refusal(f"it takes more than {_LONGEST_CHECK_S} s, or too much memory, to compile")
-    return StructuredOutput(given, for_tool, attempts)
+    return StructuredOutput(given, for_tool, attempts, on_accepted)
 
 
 class StructuredOutput:
-    def __init__(self, given: Json, for_tool: Json, attempts: int) -> None:
-        self._given, self._for_tool, self._attempts = given, for_tool, attempts
+    def __init__(self, given: Json, for_tool: Json, attempts: int, on_accepted: Callable[[Json], None]) -> None:
+        self._given, self._for_tool, self._attempts, self._on_accepted = given, for_tool, attempts, on_accepted
         self._one_at_a_time = asyncio.Lock()  # a reply can hand over many answers, and each check may take 1 GiB
         self._turn = 0
         self.new_turn()
 
     def new_turn(self) -> None:
         self._turn += 1
-        self.value: Json | None = None
+        self.is_answered = False
         self._errors: list[str] = []
         self._reminded = False
 
     @property
     def stop(self) -> Stop | None:
-        if self.value is not None:
+        if self.is_answered:
             return Stop("structured")
         if self._errors and len(self._errors) >= self._attempts:
             return Stop("schema_retries", schema.given_up(self._attempts, self._errors[-1]))
@@ -94,6 +95,7 @@ class StructuredOutput:
         elif complaint:
             self._errors.append(complaint)
         else:
-            self.value = value
+            self.is_answered = True
+            self._on_accepted(value)
         text = complaint or "Structured output provided successfully"
         return {"content": [{"type": "text", "text": text}], "isError": bool(complaint)}
