@@ -14,7 +14,8 @@ from pty_claude._claude.log_notices import Logged, LogNotices, text_of
 from pty_claude._codec import Json
 from pty_claude._system.lines import LogTail, write_all
 
-_SERVER = re.compile(rb'MCP server "(.{0,200}?)":? (Connection established|Channel notifications|Connection failed)')
+# Only the first mention in a line is tried, so that a line full of them takes linear time.
+_SERVER = re.compile(rb'(?>.*?MCP server ")(.*?)":? (Connection established|Channel notifications|Connection failed)')
 # A server is "listing" between its handshake and the arrival of its tools.
 _STATES = {b"Connection established": "listing", b"Channel notifications": "connected", b"Connection failed": "failed"}
 _SERVER_ERROR = re.compile(rb"Connection failed[^:]*: (.*)")
@@ -90,7 +91,7 @@ class DebugLog:
                 self._of_bindings.add(found[1])
             if found := _WARNING.match(line):
                 self._note(text_of(found[1]))
-            if found := _SERVER.search(line):
+            if found := _SERVER.match(line):
                 self._note_server(found[1].decode(errors="replace"), _STATES[found[2]], line)
             if found := _BUILT_IN.match(line):
                 self._built_in.append(found[1].decode())

@@ -5,6 +5,7 @@ import os
 import pytest
 
 from pty_claude._claude import hook_log, models, plan_mode, tags
+from pty_claude._claude.debug_log import DebugLog
 from pty_claude._claude.restrictions import Restriction
 from pty_claude._frontends.acp import tools
 from pty_claude._values import ToolCall
@@ -66,6 +67,14 @@ def test_long_lines_of_the_log():
     assert not hook_log._COMMAND_ENDED.match(b"Hooks: Stop:" + b" [" * MANY)
     assert hook_log._COMMAND_ENDED.match(b"Hooks: PreToolUse:Bash [test [ -f a ] ] finished")[1] == b"PreToolUse"
     assert not hook_log._OTHER_ENDED.match(b'MCP server "a' + b'": Tool ' * MANY)
+
+
+def test_a_server_with_a_long_name_is_found_in_the_log(tmp_path):
+    name, log = "n" * 1000, tmp_path / "log"
+    lines = ['MCP server "a' * MANY, f'MCP server "{name}": Connection failed: no such file']
+    log.write_text("".join(f"2026-01-01T00:00:00.000Z [DEBUG] {line}\n" for line in lines))
+    read = DebugLog(str(log), 0, (), None, None)
+    assert (read.have_answered([name]), read.states([name])) == (True, {name: "failed"})
 
 
 def test_an_editor_gets_no_diff_with_a_huge_file(tmp_path):
