@@ -29,7 +29,16 @@ def test_stdin_without_end(capped, words, source):  # noqa: F811
     assert capped.json("sessions", "--json") == []
 
 
-@pytest.mark.parametrize("flag", ["--settings=pipe", "--mcp-config=pipe", "--system-prompt-file=/dev/stdin"])
+@pytest.mark.parametrize(
+    "flag",
+    [
+        "--settings=pipe",
+        "--mcp-config=pipe",
+        "--agents=pipe",
+        "--system-prompt-file=/dev/stdin",
+        "--append-system-prompt-file=pipe",
+    ],
+)
 def test_a_pipe_cannot_be_read_at_each_start(box, flag):
     os.mkfifo(box.path("pipe"))
     done = box.run("prompt", AUTO, f"--claude={flag}", "go")
