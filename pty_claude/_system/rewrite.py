@@ -15,6 +15,7 @@ from pty_claude._system.locks import lock_if_possible
 
 _WRITER_S = 2.0  # an appender has the file open for a moment only
 _ABANDONED_S = 2 * _WRITER_S  # a draft that has not grown for so long was left by a process that was killed
+_OPENER_S = 0.05  # how long a process may wait for the processor in the middle of its `open`
 _POLL_S = 0.002
 
 
@@ -38,13 +39,20 @@ def rewrite(path: str, changed: Callable[[bytes], bytes]) -> None:
                 with contextlib.suppress(FileNotFoundError):
                     os.unlink(draft)
                 raise
-            # Whoever opened the file just before it was replaced has written to the old one.
-            _writers_have_left(old, has_leases)
-            if late := b"".join(map(changed, old)):
-                with open(path, "ab", buffering=0, opener=_privately) as new:
-                    new.write(late)
+            _carry_over(old, path, changed, has_leases)
+            # An `open` that has found the old file by its name is no writer until it returns, so no lease shows it.
+            time.sleep(_OPENER_S)
+            _carry_over(old, path, changed, has_leases)
     finally:
         os.close(folder)
+
+
+def _carry_over(old: BinaryIO, path: str, changed: Callable[[bytes], bytes], has_leases: bool) -> None:
+    """Whoever opened the file just before it was replaced has written to the old one."""
+    _writers_have_left(old, has_leases)
+    if late := b"".join(map(changed, old)):
+        with open(path, "ab", buffering=0, opener=_privately) as new:
+            new.write(late)
 
 
 def _claim(draft: str) -> None:

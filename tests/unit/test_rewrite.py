@@ -66,6 +66,22 @@ def test_rewrites_take_turns_without_a_lock(tmp_path, monkeypatch):
     assert path.read_bytes() == b"+" * 12 + b"a\n"
 
 
+def test_a_process_that_is_slow_to_open_the_old_file_loses_no_row(tmp_path, monkeypatch):
+    """The second name stands for an `open` that has found the file, and has to wait for the processor."""
+    (path := tmp_path / "file").write_bytes(b"a\n")
+    (found := tmp_path / "found").hardlink_to(path)
+
+    def gets_its_turn(_seconds):
+        if found.exists() and not found.samefile(path):
+            with found.open("ab") as file:
+                file.write(b"late\n")
+            found.unlink()
+
+    monkeypatch.setattr(module.time, "sleep", gets_its_turn)
+    rewrite(str(path), bytes.upper)
+    assert path.read_bytes() == b"A\nLATE\n"
+
+
 def test_no_row_of_another_process_is_lost(tmp_path):
     (path := tmp_path / "file").write_bytes(b"first\n")
     with subprocess.Popen([sys.executable, "-c", APPENDER, path]) as appender:
