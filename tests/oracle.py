@@ -58,14 +58,6 @@ def _observe(command, arguments, script, files, env, stdin, before, also):
         return json.loads(json.dumps(seen).replace(str(box.root), "")), done.stderr.replace(str(box.root), "")
 
 
-def _excuse_unrecorded_tokens(ours, theirs):
-    """Whether 2.1.96 records a reply's output tokens depends on when it writes. If it does not, we give null."""
-    for our_event, their_event in zip(ours, theirs, strict=False):
-        both_results = isinstance(our_event, dict) and isinstance(their_event, dict)
-        if both_results and our_event["tokens"]["output_tokens"] is None:
-            their_event["tokens"]["output_tokens"] = None
-
-
 def same(
     *arguments, script=(), files=None, env=None, stdin=b"", before=lambda box: None, also=lambda box: None, stderr=False
 ):
@@ -73,8 +65,6 @@ def same(
     scenario = (arguments, script, files or {}, env or {}, stdin, before, also)
     theirs, their_complaint = _observe(lambda box: box.oracle, *scenario)
     ours, our_complaint = _observe(lambda box: lambda *words, stdin: box.run("-p", *words, stdin=stdin), *scenario)
-    if not releases.can("records_whole_replies"):
-        _excuse_unrecorded_tokens(ours["out"], theirs["out"])
     differing = [
         f"{key}\n  claude -p: {theirs[key]}\n  ours:      {ours[key]}" for key in ours if ours[key] != theirs[key]
     ]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from pty_claude._claude import releases
-from pty_claude._errors import ClaudeError
+from pty_claude._errors import ClaudeError, UsageError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,12 +23,7 @@ class Capabilities:
     """A run has one of these, and only its `saw_` methods change it. Until the release is known, it can do nothing."""
 
     # From the table of releases. docs/releases.md says what each is worth to a user.
-    records_whole_replies: bool  # with their stop reason and final count of tokens
-    reports_activity: bool  # in its status file
-    records_turn_end: bool
     names_new_sessions: bool  # in its status file, after /clear
-    keeps_up_with_keys: bool  # it is ready for the next key as soon as it has painted the last
-    batch_hook: bool  # a settings hook can end a turn between its tools and its next request
     inherits_mode: bool  # a flag names the permission mode for when nothing else does
     names_ignored_variables: bool  # in its debug log, those that a project may not set
     resumes_by_path: bool
@@ -36,7 +31,6 @@ class Capabilities:
     records_cost: bool
     flushes_on_hangup: bool  # as soon as it is idle, a hang-up writes out the whole turn
     joins_text_blocks: bool  # its print mode's answer is all of the last reply's text, and not the last block
-    rewinds: bool  # a resume goes on from the row that the transcript names as its leaf
     records_requests: bool  # as they are sent, with the tools that they offer
     hooks_module: bool  # ours loads, unless something switches it off
     module_calls_servers: bool  # the module can call a tool of any MCP server
@@ -48,7 +42,7 @@ class Capabilities:
     def __init__(self) -> None:
         self.version: str | None = None
         self.module_runs = False  # right now
-        self.settings_hooks_run = False
+        self.settings_hooks_run = self.reports_activity = False
         self._shown: dict[str, bool] = {}
         self._update()
 
@@ -71,10 +65,15 @@ class Capabilities:
         if not number_of(text):
             raise ClaudeError(f"claude --version printed no version: {text.strip()[:200]!r}")
         self._saw_release(text)
+        if number_of(text) < number_of(releases.OLDEST):
+            raise UsageError(
+                f"Claude Code {self.version} is too old: pty-claude needs {releases.OLDEST} or later. "
+                "Run `claude update`"
+            )
 
     def saw_status(self, status: Status) -> None:
         self._saw_release(status.version)
-        self._correct("reports_activity", status.activity is not None)
+        self.reports_activity = status.activity is not None
 
     def saw_row(self, row: Row) -> None:
         from pty_claude._claude import rows  # too slow to import before Claude Code is spawned

@@ -207,11 +207,6 @@ class Config:
         return truthy(self.env.get("CLAUDE_CODE_ENABLE_SDK_FILE_CHECKPOINTING"))
 
     @property
-    def counts_on_the_transcript(self) -> bool:
-        """Whether a turn must be written before its result is given."""
-        return self.wants_checkpoints or truthy(self.env.get("CLAUDE_CODE_EAGER_FLUSH"))
-
-    @property
     def wants_browser(self) -> bool:
         """Print mode takes no notice of the saved default."""
         return self._arguments.has("--chrome") or truthy(self.env.get("CLAUDE_CODE_ENABLE_CFC"))

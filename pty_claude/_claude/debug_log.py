@@ -25,7 +25,6 @@ _GATEKEEPER = "cc-plugin-sec-default"  # it routes some events past our module
 _WARNING = re.compile(rb"\S+ \[WARN\] (.*)")
 _TOOL_RAN = re.compile(rb"\S+ \[\w+\] \[Stall\] tool_dispatch_start")
 _ANSWERED = re.compile(rb"\S+ \[\w+\] \[engine\] turn 1 end \(turns=1 .* stop=end_turn ")
-_TURN_ENDED = re.compile(rb"(\S+) \[\w+\] \[engine\] turn \d+ end ")
 _BINDINGS = re.compile(rb"\S+ \[DEBUG\] \[keybindings\] (Loaded|KeybindingSetup initialized)")
 _BLOCKED = re.compile(r"MCP servers? blocked by enterprise policy: (.*)")
 # Those that print mode has on stderr, and how it words them.
@@ -62,7 +61,6 @@ class DebugLog:
         self._states: dict[str, str] = {}
         self._warnings: dict[str, bool] = {}  # each with whether it has been taken
         self._tool_ran = self._answered = False
-        self._turn_ended_at = ""
         self._of_bindings: set[bytes] = set()
         self._hooks = HookLog()
         self._notices = notices
@@ -85,8 +83,6 @@ class DebugLog:
             self._answered |= bool(_ANSWERED.match(line))
             if reading := self._meter.reading_in(line):
                 self._readings.append(reading)
-            if found := _TURN_ENDED.match(line):
-                self._turn_ended_at = found[1].decode()
             if found := _BINDINGS.match(line):
                 self._of_bindings.add(found[1])
             if found := _WARNING.match(line):
@@ -120,12 +116,6 @@ class DebugLog:
         """Whether the first turn has ended with one whole reply. The log lags, so its silence would prove nothing."""
         self._read()
         return self._answered and not self._tool_ran
-
-    @property
-    def turn_ended_at(self) -> str:
-        """The time of the last turn's end that it has reached."""
-        self._read()
-        return self._turn_ended_at
 
     @property
     def skips_key_bindings(self) -> bool:

@@ -68,8 +68,8 @@ def block_index(message: Message) -> int | None:
 class ReplyStream:
     """One reply. Its id, its input tokens and a thinking block's signature are not among the chunks."""
 
-    def __init__(self, model: str | None) -> None:
-        self._model = model
+    def __init__(self, model: str | None, reply_id: str | None = None, usage: Json | None = None) -> None:
+        self._about = {"id": reply_id, "type": "message", "role": "assistant", "model": model, "usage": usage or {}}
         self._open: int | None = None
         self._said: list[str] = []  # of the open block
         self.is_open = False
@@ -86,8 +86,7 @@ class ReplyStream:
         if isinstance(chunk, End) and not (self.is_open or chunk.usage):
             return []  # the request failed before any reply
         if not self.is_open:
-            opening: Json = {"id": None, "type": "message", "role": "assistant", "model": self._model, "content": []}
-            opening.update(stop_reason=None, stop_sequence=None, usage={})
+            opening = {**self._about, "content": [], "stop_reason": None, "stop_sequence": None}
             events.append({"type": "message_start", "message": opening})
         self.is_open = isinstance(chunk, Piece)
         index = chunk.index if isinstance(chunk, Piece) else None
@@ -150,7 +149,7 @@ class WholeBlocks:
     def __init__(self, first: Message, begun: ReplyStream | None) -> None:
         """`begun` is the stream that has had the start of this reply live."""
         self._said = first.record["message"]
-        self._stream = begun or ReplyStream(self._said.get("model"))
+        self._stream = begun or ReplyStream(*map(self._said.get, ("model", "id", "usage")))
         self._index = 0
 
     def continues_with(self, message: Message) -> bool:

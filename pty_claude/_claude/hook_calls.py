@@ -13,7 +13,6 @@ from pty_claude._claude.deltas import Chunk, chunks_of
 from pty_claude._claude.description import Description, description_of
 from pty_claude._claude.hook_log import Mark
 from pty_claude._claude.print_output import tool_name
-from pty_claude._claude.tail import Tail, tail_of
 from pty_claude._codec import Json
 from pty_claude._values import PermissionRequest, ToolCall
 
@@ -160,7 +159,6 @@ class RowsCopied(NamedTuple):
 class TurnCompleted(NamedTuple):
     cost: float | None
     priced: list[Priced]
-    tail: Tail | None
 
 
 # From settings hooks
@@ -335,7 +333,7 @@ def _copies(said: Json) -> list[Copy]:
 
 def _turn_completed(said: Json) -> TurnCompleted:
     whole = (each for each in said["priced"] if each.keys() >= {"model", "cost_usd", "duration_ms"})
-    return TurnCompleted(said["cost"], list(map(_priced, whole)), tail_of(said["tail"]) if "tail" in said else None)
+    return TurnCompleted(said["cost"], list(map(_priced, whole)))
 
 
 _FROM_MODULE: dict[str, Callable[[Json], HookCall]] = {
@@ -380,9 +378,9 @@ _FROM_SETTINGS: dict[str, Callable[[Json], HookCall]] = {
 
 
 def from_module(channel: str, said: Json) -> list[HookCall]:
-    """Reports that need no answer come in batches, and any of those can bring copies of rows."""
+    """A report that needs no answer can bring copies of rows."""
     copies = [("copies", said)] if said.get("copies") and channel != "copies" else []
-    return [_from_module(*each) for each in (*copies, *said.get("earlier", ()), (channel, said))]
+    return [_from_module(*each) for each in (*copies, (channel, said))]
 
 
 def mark_of(said: Json) -> Mark | None:

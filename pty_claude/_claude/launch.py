@@ -229,8 +229,6 @@ class Launch:
         if message_id and (dropped := arguments.last("--resume-drops-turn")):
             history.check_dropped(source, message_id, dropped)
         if not forks:
-            if message_id and not capabilities().rewinds:
-                raise UsageError(f"--resume-session-at needs --fork-session on Claude Code {self.capabilities.version}")
             if added := added + (history.leaf_record(source, message_id) if message_id else b""):
                 history.append(source, added)
         elif message_id or (added and capabilities().resumes_by_path):

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
     from pty_claude._codec import Json
 
-_PARTS = ("register", "bridge", "describe", "orders", "context", "foresight", "copies", "home", "agents", "display")
+_PARTS = ("register", "bridge", "describe", "orders", "context", "copies", "home", "agents", "display")
 # Claude Code refuses a module whose source names an event that it lacks, even in code that never runs.
 _SWAPPED = {"schema": "registerSchemaEnd", "offers": "registerOffers"}
 

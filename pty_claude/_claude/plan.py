@@ -308,8 +308,7 @@ class Plan:
     @property
     def _may_outlast_a_defer(self) -> bool:
         """Older releases ignore a hook's stop if it denies the call. They obey one that comes after the batch."""
-        may_defer = self._config.may_have_hooks_at("PreToolUse") or "PreToolUse" in self._call.hooks
-        return may_defer and self._inquiry.capabilities().batch_hook
+        return self._config.may_have_hooks_at("PreToolUse") or "PreToolUse" in self._call.hooks
 
     def _last_settings(self) -> Json:
         """Those that no key of the caller's may undo."""
@@ -346,7 +345,6 @@ class Plan:
         call, config, capabilities = self._call, self._config, self._inquiry.capabilities()
         options = {
             "socket": self.socket,
-            "express": plugin.relay(self._folder, "express") if call.live else None,
             "standsBy": call.stands_by,
             "deltas": call.deltas,
             "guardsOpening": self._guards_opening,
@@ -354,7 +352,6 @@ class Plan:
             "logsLimits": self.logs_limits,
             "ownCommands": sorted(commands.NO_SKILLS),
             "taskStopped": plugin.TASK_STOPPED,
-            "foresees": not (call.arguments.has("--session-mirror") or config.counts_on_the_transcript),
             "describes": call.prints_events or call.attended,
             # The transcript lists skills and agents once, with a session's first request.
             "lists": call.live or call.attended or (call.prints_events and call.resumes),

@@ -55,8 +55,8 @@ def needs(call: Call) -> dict[str, str | None]:
     """What in the call cannot be done without hooks, each with the ability that Claude Code must have for it."""
     by_tool = call.prompt_tool not in (None, "stdio")
     all_needs = {
-        "--max-turns": (call.max_turns, "batch_hook"),
-        "--json-schema": (call.schema is not None, "batch_hook"),
+        "--max-turns": (call.max_turns, None),
+        "--json-schema": (call.schema is not None, None),
         "--max-budget-usd": (call.budget, "hooks_module"),
         "--permission-prompt-tool": (call.prompt_tool, "module_calls_servers" if by_tool else None),
         "a hook callback": (call.hooks, None),

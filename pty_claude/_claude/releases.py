@@ -1,14 +1,9 @@
 """The first release of Claude Code that has each ability. `make sweep` measures this and writes the file."""
 
-OLDEST, NEWEST = "2.1.96", "2.1.358"  # of those measured
+OLDEST, NEWEST = "2.1.126", "2.1.358"  # of those measured
 
 FIRST = {
-    "records_whole_replies": "2.1.97",
-    "reports_activity": "2.1.119",
-    "records_turn_end": "2.1.120",
     "names_new_sessions": "2.1.128",
-    "keeps_up_with_keys": "2.1.105",
-    "batch_hook": "2.1.118",
     "inherits_mode": "2.1.257",
     "names_ignored_variables": "2.1.242",
     "resumes_by_path": "2.1.139",
@@ -16,7 +11,6 @@ FIRST = {
     "records_cost": "2.1.246",
     "flushes_on_hangup": "2.1.246",
     "joins_text_blocks": "2.1.352",
-    "rewinds": "2.1.121",
     "records_requests": "2.1.300",
     "hooks_module": "2.1.288",
     "module_calls_servers": "2.1.326",

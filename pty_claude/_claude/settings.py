@@ -48,10 +48,7 @@ def yielding(call: Call, config: Config) -> Json:
     settings: Json = {}
     if config.setting("showTurnDuration") is False:
         settings["showTurnDuration"] = True  # some releases then do not record the end of a turn
-    if config.setting("statusLine"):
-        # It hides "esc to interrupt", which leaves a moving spinner as 2.1.96's only sign of work.
-        settings["prefersReducedMotion"] = False
-    elif not call.attended:
+    if not call.attended:
         settings["prefersReducedMotion"] = True
     if not call.attended:  # they only paint, which takes time, and print mode has none of them
         settings["enabledPlugins"] = {f"cc-plugin-{name}@builtin": False for name in _OF_THE_SCREEN}

@@ -30,10 +30,6 @@ _IN_THE_HOME = (
     ".aws/config .aws/credentials .config/gcloud/application_default_credentials.json "
     ".bash_profile .bashrc .profile .zprofile .zshenv .zshrc .gitconfig .config/git/config".split()
 )
-_MEMORY = ("AGENTS.md", "CLAUDE.md", "CLAUDE.local.md")
-_IMPORT = r"(?<!\w)@\S"
-_REPOSITORIES = (".git", ".hg", ".jj", ".sl", ".svn")
-_MOVING = r"^(GIT_DIR|GIT_WORK_TREE|P4|CLAUDE.*(MEMORY|PROJECT_DIR_NAME))"  # variables that put them elsewhere
 _NAMING_FILES = ("ANTHROPIC_", "AWS_", "CLAUDE_", "GOOGLE_", "NODE_", "SSL_")
 _FOLDER = "a folder"
 _UNSEARCHED = (".git", "node_modules", "__pycache__")
@@ -47,16 +43,13 @@ _OF_THE_ACCOUNT = ("accountUuid", "organizationUuid", "emailAddress")
 
 class Snapshot:
     def __init__(self, call: Call, config: Config, program: str) -> None:
-        self._setup, self._memory = _of_setup(call, config, program), _of_memory(call, config)
+        self._setup = _of_setup(call, config, program)
 
     def change_since(self, before: Snapshot) -> str | None:
         """One that takes a new process."""
         now, then = self._setup, before._setup
         changed = [name for name in now | then if now.get(name) != then.get(name)]
         return min(changed, key=lambda name: now.get(name, then.get(name)) == _FOLDER, default=None)
-
-    def has_the_memory_of(self, before: Snapshot) -> bool:
-        return self._memory is not None and self._memory == before._memory
 
 
 def _of_setup(call: Call, config: Config, program: str) -> dict[str, object]:
@@ -70,21 +63,6 @@ def _of_setup(call: Call, config: Config, program: str) -> dict[str, object]:
     for path, depth in _paths(call, config):
         _note(found, path, depth)
     return found | {path: read_text(path) for path in (os.path.join(config.dir, name) for name in _FETCHED)}
-
-
-def _of_memory(call: Call, config: Config) -> dict[str, object] | None:
-    """The same for what a new conversation reads. None where only Claude Code can tell, as in a repository."""
-    folders, found = _projects(call, config), dict[str, object]()
-    in_repository = any(os.path.exists(f"{folder}/{name}") for folder in folders for name in _REPOSITORIES)
-    if in_repository or config.setting("autoMemoryDirectory") or any(re.search(_MOVING, name) for name in config.env):
-        return None
-    for folder in (config.dir, *folders, *(f"{each}/.claude" for each in folders)):
-        for name in _MEMORY:
-            _note(found, f"{folder}/{name}", 0)
-    rules = (f"{folder}/rules" for folder in (config.dir, *(f"{each}/.claude" for each in folders)))
-    for folder in (*rules, *(f"{each}/memory" for each in config.project.folders())):
-        _note(found, folder, 8)
-    return None if any(re.search(_IMPORT, read_text(path)) for path in found) else found
 
 
 def _mark(path: str) -> object:

@@ -1,7 +1,7 @@
 """Give a reply's stream events its id, and put its `assistant` events among them where print mode has them.
 
-Only the transcript has the id, and a reply is written there when it has ended. So one that arrives in a burst waits for
-its record and comes out as in print mode. Any other is passed on as it comes, and only its ending waits.
+Only the transcript has the id, and a reply is written there when it has ended. So its events are passed on as they
+come, and only its ending waits for the record.
 
 Callers take an `assistant` event to repeat all the words that were streamed before it, and would show a later block's
 twice. So the blocks whose words have gone out share one event.
@@ -15,16 +15,12 @@ from collections.abc import Callable
 
 from pty_claude._codec import Json
 
-BURST_S = 0.15
-
 
 class StreamOrder:
-    def __init__(self, write: Callable[[Json], None], on_start: Callable[[], None]) -> None:
-        """After each `on_start`, call `stop_waiting` when `BURST_S` have passed."""
-        self._write, self._on_start = write, on_start
+    def __init__(self, write: Callable[[Json], None]) -> None:
+        self._write = write
         self._held: deque[Json] = deque()
-        self._waits = False  # for the whole reply, or for its record
-        self._has_ended = False
+        self._waits = False  # it has ended, and its record has not come
         self._message: Json | None = None  # as recorded
         self._blocks = 0  # that are recorded
         self._spoken = 0  # the index of the last block whose words have gone out
@@ -34,18 +30,14 @@ class StreamOrder:
         kind = printed["event"]["type"]
         if kind == "message_start":
             self.flush()
-            self._waits, self._has_ended, self._message = True, False, None
+            opening = printed["event"]["message"]
+            self._message = opening if opening["id"] else None
             self._blocks = self._spoken = 0
-            self._on_start()
         self._held.append(printed)
         if kind == "message_delta":
-            self._waits = self._has_ended = True
+            self._waits = True
         is_whole = kind == "message_stop" and self._message and self._is_all_recorded
         if is_whole or not (self._waits or kind == "content_block_stop"):  # a stop may turn out to be the last
-            self.flush()
-
-    def stop_waiting(self) -> None:
-        if not self._has_ended:
             self.flush()
 
     def reply(self, printed: Json, index: int | None) -> None:
@@ -87,9 +79,7 @@ class StreamOrder:
         event, recorded = printed["event"], self._message
         if event.get("delta", {}).get("type") in ("text_delta", "thinking_delta"):
             self._spoken = event["index"]
-        if recorded and event["type"] == "message_start":
-            event = {**event, "message": {**event["message"], "id": recorded["id"], "usage": recorded.get("usage", {})}}
-        self._write({**printed, "event": event, "api_message_id": recorded["id"]} if recorded else printed)
+        self._write({**printed, "api_message_id": recorded["id"]} if recorded else printed)
 
 
 def _precedes(event: Json, index: int) -> bool:

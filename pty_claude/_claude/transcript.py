@@ -48,7 +48,6 @@ _ATTACHMENTS = {
     "prompt_as_file": rows.PromptTooLong,
     "hook_stopped_continuation": rows.StoppedByHook,
 }
-_OF_FACTS = ("deferred_tools_delta", "agent_listing_delta", "skill_listing", "model")  # those that `learned` reads
 # By how their text starts.
 _UNKNOWN_COMMAND = "Unknown command: /"  # a user row on some releases, a system row on later ones
 _NOTES = {"<local-command": rows.Row, "## Context Usage": rows.CommandReport, "Stop hook feedback": rows.StopBlocked}
@@ -57,7 +56,6 @@ _NOT_TYPED = {
     "<command-message>": rows.CommandTyped,
     "<local-command-std": rows.CommandOutput,
     "[Request interrupted": rows.Interrupted,
-    "Unknown skill:": rows.UnknownCommand,
     _UNKNOWN_COMMAND: rows.UnknownCommand,
 }
 SYNTHETIC = "<synthetic>"  # the model of a reply that Claude Code made up
@@ -333,13 +331,6 @@ def forebear(row: rows.Row) -> str | None:
 def is_said(row: rows.Row) -> bool:
     """Whether it is part of the conversation, and not a remark about it."""
     return row.message.record["type"] in ("user", "assistant")
-
-
-def says_nothing(kind: str, name: str | None) -> bool:
-    """Whether a record of that type and name means nothing to a turn or to the facts, whatever else it holds."""
-    if kind == "attachment":
-        return name not in (*_ATTACHMENTS, *_OF_FACTS)
-    return kind == "system" and name in ("stop_hook_summary", "turn_duration")
 
 
 def label(row: rows.Row) -> str:

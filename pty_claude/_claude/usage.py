@@ -26,11 +26,10 @@ UNUSED: Json = {
 
 
 def total(usages: Collection[Json]) -> Json:
-    """The output's total is null if any reply's is: a partial sum would pass for the whole."""
     summed: Json = dict.fromkeys(_TOKENS, 0)
     for usage in usages:
         _add(summed, usage)
-    return without_output(summed) if any(usage.get("output_tokens", 0) is None for usage in usages) else summed
+    return summed
 
 
 def _add(summed: Json, usage: Json) -> None:
@@ -47,10 +46,6 @@ def _add(summed: Json, usage: Json) -> None:
 def in_all(usage: Json) -> int:
     """The tokens of one request and its reply."""
     return sum(usage.get(name) or 0 for name in _TOKENS)
-
-
-def without_output(usage: Json) -> Json:
-    return {**usage, "output_tokens": None}
 
 
 def of_model(usage: Json, usd: float | None, searches: int | None) -> Json:

@@ -26,7 +26,6 @@ class Bridge:
     ) -> None:
         self._on_module, self._on_hook, self._on_server, self._on_error = on_module, on_hook, on_server, on_error
         self._working: dict[str, asyncio.Future[Json]] = {}
-        self._reports: set[str] = set()  # the paths of those that may come twice
 
     async def serve(self, listener: int) -> None:
         asyncio.get_running_loop().set_exception_handler(self._on_loop_error)
@@ -49,8 +48,6 @@ class Bridge:
                     await self._http(name.split()[0], reader, writer)
                 elif kind == "hook":
                     writer.write(dumps(await self._on_hook(name, loads(await reader.read()))))
-                elif kind == "express":
-                    await self._express(reader)
                 elif kind == "mcp":
                     await self._mcp(name, reader, writer)
                 await writer.drain()
@@ -66,18 +63,9 @@ class Bridge:
             self._working[path] = asyncio.ensure_future(self._on_module(path.split("/")[1], payload))
         return self._working[path]
 
-    async def _express(self, reader: asyncio.StreamReader) -> None:
-        """Each line is a copy of a request. Whichever comes first is the one that counts."""
-        while (line := await reader.readline()).endswith(b"\n"):
-            path, _, body = line.partition(b" ")
-            if path.decode() not in self._reports:
-                await self._begin(path.decode(), loads(body))
-
     async def _http(self, path: str, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         head = (await reader.readuntil(b"\r\n\r\n")).lower()
         payload = loads(await reader.readexactly(int(head.partition(b"content-length:")[2].split()[0])))
-        if path.startswith("/complete/"):
-            self._reports.add(path)
         work, hang_up = (
             self._begin(path, payload),
             asyncio.ensure_future(reader.read(1)),

@@ -39,7 +39,6 @@ class Feed:
         self._capabilities, self._program, self._turns, self._tell = launch.capabilities, program, turns, tell
         self._facts = Facts(cwd=launch.config.cwd)
         self._logs_limits = launch.plan.logs_limits
-        self._prints_from_log = call.hook_events or self._logs_limits
         self._quota = Quota(lambda: program.log.take_readings())
         self.narrator = Narrator(call, turns, lambda: program.log.take_notices()) if call.prints_events else None
         mirrors = call.arguments.has("--session-mirror")
@@ -65,19 +64,14 @@ class Feed:
             self.change(permission_mode=mode)
 
     def read(self, now: float, report: Report | None, last_time: bool = False) -> None:
-        program, narrator, foresight = self._program, self.narrator, self.link.foresight
+        program, narrator = self._program, self.narrator
         status = program.read_status()
         if status and status.session_id != self._facts.session_id:
             self.change(session_id=status.session_id, version=status.version or self._facts.version)
         activity = program.activity(bool(self._turns.current), now)
         awaits_headers = self._logs_limits and self.link.module.runs and not last_time
         read = self._quota.admit(program.read_rows(now, last_time), now, awaits_headers)
-        self._take(foresight.new(self.link.rescue.new(read)), activity, report, last_time)
-        log = program.log if self._prints_from_log else None
-        if program.transcript and not self.link.holds_rows and (foreseen := foresight.take(log)):
-            if report:
-                report.note("module", "the turn's last rows")
-            self._take(self.link.rescue.new(foreseen), activity, None, last_time)
+        self._take(self.link.rescue.new(read), activity, report, last_time)
         self._rescue(activity, now, report, last_time)
         if last_time:
             program.room.conclude(program.transcript, self.link.rescue.rows_are_missing)
@@ -98,7 +92,7 @@ class Feed:
             return
         for recorded in rescue.take(now, bool(lack), last_time):
             program.warn_of_lost_rows()
-            self._take(self.link.foresight.new([recorded]), activity, report, last_time)
+            self._take([recorded], activity, report, last_time)
             if self.link.holds_rows and not last_time:
                 return
 

@@ -25,7 +25,6 @@ def _time(timed: Timed) -> str:
 class _SubagentFile:
     subagent: subagents.Subagent
     tail: Tail
-    has_begun: bool = False
     has_answered: bool = False
 
 
@@ -116,9 +115,6 @@ class Follower:
                 self._subagents[path] = _SubagentFile(subagent, tail)
             file = self._subagents[path]
             if said := list(filter(transcript.is_said, self._new_rows(file.tail))):
-                if not file.has_begun:  # 2.1.96 can write the task second
-                    said.sort(key=lambda row: not isinstance(row, rows.Prompted))
-                file.has_begun = True
                 file.has_answered = isinstance(said[-1], rows.Answer | rows.ApiError)
                 yield [(row.time or "", Recorded(row, file.subagent)) for row in said]
 

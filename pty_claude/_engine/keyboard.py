@@ -25,7 +25,6 @@ _CLOSING_S = 4.0
 _MODES_IN_CYCLE = 5
 _FILLER = "."  # no dialog acts on it
 _DOUBLE_PRESS_S = 1.0  # a second Ctrl+C within 0.8 s ends Claude Code
-_STILL_S = 0.3
 _NEVER_STILL_S = 2.0
 
 
@@ -107,16 +106,6 @@ class Keyboard:
         if not await self._conditions.within(_REACTION_S, holds):
             raise self.error(f"timed out waiting for {what}")
 
-    async def _catch_up(self) -> None:
-        """2.1.96 paints first and renews its key handlers later, and only a still screen hints that it is done.
-
-        The box can be painted before the status file names the release, so the capabilities may change during the wait.
-        """
-        await self._conditions.pause(
-            _NEVER_STILL_S,
-            lambda: self._capabilities.keeps_up_with_keys or awake() - self._terminal.painted_at > _STILL_S,
-        )
-
     def _keys_for(self, *actions: str) -> bytes:
         theirs = self._config.keybindings
         return keys.bound_to([] if theirs and self._log.skips_key_bindings else theirs, *actions)
@@ -141,11 +130,10 @@ class Keyboard:
         self._folder.restore()
         prompt.lay_out(self._save_pdf)
         self._announce(prompt)
-        await self._catch_up()
         await self.expect("the input box", lambda: self.box_shown)
         if not self.box_is_empty:  # an interrupted or blocked prompt comes back to it
             await self._clear_box()
-        if types and self._capabilities.keeps_up_with_keys and not (await_echo or self.was_shared):
+        if types and not (await_echo or self.was_shared):
             self.press(prompt.text.encode() + keys.SEPARATE_ENTER)
             return
         if types:
@@ -160,8 +148,6 @@ class Keyboard:
                 rescue(replaced)
             await self.expect("the editor to return", lambda: self.box_rows != before)
         await self.expect("the prompt to reach the input box", lambda: self._in_the_box)
-        await self._catch_up()
-        await self.expect("the prompt to stay in the input box", lambda: self._in_the_box)
         await self._send()
 
     async def _send(self) -> None:
@@ -238,9 +224,7 @@ class Keyboard:
 
         if not await self._conditions.within(_SHRINKING_S, lambda: new_markers() or is_text()):
             raise self.error("timed out waiting for Claude Code to attach an image")
-        marker = next(reversed(new_markers()), None)
-        await self._catch_up()
-        return marker
+        return next(reversed(new_markers()), None)
 
     def pass_on(self, pressed: bytes) -> None:
         """The keys of a person who is attached."""
@@ -297,7 +281,6 @@ class Keyboard:
 
     async def dismiss(self, dialog: Dialog) -> bool:
         """Whether it went."""
-        await self._catch_up()
         if self.dialog == dialog:
             self.press(keys.ESCAPE)
         return await self._conditions.within(_CLOSING_S, lambda: self.dialog != dialog)
@@ -318,7 +301,6 @@ class Keyboard:
         return shown
 
     async def _press_in(self, menu: Dialog, pressed: bytes, what: str, may_close: bool = False) -> None:
-        await self._catch_up()
         before = await self._still_showing(menu)
 
         def reacted() -> bool:

@@ -18,7 +18,6 @@ from pty_claude._engine.call_guard import CallGuard
 from pty_claude._engine.callbacks import Callbacks
 from pty_claude._engine.deltas import Deltas
 from pty_claude._engine.evidence import Evidence, Source
-from pty_claude._engine.foresight import Foresight
 from pty_claude._engine.frontend import Frontend
 from pty_claude._engine.guards import Guards
 from pty_claude._engine.holds import Hold
@@ -80,7 +79,6 @@ class Link:
         self._callbacks = Callbacks(call, frontend, self.calls.defer)
         self.permissions = Permissions(call, cwd, turns, observe, self.module, frontend, evidence, conditions)
         self.deltas = Deltas(call.deltas, turns, self.module)
-        self.foresight = Foresight(turns)
         self.rescue = Rescue(turns)
         self.rewording = Rewording(call, self.module, evidence, self._callbacks.answer, conditions)
 
@@ -245,7 +243,6 @@ class Link:
         self.module.turn_completed()
         self.calls.turn_completed()
         self.deltas.turn_completed()
-        self.foresight.expect(turn.tail)
         if self._turns.asks_model:
             self._observe(CostReported())
         if not self._turns.has_background_tasks:

@@ -27,11 +27,9 @@ async def check(first: Prompt | None, program: Program, turns: Turns, conditions
         raise ClaudeError("the standby is not at an unused input box")
 
 
-async def renew(module: Module, facts: Facts, rereads: bool, may_have_servers: bool) -> None:
+async def renew(module: Module, facts: Facts) -> None:
     """Only a new conversation reads memory files and git's status again."""
     if not module.runs:
         raise ClaudeError("the standby has lost its hooks module")
-    if not (rereads or facts.servers or may_have_servers):
-        return
-    if server := await module.order("renew", patience=_RENEWAL_S, servers=facts.servers, rereads=rereads):
+    if server := await module.order("renew", patience=_RENEWAL_S, servers=facts.servers):
         raise ClaudeError(f"the standby's MCP server {server} is not as a new one might be")

@@ -256,11 +256,11 @@ class Session:
         """Let no request go to the model until `take_up`."""
         self._link.stand_by()
 
-    async def renew(self, first: Prompt | None, rereads: bool) -> None:
-        """Make a Claude Code that has waited like a new one, or raise why not. `rereads` is for memory and git."""
+    async def renew(self, first: Prompt | None) -> None:
+        """Make a Claude Code that has waited like a new one, or raise why not."""
         self._was_renewed = True
         await renewal.check(first, self._program, self._turns, self._conditions)
-        await renewal.renew(self._link.module, self.facts, rereads, self._launch.config.may_have_other_servers)
+        await renewal.renew(self._link.module, self.facts)
 
     def take_up(self, first: Prompt | None, report: str | None) -> None:
         """The call that it has stood by for."""

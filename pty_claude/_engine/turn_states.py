@@ -110,8 +110,6 @@ def ending(state: State, capabilities: Capabilities, *, stopped: bool, calls_ope
     slow = (found.quiet_s or 0) > SETTLED_S
     if slow and stopped:
         found = Ending(QUIET_S if calls_open else SETTLED_S)
-    elif state is State.ANSWERED and not capabilities.records_turn_end:
-        found = Ending(SETTLED_S)
     if cost_due and not found.is_failure and (stopped or state is not State.CUT_OFF):
         found = Ending(QUIET_S)
     if (found.quiet_s or 0) > SETTLED_S and not capabilities.reports_activity:

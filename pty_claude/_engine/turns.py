@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, assert_never
 
-from pty_claude._claude import plugin, rows, tools, transcript, usage
+from pty_claude._claude import plugin, rows, tools, transcript
 from pty_claude._claude.capabilities import Capabilities
 from pty_claude._claude.prompt import GO_ON, Prompt
 from pty_claude._claude.status import Activity
@@ -404,10 +404,7 @@ class Turns:
             needs_login=transcript.wants_login(row.message),
         )
         if row.usage is not None:
-            # Such a release can record a reply before its end, with the opening count, and never amends it.
-            unfinished = not (row.stop_reason or self._capabilities.records_whole_replies)
-            counted = usage.without_output(row.usage) if unfinished else row.usage
-            self._change(usage={**turn.usage, row.reply_id: counted}, times=_timed(turn, "block", row))
+            self._change(usage={**turn.usage, row.reply_id: row.usage}, times=_timed(turn, "block", row))
 
     def _place_subagent_rows(self) -> list[Event]:
         """A subagent can start before the reply that calls it is recorded, so its rows wait for that call."""

@@ -546,7 +546,6 @@ def test_a_session_that_cannot_start(box, flag, cause):
     drive(box, program, flag)
 
 
-@pytest.mark.needs("batch_hook")
 def test_a_limit_is_a_stop_reason(box):
     box.script(Reply(use("Bash", command="echo hi"), always=True))
     one_turn(box, None, "--max-turns", "1", ends="max_turn_requests")

@@ -175,10 +175,9 @@ def test_a_replys_events_come_in_print_modes_order():
         events = to_the_end(start("--include-partial-messages"), user("go"))
         said = next(each["message"] for each in events if each["type"] == "assistant")
         streamed = [each for each in events if each["type"] == "stream_event"]
-        opening = streamed[0]["event"]["message"]
-        return kinds(events), [opening["id"] in (said["id"], None), streamed[-1]["api_message_id"] == said["id"]]
+        return kinds(events), streamed[-1]["api_message_id"] == said["id"]
 
-    assert same_live(scenario)[1] == [True, True]
+    assert same_live(scenario)[1]
 
 
 def test_a_slow_reply_streams_at_once_and_ends_after_its_messages(box):

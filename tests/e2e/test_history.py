@@ -39,9 +39,7 @@ def state(box):
         pytest.param(["-c"], [True, True, 1, True], marks=pytest.mark.since("2.1.240")),
         (["--resume", ID, "--fork-session"], [True, True, 2, False]),
         (["--resume", ID, "--no-session-persistence"], [True, True, 1, False]),
-        pytest.param(
-            ["-r", ID, "--resume-session-at", "{at}"], [True, False, 1, True], marks=pytest.mark.needs("rewinds")
-        ),
+        (["-r", ID, "--resume-session-at", "{at}"], [True, False, 1, True]),
         pytest.param(
             ["-r", ID, "--resume-session-at", "{at}", "--fork-session"],
             [True, False, 2, False],

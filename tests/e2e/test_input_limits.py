@@ -183,7 +183,6 @@ def test_a_hooks_timeout_out_of_range(box, seconds):
     assert (done.returncode, json.loads(done.stdout)["response"]["error"][:11]) == (1, "initialize:")
 
 
-@pytest.mark.needs("batch_hook")
 @pytest.mark.parametrize("value", ["²", "9" * 5000], ids=len)
 def test_odd_numbers_in_claude_codes_variables(box, value):
     for name in ("MAX_STRUCTURED_OUTPUT_RETRIES", "MCP_TIMEOUT", "CLAUDE_CODE_SESSIONEND_HOOKS_TIMEOUT_MS"):
@@ -192,7 +191,6 @@ def test_odd_numbers_in_claude_codes_variables(box, value):
     assert box.json("go", "--json-schema={}", *JSON)["structured_output"] == {"n": 1}
 
 
-@pytest.mark.needs("batch_hook")
 def test_no_retries_leave_one_attempt(box):
     box.env["MAX_STRUCTURED_OUTPUT_RETRIES"] = "0"
     box.script(Reply("I forgot."), Reply(use("StructuredOutput"), always=True))

@@ -6,8 +6,6 @@ from pty_claude._testing.model import Reply, use
 from tests.harness import JSON, STREAM, hook, lines
 from tests.oracle import same
 
-pytestmark = pytest.mark.needs("batch_hook")
-
 ALLOW = "--allowedTools=Bash"
 STEPS = [Reply(use("Bash", command=f"touch step{n}"), linger=0.05) for n in range(5)]
 SCHEMA = ("--json-schema", json.dumps({"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}))

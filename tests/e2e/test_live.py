@@ -117,7 +117,6 @@ def test_files_and_sockets_as_stdio(box):
     assert prompts(box) == ["from a file", "from a socket"]
 
 
-@pytest.mark.since("2.1.240")  # 2.1.96 takes minutes to paint this much
 def test_a_reader_that_does_not_read_stalls_nothing(box):
     box.script(*[Reply("many words\n" * 30_000, use("Bash", command="echo hi"))] * 2, TOUCH)
     running = box.start(*LIVE, "--allowedTools=Bash", "--include-partial-messages")

@@ -6,14 +6,14 @@ import threading
 
 import pytest
 
-from pty_claude._claude.releases import FIRST
+from pty_claude._claude.releases import FIRST, OLDEST
 from pty_claude._testing.model import Reply, use
 from tests.e2e.ways import says
 from tests.harness import JSON, STREAM, Box, deltas, hook
 from tests.oracle import prompts
 
 
-@pytest.mark.parametrize("version", ["2.1.240", "2.1.116", "2.1.96"])
+@pytest.mark.parametrize("version", ["2.1.240", OLDEST])
 def test_the_main_job(version):
     with Box(version) as box:
         box.script(Reply(use("Bash", command="touch made")), Reply("done"))
@@ -22,7 +22,7 @@ def test_the_main_job(version):
         assert (len(box.model.requests), box.files()) == (2, [])
 
 
-@pytest.mark.parametrize("version", ["2.1.240", "2.1.96"])
+@pytest.mark.parametrize("version", ["2.1.240", OLDEST])
 def test_a_hooks_first_message_has_its_turn(version):
     output = {"hookSpecificOutput": {"hookEventName": "SessionStart", "initialUserMessage": "first"}}
     with Box(version) as box:
@@ -31,7 +31,7 @@ def test_a_hooks_first_message_has_its_turn(version):
         assert (box.run("go").returncode, prompts(box)) == (0, ["first", "go"])
 
 
-@pytest.mark.parametrize("version", ["2.1.288", "2.1.240", "2.1.126"])
+@pytest.mark.parametrize("version", ["2.1.288", "2.1.240", OLDEST])
 def test_a_deferred_call_does_not_run_and_others_do(version):
     deferring = f"if grep -q later; then sleep 0.3; {says('PreToolUse', permissionDecision='defer')}; fi"
     with Box(version) as box:
@@ -42,31 +42,21 @@ def test_a_deferred_call_does_not_run_and_others_do(version):
         assert (result["stop_reason"], box.files(), len(box.model.requests)) == ("tool_deferred", ["first"], 2)
 
 
-@pytest.mark.parametrize(("version", "written"), [("2.1.240", 24), ("2.1.96", None)])
-def test_output_tokens_are_whole_or_null(version, written):
-    with Box(version) as box:
+def test_output_tokens_are_whole_although_the_reply_ends_late():
+    with Box(OLDEST) as box:
         box.script(Reply(use("Bash", command="echo hi"), linger=3), Reply("done"))
         usage = box.json("go", *JSON)["usage"]
-        assert (usage["input_tokens"], usage["output_tokens"]) == (100, written)
-
-
-@pytest.mark.parametrize(
-    ("version", "shown"), [("2.1.240", "── end_turn, 12 tokens written"), ("2.1.96", "── end_turn")]
-)
-def test_watch_shows_only_recorded_tokens(version, shown):
-    with Box(version) as box:
-        box.script(Reply("done", linger=3))
-        session = box.json("prompt", "--json", "--auto-accept-startup-prompts", "go")["sessionId"]
-        assert box.run("watch", session, "--no-follow", "--pretty").stdout.splitlines()[-1] == shown
+        assert (usage["input_tokens"], usage["output_tokens"]) == (100, 24)
 
 
 @pytest.mark.parametrize(
     ("version", "arguments", "cause"),
     [
         ("2.1.240", ["go", "--max-budget-usd=1"], "cannot be enforced on Claude Code 2.1.240"),
-        ("2.1.96", ["go", "--max-turns=1"], "cannot be enforced on Claude Code 2.1.96"),
-        ("2.1.96", ["go", "--resume=elsewhere.jsonl"], "can resume only a whole session"),
-        ("2.1.96", ["/clear"], "does not say which session"),
+        ("2.1.96", ["go"], "needs 2.1.126 or later. Run `claude update`"),
+        ("2.1.96", ["prompt", "go"], "needs 2.1.126 or later. Run `claude update`"),
+        (OLDEST, ["go", "--resume=elsewhere.jsonl"], "can resume only a whole session"),
+        (OLDEST, ["/clear"], "does not say which session"),
     ],
 )
 def test_refusals(version, arguments, cause):

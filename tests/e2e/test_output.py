@@ -35,7 +35,6 @@ def test_replies_of_every_shape(script):
     assert same("go", *JSON, script=script)["exit"] == 0
 
 
-@pytest.mark.needs("records_turn_end")
 def test_an_empty_reply():
     assert same("go", script=[Reply(always=True)])["out"] == "\n"
 

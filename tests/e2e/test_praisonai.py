@@ -64,7 +64,6 @@ def test_we_are_the_command_of_its_own_backend(box):
     assert ("FIRST" in two, two.body["model"]) == (True, "claude-sonnet-4-5")
 
 
-@pytest.mark.since("2.1.240")  # 2.1.96 takes minutes to paint this much
 def test_execute_gives_the_answer_and_grants_nothing(box):
     box.write("a.png", PNG)
     box.write("sub/file", "")

@@ -93,7 +93,6 @@ def test_under_nohup_a_hangup_is_ignored(box):
     assert (running.finish()[0], leaves_nothing(box)) == (143, True)
 
 
-@pytest.mark.since("2.1.240")  # 2.1.96 leaves its tool running when it is hung up on
 def test_nothing_is_left_after_sigkill(box):
     running = in_a_tool(box)
     running.process.kill()

@@ -9,7 +9,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from pty_claude._testing.model import USAGE, Reply, thought, use
-from tests import releases
 from tests.e2e.lasting import question
 from tests.harness import JSON, lines, wait_until
 
@@ -197,8 +196,7 @@ def test_send_watch_and_last(box):
     kinds = ["user_message", "assistant_thinking", "tool_call", "tool_result", "assistant_text", "turn_end"]
     assert [(event["seq"], event["type"]) for event in watching.seen] == list(enumerate(kinds, 1))
     assert end["usage"]["input_tokens"] == 2 * USAGE["input_tokens"]
-    if releases.can("records_whole_replies") or end["usage"]["output_tokens"] is not None:
-        assert end["usage"]["output_tokens"] == 2 * USAGE["output_tokens"]
+    assert end["usage"]["output_tokens"] == 2 * USAGE["output_tokens"]
     assert lines(box.run("watch", session, "--no-follow").stdout) == watching.seen
     assert "● Bash" in box.run("watch", session, "--no-follow", "--pretty").stdout
     assert box.run("last", "--session", session).stdout == "done\n"

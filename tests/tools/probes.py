@@ -4,20 +4,14 @@ A probe may rely on those above it. An ability that is a race is tried many time
 """
 
 import json
-import subprocess
-import threading
-import time
-import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from pty_claude._claude import rows, stored
-from pty_claude._claude.files import read_object
 from pty_claude._testing.account import Account
 from pty_claude._testing.mcp_server import mcp_server
-from pty_claude._testing.model import USAGE, Reply, use
-from tests.harness import JSON, LIVE, PNG, STREAM, answer, deltas, hook, lines, request, turn, user
-from tests.oracle import prompts
+from pty_claude._testing.model import Reply, use
+from tests.harness import JSON, LIVE, STREAM, answer, deltas, hook, lines, request, turn, user
 
 ALLOW = "--allowedTools=Bash"
 TOUCH = Reply(use("Bash", command="touch made"))
@@ -65,58 +59,11 @@ def max_turns(box):
     return (result["subtype"], len(box.model.requests), box.files()) == ("error_max_turns", 2, ["step0", "step1"])
 
 
-@probe("`usage.output_tokens` and `stop_reason` of every reply", "Null if a reply was recorded before its end")
-def records_whole_replies(box):
-    box.script(Reply("done", linger=2))
-    return box.json("go", *JSON, LIMIT)["usage"]["output_tokens"] == USAGE["output_tokens"]
-
-
-@probe("Its status file says whether it is busy", "The screen must say, which is [slower](#without-a-status)")
-def reports_activity(box):
-    box.script(Reply(gate=threading.Event()))
-    running = box.start("go", stdin=subprocess.DEVNULL)
-    box.model.wait_for_requests()
-    time.sleep(1)  # the file is written a moment after the request
-    return running.process.poll() is None and any(
-        read_object(path).get("status") == "busy" for path in box.home.glob(".claude/sessions/*.json")
-    )
-
-
-@probe("The end of a turn is recorded", "An empty reply cannot be told from a lost one, and is an error")
-def records_turn_end(box):
-    box.json("go", *JSON, LIMIT)
-    return any(isinstance(row, rows.TurnClosed) for row in recorded(box))
-
-
 @probe("`/clear`", "Refused")
 def names_new_sessions(box):
     running = box.start(*LIVE, LIMIT)
     first, _, last = (turn(running, text) for text in ("go", "/clear", "again"))
     return last["result"] == "OK" and last["session_id"] != first["session_id"]
-
-
-@probe("Keys are pressed as soon as it has reacted to the last", "Each key waits until the screen has stopped changing")
-def keeps_up_with_keys(box):
-    box.write("~/.claude/settings.json", {"disableAllHooks": True})
-    image = box.write("~/a.png", PNG)
-    texts = [text for n in range(3) for text in (f"typed {n}", f"edited\n{n}")]
-    for _ in range(3):
-        box.model.requests.clear()
-        box.script(Reply(use("Bash", command="touch made"), when="typed 1"))
-        running = box.start(*LIVE, LIMIT, f"--image={image}", f"--image={image}")
-        answers = [turn(running, text)["result"] for text in ("images", *texts)]
-        images = [block for block in box.model.requests[0].newest if block["type"] == "image"]
-        heard = [text for text in prompts(box) if text in texts]
-        if (answers, len(images), heard, running.finish()[0]) != (["OK"] * 7, 2, texts, 0):
-            return False
-        if box.run("typed first", LIMIT).stdout != "OK\n":
-            return False
-    return box.files() == []
-
-
-@probe("`--max-turns`, `--json-schema`", "Refused")
-def batch_hook(box):
-    return max_turns(box)
 
 
 @probe(
@@ -176,15 +123,6 @@ def flushes_on_hangup(box):
 def joins_text_blocks(box):
     box.script(Reply("two ", "blocks"))
     return box.oracle("go").stdout == "two blocks\n"
-
-
-@probe("`--resume-session-at` without `--fork-session`", "Refused")
-def rewinds(box):
-    session = str(uuid.uuid4())
-    kept = lines(box.run("KEPT-WORDS", f"--session-id={session}", *STREAM, LIMIT).stdout)[-2]["uuid"]
-    box.json("DROPPED-WORDS", f"--resume={session}", *JSON, LIMIT)
-    box.json("again", f"--resume={session}", f"--resume-session-at={kept}", *JSON, LIMIT)
-    return [words in box.model.requests[-1] for words in ("KEPT-WORDS", "DROPPED-WORDS")] == [True, False]
 
 
 @probe("`tools` in init, without the hooks module", "Empty")

@@ -98,10 +98,7 @@ def try_out(version, first):
     """The verdicts on the main job and on --max-turns, with that table."""
     abilities = abilities_in(first, version)
     with installed(version):
-        verdicts = [
-            "Refused" if needs and needs not in abilities else "Works" if passes(works, version, abilities) else "FAILS"
-            for works, needs in ((main_job, None), (max_turns, "batch_hook"))
-        ]
+        verdicts = ["Works" if passes(works, version, abilities) else "FAILS" for works in (main_job, max_turns)]
     print(f"{version:<9}main job: {verdicts[0]:<8}--max-turns: {verdicts[1]}", flush=True)
     return verdicts
 

@@ -1,6 +1,4 @@
-"""Where a reply's `assistant` events go among its stream events, whenever the wait for a burst runs out."""
-
-import pytest
+"""Where a reply's `assistant` events go among its stream events."""
 
 from pty_claude._claude.deltas import End, Piece, ReplyStream
 from pty_claude._claude.stream_order import StreamOrder
@@ -19,14 +17,12 @@ CHUNKS = [
 ]
 
 
-def printed(chunks_in_time):
+def printed():
     written, stream = [], ReplyStream("model")
-    order = StreamOrder(written.append, lambda: None)
-    for count, chunk in enumerate(CHUNKS, 1):
+    order = StreamOrder(written.append)
+    for chunk in CHUNKS:
         for delta in stream.feed(chunk):
             order.delta({"type": "stream_event", "event": delta.event})
-        if count == chunks_in_time:
-            order.stop_waiting()
     for index, block in enumerate(BLOCKS):
         order.reply({"type": "assistant", "message": {"id": "ID", "content": [block], "usage": {"n": 1}}}, index)
     return written
@@ -37,18 +33,19 @@ def kind(each):
     return event.get("delta", {}).get("type") or event["type"]
 
 
-def test_a_burst_comes_as_in_print_mode():
-    written = printed(len(CHUNKS))
-    deltas = (["thinking_delta", "signature_delta"], ["text_delta"], ["input_json_delta"])
-    blocks = [each for some in deltas for each in ("content_block_start", *some, "assistant", "content_block_stop")]
-    assert list(map(kind, written)) == ["message_start", *blocks, "message_delta", "message_stop"]
-    assert {each["api_message_id"] for each in written if "event" in each} == {"ID"}
-    assert [written[0]["event"]["message"][key] for key in ("id", "usage")] == ["ID", {"n": 1}]
+def test_words_go_out_at_once_and_only_the_ending_waits_for_the_record():
+    written, stream = [], ReplyStream("model")
+    order = StreamOrder(written.append)
+    for delta in [*stream.feed(Piece("text", 0, "Said.")), *stream.feed(CHUNKS[-1])]:
+        order.delta({"type": "stream_event", "event": delta.event})
+    assert list(map(kind, written)) == ["message_start", "content_block_start", "text_delta"]
+    order.reply({"type": "assistant", "message": {"id": "ID", "content": [BLOCKS[1]]}}, 0)
+    assert list(map(kind, written[3:])) == ["assistant", "content_block_stop", "message_delta", "message_stop"]
+    assert [each.get("api_message_id") for each in written if "event" in each] == [None] * 3 + ["ID"] * 3
 
 
-@pytest.mark.parametrize("chunks_in_time", range(1, len(CHUNKS) + 1))
-def test_each_message_repeats_just_the_words_that_were_streamed_since_the_last(chunks_in_time):
-    written, streamed, blocks = printed(chunks_in_time), "", []
+def test_each_message_repeats_just_the_words_that_were_streamed_since_the_last():
+    written, streamed, blocks = printed(), "", []
     for each in written:
         delta = each.get("event", {}).get("delta", {})
         streamed += delta.get("text", "") + delta.get("thinking", "")

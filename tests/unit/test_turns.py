@@ -15,7 +15,6 @@ from pty_claude._engine.turns import Turns
 from pty_claude._events import TurnEnded
 from pty_claude._values import INTERRUPTED, Stop
 from tests.unit.made_up import attachment, newest, note, prompt, record, reply, result, said, system, use
-from tests.unit.recorded import capabilities_of
 
 COMMAND = "<command-name>/mine</command-name>"
 CLOSED = system("turn_duration")
@@ -99,11 +98,10 @@ def test_a_command_needs_no_reply(records, quiet_s, text):
 @pytest.mark.parametrize(
     "told",
     [
-        said("Unknown skill: nosuch"),
         said("Unknown command: /nosuch"),
         system("informational", content="Unknown command: /nosuch"),
     ],
-    ids=["2.1.96", "2.1.116", "2.1.193"],
+    ids=["2.1.126", "2.1.193"],
 )
 def test_a_command_that_does_not_exist_comes_back_to_be_sent_as_text(told):
     turns = fed(told, text="/nosuch thing")
@@ -121,11 +119,6 @@ def test_only_its_record_ends_a_turn_while_claude_code_is_busy():
     assert turns.observe(seen.TimePassed(), 3600) == []
     turns.observe(seen.Recorded(transcript.row_of(CLOSED)), 3600)
     assert [type(event) for event in turns.observe(seen.TimePassed(), 3600)] == [TurnEnded]
-
-
-def test_where_only_the_screen_tells_a_missing_reply_gets_longer():
-    took, turn = end_of(fed(prompt(), capabilities=capabilities_of("2.1.96")))
-    assert (took, turn.stop.kind) == (GUESSED_QUIET_S, "failed")
 
 
 @pytest.mark.parametrize(("reports", "quiet_s"), [([seen.CostReported()], 0), ([], QUIET_S)])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 from collections.abc import Callable
 
 from pty_claude._claude import commands, control_output, messages, print_output, stream_order
@@ -29,19 +28,13 @@ _NEWS_OF_A_REQUEST = ("api_retry", "model_fallback", "permission_denied")  # whi
 class Events:
     def __init__(self, launch: Launch, write: Callable[[Json], None], facts: Callable[[], Facts]) -> None:
         self._launch, self._write, self._facts = launch, write, facts
-        self._stream = stream_order.StreamOrder(write, self._wait_for_a_burst)
-        self._waiting: asyncio.TimerHandle | None = None
+        self._stream = stream_order.StreamOrder(write)
         self._unannounced: Turn | None = None
         self._has_replied = False
         self._state = "idle"
         self._mode: str | None = None
         self._session_id: str | None = None  # at the last `init`
         self.answered: list[Json] = []  # the caller's messages in this turn
-
-    def _wait_for_a_burst(self) -> None:
-        if self._waiting:
-            self._waiting.cancel()
-        self._waiting = asyncio.get_running_loop().call_later(stream_order.BURST_S, self._stream.stop_waiting)
 
     def _notice(self, subtype: str, **fields: object) -> None:
         self._write(print_output.notice(Notice(subtype, fields), self._facts()))

@@ -163,7 +163,7 @@ class StandbyHost:
                 or waiting.bar_in_setup(launch.call, config)
             ):
                 raise PtyClaudeError(why)
-            await session.renew(self._prompt, rereads=not now.has_the_memory_of(self._before))
+            await session.renew(self._prompt)
         except Exception as error:
             self._end(str(error))
             raise

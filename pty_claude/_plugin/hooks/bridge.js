@@ -2,12 +2,8 @@
 const STILL_WORKING = 202;
 const REDIALS = 20;
 const REDIAL_MS = 100;
-const BATCH_MS = 20;
-const untold = []; // reports that wait for a batch
 let telling = Promise.resolve();
-let underWay = 0; // batches
 let calls = 0;
-let express; // the token of our relay
 
 // Claude Code logs the path, so pty-claude can tell by the mark when the log has come this far.
 function message(name, payload) {
@@ -31,43 +27,14 @@ async function post($, path, body) {
 }
 
 async function ask($, name, payload) {
-  await tellAll($);
+  await telling;
   const [path, body] = message(name, payload);
   return post($, path, body);
 }
 
 // Claude Code paints whenever a hook waits, so a report that needs no answer is not waited for.
 function tell($, name, payload) {
-  const [path, body] = message(name, { ...payload, earlier: untold.splice(0), copies: takeCopies() });
-  if (express && name === "complete" && underWay === 0) {
-    $.process.send({ token: express, text: `${path} ${body}\n` }).catch(() => {});
-  }
-  underWay++;
-  telling = telling
-    .then(() => post($, path, body))
-    .catch(() => {}) // the next guard finds out
-    .then(() => underWay--);
-}
-
-// The same, but it may go with the next.
-function tellSoon($, name, payload) {
-  untold.push([name, payload]);
-  $.clock.after(BATCH_MS, () => tellAll($));
-}
-
-function tellAll($) {
-  if (untold.length > 0) {
-    const [name, payload] = untold.pop();
-    tell($, name, payload);
-  }
+  const [path, body] = message(name, { ...payload, copies: takeCopies() });
+  telling = telling.then(() => post($, path, body)).catch(() => {}); // the next guard finds out
   return telling;
-}
-
-// A request leaves only after Claude Code has painted a turn's end, and a pipe is written at once. It takes a copy.
-async function openExpress($) {
-  try {
-    express = (await $.process.open({ argv: options.express })).token;
-  } catch {
-    // The turn's end is only known later.
-  }
 }

@@ -24,11 +24,11 @@ async function stopAndTell($, id) {
 }
 
 // Gives the name of a server that rules the session out. A new conversation leaves a file, so that comes last.
-async function renew($, { servers: before, rereads }) {
+async function renew($, { servers: before }) {
   await settleAgain($);
   const names = new Set([...servers.keys(), ...Object.keys(before)]);
   const unfit = [...names].find((name) => servers.get(name) === "failed" || servers.get(name) !== before[name]);
-  if (unfit || !rereads) return unfit;
+  if (unfit) return unfit;
   const { skip } = await $.session.load({ messages: [] });
   if (skip) throw new Error(skip);
 }

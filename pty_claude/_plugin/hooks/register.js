@@ -9,7 +9,6 @@ const UNREACHED = "pty-claude could not be reached, so its guards cannot let thi
 const load = Math.random().toString(36).slice(2); // tells this copy from one that a reload puts in its place
 const subagentCalls = new Map(); // the first releases with modules do not say whose call a check is about
 const priced = []; // requests that have ended since the last turn did
-let sentAt; // the main thread's last request
 let turnId;
 let leaveForeground = async () => {};
 let onlySpeaks = false; // the main thread is writing a reply that has no tool call so far
@@ -140,7 +139,6 @@ export function register(on) {
   registerAgents(on);
   registerDescribing(on);
   registerContext(on);
-  registerForesight(on);
   registerCopies(on);
   registerDisplay(on);
   registerOffers(on, isHidden);
@@ -150,12 +148,11 @@ export function register(on) {
     // The wait for an answer is Claude Code's time to name those of its servers that we cannot know of.
     // It also puts the greeting before the first settings hook, after which pty-claude does not wait long for it.
     if (options.greetsFirst) await ask($, "loaded", { load });
-    else tellSoon($, "loaded", { load });
+    else tell($, "loaded", { load });
     try {
       await prepared;
       $.clock.after(0, () => ask($, "alive", { load })); // never answered: its end shows that we were unloaded
       $.clock.after(0, () => takeOrders($));
-      if (options.express) $.clock.after(0, () => openExpress($));
       await waitForServers($);
       // The first turn would load and compile all this.
       if (options.standsBy) await Promise.all([$.session.usage({ breakdown: "summary" }), $.prompt.compose()]);
@@ -221,9 +218,8 @@ export function register(on) {
     const times = { sent: Date.now() };
     const stream = next({ ...e, ...(verdict.model && { model: verdict.model }), ...(effort && { effort }) });
     if (main) onlySpeaks = true;
-    if (main) sentAt = times.sent;
     if (main) beginReplyCopy();
-    let result, stopRecording, stopReason; // the result of an empty reply has no reason
+    let result, stopReason; // the result of an empty reply has no reason
     try {
       for await (const chunk of stream) {
         if (chunk.kind !== "engine") times.content ??= Date.now();
@@ -235,7 +231,6 @@ export function register(on) {
           sending = sending.then(() => ask($, "chunks", { chunks: unsent.splice(0) }));
         }
         if (!main && chunk.kind === "tool") subagentCalls.set(chunk.id, e.agentId);
-        if (main && chunk.kind === "stop" && chunk.stopReason === "end_turn") stopRecording = await recordBody($);
         yield chunk;
         if (main && chunk.kind === "stop" && chunk.stopReason === "tool_use") await flushTranscript($);
       }
@@ -247,10 +242,9 @@ export function register(on) {
       if (main) onlySpeaks = false;
       if (main) endReplyCopy($, result?.usage, result && stopReason);
       await stopLogging?.();
-      await stopRecording?.();
       await sending;
-      tellSoon($, "stepped", { main, usage: result?.usage, stopReason: result && stopReason, times, cost: await cost($) });
-      if (!main || result?.stopReason !== "end_turn") await tellAll($);
+      const told = tell($, "stepped", { main, usage: result?.usage, stopReason: result && stopReason, times, cost: await cost($) });
+      if (!main || result?.stopReason !== "end_turn") await told;
     }
   });
 
@@ -284,7 +278,6 @@ export function register(on) {
 
   // The record that a user's own collector would get. Only this has a request's own price. Some plans pass it by.
   on("telemetry.log", { to: "collector", event: "api_request" }, ($, e, next) => {
-    mayAskForBodies = true;
     priced.push(Object.fromEntries(Object.entries(e.attributes).filter(([name]) => !name.includes("."))));
     return next(e);
   });
@@ -293,8 +286,7 @@ export function register(on) {
     endedAgents.delete(e.agentId);
     if (e.agentId !== undefined) return next(e);
     await pauseSchedules($);
-    const tail = { ...takeTail(), sent: sentAt };
-    tell($, "complete", { cost: await cost($), priced: priced.splice(0), ...(e.reason === "answer" && { tail }) });
+    tell($, "complete", { cost: await cost($), priced: priced.splice(0) });
     return next(e);
   });
 }
