@@ -7,8 +7,8 @@ import gc
 import os
 import sys
 
-from pty_claude._claude import flags, installed
-from pty_claude._claude.arguments import Arguments
+from pty_claude._claude.cli import flags, installed
+from pty_claude._claude.cli.arguments import Arguments
 from pty_claude._errors import PtyClaudeError, WordedError
 
 TYPE_CHECKING = False
@@ -79,7 +79,7 @@ def _dispatch(argv: list[str], as_claude: bool) -> int:
 def _module_for(verb: str, rest: list[str]) -> str | None:
     """Some verbs are also everyday prompts. They count as verbs only before a word that no prompt is followed by."""
     if verb == "standby":
-        return "standby" if rest and rest[0] in _STANDBY_ACTIONS else None
+        return "print_mode.standby.command" if rest and rest[0] in _STANDBY_ACTIONS else None
     if verb not in _VERBS_WITH_A_SESSION:
         return _VERBS.get(verb)
     if rest and rest[0].partition("=")[0] == "--timeout":  # a prompt has that too

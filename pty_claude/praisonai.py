@@ -16,14 +16,14 @@ from typing import Any
 from praisonaiagents.cli_backend.protocols import CliBackendConfig, CliBackendDelta, CliBackendResult, CliSessionBinding
 from praisonaiagents.runtime.capabilities import RuntimeCapabilityMatrix
 
-from pty_claude._claude import history
-from pty_claude._claude.call import is_uuid
-from pty_claude._claude.config import config_dir
+from pty_claude._claude.cli.call import is_uuid
 from pty_claude._claude.files import read_object
+from pty_claude._claude.records import history
+from pty_claude._claude.setup.config import config_dir
 from pty_claude._codec import Json, dumps, loads, utf8
 from pty_claude._errors import PtyClaudeError, UsageError
 from pty_claude._print_process import PrintProcess
-from pty_claude._sessions import registry
+from pty_claude._sessions.store import registry
 
 __all__ = ["PtyClaudeBackend"]
 

@@ -9,8 +9,8 @@ from pty_claude._errors import ClaudeError, UsageError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from pty_claude._claude.rows import Row
-    from pty_claude._claude.status import Status
+    from pty_claude._claude.records.rows import Row
+    from pty_claude._claude.records.status import Status
 
 
 def number_of(text: str) -> tuple[int, ...]:
@@ -76,7 +76,7 @@ class Capabilities:
         self.reports_activity = status.activity is not None
 
     def saw_row(self, row: Row) -> None:
-        from pty_claude._claude import rows  # too slow to import before Claude Code is spawned
+        from pty_claude._claude.records import rows  # too slow to import before Claude Code is spawned
 
         self._saw_release(row.version)
         if isinstance(row, rows.RequestSent):

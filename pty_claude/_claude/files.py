@@ -6,7 +6,7 @@ import json
 import os
 
 from pty_claude._errors import UsageError
-from pty_claude._system.bounded import MIB, check_size, read_file
+from pty_claude._system.files.bounded import MIB, check_size, read_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Collection
 
-    from pty_claude._claude.call import Call
+    from pty_claude._claude.cli.call import Call
     from pty_claude._codec import Json
 
 FILES = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "_plugin")

@@ -11,11 +11,11 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from pty_claude._claude import history, subagents
-from pty_claude._claude.call import is_uuid
+from pty_claude._claude.cli.call import is_uuid
+from pty_claude._claude.records import history, subagents
 from pty_claude._codec import Json, loads
 from pty_claude._events import Stored
-from pty_claude._system.lines import Tail
+from pty_claude._system.files.lines import Tail
 
 
 @dataclass

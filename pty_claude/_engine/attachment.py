@@ -11,11 +11,11 @@ import asyncio
 from collections.abc import Callable
 
 from pty_claude._engine.program import Program
-from pty_claude._system import keystrokes
-from pty_claude._system.child import COLUMNS, ROWS
 from pty_claude._system.clock import awake
-from pty_claude._system.escapes import ALTERNATE_SCREEN
-from pty_claude._system.reflow import Page, Viewport, painted
+from pty_claude._system.terminal import keystrokes
+from pty_claude._system.terminal.child import COLUMNS, ROWS
+from pty_claude._system.terminal.escapes import ALTERNATE_SCREEN
+from pty_claude._system.terminal.reflow import Page, Viewport, painted
 
 _SYNCHRONISED_OUTPUT = 2026
 _FEWEST_ROWS, _FEWEST_COLUMNS = 20, 60

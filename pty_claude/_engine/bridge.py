@@ -11,7 +11,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from pty_claude._codec import Json, dumps, loads
-from pty_claude._system import descriptors
+from pty_claude._system.processes import descriptors
 
 Handler = Callable[[str, Json], Awaitable[Json]]
 ServerHandler = Callable[[str, Json], Awaitable[Json | None]]

@@ -11,9 +11,11 @@ import asyncio
 from collections.abc import Callable
 from typing import NamedTuple
 
-from pty_claude._claude import hook_answers, plan_mode, plugin, restrictions
-from pty_claude._claude.call import Call
-from pty_claude._claude.hook_calls import CallMade, CheckStarting
+from pty_claude._claude import plugin
+from pty_claude._claude.cli.call import Call
+from pty_claude._claude.hooks import hook_answers
+from pty_claude._claude.hooks.hook_calls import CallMade, CheckStarting
+from pty_claude._claude.setup import plan_mode, restrictions
 from pty_claude._codec import Json
 from pty_claude._engine.evidence import Evidence
 from pty_claude._engine.guards import Guards

@@ -5,9 +5,10 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable
 
-from pty_claude._claude import hook_answers, hook_events, plugin
-from pty_claude._claude.call import Call
-from pty_claude._claude.hook_calls import CallersHook
+from pty_claude._claude import hook_events, plugin
+from pty_claude._claude.cli.call import Call
+from pty_claude._claude.hooks import hook_answers
+from pty_claude._claude.hooks.hook_calls import CallersHook
 from pty_claude._codec import Json
 from pty_claude._engine.frontend import Frontend
 from pty_claude._errors import PtyClaudeError

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from pty_claude._claude import rows, tools
-from pty_claude._claude.subagents import Subagent
+from pty_claude._claude.records import rows, tools
+from pty_claude._claude.records.subagents import Subagent
 from pty_claude._values import PermissionRequest, ToolCall, ToolResult
 
 

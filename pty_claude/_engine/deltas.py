@@ -9,8 +9,8 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterator
 
-from pty_claude._claude import rows
-from pty_claude._claude.deltas import Chunk, ReplyStream, WholeBlocks, is_reply
+from pty_claude._claude.hooks.deltas import Chunk, ReplyStream, WholeBlocks, is_reply
+from pty_claude._claude.records import rows
 from pty_claude._engine.module import Module
 from pty_claude._engine.observations import Recorded
 from pty_claude._engine.turn_states import Place

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
 
-from pty_claude._claude import dialogs, screen
-from pty_claude._claude.dialogs import Remedy
-from pty_claude._claude.status import Activity
+from pty_claude._claude.records.status import Activity
+from pty_claude._claude.screen import dialogs, screen
+from pty_claude._claude.screen.dialogs import Remedy
 from pty_claude._dialog import Dialog, DialogKind, Option, Role
 from pty_claude._engine.frontend import Frontend
 from pty_claude._engine.lookout import Lookout, Verdict

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from pty_claude._claude import keys
+from pty_claude._claude.screen import keys
 from pty_claude._engine.program import Program
 from pty_claude._errors import ClaudeError
 from pty_claude._system.conditions import Conditions

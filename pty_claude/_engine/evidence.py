@@ -11,9 +11,9 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Protocol
 
-from pty_claude._claude.config import Config
-from pty_claude._claude.hook_log import HookLog, Mark
-from pty_claude._claude.plan import Plan
+from pty_claude._claude.launch.plan import Plan
+from pty_claude._claude.log.hook_log import HookLog, Mark
+from pty_claude._claude.setup.config import Config
 from pty_claude._errors import ClaudeError
 from pty_claude._system.clock import awake
 

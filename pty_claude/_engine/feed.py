@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from pty_claude._claude import transcript, usage
-from pty_claude._claude.description import Description, described
-from pty_claude._claude.hook_calls import Priced
-from pty_claude._claude.launch import Launch
-from pty_claude._claude.reply_ids import ReplyIds
-from pty_claude._claude.status import Activity
+from pty_claude._claude.hooks.description import Description, described
+from pty_claude._claude.hooks.hook_calls import Priced
+from pty_claude._claude.launch.launch import Launch
+from pty_claude._claude.records import transcript, usage
+from pty_claude._claude.records.reply_ids import ReplyIds
+from pty_claude._claude.records.status import Activity
 from pty_claude._engine import observations as seen
 from pty_claude._engine.archive import Archive
 from pty_claude._engine.link import Link

@@ -7,10 +7,10 @@ import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from pty_claude._claude import history, rows, subagents, transcript
-from pty_claude._claude.past import Past
+from pty_claude._claude.records import history, rows, subagents, transcript
+from pty_claude._claude.records.past import Past
 from pty_claude._engine.observations import Recorded
-from pty_claude._system.lines import Tail
+from pty_claude._system.files.lines import Tail
 
 _SUBAGENT_LAG_S = 0.5
 

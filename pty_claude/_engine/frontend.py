@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from pty_claude._claude.hook_calls import CallersHook
-from pty_claude._claude.prompt import Prompt
-from pty_claude._claude.tools import denial_message
+from pty_claude._claude.cli.prompt import Prompt
+from pty_claude._claude.hooks.hook_calls import CallersHook
+from pty_claude._claude.records.tools import denial_message
 from pty_claude._codec import Json
 from pty_claude._events import Event
 from pty_claude._values import Decision, Deny, PermissionRequest

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Literal
 
-from pty_claude._claude import hook_answers, hook_calls, hook_events, plugin, startup
-from pty_claude._claude.call import Call
+from pty_claude._claude import hook_events, plugin
+from pty_claude._claude.cli.call import Call
+from pty_claude._claude.hooks import hook_answers, hook_calls
+from pty_claude._claude.launch import startup
 from pty_claude._codec import Json
 from pty_claude._engine.evidence import Source
 from pty_claude._engine.holds import Holds

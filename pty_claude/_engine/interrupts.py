@@ -8,7 +8,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable
 
-from pty_claude._claude.status import Activity
+from pty_claude._claude.records.status import Activity
 from pty_claude._engine.link import Link
 from pty_claude._engine.observations import Observation, StopRequested, TasksStopped
 from pty_claude._engine.person import Person

@@ -6,18 +6,18 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from pty_claude._claude import keys, screen
 from pty_claude._claude.capabilities import Capabilities
-from pty_claude._claude.config import Config
-from pty_claude._claude.debug_log import DebugLog
-from pty_claude._claude.prompt import DOCUMENTS, UNUSABLE_IMAGE, Image, Prompt, one_line
+from pty_claude._claude.cli.prompt import DOCUMENTS, UNUSABLE_IMAGE, Image, Prompt, one_line
+from pty_claude._claude.log.debug_log import DebugLog
+from pty_claude._claude.screen import keys, screen
+from pty_claude._claude.setup.config import Config
 from pty_claude._codec import utf8
 from pty_claude._dialog import Dialog, Option, TextField
 from pty_claude._errors import ClaudeError, UsageError
 from pty_claude._system.clock import awake
 from pty_claude._system.conditions import Conditions
-from pty_claude._system.run_folder import RunFolder
-from pty_claude._system.terminal import Terminal
+from pty_claude._system.files.run_folder import RunFolder
+from pty_claude._system.terminal.terminal import Terminal
 
 _REACTION_S = 20.0
 _SHRINKING_S = 300.0  # Claude Code works for many seconds on a large PNG, and longer on busy cores

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pty_claude._claude.call import Call
+from pty_claude._claude.cli.call import Call
 from pty_claude._engine.spending import Spending
 from pty_claude._values import Stop
 

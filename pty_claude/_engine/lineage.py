@@ -8,8 +8,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from pty_claude._claude import rows, transcript
-from pty_claude._claude.prompt import Prompt
+from pty_claude._claude.cli.prompt import Prompt
+from pty_claude._claude.records import rows, transcript
 
 
 class Lineage:

@@ -7,12 +7,14 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
 
-from pty_claude._claude import commands, hook_answers, hook_calls, plugin
-from pty_claude._claude.call import Call
+from pty_claude._claude import plugin
 from pty_claude._claude.capabilities import Capabilities
-from pty_claude._claude.deltas import is_reply, without_words
-from pty_claude._claude.description import Description
-from pty_claude._claude.prompt import LONGEST_RESTORED
+from pty_claude._claude.cli import commands
+from pty_claude._claude.cli.call import Call
+from pty_claude._claude.cli.prompt import LONGEST_RESTORED
+from pty_claude._claude.hooks import hook_answers, hook_calls
+from pty_claude._claude.hooks.deltas import is_reply, without_words
+from pty_claude._claude.hooks.description import Description
 from pty_claude._codec import Json
 from pty_claude._engine.call_guard import CallGuard
 from pty_claude._engine.callbacks import Callbacks

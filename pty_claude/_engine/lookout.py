@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from enum import Enum, auto
 
-from pty_claude._claude import dialogs
-from pty_claude._claude.dialogs import Remedy
+from pty_claude._claude.screen import dialogs
+from pty_claude._claude.screen.dialogs import Remedy
 from pty_claude._dialog import Dialog
 
 _STEADY_S = 0.25  # keys that come sooner after a dialog's first paint are undone

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable
 
-from pty_claude._claude.status import Activity
+from pty_claude._claude.records.status import Activity
 from pty_claude._engine.dialogs import Dialogs
 from pty_claude._engine.holds import Hold
 from pty_claude._engine.link import Link

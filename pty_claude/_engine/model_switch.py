@@ -6,8 +6,10 @@ PreModelSwitch hooks, and a hook of ours then keeps it from happening.
 
 from __future__ import annotations
 
-from pty_claude._claude import hook_answers, models, plugin, plugins
-from pty_claude._claude.call import Call
+from pty_claude._claude import plugin
+from pty_claude._claude.cli.call import Call
+from pty_claude._claude.hooks import hook_answers
+from pty_claude._claude.setup import models, plugins
 from pty_claude._codec import Json
 from pty_claude._engine.evidence import Evidence
 from pty_claude._engine.module import Module

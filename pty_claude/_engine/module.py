@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from pty_claude._claude.capabilities import Capabilities
-from pty_claude._claude.hook_calls import OrderDone
+from pty_claude._claude.hooks.hook_calls import OrderDone
 from pty_claude._codec import Json
 from pty_claude._errors import ClaudeError, UsageError
 from pty_claude._system.clock import awake

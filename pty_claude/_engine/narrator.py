@@ -10,10 +10,10 @@ import time
 from collections import deque
 from collections.abc import Callable
 
-from pty_claude._claude import print_output, rows
-from pty_claude._claude.call import Call
-from pty_claude._claude.log_notices import ALWAYS_TOLD, COMPACTING, Logged
-from pty_claude._claude.task_notices import TaskNotices
+from pty_claude._claude.cli.call import Call
+from pty_claude._claude.log.log_notices import ALWAYS_TOLD, COMPACTING, Logged
+from pty_claude._claude.records import row_notices, rows
+from pty_claude._claude.records.task_notices import TaskNotices
 from pty_claude._engine.observations import Recorded
 from pty_claude._engine.turns import Turns
 from pty_claude._events import Event, Message, Notice, TurnEnded
@@ -53,7 +53,7 @@ class Narrator:
         if isinstance(row, rows.Queued | rows.TasksEnded):
             notices += self.tasks.told_in(row)
         elif isinstance(row, rows.FellBack):
-            notices.append(print_output.fallback(row))
+            notices.append(row_notices.fallback(row))
         elif isinstance(row, rows.Compacted):
             notices += [COMPACTING] * (not self._is_compacting)
             notices.append(Notice("status", {"status": None, "compact_result": "success"}))
@@ -67,7 +67,7 @@ class Narrator:
     def around(self, event: Event) -> list[Event]:
         if isinstance(event, Message):
             turn = self._turns.current or self._turns.last
-            denied = print_output.denials(event, turn.denials if turn else (), bool(self._call.prompt_tool))
+            denied = row_notices.denials(event, turn.denials if turn else (), bool(self._call.prompt_tool))
             return [*self.tasks.before(event), *denied, event, *self.tasks.after(event)]
         if isinstance(event, TurnEnded):
             unfinished, self._is_compacting = [Notice("status", {"status": None})] * self._is_compacting, False

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from pty_claude._claude.prompt import Prompt
-from pty_claude._claude.rows import Row
-from pty_claude._claude.status import Activity
-from pty_claude._claude.subagents import Subagent
+from pty_claude._claude.cli.prompt import Prompt
+from pty_claude._claude.records.rows import Row
+from pty_claude._claude.records.status import Activity
+from pty_claude._claude.records.subagents import Subagent
 from pty_claude._values import Stop, ToolCall
 
 # What Claude Code shows

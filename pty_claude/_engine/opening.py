@@ -9,8 +9,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from pty_claude._claude.hook_log import HookLog
-from pty_claude._claude.prompt import Prompt
+from pty_claude._claude.cli.prompt import Prompt
+from pty_claude._claude.log.hook_log import HookLog
 from pty_claude._engine.observations import Observation, PromptTakenBack
 from pty_claude._engine.prompts import Prompts
 from pty_claude._engine.turns import Turns

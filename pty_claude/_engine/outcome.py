@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from pty_claude._claude import rows, transcript
+from pty_claude._claude.records import rows, transcript
 from pty_claude._values import Stop, Turn
 
 _LAST_WORDS = ("text", "thinking", "redacted_thinking")

@@ -6,8 +6,8 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import replace
 
-from pty_claude._claude import hook_answers
-from pty_claude._claude.call import Call
+from pty_claude._claude.cli.call import Call
+from pty_claude._claude.hooks import hook_answers
 from pty_claude._claude.plugin import SCHEMA_TOOL
 from pty_claude._engine.evidence import Evidence
 from pty_claude._engine.frontend import Frontend

@@ -12,17 +12,17 @@ import contextlib
 from collections import deque
 from collections.abc import AsyncIterator
 
-from pty_claude._claude import keys, panels
-from pty_claude._claude.panels import Panel
-from pty_claude._claude.status import Activity
+from pty_claude._claude.records.status import Activity
+from pty_claude._claude.screen import keys, panels
+from pty_claude._claude.screen.panels import Panel
 from pty_claude._engine.draft import Draft
 from pty_claude._engine.permissions import Permissions
 from pty_claude._engine.program import Program
 from pty_claude._engine.turns import Turns
 from pty_claude._errors import ClaudeError
-from pty_claude._system import keystrokes
 from pty_claude._system.clock import awake
 from pty_claude._system.conditions import Conditions
+from pty_claude._system.terminal import keystrokes
 
 _UNKNOWN = "Claude Code shows a screen that pty-claude does not recognise, so no key was pressed"
 _UNKNOWN_SCREEN_S = 10.0

@@ -6,16 +6,18 @@ import os
 import signal
 from collections.abc import Callable
 
-from pty_claude._claude import dialogs, history, rows, screen, startup
-from pty_claude._claude.config import Config
-from pty_claude._claude.debug_log import DebugLog
-from pty_claude._claude.hook_log import HookLog
-from pty_claude._claude.launch import Launch
-from pty_claude._claude.log_notices import LogNotices
-from pty_claude._claude.past import Past
-from pty_claude._claude.plan import Plan
-from pty_claude._claude.prompt import Prompt
-from pty_claude._claude.status import Activity, Status, StatusFile
+from pty_claude._claude.cli.prompt import Prompt
+from pty_claude._claude.launch import startup
+from pty_claude._claude.launch.launch import Launch
+from pty_claude._claude.launch.plan import Plan
+from pty_claude._claude.log.debug_log import DebugLog
+from pty_claude._claude.log.hook_log import HookLog
+from pty_claude._claude.log.log_notices import LogNotices
+from pty_claude._claude.records import history, rows
+from pty_claude._claude.records.past import Past
+from pty_claude._claude.records.status import Activity, Status, StatusFile
+from pty_claude._claude.screen import dialogs, screen
+from pty_claude._claude.setup.config import Config
 from pty_claude._dialog import Dialog, DialogKind
 from pty_claude._engine.follower import Follower
 from pty_claude._engine.keyboard import Keyboard
@@ -24,9 +26,9 @@ from pty_claude._engine.observations import Recorded
 from pty_claude._engine.room import Room
 from pty_claude._errors import WordedError
 from pty_claude._system.conditions import Conditions
-from pty_claude._system.lines import Tail
-from pty_claude._system.run_folder import exists
-from pty_claude._system.terminal import Terminal
+from pty_claude._system.files.lines import Tail
+from pty_claude._system.files.run_folder import exists
+from pty_claude._system.terminal.terminal import Terminal
 
 _PAINTING_S = 0.1
 _FOLDER_CHECK_S = 0.1

@@ -5,10 +5,10 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable
 
-from pty_claude._claude import commands
 from pty_claude._claude.capabilities import Capabilities
-from pty_claude._claude.commands import Verdict
-from pty_claude._claude.prompt import GO_ON, LONGEST_RESTORED, Prompt
+from pty_claude._claude.cli import commands
+from pty_claude._claude.cli.commands import Verdict
+from pty_claude._claude.cli.prompt import GO_ON, LONGEST_RESTORED, Prompt
 from pty_claude._engine.frontend import Frontend
 from pty_claude._engine.observations import Observation, PromptSent, PromptWithheld
 from pty_claude._engine.turns import Turns

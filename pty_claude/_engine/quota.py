@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable
 
-from pty_claude._claude import rate_limits, transcript
-from pty_claude._claude.rate_limits import Reading
+from pty_claude._claude.log import rate_limits
+from pty_claude._claude.log.rate_limits import Reading
+from pty_claude._claude.records import transcript
 from pty_claude._engine.observations import Recorded
 from pty_claude._events import Event, LimitsChanged, Message, TurnEnded
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import asyncio
 
 from pty_claude._claude.capabilities import Capabilities
-from pty_claude._claude.debug_log import DebugLog
-from pty_claude._claude.plan import Plan
+from pty_claude._claude.launch.plan import Plan
+from pty_claude._claude.log.debug_log import DebugLog
 from pty_claude._engine.link import Link
 from pty_claude._engine.module import Module
 from pty_claude._engine.program import Program

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pty_claude._claude.prompt import Prompt
+from pty_claude._claude.cli.prompt import Prompt
 from pty_claude._engine.module import Module
 from pty_claude._engine.program import Program
 from pty_claude._engine.turns import Turns

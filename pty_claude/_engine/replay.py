@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from pty_claude._claude import rows, stored
 from pty_claude._claude.capabilities import Capabilities
-from pty_claude._claude.reply_ids import ReplyIds
+from pty_claude._claude.records import rows, stored
+from pty_claude._claude.records.reply_ids import ReplyIds
 from pty_claude._engine import observations as seen
 from pty_claude._engine import turn_states
 from pty_claude._engine.turn_states import State

@@ -9,9 +9,9 @@ import re
 import stat
 import time
 
-from pty_claude._claude import screen
-from pty_claude._claude.launch import Launch
-from pty_claude._claude.status import Activity
+from pty_claude._claude.launch.launch import Launch
+from pty_claude._claude.records.status import Activity
+from pty_claude._claude.screen import screen
 from pty_claude._codec import Json
 from pty_claude._version import VERSION
 

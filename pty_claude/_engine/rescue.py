@@ -10,9 +10,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from pty_claude._claude import copies, rows
-from pty_claude._claude.copies import Copy, ReplyCopy
-from pty_claude._claude.prompt import GO_ON
+from pty_claude._claude.cli.prompt import GO_ON
+from pty_claude._claude.hooks import copies
+from pty_claude._claude.hooks.copies import Copy, ReplyCopy
+from pty_claude._claude.records import rows
 from pty_claude._engine.observations import Recorded
 from pty_claude._engine.turn_states import REPLY_LAG_S
 from pty_claude._engine.turns import Turns

@@ -9,9 +9,9 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Awaitable, Callable
 
-from pty_claude._claude import changes
-from pty_claude._claude.call import Call
-from pty_claude._claude.launch import Launch
+from pty_claude._claude.cli.call import Call
+from pty_claude._claude.launch import changes
+from pty_claude._claude.launch.launch import Launch
 from pty_claude._engine.link import Link
 from pty_claude._engine.program import Program
 from pty_claude._engine.prompts import Prompts

@@ -11,9 +11,9 @@ import asyncio
 from collections import deque
 from collections.abc import Awaitable, Callable
 
-from pty_claude._claude import history, rows, transcript
-from pty_claude._claude.call import Call
-from pty_claude._claude.hook_calls import CallersHook, Controls
+from pty_claude._claude.cli.call import Call
+from pty_claude._claude.hooks.hook_calls import CallersHook, Controls
+from pty_claude._claude.records import history, rows, transcript
 from pty_claude._codec import Json
 from pty_claude._engine.evidence import Evidence
 from pty_claude._engine.module import Module
@@ -102,7 +102,7 @@ class Rewording:
         return ready
 
     async def _reword(self, row: rows.Row) -> None:
-        from pty_claude._claude import display_hooks
+        from pty_claude._claude.hooks import display_hooks
 
         text, payload = row.text, self._payload(row)
         if self.claude_runs_hooks:
@@ -139,7 +139,7 @@ class Rewording:
 
     async def _from_commands(self, row: rows.Row, payload: Json) -> str:
         """Only as many as Claude Code has run, so that our reading of the settings neither misses nor starts one."""
-        from pty_claude._claude import display_hooks
+        from pty_claude._claude.hooks import display_hooks
 
         if isinstance(row, rows.Reply) and row.is_partial:
             return ""  # half a secret may pass a filter for the whole

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from pty_claude._claude.launch import Launch
-from pty_claude._claude.lost_writes import LostWrites
-from pty_claude._system import disks
+from pty_claude._claude.launch.launch import Launch
+from pty_claude._claude.records.lost_writes import LostWrites
+from pty_claude._system.files import disks
 
 _RECHECK_S = 0.5
 

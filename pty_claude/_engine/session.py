@@ -11,12 +11,12 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from pty_claude._claude import startup
-from pty_claude._claude.call import Call, tool_prefix
-from pty_claude._claude.description import description_of
-from pty_claude._claude.launch import Launch
-from pty_claude._claude.prompt import Prompt
-from pty_claude._claude.status import Activity
+from pty_claude._claude.cli.call import Call, tool_prefix
+from pty_claude._claude.cli.prompt import Prompt
+from pty_claude._claude.hooks.description import description_of
+from pty_claude._claude.launch import startup
+from pty_claude._claude.launch.launch import Launch
+from pty_claude._claude.records.status import Activity
 from pty_claude._codec import Json
 from pty_claude._dialog import Dialog, Option
 from pty_claude._engine import observations as seen
@@ -42,11 +42,11 @@ from pty_claude._engine.typist import Typist
 from pty_claude._engine.uptake import LONGEST_HOLD_S, Uptake, UptakeWatch
 from pty_claude._errors import ClaudeError, UsageError
 from pty_claude._events import Delta, Event, TurnEnded, TurnStarted
-from pty_claude._system.child import adopt_orphans
 from pty_claude._system.clock import awake
 from pty_claude._system.conditions import Conditions
+from pty_claude._system.files.watcher import Watcher
+from pty_claude._system.terminal.child import adopt_orphans
 from pty_claude._system.threads import in_thread
-from pty_claude._system.watcher import Watcher
 from pty_claude._values import Cost, Facts, Stop, Turn
 
 if TYPE_CHECKING:
@@ -373,7 +373,7 @@ class Session:
             self._feed.archive.name(self._program.transcript, row_id, names)
 
     async def rewind_files(self, prompt: str, dry_run: bool) -> Json:
-        from pty_claude._claude import checkpoints
+        from pty_claude._claude.records import checkpoints
 
         launch, row_id = self._launch, self._feed.archive.row_named(prompt)
         if not launch.config.wants_checkpoints:

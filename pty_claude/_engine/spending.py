@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from pty_claude._claude import tools, usage
-from pty_claude._claude.hook_calls import Priced, RequestEnded
+from pty_claude._claude.hooks.hook_calls import Priced, RequestEnded
+from pty_claude._claude.records import tools, usage
 from pty_claude._codec import Json
 from pty_claude._values import Cost, ToolCall
 

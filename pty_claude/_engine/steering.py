@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from pty_claude._claude.status import Activity
+from pty_claude._claude.records.status import Activity
 from pty_claude._engine.link import Link
 from pty_claude._engine.observations import BecameReady, Observation, PromptTakenBack
 from pty_claude._engine.program import Program

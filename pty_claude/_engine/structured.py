@@ -5,9 +5,9 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable
 
-from pty_claude._claude import schema
+from pty_claude._claude.hooks import schema
 from pty_claude._codec import Json
-from pty_claude._system.apart import last_result
+from pty_claude._system.processes.apart import last_result
 from pty_claude._values import Stop
 
 _DESCRIPTION = "Hand over your final answer in the required structure. Call this once, as the last thing you do."

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pty_claude._claude import rows
+from pty_claude._claude.records import rows
 
 LATE_WAKEUP_S = 90.0  # the scheduler has minutes for its unit
 

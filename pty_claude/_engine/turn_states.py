@@ -8,8 +8,8 @@ from __future__ import annotations
 from enum import Enum, auto
 from typing import NamedTuple
 
-from pty_claude._claude import rows
 from pty_claude._claude.capabilities import Capabilities
+from pty_claude._claude.records import rows
 
 
 class State(Enum):

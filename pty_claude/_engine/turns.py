@@ -10,11 +10,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, assert_never
 
-from pty_claude._claude import plugin, rows, tools, transcript
+from pty_claude._claude import plugin
 from pty_claude._claude.capabilities import Capabilities
-from pty_claude._claude.prompt import GO_ON, Prompt
-from pty_claude._claude.status import Activity
-from pty_claude._claude.subagents import Subagent
+from pty_claude._claude.cli.prompt import GO_ON, Prompt
+from pty_claude._claude.records import rows, tools, transcript
+from pty_claude._claude.records.status import Activity
+from pty_claude._claude.records.subagents import Subagent
 from pty_claude._engine import observations as seen
 from pty_claude._engine import outcome, turn_states
 from pty_claude._engine.calls import ToolCalls

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable
 
-from pty_claude._claude.status import Activity
+from pty_claude._claude.records.status import Activity
 from pty_claude._engine.person import Person
 from pty_claude._engine.program import Program
 from pty_claude._engine.prompts import Prompts

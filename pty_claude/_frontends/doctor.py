@@ -12,13 +12,13 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
-from pty_claude._claude import installed
-from pty_claude._claude.arguments import Arguments
 from pty_claude._claude.capabilities import Capabilities
-from pty_claude._claude.config import Config
+from pty_claude._claude.cli import installed
+from pty_claude._claude.cli.arguments import Arguments
 from pty_claude._claude.files import read_object
 from pty_claude._claude.plugin import OF_THE_MODULE
 from pty_claude._claude.releases import NEWEST, OLDEST
+from pty_claude._claude.setup.config import Config
 from pty_claude._codec import Json
 from pty_claude._errors import PtyClaudeError
 from pty_claude._testing.account import Account, Plan, usage_limit

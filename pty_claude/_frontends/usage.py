@@ -2,7 +2,7 @@
 
 import textwrap
 
-from pty_claude._claude import flags
+from pty_claude._claude.cli import flags
 
 _HEAD = """\
 Usage: pty-claude [-p] [options] [prompt]

@@ -7,14 +7,16 @@ import os
 import shutil
 import sys
 
-from pty_claude._claude import history, named_inputs
-from pty_claude._claude.config import config_dir
-from pty_claude._claude.installed import real_claude
-from pty_claude._claude.launch import Launch
+from pty_claude._claude.cli import named_inputs
+from pty_claude._claude.cli.installed import real_claude
+from pty_claude._claude.launch.launch import Launch
+from pty_claude._claude.records import history
+from pty_claude._claude.setup.config import config_dir
 from pty_claude._errors import PtyClaudeError, UsageError
-from pty_claude._sessions import digest, outside
-from pty_claude._sessions.recipe import call_for, idle_seconds
-from pty_claude._sessions.registry import Entry, write_atomically
+from pty_claude._sessions.client import outside
+from pty_claude._sessions.store import digest
+from pty_claude._sessions.store.recipe import call_for, idle_seconds
+from pty_claude._sessions.store.registry import Entry, write_atomically
 
 
 def _was_answered(entry: Entry) -> bool:
@@ -55,7 +57,7 @@ def main(session_id: str, lock: str) -> None:
     entry = Entry(session_id)
     try:
         launch = _launch(entry)
-        from pty_claude._sessions.host import Host
+        from pty_claude._sessions.host.host import Host
 
         host = Host(entry, launch, int(lock))
     except (PtyClaudeError, OSError) as error:

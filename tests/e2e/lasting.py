@@ -6,7 +6,7 @@ import threading
 
 import ptyprocess
 
-from pty_claude._system.display import Display
+from pty_claude._system.terminal.display import Display
 from pty_claude._testing.model import Reply, use
 from tests.harness import wait_until
 

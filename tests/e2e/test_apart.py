@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from pty_claude._errors import UsageError
-from pty_claude._system.apart import last_result
+from pty_claude._system.processes.apart import last_result
 
 
 def result_of(work):

@@ -7,7 +7,7 @@ import claude_agent_sdk._internal.query
 import pytest
 from claude_agent_sdk import types
 
-from pty_claude._claude import fields
+from pty_claude._wire import fields
 from tests import releases
 from tests.unit import test_flag_table
 

@@ -121,7 +121,7 @@ def test_without_the_module_the_error_names_the_disk(box):
 
 def test_with_no_room_anywhere_the_error_names_the_disk(box):
     faults.on_small_disks(box, box.tmp, full=True)
-    no_other_place = f"from pty_claude._system import run_folder as r; r._is_fit = lambda each: each == '{box.tmp}'"
+    no_other_place = f"import pty_claude._system.files.run_folder as r; r._is_fit = lambda each: each == '{box.tmp}'"
     done = box.execute([sys.executable, "-c", f"{no_other_place}; from pty_claude._cli import main; main()", "go"])
     assert (done.returncode, done.stdout) == (1, "")
     assert f"the disk at {box.tmp} is full" in done.stderr

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pty_claude._claude import flags
+from pty_claude._claude.cli import flags
 from tests import releases
 from tests.harness import Box
 

@@ -11,8 +11,8 @@ import jsonschema
 import pytest
 
 from pty_claude._frontends.http import app
-from pty_claude._sessions.journal import Journal
-from pty_claude._sessions.registry import Entry
+from pty_claude._sessions.store.journal import Journal
+from pty_claude._sessions.store.registry import Entry
 from pty_claude._testing.model import Reply, use
 from tests.e2e.http_daemon import Daemon, messages, refusal, through
 from tests.harness import PATIENCE_S, lines, wait_until

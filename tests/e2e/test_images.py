@@ -9,7 +9,7 @@ import zlib
 
 import pytest
 
-from pty_claude._claude.prompt import LARGEST_IMAGE, Image
+from pty_claude._claude.cli.prompt import LARGEST_IMAGE, Image
 from pty_claude._errors import UsageError
 from tests.e2e.lasting import AUTO
 from tests.harness import LIVE, PNG, lines, user

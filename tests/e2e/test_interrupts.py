@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from pty_claude._system.run_folder import exists
+from pty_claude._system.files.run_folder import exists
 from pty_claude._testing.model import Reply, use
 from tests.harness import LIVE, Box, control, hook, interrupt, request, turn, user, wait_until
 from tests.oracle import essence

@@ -11,7 +11,7 @@ import sys
 import psutil
 import pytest
 
-from pty_claude._claude.environment import SKIP_TRUST
+from pty_claude._claude.launch.environment import SKIP_TRUST
 from pty_claude._testing.mcp_server import mcp_server
 from pty_claude._testing.model import Reply, use
 from tests import releases

@@ -9,7 +9,7 @@ import subprocess
 import psutil
 import pytest
 
-from pty_claude._claude.schema import TOO_COSTLY
+from pty_claude._claude.hooks.schema import TOO_COSTLY
 from pty_claude._testing.model import Reply, use
 from tests.harness import JSON, wait_until
 from tests.oracle import same

@@ -10,7 +10,8 @@ import threading
 import pytest
 
 import pty_claude
-from pty_claude._sessions import client, prompt_queue, registry
+from pty_claude._sessions.client import client
+from pty_claude._sessions.store import prompt_queue, registry
 from pty_claude._testing.model import Reply, use
 from tests.e2e.http_daemon import Daemon, refusal
 from tests.e2e.lasting import AUTO, begin, folder, prompts, say, status, touch

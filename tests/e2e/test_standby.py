@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from pty_claude._sessions.standbys import MOST
+from pty_claude._frontends.print_mode.standby.standbys import MOST
 from pty_claude._testing.model import Reply, use
 from tests.harness import JSON, LIVE, PNG, STREAM, control, lines, request, turn, user, wait_until
 from tests.harness import answer as reply_to

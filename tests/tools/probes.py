@@ -7,7 +7,7 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from pty_claude._claude import rows, stored
+from pty_claude._claude.records import rows, stored
 from pty_claude._testing.account import Account
 from pty_claude._testing.mcp_server import mcp_server
 from pty_claude._testing.model import Reply, use

@@ -10,9 +10,9 @@ import shutil
 import threading
 import time
 
-from pty_claude._claude import rows, transcript
-from pty_claude._system.child import COLUMNS, ROWS, Child
-from pty_claude._system.display import Display
+from pty_claude._claude.records import rows, transcript
+from pty_claude._system.terminal.child import COLUMNS, ROWS, Child
+from pty_claude._system.terminal.display import Display
 from pty_claude._testing.model import Reply, thought, use
 from tests import releases
 from tests.harness import JSON, Box, lines, wait_until

@@ -3,8 +3,8 @@
 import itertools
 
 from pty_claude._claude.capabilities import Capabilities
+from pty_claude._claude.records.status import status_of
 from pty_claude._claude.releases import NEWEST
-from pty_claude._claude.status import status_of
 
 _numbers = itertools.count()
 

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from pty_claude._claude import transcript
 from pty_claude._claude.capabilities import Capabilities
-from pty_claude._claude.status import status_of
+from pty_claude._claude.records import transcript
+from pty_claude._claude.records.status import status_of
 from tests.releases import ROOT
 
 each_release = pytest.mark.parametrize("version", sorted(path.name for path in ROOT.glob("fixtures/[0-9]*")))

@@ -6,13 +6,14 @@ from types import SimpleNamespace
 
 import pytest
 
-from pty_claude._claude import arguments, transcript
-from pty_claude._claude.call import Call
-from pty_claude._claude.config import Config, GivenSettings
-from pty_claude._claude.hook_log import HookLog
-from pty_claude._claude.modes import Mode
-from pty_claude._claude.prompt import Prompt
-from pty_claude._claude.startup import Startup
+from pty_claude._claude.cli import arguments
+from pty_claude._claude.cli.call import Call
+from pty_claude._claude.cli.prompt import Prompt
+from pty_claude._claude.launch.modes import Mode
+from pty_claude._claude.launch.startup import Startup
+from pty_claude._claude.log.hook_log import HookLog
+from pty_claude._claude.records import transcript
+from pty_claude._claude.setup.config import Config, GivenSettings
 from pty_claude._engine import link, observations
 from pty_claude._engine.frontend import Frontend
 from pty_claude._engine.turns import Turns

@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from pty_claude._claude import flags
-from pty_claude._claude.arguments import parse
+from pty_claude._claude.cli import flags
+from pty_claude._claude.cli.arguments import parse
 from pty_claude._errors import WordedError
 
 VALUES = ["x", "two words", "", "-p", "--print", "--", "a=b", "é\n😀", "-"]

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from pty_claude._claude.hook_log import HookLog
+from pty_claude._claude.log.hook_log import HookLog
 from pty_claude._engine import call_guard, evidence
 from tests.unit.rig import Rig, in_a_loop
 

@@ -1,9 +1,9 @@
 import pytest
 
-from pty_claude._claude import transcript
 from pty_claude._claude.capabilities import Capabilities, number_of
+from pty_claude._claude.records import transcript
+from pty_claude._claude.records.status import status_of
 from pty_claude._claude.releases import FIRST, NEWEST, OLDEST
-from pty_claude._claude.status import status_of
 from pty_claude._errors import ClaudeError
 from tests.tools.probes import PROBES
 from tests.unit import made_up

@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from pty_claude._claude import history
+from pty_claude._claude.records import history
 from pty_claude._system import clock
 
 

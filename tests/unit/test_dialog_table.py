@@ -2,8 +2,8 @@
 
 import pytest
 
-from pty_claude._claude import dialogs
-from pty_claude._claude.dialogs import Remedy
+from pty_claude._claude.screen import dialogs
+from pty_claude._claude.screen.dialogs import Remedy
 from pty_claude._dialog import DialogKind, Option
 from pty_claude._engine.lookout import Lookout, Verdict
 

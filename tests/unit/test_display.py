@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from pty_claude._system.display import Display
-from pty_claude._system.escapes import EscapeFilter
+from pty_claude._system.terminal.display import Display
+from pty_claude._system.terminal.escapes import EscapeFilter
 from tests.unit.recorded import cut
 
 PARTS = [

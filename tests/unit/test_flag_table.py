@@ -4,8 +4,9 @@ import re
 
 import pytest
 
-from pty_claude._claude import flags, print_output
+from pty_claude._claude.cli import flags
 from pty_claude._values import Cost, Facts, Stop, ToolCall, Turn
+from pty_claude._wire import print_output
 from tests import releases
 
 PAGE = (releases.ROOT / "docs/compatibility.md").read_text()

@@ -6,8 +6,8 @@ import os
 
 import pytest
 
-from pty_claude._claude import history
-from pty_claude._claude.past import Past
+from pty_claude._claude.records import history
+from pty_claude._claude.records.past import Past
 from pty_claude._engine.follower import Follower
 from pty_claude._system.clock import Moment
 from tests.unit.made_up import note, prompt, reply, result, said, use

@@ -4,9 +4,10 @@ import json
 
 import pytest
 
-from pty_claude._claude import control, instructions
-from pty_claude._claude.arguments import Arguments, parse
-from pty_claude._claude.config import Config, GivenSettings
+from pty_claude._claude.cli.arguments import Arguments, parse
+from pty_claude._claude.launch import instructions
+from pty_claude._claude.setup.config import Config, GivenSettings
+from pty_claude._wire import control
 
 
 def config(folder, settings=None, arguments=None):

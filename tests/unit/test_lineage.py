@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from pty_claude._claude import transcript
-from pty_claude._claude.prompt import Prompt
+from pty_claude._claude.cli.prompt import Prompt
+from pty_claude._claude.records import transcript
 from pty_claude._engine.lineage import Lineage
 from tests.unit import made_up
 

@@ -5,10 +5,10 @@ import random
 
 import pytest
 
-from pty_claude._claude import control
 from pty_claude._codec import dumps, loads
 from pty_claude._errors import WordedError
-from pty_claude._system.lines import Tail
+from pty_claude._system.files.lines import Tail
+from pty_claude._wire import control
 from tests.harness import user
 from tests.unit.recorded import cut
 

@@ -4,9 +4,11 @@ import os
 
 import pytest
 
-from pty_claude._claude import hook_log, models, plan_mode, tags
-from pty_claude._claude.debug_log import DebugLog
-from pty_claude._claude.restrictions import Restriction
+from pty_claude._claude.log import hook_log
+from pty_claude._claude.log.debug_log import DebugLog
+from pty_claude._claude.records import tags
+from pty_claude._claude.setup import models, plan_mode
+from pty_claude._claude.setup.restrictions import Restriction
 from pty_claude._frontends.acp import tools
 from pty_claude._values import ToolCall
 

@@ -2,9 +2,9 @@
 
 import re
 
-from pty_claude._claude import fields
 from pty_claude._claude.releases import FIRST, NEWEST, OLDEST
 from pty_claude._engine.turn_states import TRANSITIONS, State
+from pty_claude._wire import fields
 from tests.releases import ROOT
 from tests.tools.sweep import abilities_table
 
@@ -33,7 +33,7 @@ def test_every_link_leads_somewhere():
 
 
 def spelled(name, pattern):
-    return set(re.findall(pattern, (ROOT / "pty_claude/_claude" / name).read_text()))
+    return set(re.findall(pattern, (ROOT / "pty_claude/_claude/launch" / name).read_text()))
 
 
 def test_each_variable_and_setting_that_we_add_is_listed():

@@ -4,8 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from pty_claude._claude.runners import Runner
-from pty_claude._sessions import outside, registry
+from pty_claude._claude.records.runners import Runner
+from pty_claude._sessions.client import outside
+from pty_claude._sessions.store import registry
 
 BUSY, IDLE = (Runner({"pid": 1, "status": status}, 0) for status in ("busy", "idle"))
 

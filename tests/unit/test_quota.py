@@ -1,7 +1,7 @@
 """A usage limit's row and its headers, whichever is written first."""
 
-from pty_claude._claude import transcript
-from pty_claude._claude.rate_limits import Reading
+from pty_claude._claude.log.rate_limits import Reading
+from pty_claude._claude.records import transcript
 from pty_claude._engine.observations import Recorded
 from pty_claude._engine.quota import Quota
 

@@ -5,15 +5,16 @@ import random
 
 import pytest
 
-from pty_claude._claude import print_output, rows, transcript
-from pty_claude._claude.prompt import Prompt
-from pty_claude._claude.status import Activity
-from pty_claude._claude.subagents import subagent_of
+from pty_claude._claude.cli.prompt import Prompt
+from pty_claude._claude.records import rows, transcript
+from pty_claude._claude.records.status import Activity
+from pty_claude._claude.records.subagents import subagent_of
 from pty_claude._engine import observations as seen
 from pty_claude._engine.turn_states import GUESSED_QUIET_S, QUIET_S
 from pty_claude._engine.turns import Turns
 from pty_claude._events import Message, TurnEnded
 from pty_claude._values import Cost, Facts
+from pty_claude._wire import print_output
 from tests.unit.recorded import capabilities_of, each_release, recording, rows_of
 
 # By scenario, for each turn: its result, num_turns and output tokens.

@@ -4,9 +4,9 @@ import itertools
 
 import pytest
 
-from pty_claude._claude import transcript
-from pty_claude._claude.copies import copy_of
-from pty_claude._claude.status import Activity
+from pty_claude._claude.hooks.copies import copy_of
+from pty_claude._claude.records import transcript
+from pty_claude._claude.records.status import Activity
 from pty_claude._engine.observations import ActivitySeen, Recorded
 from pty_claude._engine.rescue import Rescue
 from pty_claude._engine.turns import Turns

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from pty_claude._system import rewrite as module
-from pty_claude._system.rewrite import rewrite
+from pty_claude._system.files import rewrite as module
+from pty_claude._system.files.rewrite import rewrite
 
 APPENDER = """
 import sys

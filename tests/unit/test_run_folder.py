@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 
-from pty_claude._system import run_folder
+from pty_claude._system.files import run_folder
 
 NO_PID = 1 << 30
 

@@ -8,9 +8,9 @@ from typing import Literal
 import pydantic
 import pytest
 
-from pty_claude._claude import schema
-from pty_claude._claude.arguments import parse
-from pty_claude._claude.call import Call
+from pty_claude._claude.cli.arguments import parse
+from pty_claude._claude.cli.call import Call
+from pty_claude._claude.hooks import schema
 from pty_claude._errors import WordedError
 
 DRAFT_7 = "http://json-schema.org/draft-07/schema#"

@@ -4,12 +4,12 @@ import random
 
 import pytest
 
-from pty_claude._claude import panels, screen
-from pty_claude._claude.dialogs import Remedy
+from pty_claude._claude.screen import panels, screen
+from pty_claude._claude.screen.dialogs import Remedy
 from pty_claude._dialog import Role, TextField
 from pty_claude._engine.lookout import Lookout, Verdict
-from pty_claude._system.child import COLUMNS, ROWS
-from pty_claude._system.display import Display
+from pty_claude._system.terminal.child import COLUMNS, ROWS
+from pty_claude._system.terminal.display import Display
 from tests.unit.recorded import cut, each_release, recording
 
 BOXES = ["ready", "busy", "numbered_answer"]

@@ -5,7 +5,8 @@ import shutil
 import pytest
 
 import pty_claude
-from pty_claude._sessions import catalog, recipe
+from pty_claude._sessions.client import catalog
+from pty_claude._sessions.store import recipe
 from tests.harness import lines
 from tests.releases import ROOT
 

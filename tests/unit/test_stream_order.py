@@ -1,7 +1,7 @@
 """Where a reply's `assistant` events go among its stream events."""
 
-from pty_claude._claude.deltas import End, Piece, ReplyStream
-from pty_claude._claude.stream_order import StreamOrder
+from pty_claude._claude.hooks.deltas import End, Piece, ReplyStream
+from pty_claude._wire.stream_order import StreamOrder
 
 BLOCKS = [
     {"type": "thinking", "thinking": "Hm.", "signature": "SIGNED"},

@@ -5,9 +5,9 @@ import inspect
 
 import pytest
 
-from pty_claude._claude import transcript
-from pty_claude._claude.prompt import GO_ON, Prompt
-from pty_claude._claude.status import Activity
+from pty_claude._claude.cli.prompt import GO_ON, Prompt
+from pty_claude._claude.records import transcript
+from pty_claude._claude.records.status import Activity
 from pty_claude._engine import observations as seen
 from pty_claude._engine.tasks import LATE_WAKEUP_S
 from pty_claude._engine.turn_states import GUESSED_QUIET_S, QUIET_S, REPLY_LAG_S, SETTLED_S

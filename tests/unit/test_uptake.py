@@ -2,7 +2,7 @@
 
 import pytest
 
-from pty_claude._claude.hook_log import HookLog
+from pty_claude._claude.log.hook_log import HookLog
 from pty_claude._engine.uptake import Uptake, UptakeWatch
 
 

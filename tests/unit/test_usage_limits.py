@@ -2,7 +2,7 @@
 
 import pytest
 
-from pty_claude._claude import transcript
+from pty_claude._claude.records import transcript
 
 INFO = {"status": "rejected", "resetsAt": 1798527600, "rateLimitType": "seven_day", "isUsingOverage": False}
 QUOTA = {**INFO, "unifiedRateLimitFallbackAvailable": False}

@@ -4,9 +4,9 @@ import itertools
 
 import pytest
 
-from pty_claude._system import keystrokes
-from pty_claude._system.display import Display
-from pty_claude._system.reflow import Page, Viewport
+from pty_claude._system.terminal import keystrokes
+from pty_claude._system.terminal.display import Display
+from pty_claude._system.terminal.reflow import Page, Viewport
 
 PASTE = b"\x1b[200~one\x1a\rtwo\x1b[201~"
 

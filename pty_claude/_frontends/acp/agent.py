@@ -14,8 +14,9 @@ from pty_claude._codec import Json
 from pty_claude._errors import ClaudeError, PtyClaudeError, SessionNotFoundError, UsageError
 from pty_claude._frontends.acp import content, editor_flags
 from pty_claude._frontends.acp.conversation import Conversation
-from pty_claude._sessions import catalog, client, reading, registry
-from pty_claude._system.spelling import canonical
+from pty_claude._sessions.client import catalog, client, reading
+from pty_claude._sessions.store import registry
+from pty_claude._system.files.spelling import canonical
 from pty_claude._system.threads import in_thread
 from pty_claude._version import VERSION
 

@@ -6,7 +6,7 @@ from urllib.parse import unquote, urlsplit
 
 from acp import schema
 
-from pty_claude._claude.prompt import Image
+from pty_claude._claude.cli.prompt import Image
 from pty_claude._errors import UsageError
 
 Block = (

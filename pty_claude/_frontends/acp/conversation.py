@@ -23,9 +23,9 @@ from pty_claude._codec import Json
 from pty_claude._errors import ClaudeError, ConflictError
 from pty_claude._frontends.acp import dialogs, updates
 from pty_claude._frontends.acp.settings import Settings
-from pty_claude._sessions import client, closing, reading, settings
-from pty_claude._sessions.digest import HOST_LOST
-from pty_claude._sessions.registry import Entry
+from pty_claude._sessions.client import client, closing, reading, settings
+from pty_claude._sessions.store.digest import HOST_LOST
+from pty_claude._sessions.store.registry import Entry
 from pty_claude._system.threads import in_thread
 
 _LOOK_S = 0.1

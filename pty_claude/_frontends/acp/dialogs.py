@@ -6,13 +6,13 @@ from typing import Literal
 
 from acp import schema
 
-from pty_claude._claude.dialogs import read
+from pty_claude._claude.screen.dialogs import read
 from pty_claude._codec import Json
 from pty_claude._dialog import Option, Role, TextField
 from pty_claude._frontends.acp import tools
-from pty_claude._sessions import client
-from pty_claude._sessions.connection import Progress
-from pty_claude._sessions.registry import Entry
+from pty_claude._sessions.client import client
+from pty_claude._sessions.client.connection import Progress
+from pty_claude._sessions.store.registry import Entry
 
 Kind = Literal["allow_once", "allow_always", "reject_once"]
 

@@ -6,8 +6,8 @@ from acp import schema
 
 from pty_claude._codec import Json, dumps
 from pty_claude._errors import ConflictError, UsageError
-from pty_claude._sessions import closing, reading
-from pty_claude._sessions.registry import Entry
+from pty_claude._sessions.client import closing, reading
+from pty_claude._sessions.store.registry import Entry
 
 Server = schema.McpServerStdio | schema.HttpMcpServer | schema.SseMcpServer | schema.AcpMcpServer
 Servers = list[Server] | None

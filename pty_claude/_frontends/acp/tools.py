@@ -7,7 +7,7 @@ import os
 from acp import schema
 
 from pty_claude._codec import Json
-from pty_claude._system.bounded import MIB
+from pty_claude._system.files.bounded import MIB
 
 _LARGEST_DIFF = 10 * MIB
 # For each tool: its kind, and the field of its input that says what it works on.

@@ -9,8 +9,8 @@ from typing import Any, Self
 from pty_claude._codec import Json
 from pty_claude._frontends.api.sessions import Session, latest_id
 from pty_claude._frontends.api.values import Event, OnInput, Path, PendingInput, QueuedPrompt, Reply, Status
-from pty_claude._sessions import reading, waiting
-from pty_claude._sessions.connection import deadline_in
+from pty_claude._sessions.client import reading, waiting
+from pty_claude._sessions.client.connection import deadline_in
 from pty_claude._system.threads import in_thread
 
 

@@ -8,8 +8,8 @@ import os
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from typing import Any
 
-from pty_claude._claude import history, transcript
-from pty_claude._claude.config import config_dir
+from pty_claude._claude.records import history, transcript
+from pty_claude._claude.setup.config import config_dir
 from pty_claude._codec import Json
 from pty_claude._errors import TIMED_OUT, ClaudeError, ClaudeTimeoutError, UsageError
 from pty_claude._frontends.api.errors import detailed

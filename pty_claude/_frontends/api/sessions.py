@@ -13,8 +13,9 @@ from pty_claude._frontends.api import values
 from pty_claude._frontends.api.errors import InputRequiredError, detailed
 from pty_claude._frontends.api.once import claude_words, image_paths
 from pty_claude._frontends.api.values import Event, OnInput, Path, PendingInput, QueuedPrompt, Reply, Status
-from pty_claude._sessions import catalog, client, closing, digest, reading, waiting
-from pty_claude._sessions.connection import deadline_in
+from pty_claude._sessions.client import catalog, client, closing, reading, waiting
+from pty_claude._sessions.client.connection import deadline_in
+from pty_claude._sessions.store import digest
 
 
 def list_sessions(cwd: Path | None = None, *, env: Mapping[str, str] | None = None) -> list[Status]:

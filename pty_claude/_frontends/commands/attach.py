@@ -13,9 +13,9 @@ import socket
 import termios
 import tty
 
-from pty_claude._sessions import catalog, connection
-from pty_claude._system.escapes import ALTERNATE_SCREEN, EscapeFilter
-from pty_claude._system.lines import write_all
+from pty_claude._sessions.client import catalog, connection
+from pty_claude._system.files.lines import write_all
+from pty_claude._system.terminal.escapes import ALTERNATE_SCREEN, EscapeFilter
 
 # Ctrl+], also in the two forms that it takes after Claude Code has asked the terminal for richer key codes.
 _DETACH = re.compile(rb"\x1d|\x1b\[93;5u|\x1b\[27;5;93~")

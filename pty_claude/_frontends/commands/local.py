@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from pty_claude._frontends.commands import output
-from pty_claude._sessions import catalog, client, closing, inputs, reading
+from pty_claude._sessions.client import catalog, client, closing, inputs, reading
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from pty_claude._codec import Json
-    from pty_claude._sessions.connection import Progress
-    from pty_claude._sessions.registry import Entry
+    from pty_claude._sessions.client.connection import Progress
+    from pty_claude._sessions.store.registry import Entry
 
 
 class Local:

@@ -11,10 +11,10 @@ from pty_claude._errors import TIMED_OUT, ClaudeTimeoutError, PtyClaudeError, Us
 from pty_claude._frontends.commands import options as command_line
 from pty_claude._frontends.commands import output, prompting, wording
 from pty_claude._frontends.commands.local import Local
-from pty_claude._sessions.client import LONGEST_TEXT
-from pty_claude._sessions.reading import NO_ANSWER
-from pty_claude._sessions.replies import question
-from pty_claude._system.bounded import check_size
+from pty_claude._sessions.client.client import LONGEST_TEXT
+from pty_claude._sessions.client.reading import NO_ANSWER
+from pty_claude._sessions.store.replies import question
+from pty_claude._system.files.bounded import check_size
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

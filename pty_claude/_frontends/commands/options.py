@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 
 from pty_claude._errors import UsageError
-from pty_claude._sessions.client import ON_INPUT
+from pty_claude._sessions.client.client import ON_INPUT
 
 _ABOUT = {
     "prompt": "Start or continue a session, wait for the turn, and print the answer.",

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import sys
 
-from pty_claude._system import printable
+from pty_claude._system.terminal import printable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

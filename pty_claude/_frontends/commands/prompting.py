@@ -9,7 +9,8 @@ import sys
 from pty_claude._errors import ClaudeTimeoutError, UsageError
 from pty_claude._frontends.commands import options as command_line
 from pty_claude._frontends.commands import output, stdin, wording
-from pty_claude._sessions import catalog, client, replies
+from pty_claude._sessions.client import catalog, client
+from pty_claude._sessions.store import replies
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from pty_claude._codec import Json
     from pty_claude._frontends.commands.local import Local
     from pty_claude._frontends.commands.remote import Remote
-    from pty_claude._sessions.connection import Progress
+    from pty_claude._sessions.client.connection import Progress
 
     Sessions = Local | Remote
 

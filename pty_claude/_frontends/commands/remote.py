@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlencode
 
-from pty_claude._claude.call import is_uuid
+from pty_claude._claude.cli.call import is_uuid
 from pty_claude._errors import (
     ClaudeError,
     ClaudeTimeoutError,
@@ -23,12 +23,13 @@ from pty_claude._errors import (
     SessionNotFoundError,
     UsageError,
 )
-from pty_claude._sessions import catalog, token
-from pty_claude._system.lines import Splitter
+from pty_claude._sessions.client import catalog
+from pty_claude._sessions.store import token
+from pty_claude._system.files.lines import Splitter
 
 if TYPE_CHECKING:
     from pty_claude._codec import Json
-    from pty_claude._sessions.connection import Progress
+    from pty_claude._sessions.client.connection import Progress
 
 _CONNECT_S = 10.0
 _SILENCE_S = 120.0  # longer than the daemon waits for a host

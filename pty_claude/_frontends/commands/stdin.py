@@ -11,8 +11,8 @@ import sys
 import termios
 
 from pty_claude._errors import UsageError
-from pty_claude._sessions.client import LONGEST_TEXT
-from pty_claude._system.bounded import read_stream
+from pty_claude._sessions.client.client import LONGEST_TEXT
+from pty_claude._system.files.bounded import read_stream
 
 _PATIENCE_S = 3  # as in print mode
 _ADVICE = "Add --stdin to send it after the text, or < /dev/null to leave it"

@@ -15,8 +15,8 @@ from rich.style import Style
 
 from pty_claude._codec import Json
 from pty_claude._frontends.commands import wording
-from pty_claude._system import printable
 from pty_claude._system.clock import seconds_of
+from pty_claude._system.terminal import printable
 
 _STYLES = {"permission": "bold yellow", "question": "bold yellow", "working": "green", "closed": "dim"}
 _UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}

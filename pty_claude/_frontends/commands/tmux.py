@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 from pty_claude._errors import PtyClaudeError, UsageError
-from pty_claude._sessions import registry
+from pty_claude._sessions.store import registry
 
 
 def check(remote: bool) -> None:

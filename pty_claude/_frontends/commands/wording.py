@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 
 from pty_claude._errors import WordedError
-from pty_claude._sessions.replies import question
-from pty_claude._system import printable
+from pty_claude._sessions.store.replies import question
+from pty_claude._system.terminal import printable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

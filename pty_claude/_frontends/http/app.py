@@ -24,10 +24,11 @@ from pty_claude._frontends.http.guard import Guard
 from pty_claude._frontends.http.limit import Limit
 from pty_claude._frontends.http.openapi import DOCUMENT
 from pty_claude._frontends.http.responses import json_response, on_error
-from pty_claude._sessions import catalog, client, closing, inputs, registry
-from pty_claude._sessions.connection import Progress
-from pty_claude._sessions.reading import NO_ANSWER, last, queued, status
-from pty_claude._sessions.replies import question
+from pty_claude._sessions.client import catalog, client, closing, inputs
+from pty_claude._sessions.client.connection import Progress
+from pty_claude._sessions.client.reading import NO_ANSWER, last, queued, status
+from pty_claude._sessions.store import registry
+from pty_claude._sessions.store.replies import question
 from pty_claude._system.threads import in_thread
 
 Handler = Callable[[Request, Json], Awaitable[Response]]  # the second argument is from `reading.read`

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from starlette.exceptions import HTTPException
 
-from pty_claude._sessions import registry
+from pty_claude._sessions.store import registry
 
 
 class Limit:

@@ -8,7 +8,7 @@ import socket
 import sys
 
 from pty_claude._errors import UsageError
-from pty_claude._sessions import token
+from pty_claude._sessions.store import token
 
 
 def _parse(words: list[str]) -> argparse.Namespace:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from pty_claude._codec import Json
-from pty_claude._sessions.client import MOST_IMAGES, ON_INPUT
-from pty_claude._sessions.prompt_queue import FAILED, MOST_PROMPTS, PAUSED, RUNNING, WAITING
+from pty_claude._sessions.client.client import MOST_IMAGES, ON_INPUT
+from pty_claude._sessions.store.prompt_queue import FAILED, MOST_PROMPTS, PAUSED, RUNNING, WAITING
 from pty_claude._version import VERSION
 
 LARGEST_BODY = 8 << 20

@@ -11,8 +11,8 @@ from starlette.responses import StreamingResponse
 
 from pty_claude._codec import Json, dumps
 from pty_claude._frontends.http.responses import status_of
-from pty_claude._sessions import reading
-from pty_claude._sessions.registry import Entry
+from pty_claude._sessions.client import reading
+from pty_claude._sessions.store.registry import Entry
 
 MEDIA_TYPE = "text/event-stream"
 _HEARTBEAT_S = 15.0  # so that both ends, and whatever is between them, can tell silence from a dead connection

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from pty_claude._claude import commands, control_output, messages, print_output, stream_order
-from pty_claude._claude.config import truthy
-from pty_claude._claude.deltas import block_index, is_reply
-from pty_claude._claude.launch import Launch
+from pty_claude._claude.cli import commands
+from pty_claude._claude.hooks.deltas import block_index, is_reply
+from pty_claude._claude.launch.launch import Launch
+from pty_claude._claude.setup.config import truthy
 from pty_claude._codec import Json
 from pty_claude._events import (
     Delta,
@@ -21,6 +21,7 @@ from pty_claude._events import (
     TurnStarted,
 )
 from pty_claude._values import Facts, Turn
+from pty_claude._wire import control_output, messages, print_output, stream_order
 
 _NEWS_OF_A_REQUEST = ("api_retry", "model_fallback", "permission_denied")  # which print mode has after `init`
 

@@ -8,18 +8,20 @@ import itertools
 import threading
 from collections.abc import Awaitable, Callable, Iterator
 
-from pty_claude._claude import control_output, fields, hook_answers, hook_events, messages
-from pty_claude._claude.hook_calls import CallersHook
-from pty_claude._claude.launch import Launch
-from pty_claude._claude.prompt import Image, Prompt
+from pty_claude._claude import hook_events
+from pty_claude._claude.cli.prompt import Image, Prompt
+from pty_claude._claude.hooks import hook_answers
+from pty_claude._claude.hooks.hook_calls import CallersHook
+from pty_claude._claude.launch.launch import Launch
 from pty_claude._codec import Json, dumps
 from pty_claude._errors import PtyClaudeError, UsageError
 from pty_claude._events import Event, PromptJoined, TurnStarted
 from pty_claude._frontends.print_mode.caller import Caller, CallerGoneError
 from pty_claude._frontends.print_mode.requests import Requests
 from pty_claude._frontends.print_mode.run import Run
-from pty_claude._system.lines import write_all
+from pty_claude._system.files.lines import write_all
 from pty_claude._values import Decision, Deny, PermissionRequest, Turn
+from pty_claude._wire import control_output, fields, messages
 
 
 def _response(frame: Json, **said: object) -> Json:

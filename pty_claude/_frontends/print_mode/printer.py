@@ -9,12 +9,12 @@ import sys
 import time
 from collections.abc import Callable
 
-from pty_claude._claude import print_output
-from pty_claude._claude.call import Call
+from pty_claude._claude.cli.call import Call
 from pty_claude._codec import Json, dumps, utf8
 from pty_claude._errors import TIMED_OUT, PtyClaudeError, WordedError
-from pty_claude._system.lines import write_all
+from pty_claude._system.files.lines import write_all
 from pty_claude._values import Cost, Facts, Stop, Turn
+from pty_claude._wire import print_output
 
 
 class SilenceError(PtyClaudeError):

@@ -6,15 +6,17 @@ import asyncio
 import contextlib
 from collections.abc import Callable, Iterator
 
-from pty_claude._claude import changes, control, control_output, print_output, servers
-from pty_claude._claude.call import Call
+from pty_claude._claude.cli.call import Call
 from pty_claude._claude.files import parse_object
-from pty_claude._claude.launch import Launch
-from pty_claude._claude.restrictions import Restriction
+from pty_claude._claude.launch import changes
+from pty_claude._claude.launch.launch import Launch
+from pty_claude._claude.setup import servers
+from pty_claude._claude.setup.restrictions import Restriction
 from pty_claude._codec import Json
 from pty_claude._engine.session import Session
 from pty_claude._errors import ClaudeError, UsageError
 from pty_claude._system.threads import in_thread
+from pty_claude._wire import control, control_output, print_output
 
 _NOT_OFFERED = "interactive Claude Code offers that only to a person at its screen"
 _REFUSED = {

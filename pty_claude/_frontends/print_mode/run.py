@@ -8,18 +8,18 @@ import signal
 import time
 from collections.abc import Awaitable, Callable
 
-from pty_claude._claude import print_output
-from pty_claude._claude.launch import Launch
+from pty_claude._claude.launch.launch import Launch
 from pty_claude._engine.session import Frontend, Session
 from pty_claude._errors import TIMED_OUT, ClaudeError, PtyClaudeError
 from pty_claude._events import Event, Message, Notice, Stored, TurnEnded, TurnStarted
 from pty_claude._frontends.print_mode import printer
 from pty_claude._frontends.print_mode.events import Events
 from pty_claude._frontends.print_mode.signals import SIGNALS, Signalled, raise_on_signals
-from pty_claude._system import disks
 from pty_claude._system.clock import awake
-from pty_claude._system.spool import Spool
+from pty_claude._system.files import disks
+from pty_claude._system.files.spool import Spool
 from pty_claude._values import Facts, Turn
+from pty_claude._wire import print_output
 
 _BACKGROUND_S = 600  # how long print mode waits for background work, such as a server that never ends
 

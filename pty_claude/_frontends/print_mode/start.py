@@ -9,22 +9,22 @@ import signal
 import sys
 import time
 
-from pty_claude._claude import named_inputs
-from pty_claude._claude.call import Call
-from pty_claude._claude.installed import real_claude
-from pty_claude._claude.prompt import Image, Prompt
+from pty_claude._claude.cli import named_inputs
+from pty_claude._claude.cli.call import Call
+from pty_claude._claude.cli.installed import real_claude
+from pty_claude._claude.cli.prompt import Image, Prompt
 from pty_claude._errors import ClaudeError, PtyClaudeError, UsageError, WordedError
 from pty_claude._frontends.print_mode.signals import SIGNALS, Signalled, raise_on_signals
-from pty_claude._system.bounded import check_size
-from pty_claude._system.lines import pieces
+from pty_claude._system.files.bounded import check_size
+from pty_claude._system.files.lines import pieces
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from pty_claude._claude.arguments import Arguments
-    from pty_claude._claude.launch import Launch
-    from pty_claude._frontends.print_mode.standby import Standby
+    from pty_claude._claude.cli.arguments import Arguments
+    from pty_claude._claude.launch.launch import Launch
+    from pty_claude._frontends.print_mode.standby.handover import Standby
 
 _STDIN_PATIENCE_S = 3
 _LONGEST_STDIN = 10 << 20
@@ -70,13 +70,13 @@ def _enter(folder: str | None) -> None:
 def _standby(call: Call, binary: str) -> Standby | None:
     if os.environ.get("PTY_CLAUDE_STANDBY") != "1":
         return None
-    from pty_claude._frontends.print_mode.standby import Standby
+    from pty_claude._frontends.print_mode.standby.handover import Standby
 
     return Standby(call, binary)
 
 
 def _launch(call: Call, binary: str, first: Prompt | None, standby: Standby | None) -> Launch:
-    from pty_claude._claude.launch import Launch  # a call on a standby has no use for it
+    from pty_claude._claude.launch.launch import Launch  # a call on a standby has no use for it
 
     named_inputs.check(call.arguments)  # a pipe may stay silent, so it is read while a signal can still end the wait
     # From here on there is something to clean up, so signals wait until the event loop can take them.
@@ -128,7 +128,7 @@ def _piped() -> bytes:
 
 def _live(call: Call, binary: str, images: list[Image], standby: Standby | None) -> int:
     """`initialize` decides how Claude Code is started, so the first frame is read before the launch."""
-    from pty_claude._claude import control
+    from pty_claude._wire import control
 
     read = bytearray()  # until the first frame
     opening = None

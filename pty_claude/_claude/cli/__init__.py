@@ -1,0 +1,1 @@
+"""Claude Code's command line: its flags, and the call and the prompt that a caller makes of them."""

@@ -1,0 +1,181 @@
+"""What a caller asks of one Claude Code process, checked as `claude -p` checks it."""
+
+from __future__ import annotations
+
+import json
+import re
+
+from pty_claude._claude.cli import named_inputs
+from pty_claude._claude.cli.arguments import Arguments, invalid
+from pty_claude._errors import UsageError, WordedError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from pty_claude._codec import Json
+
+_OFF = ("false", "0", "no", "off")
+_TOO_LARGE = 1e12
+
+
+def is_uuid(text: str) -> bool:
+    return re.fullmatch(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}", text) is not None
+
+
+def tool_prefix(server: str) -> str:
+    return f"mcp__{re.sub(r'[^A-Za-z0-9_-]', '_', server)}__"
+
+
+class Call:
+    def __init__(self, arguments: Arguments) -> None:
+        arguments.refuse_unsupported()
+        self.arguments = arguments
+        self.output_format = arguments.last("--output-format") or "text"
+        self.live = arguments.last("--input-format") == "stream-json"  # more prompts and orders may follow
+        self.verbose = arguments.has("--verbose")  # or the settings say so
+        self.deltas = arguments.has("--include-partial-messages")
+        self.subagent_text = arguments.has("--forward-subagent-text")
+        self.hook_events = arguments.has("--include-hook-events")
+        self.plan_instructions = arguments.last("--plan-mode-instructions")
+        self.max_turns = _number(arguments, "--max-turns", "must be a number", positive=False)
+        self.budget = _number(arguments, "--max-budget-usd", "--max-budget-usd must be a number greater than 0")
+        self.timeout_ms = _number(arguments, "--timeout", "It must be a number of milliseconds above 0.")
+        self.silence_ms = _number(arguments, "--no-output-timeout", "It must be a number of milliseconds above 0.")
+        self.schema = _schema(arguments.last("--json-schema"))
+        nobody = arguments.last("--permission-prompts") == "none"
+        self.prompt_tool = None if nobody else arguments.last("--permission-prompt-tool")
+        # What only the control protocol can ask for.
+        self.is_initialized = False
+        self.hooks: dict[str, list[Json]] = {}
+        self.skills: list[str] | None = None
+        self.other_skills: list[str] = []  # known once Claude Code has listed them
+        self.servers: Json = {}
+        self.added_servers: tuple[str, ...] = ()  # by a request, which the next such request replaces
+        self.servers_off: frozenset[str] = frozenset()
+        self.servers_hidden: frozenset[str] = frozenset()  # switched off by the hooks module, while they still run
+        self.restrictions: list[Any] = []  # of changes that await a resume
+        self.asks_nobody = False  # until the resume in dontAsk mode
+        self.interrupt_spares_agents = False
+        self.stands_by = False  # it is started before its caller is
+        # What only a lasting session asks for.
+        self.attended = False  # somebody answers the permission dialogs
+        self.skip_startup_dialogs = True
+        self._check_combinations()
+
+    def limit_turns(self, variable: str) -> None:
+        """Take a limit from the value of CLAUDE_CODE_MAX_TURNS, unless the flag is given. It never raises one."""
+        if not variable or self.arguments.has("--max-turns"):
+            return
+        try:
+            limit = float(variable)
+        except ValueError:
+            limit = 0.0
+        if not (limit > 0 and limit.is_integer()):
+            raise WordedError(f'CLAUDE_CODE_MAX_TURNS must be a positive integer; got "{variable}"')
+        self.max_turns = min(limit, self.max_turns or limit)
+
+    def hide_other_skills(self, commands: list[str]) -> None:
+        self.other_skills = [name for name in commands if not self.has_skill(name)] if self.skills is not None else []
+
+    def has_skill(self, name: str) -> bool:
+        return bool({name, name.rpartition(":")[2]} & set(self.skills or ()))
+
+    @property
+    def resumes(self) -> bool:
+        return self.arguments.has("--resume") or self.arguments.has("--continue")
+
+    @property
+    def prints_events(self) -> bool:
+        return self.output_format == "stream-json" or (self.output_format == "json" and self.verbose)
+
+    @property
+    def warnings(self) -> list[str]:
+        """Of options that change no answer, and that interactive mode lacks."""
+        has, warnings = self.arguments.has, []
+        if has("--prompt-suggestions") and self.arguments.last("--prompt-suggestions") not in _OFF:
+            warnings.append("Warning: no prompt suggestions will come: interactive Claude Code does not record them.")
+        if has("--exclude-dynamic-system-prompt-sections"):
+            warnings.append("Warning: the system prompt keeps its dynamic sections: only print mode can move them.")
+        return warnings
+
+    @property
+    def hides_thinking(self) -> bool:
+        """Print mode does not ask the API for thinking that it would not print."""
+        return not (self.prints_events or self.attended or self.arguments.has("--thinking-display"))
+
+    @property
+    def hidden_tools(self) -> list[str]:
+        """Those that print mode keeps from the model."""
+        if self.prompt_tool not in (None, "stdio"):
+            return [self.prompt_tool]
+        return [] if self.attended or self.prompt_tool else ["AskUserQuestion", "EnterPlanMode", "ExitPlanMode"]
+
+    @property
+    def rules(self) -> list[str]:
+        """Our deny rules. Only interactive mode has that agent, and its description is in every request."""
+        off = (tool_prefix(name).removesuffix("__") for name in sorted(self.servers_off))
+        return [*self.hidden_tools, *off, "Agent(claude-code-guide)"]
+
+    def hides(self, tool: str, given: Json) -> bool:
+        """Whether a call of that tool with that input is for a tool or a server that the model is not to have."""
+        reads_server = "McpResource" in tool and given.get("server") in tuple(self.servers_off)
+        return reads_server or tool in self.hidden_tools or tool.startswith(tuple(map(tool_prefix, self.servers_off)))
+
+    def _check_combinations(self) -> None:
+        has, streams = self.arguments.has, self.output_format == "stream-json"
+        session_id = self.arguments.last("--session-id")
+        rules = {
+            "--input-format=stream-json requires output-format=stream-json.": self.live and not streams,
+            "--include-partial-messages requires --print and --output-format=stream-json.": self.deltas and not streams,
+            "--forward-subagent-text requires --print and --output-format=stream-json.": self.subagent_text
+            and not streams,
+            "--replay-user-messages requires both --input-format=stream-json and --output-format=stream-json.": has(
+                "--replay-user-messages"
+            )
+            and not self.live,
+            "--session-id with --continue or --resume also needs --fork-session.": session_id
+            and self.resumes
+            and not has("--fork-session"),
+            "Invalid session ID. Must be a valid UUID.": session_id and not is_uuid(session_id),
+            "--resume-session-at requires --resume": has("--resume-session-at") and not has("--resume"),
+            "--resume-drops-turn requires --resume-session-at": has("--resume-drops-turn")
+            and not has("--resume-session-at"),
+        }
+        for message, broken in rules.items():
+            if broken:
+                raise WordedError(f"Error: {message}")
+        if self.prompt_tool == "stdio" and not self.live:
+            raise UsageError("--permission-prompt-tool stdio requires --input-format=stream-json")
+
+
+def _number(arguments: Arguments, name: str, why: str, positive: bool = True) -> float | None:
+    text = arguments.last(name)
+    if text is None:
+        return None
+    try:
+        number = float(text)
+    except ValueError:
+        raise invalid(name, text, why) from None
+    if text.strip().lstrip("+-").lower() in ("nan", "inf") or (positive and number <= 0):
+        raise invalid(name, text, why)
+    if abs(number) >= _TOO_LARGE:
+        raise invalid(name, text, "It must have at most 12 digits before the point.")
+    return number or None
+
+
+def _refuse_constant(name: str) -> None:
+    raise ValueError(f"{name} is no JSON value")
+
+
+def _schema(text: str | None) -> Json | None:
+    if not text:
+        return None
+    named_inputs.check_value(text, "--json-schema")
+    try:
+        schema = json.loads(text, parse_constant=_refuse_constant)
+    except (ValueError, RecursionError) as error:
+        raise WordedError(f"Error: --json-schema is not valid JSON: {error}") from None
+    if not isinstance(schema, dict):
+        raise WordedError("Error: --json-schema must be a JSON object")
+    return schema

@@ -1,0 +1,74 @@
+"""Find the real claude, and ask it about itself."""
+
+from __future__ import annotations
+
+import itertools
+import os
+
+from pty_claude._claude.cli import arguments, flags
+from pty_claude._errors import ClaudeError
+
+_ASKING_S = 30
+
+
+def _is_us(path: str) -> bool:
+    """A link to our command, a copy of it, or a script that runs it."""
+    try:
+        with open(path, "rb") as file:
+            start = file.read(2048)
+    except OSError:
+        return False
+    return start.startswith(b"#!") and (
+        b"pty_claude" in start or any(word.strip(b"\"'").rpartition(b"/")[2] == b"pty-claude" for word in start.split())
+    )
+
+
+def real_claude(chosen: str | None = None) -> str:
+    chosen = chosen or os.environ.get("PTY_CLAUDE_REAL_BIN")
+    if chosen:
+        import shutil  # a call on a standby would notice it
+
+        path = shutil.which(os.path.expanduser(chosen))
+        if not path:
+            raise ClaudeError(f"claude not found: {chosen} is not an executable file")
+        if _is_us(path):
+            raise ClaudeError(f"{chosen} is pty-claude itself; name the real claude")
+        return os.path.abspath(path)
+    for folder in os.get_exec_path():
+        path = os.path.join(folder, "claude")
+        if os.path.isfile(path) and os.access(path, os.X_OK) and not _is_us(path):
+            return os.path.abspath(path)
+    raise ClaudeError(
+        "claude not found on PATH: install Claude Code, or name it with --claude-bin or PTY_CLAUDE_REAL_BIN"
+    )
+
+
+def ask(binary: str, *words: str, cwd: str | None = None, env: dict[str, str] | None = None) -> str:
+    """The output of `claude --help`, `claude --version` or a subcommand."""
+    import subprocess
+
+    try:
+        done = subprocess.run(
+            [binary, *words],
+            cwd=cwd,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=_ASKING_S,
+            check=False,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise ClaudeError(f"cannot run {binary} {' '.join(words)}: {error}") from None
+    return (done.stdout or done.stderr).decode(errors="replace")
+
+
+def parse(argv: list[str]) -> arguments.Arguments:
+    """Parse a command line. A flag that our table lacks is looked up in the help of the claude that it names."""
+
+    def listed_flags() -> dict[str, flags.Flag]:
+        # Read from the raw words, since --claude-bin may come after the flag that is in question.
+        named = [after for word, after in itertools.pairwise(argv) if word == "--claude-bin"]
+        named += [word.partition("=")[2] for word in argv if word.startswith("--claude-bin=")]
+        return flags.from_help(ask(real_claude(named[-1] if named else None), "--help"))
+
+    return arguments.parse(argv, listed_flags)

@@ -1,0 +1,1 @@
+"""What our hooks module and our settings hooks say to us, and what we answer."""

@@ -1,0 +1,63 @@
+"""What the hooks module says that the session has."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from pty_claude._claude.records import usage
+from pty_claude._codec import Json
+from pty_claude._values import Command, Facts
+
+_FAMILIES = ("default", "opus", "fable", "sonnet", "haiku")  # in the order of Claude Code's own picker
+_NOT_PICKED = ("best", "opusplan")  # nor is any with a context window after its name. All can be set
+
+
+class Description(NamedTuple):
+    tools: frozenset[str]
+    commands: tuple[Command, ...]
+    servers: dict[str, str]
+    model: str | None
+    window: int | None
+    settings: dict[str, Json]  # rows of /config, by key
+    agents: dict[str, str]  # each with its description, if that is known
+    skills: list[str] | None
+
+
+def description_of(said: Json) -> Description:
+    commands = tuple(
+        Command(each["name"], each["description"], each.get("source") in (None, "builtin"), each.get("hint") or "")
+        for each in said["commands"]
+    )
+    settings = {row["key"]: row for row in said["settings"]}
+    tools, servers, agents = frozenset(said["tools"]), dict(said["servers"]), dict(said["agents"])
+    return Description(
+        tools, commands, servers, said["model"], said.get("window"), settings, agents, said.get("skills")
+    )
+
+
+def _models(row: Json) -> tuple[str, tuple[str, ...]]:
+    """The one that is chosen, and those to choose from."""
+    offered = row.get("options") or []
+    shown = str(row["value"])
+    chosen = next((name for name in offered if name == shown.lower().removesuffix(" (recommended)")), shown)
+    others = (name for name in offered if name not in _NOT_PICKED and "[" not in name)
+    return chosen, tuple(dict.fromkeys([*(name for name in _FAMILIES if name in offered), *others, chosen]))
+
+
+def described(facts: Facts, description: Description) -> Facts:
+    """The facts, with what the module says about the session."""
+    if row := description.settings.get("model"):
+        chosen, models = _models(row)
+        facts = replace(facts, chosen_model=chosen, models=models)
+    if row := description.settings.get("outputStyle"):
+        facts = replace(facts, output_style=row["value"], output_styles=tuple(row.get("options") or ()))
+    if description.model:
+        limits = usage.with_limit(facts.model_limits, description.model, contextWindow=description.window)
+        facts = replace(
+            facts, model=facts.model or description.model, first_model=description.model, model_limits=limits
+        )
+    if description.skills is not None:
+        facts = replace(facts, skills=tuple(sorted(description.skills)))
+    servers, agents = {**facts.servers, **description.servers}, description.agents
+    return replace(facts, tools=description.tools, commands=description.commands, servers=servers, about_agents=agents)

@@ -1,0 +1,399 @@
+"""What reaches us from inside Claude Code: the hooks module's reports, and the payloads of settings hooks."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable
+from typing import NamedTuple
+
+from pty_claude._claude.hooks.copies import Copy, copy_of
+from pty_claude._claude.hooks.deltas import Chunk, chunks_of
+from pty_claude._claude.hooks.description import Description, description_of
+from pty_claude._claude.log.hook_log import Mark
+from pty_claude._claude.records import tools
+from pty_claude._claude.records.tools import tool_name
+from pty_claude._claude.setup.config import hooks_in, truthy
+from pty_claude._codec import Json
+from pty_claude._values import PermissionRequest, ToolCall
+
+# From the module
+
+
+class ModuleLoaded(NamedTuple):
+    load: str  # differs after a reload
+
+
+class ModuleFailed(NamedTuple):
+    """This Claude Code's interface is not the one that the module was written for."""
+
+    cause: str
+
+
+class ModuleReady(NamedTuple):
+    """It has waited for the MCP servers."""
+
+    description: Description
+    cost: float | None
+
+
+class ModuleAlive(NamedTuple):
+    """It waits for an answer to this for as long as it is loaded."""
+
+    load: str
+
+
+class OrderWanted(NamedTuple):
+    """It waits for something to do."""
+
+    load: str
+
+
+class OrderDone(NamedTuple):
+    number: int
+    value: object
+    error: str | None
+
+
+class PromptSubmitted(NamedTuple):
+    """The module may change its text."""
+
+    text: str
+    transcript: str | None  # where it will be recorded, if the release says
+
+
+class PromptQueued(NamedTuple):
+    """One that was submitted during a turn has been through its hooks."""
+
+    dropped: bool
+
+
+class KeyWanted:
+    """The API key, which was kept out of the environment while a dialog could ask about it."""
+
+
+class HooksHeard:
+    """No plan or policy routes the user's hooks past the module."""
+
+
+class DisplayBegan:
+    """A reply is with the user's MessageDisplay hooks."""
+
+
+class DisplayEnded(NamedTuple):
+    shown: list[tuple[str, str]]  # the text of each block, and what is to be printed for it
+
+
+class Controls(NamedTuple):
+    """What Claude Code's own reading of the settings has."""
+
+    exports_telemetry: bool
+    display_hooks: list[Json]
+    plugins_display_hooks: list[Json]  # each with its plugin's `root`
+
+
+class RequestStarting(NamedTuple):
+    """A request is about to be paid for."""
+
+    main: bool  # and not a subagent's
+    first: bool  # of its turn
+    model: str
+    goes_on: bool  # the main thread's last reply ended in tool calls or a blocked stop
+    cost: float | None
+    heir: str | None  # the type of a subagent that is starting with the session's model, which its call did not name
+    controls: Controls | None  # for the main thread
+
+
+class ReplyGrew(NamedTuple):
+    chunks: list[Chunk]
+
+
+class RequestEnded(NamedTuple):
+    main: bool
+    model: str | None
+    usage: Json | None
+    cost: float | None
+    duration_ms: int
+    content_at: float | None  # when the reply's first words came, as a Unix time
+    stop_reason: str | None
+
+
+class CheckStarting(NamedTuple):
+    """A tool call has been judged, and has not run."""
+
+    main: bool
+    call: ToolCall
+    hook_denied: bool
+    decision: str  # allow, ask or deny
+    by_rule: bool
+    is_read_only: bool
+
+
+class CheckAsks(NamedTuple):
+    """A call will need permission. This has its id and the reason, which the request itself will lack."""
+
+    request: PermissionRequest
+
+
+class DecidingBegan:
+    """A permission request is with the hooks, the user's first."""
+
+
+class DecidingEnded:
+    pass
+
+
+class Priced(NamedTuple):
+    """A request with its own price. Unlike `RequestEnded`, these include compactions and the requests of tools."""
+
+    model: str
+    usage: Json
+    usd: float
+    duration_ms: int
+    window: int | None
+
+
+class RowsCopied(NamedTuple):
+    copies: list[Copy]
+
+
+class TurnCompleted(NamedTuple):
+    cost: float | None
+    priced: list[Priced]
+
+
+# From settings hooks
+
+
+class SessionStarted:
+    pass
+
+
+class SettingsChanged:
+    """Claude Code is about to take in a changed settings file."""
+
+
+class CallMade(NamedTuple):
+    """Its PreToolUse hooks are running."""
+
+    call: ToolCall
+    mode: str | None
+    agent_id: str | None
+
+    @property
+    def is_a_plugins(self) -> bool:
+        return self.call.id.startswith("toolu_plugin_")
+
+    @property
+    def is_a_hooks(self) -> bool:
+        """A hook of the type `agent` calls tools while the call that it is about waits."""
+        return (self.agent_id or "").startswith("hook-agent")
+
+
+class ModelSwitching:
+    """Its PreModelSwitch hooks are running."""
+
+
+class SkillCalled(NamedTuple):
+    name: str
+
+
+class ToolsEnded(NamedTuple):
+    """Every call of a reply has its result, and the next request has not started."""
+
+    main: bool
+
+
+class ModelStopped:
+    """The model wants to end its turn."""
+
+
+class InputWanted(NamedTuple):
+    """An MCP server asks the user for something."""
+
+    request: Json  # as print mode would pass it on
+
+
+class CallersHook(NamedTuple):
+    """A hook that the caller registered in `initialize`, and answers itself."""
+
+    callback_id: str
+    payload: Json  # as print mode would pass it on
+    event: str
+    call: ToolCall | None
+
+
+# From either
+
+
+class PromptEntering(NamedTuple):
+    text: str
+
+
+class PermissionWanted(NamedTuple):
+    request: PermissionRequest
+    by_module: bool
+
+
+HookCall = (
+    ModuleLoaded
+    | ModuleFailed
+    | ModuleReady
+    | ModuleAlive
+    | OrderWanted
+    | OrderDone
+    | PromptSubmitted
+    | PromptEntering
+    | PromptQueued
+    | KeyWanted
+    | HooksHeard
+    | DisplayBegan
+    | DisplayEnded
+    | RequestStarting
+    | ReplyGrew
+    | RequestEnded
+    | CheckStarting
+    | CheckAsks
+    | DecidingBegan
+    | DecidingEnded
+    | RowsCopied
+    | TurnCompleted
+    | SessionStarted
+    | SettingsChanged
+    | CallMade
+    | ModelSwitching
+    | SkillCalled
+    | ToolsEnded
+    | ModelStopped
+    | InputWanted
+    | CallersHook
+    | PermissionWanted
+)
+
+
+def _request(said: Json) -> PermissionRequest:
+    return PermissionRequest(
+        said["tool_name"],
+        said["tool_input"],
+        said.get("tool_use_id"),
+        said.get("reason"),
+        tuple(said.get("permission_suggestions") or ()),
+        said.get("agent_id"),
+        is_question=said["tool_name"] == tools.QUESTION,
+        reason_kind=next((kind for kind in ("hook", "rule") if said.get(kind)), None),
+        server=said.get("mcp_server"),
+    )
+
+
+def _callers_hook(callback_id: str, said: Json) -> CallersHook:
+    payload = {**said, "tool_name": tool_name(said["tool_name"])} if "tool_name" in said else said
+    return CallersHook(callback_id, payload, said["hook_event_name"], _call(said) if "tool_use_id" in said else None)
+
+
+def _call(said: Json) -> ToolCall:
+    return ToolCall(said["tool_use_id"], said.get("tool_name", ""), said.get("tool_input", {}))
+
+
+def _request_ended(said: Json) -> RequestEnded:
+    usage, times = said.get("usage"), said["times"]
+    content_at = times["content"] / 1000 if "content" in times else None
+    model = (usage or {}).get("model")
+    duration_ms = max(0, times["ended"] - times["sent"])
+    return RequestEnded(said["main"], model, usage, said["cost"], duration_ms, content_at, said.get("stopReason"))
+
+
+def _request_starting(said: Json) -> RequestStarting:
+    controls = None
+    if read := said.get("controls"):
+        controls = Controls(truthy(read.get("telemetry")), hooks_in(read.get("displayHooks")), read["pluginHooks"])
+    about = said["main"], not said["index"], said["model"], said["goesOn"], said["cost"]
+    return RequestStarting(*about, said.get("heir"), controls)
+
+
+def _check_starting(said: Json) -> CheckStarting:
+    verdict = said["verdict"]
+    hook_denied = verdict["decision"] == "deny" and "hook" in verdict
+    about = verdict["decision"], "rule" in verdict, bool(said.get("isReadOnly"))
+    return CheckStarting(said["main"], _call(said), hook_denied, *about)
+
+
+def _priced(said: Json) -> Priced:
+    usage = {f"{kind}_tokens": said.get(f"{kind}_tokens") for kind in ("input", "output")}
+    usage |= {f"cache_{kind}_input_tokens": said.get(f"cache_{kind}_tokens") for kind in ("read", "creation")}
+    return Priced(said["model"], usage, said["cost_usd"], max(0, said["duration_ms"]), said.get("context_window_size"))
+
+
+def _copies(said: Json) -> list[Copy]:
+    """One of another shape is left out. The gap shows, and nothing else depends on it."""
+    found = []
+    for each in said["copies"]:
+        with contextlib.suppress(LookupError, TypeError, AttributeError):
+            found.append(copy_of(each))
+    return found
+
+
+def _turn_completed(said: Json) -> TurnCompleted:
+    whole = (each for each in said["priced"] if each.keys() >= {"model", "cost_usd", "duration_ms"})
+    return TurnCompleted(said["cost"], list(map(_priced, whole)))
+
+
+_FROM_MODULE: dict[str, Callable[[Json], HookCall]] = {
+    "loaded": lambda said: ModuleLoaded(said["load"]),
+    "failed": lambda said: ModuleFailed(said["error"]),
+    "ready": lambda said: ModuleReady(description_of(said), said["cost"]),
+    "alive": lambda said: ModuleAlive(said["load"]),
+    "order": lambda said: OrderWanted(said["load"]),
+    "done": lambda said: OrderDone(said["id"], said.get("value"), said.get("error")),
+    "prompt": lambda said: PromptSubmitted(said["text"], said.get("transcript")),
+    "entering": lambda said: PromptEntering(said["text"]),
+    "queued": lambda said: PromptQueued(said["dropped"]),
+    "key": lambda _: KeyWanted(),
+    "heard": lambda _: HooksHeard(),
+    "displaying": lambda _: DisplayBegan(),
+    "displayed": lambda said: DisplayEnded([(text, shown) for text, shown in said["shown"]]),
+    "step": _request_starting,
+    "chunks": lambda said: ReplyGrew(chunks_of(said["chunks"])),
+    "stepped": _request_ended,
+    "check": _check_starting,
+    "checked": lambda said: CheckAsks(_request(said)),
+    "asking": lambda _: DecidingBegan(),
+    "permission": lambda said: PermissionWanted(_request(said), by_module=True),
+    "asked": lambda _: DecidingEnded(),
+    "copies": lambda said: RowsCopied(_copies(said)),
+    "complete": _turn_completed,
+}
+_OF_AN_ELICITATION = ("mcp_server_name", "message", "mode", "url", "elicitation_id", "requested_schema")
+# The channels are those that `plugin.settings_hooks` names.
+_FROM_SETTINGS: dict[str, Callable[[Json], HookCall]] = {
+    "hello": lambda _: SessionStarted(),
+    "settings": lambda _: SettingsChanged(),
+    "prompt": lambda said: PromptEntering(said["prompt"]),
+    "call": lambda said: CallMade(_call(said), said.get("permission_mode"), said.get("agent_id")),
+    "model": lambda _: ModelSwitching(),
+    "skill": lambda said: SkillCalled(said["tool_input"].get("skill", "").lstrip("/")),
+    "permission": lambda said: PermissionWanted(_request(said), by_module=False),
+    "batch": lambda said: ToolsEnded(not said.get("agent_id")),
+    "stop": lambda _: ModelStopped(),
+    "elicitation": lambda said: InputWanted({key: said[key] for key in _OF_AN_ELICITATION if key in said}),
+}
+
+
+def from_module(channel: str, said: Json) -> list[HookCall]:
+    """A report that needs no answer can bring copies of rows."""
+    copies = [("copies", said)] if said.get("copies") and channel != "copies" else []
+    return [_from_module(*each) for each in (*copies, (channel, said))]
+
+
+def mark_of(said: Json) -> Mark | None:
+    return Mark(*said["mark"]) if "mark" in said else None
+
+
+def _from_module(channel: str, said: Json) -> HookCall:
+    try:
+        return _FROM_MODULE[channel](said)
+    except (LookupError, TypeError, AttributeError) as error:
+        return ModuleFailed(f"its {channel} report has changed its shape ({type(error).__name__}: {error})")
+
+
+def from_settings_hook(channel: str, said: Json) -> HookCall:
+    name, _, argument = channel.partition(" ")
+    return _callers_hook(argument, said) if name == "callback" else _FROM_SETTINGS[name](said)

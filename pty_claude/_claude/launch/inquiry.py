@@ -1,0 +1,103 @@
+"""Ask Claude Code what it would do. Each question costs a process, so the plan asks only where the answer matters."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+
+from pty_claude._claude.cli import installed
+from pty_claude._claude.files import as_object, parse_object
+from pty_claude._errors import ClaudeError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from pty_claude._claude.capabilities import Capabilities
+    from pty_claude._claude.cli.arguments import Arguments
+    from pty_claude._codec import Json
+    from pty_claude._system.files.run_folder import RunFolder
+
+_CHOOSING_SETTINGS = ("--settings", "--setting-sources", "--managed-settings", "--project-config-root")
+_OF_PLUGINS = ("--plugin-dir", "--plugin-dir-no-mcp")
+_IGNORED = re.compile(r"\[WARN\] (\S+) in \.claude/settings\.json is ignored")
+# For releases that do not say which variables a project may not set.
+_RESERVED = re.compile(r"HOME|XDG_.*|TMPDIR|TE?MP|(CLAUDE|ANTHROPIC)_CONFIG_DIR", re.IGNORECASE)
+
+
+class Inquiry:
+    def __init__(self, binary: str, arguments: Arguments, folder: RunFolder, capabilities: Capabilities) -> None:
+        self._binary, self._arguments, self._folder, self._capabilities = binary, arguments, folder, capabilities
+        self._answers: dict[str, str] = {}
+        self._login: Json | None = None
+
+    def capabilities(self) -> Capabilities:
+        """With the release known."""
+        if not self._capabilities.version:
+            self._capabilities.saw_version(installed.ask(self._binary, "--version"))
+        return self._capabilities
+
+    @property
+    def _flags(self) -> list[str]:
+        return [f"{name}={value}" for name in _CHOOSING_SETTINGS if (value := self._arguments.last(name))]
+
+    def faults_in_settings(self, *flags: str) -> str:
+        """Text that names each file with a fault."""
+        if not self.capabilities().hooks_module:  # an old `doctor` wants a terminal
+            return ""
+        offline = {**os.environ, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
+        report = installed.ask(self._binary, *(flags or self._flags), "doctor", env=offline)
+        return report.partition("\nInvalid settings\n")[2].partition("\n\n")[0]
+
+    def _aside(self, *words: str) -> str:
+        """A question whose answer is only passed on, so that no run need fail for it."""
+        try:
+            return installed.ask(self._binary, *self._flags, *words)
+        except ClaudeError:
+            return ""
+
+    def login(self) -> Json:
+        """What Claude Code says of its login. Empty if this release does not."""
+        if self._login is None:
+            self._login = parse_object(self._aside("auth", "status", "--json"))
+        return self._login
+
+    def plugins(self) -> list[Json]:
+        """The user's own that are enabled, as print mode shows them."""
+        named = (f"--plugin-dir={path}" for flag in _OF_PLUGINS for path in self._arguments.values(flag))
+        listing = self._aside(*named, "plugin", "list", "--json")
+        listed = map(as_object, parse_object(f'{{"all": {listing}}}').get("all") or ())
+        return [
+            {"name": each["id"].rpartition("@")[0], "path": each["installPath"], "source": each["id"]}
+            for each in listed
+            if each.get("enabled") and each.keys() >= {"id", "installPath"}
+        ]
+
+    def faults_in(self, settings: str) -> list[str]:
+        """Those of that text as --settings."""
+        path = self._folder.write("inquiry/flag-settings.json", settings.encode())
+        faults = self.faults_in_settings(f"--settings={path}").splitlines()
+        return [fault.partition(path)[2].strip(" ›:") for fault in faults if path in fault]
+
+    def awaits_approval(self, server: str) -> bool:
+        """Whether only a dialog stands between that server of the project's and its start. Print mode starts it."""
+        if server not in self._answers:
+            self._answers[server] = installed.ask(self._binary, *self._flags, "mcp", "get", "--", server)
+        return bool(re.search(r"(?m)\A.*\n  Scope: Project .*\n  Status: \W*Pending approval", self._answers[server]))
+
+    def permitted_variables(self, settings: Json) -> set[str]:
+        """The names in a project's `env` that Claude Code would apply. Empty, if it would skip that file.
+
+        It is shown a copy that also sets HOME, which no project may. Its complaint shows that it has read the copy.
+        """
+        variables = as_object(settings.get("env"))
+        if not (variables and self.capabilities().names_ignored_variables):
+            return {name for name in variables if not _RESERVED.fullmatch(name)}
+        copy = json.dumps({**settings, "env": {**variables, "HOME": "/"}})
+        if copy not in self._answers:
+            log = self._folder.write("inquiry/log", b"")
+            self._folder.write("inquiry/.claude/settings.json", copy.encode())
+            installed.ask(self._binary, f"--debug-file={log}", "mcp", "get", "--", "", cwd=os.path.dirname(log))
+            with open(log, errors="replace") as file:
+                self._answers[copy] = file.read()
+        ignored = set(_IGNORED.findall(self._answers[copy]))
+        return set(variables) - ignored if "HOME" in ignored else set()

@@ -1,0 +1,283 @@
+"""Start Claude Code. This imports little, so that the rest of our imports overlap with its start."""
+
+from __future__ import annotations
+
+import _socket
+import os
+
+from pty_claude._claude.capabilities import Capabilities
+from pty_claude._claude.files import entries, read_pipe
+from pty_claude._claude.launch import environment, modes, stand_in, startup
+from pty_claude._claude.launch.aftercare import Aftercare
+from pty_claude._claude.launch.inquiry import Inquiry
+from pty_claude._claude.launch.plan import Plan
+from pty_claude._claude.records import history
+from pty_claude._claude.records.lost_writes import LostWrites
+from pty_claude._claude.records.writer_lock import WriterLock
+from pty_claude._claude.setup.config import Config, GivenSettings, truthy
+from pty_claude._errors import ClaudeError, UsageError, WordedError
+from pty_claude._system.clock import Moment
+from pty_claude._system.files import disks
+from pty_claude._system.files.locks import claim_number
+from pty_claude._system.files.run_folder import RunFolder
+from pty_claude._system.processes import descriptors
+from pty_claude._system.terminal.child import Child
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from pty_claude._claude.cli.call import Call
+    from pty_claude._claude.cli.prompt import Prompt
+
+_PIDS_TO_TRY = 200
+_OF_HISTORY = ("--continue", "--resume", "--fork-session", "--session-id", "--resume-session-at", "--resume-drops-turn")
+
+
+class Launch:
+    """A running Claude Code in the current folder, and what was made for it."""
+
+    def __init__(self, call: Call, binary: str, first: Prompt | None = None) -> None:
+        descriptors.ensure_enough()
+        self.call, self.binary, self.first = call, binary, first
+        self._given = GivenSettings(call.arguments.last("--settings"))
+        self._met: frozenset[str] = frozenset()
+        self._skipped: frozenset[str] = frozenset()
+        self.config = self.read_config()
+        forgets = truthy(self.config.env.get("CLAUDE_CODE_SKIP_PROMPT_HISTORY"))
+        self.persists = not (call.arguments.has("--no-session-persistence") or forgets)
+        self.resumed = history.to_resume(call.arguments, self.config.project)
+        self.capabilities = Capabilities()
+        self.standby: str | None = None  # whether one was used, and if not, why
+        self.writer_lock = WriterLock()
+        self.lost_writes: LostWrites | None = None  # if the session was to be saved, and is not
+        self._warnings: list[str] = []
+        self.folder = RunFolder()
+        try:
+            call.arguments.change("--mcp-config", self._saved_if_piped)
+            self.records = self._find_room_for_records()
+        except BaseException:
+            self.folder.remove()
+            raise
+        # Any other entrypoint is the caller's own choice, which print mode keeps too.
+        hides = self.config.env.get("CLAUDE_CODE_ENTRYPOINT", "") in ("", "cli")
+        self.aftercare = Aftercare(self.folder, self.records, self.persists, hides)
+        if call.skip_startup_dialogs:
+            self.aftercare.note_consent()
+        try:
+            # We fork so as to leave the transcript alone, and the fork is deleted. The caller's id stays the valid one.
+            is_stand_in = self.resumed and not self.persists and not call.arguments.has("--fork-session")
+            self.stands_for = history.session_id_of(self.resumed or "") if is_stand_in else None
+            self.inquiry = Inquiry(binary, call.arguments, self.folder, self.capabilities)
+            self.plan = self._first_plan()
+            self._history = self._prepare_history()
+            self.listener = self.listen()
+            self._spawn()
+        except BaseException:
+            self.aftercare.finish()
+            raise
+
+    def _find_room_for_records(self) -> str:
+        """The folder in which Claude Code will keep its transcript and status file."""
+        if not stand_in.is_read_only(self.config):
+            if not (code := disks.lack_of_room(self.config.project.folder)):
+                return self.config.dir
+            self.lost_writes = LostWrites(self.config.dir, code) if self.persists else None
+        folder = stand_in.path_in(self.folder.path)
+        self.resumed, self.persists = stand_in.for_read_only_home(self.config, folder, self.resumed), False
+        return folder
+
+    @property
+    def began(self) -> float:
+        """The Unix time of the last start. It is never in the future."""
+        return self.start.earliest()
+
+    def take_warnings(self) -> list[str]:
+        warnings, self._warnings = [*self._warnings, *self.plan.startup.warnings], []
+        return warnings
+
+    def _saved_if_piped(self, path: str) -> str:
+        text = read_pipe(path)
+        return path if text is None else self.folder.write(f"piped-{os.urandom(4).hex()}.json", text.encode())
+
+    def read_config(self) -> Config:
+        return Config(self.call.arguments, os.environ, os.getcwd(), self._given, self._skipped)
+
+    def listen(self) -> _socket.socket:
+        listener = _socket.socket(_socket.AF_UNIX)
+        listener.bind(self.plan.socket)
+        listener.listen(64)
+        return listener
+
+    def learn(self, obstacle: str | None) -> bool:
+        """Take in what this start ran into. True if the next one would be different."""
+        before, was_on_stdin = self._what_is_started(), self.plan.prompt_on_stdin
+        self._met |= {obstacle} if obstacle else set()
+        self.config = self.read_config()
+        self.plan = self._plan()
+        self.plan.prompt_on_stdin &= was_on_stdin  # or else it already waits to be typed
+        return self._what_is_started() != before
+
+    def learn_of_errors(self, dialog: str) -> bool:
+        """The same, for a dialog that names settings files that are skipped."""
+        self._skipped |= self._files_named_in(dialog)
+        is_ours = os.path.basename(self.folder.path) in "".join(dialog.split())
+        return self.learn(startup.SKIPPED_SETTINGS if is_ours else None)
+
+    def _files_named_in(self, text: str) -> frozenset[str]:
+        unwrapped = "".join(text.split())
+        return frozenset(path for path in self.config.files if "".join(path.split()) in unwrapped)
+
+    @property
+    def settings_were_skipped(self) -> bool:
+        return startup.SKIPPED_SETTINGS in self._met
+
+    def amend(self, change: Callable[[Call], None], goes_on: bool) -> None:
+        """Change the call and plan anew, or else raise and change nothing. `goes_on` says that a resume follows."""
+        call, arguments = self.call, self.call.arguments
+        ours, calls, given = dict(vars(self)), dict(vars(call)), list(arguments.given)
+        settings = arguments.last("--settings")
+        try:
+            change(call)
+            if goes_on:
+                arguments.drop(*_OF_HISTORY)
+            if arguments.last("--settings") != settings:
+                self._given = GivenSettings(arguments.last("--settings"))
+            self.config = self.read_config()
+            self.plan = self._plan()
+        except BaseException:
+            vars(self).update(ours)
+            vars(call).update(calls)
+            arguments.given = given
+            raise
+
+    def again(self, transcript: str | None = None) -> None:
+        """`transcript` is one that an earlier Claude Code of ours has written, to go on with."""
+        if transcript:
+            self.resumed = transcript
+            self._history = self._prepare_history(is_ours=True)
+        self._spawn()
+
+    def _what_is_started(self) -> object:
+        return self.plan.arguments, self.plan.env, self.plan.files, self.plan.startup.key, self.call.max_turns
+
+    def _first_plan(self) -> Plan:
+        """No call is refused for a switch in a file that Claude Code skips."""
+        try:
+            return self._plan()
+        except UsageError:
+            if self.config.hooks_off != "disableAllHooks":
+                raise
+        self._skipped = self._files_named_in(self.inquiry.faults_in_settings())
+        self.config = self.read_config()
+        return self._plan()
+
+    def _plan(self) -> Plan:
+        self.call.limit_turns(self.config.max_turns)
+        self.call.verbose = self.call.arguments.has("--verbose") or self.config.verbose
+        folders = self.folder.path, self.records
+        return Plan(self.call, self.config, os.environ, *folders, self.first, self.inquiry, self._met)
+
+    def _prepare_history(self, is_ours: bool = False) -> list[str]:
+        arguments, config = self.call.arguments, self.config
+        self.session_id = chosen_id = arguments.last("--session-id")  # where it is known in advance
+        if chosen_id and os.path.exists(f"{config.project.folder}/{chosen_id}.jsonl"):
+            raise WordedError(f"Error: Session ID {chosen_id} is already in use.")
+        if not self.resumed:
+            return self._name_new_session()
+        if not is_ours:
+            self.aftercare.await_killed_runs(self.resumed)
+        forks = not is_ours and (arguments.has("--fork-session") or not self.persists or self._is_busy(self.resumed))
+        if not forks:
+            self.session_id = history.recorded_id(self.resumed)
+            self.aftercare.note_session(self.session_id, is_new=False)
+        source, flags = self._as_it_is_to_go_on(self.resumed, forks)
+        at_home = os.path.dirname(source) in config.project.under(self.records).folders()
+        if not (at_home or self.inquiry.capabilities().resumes_by_path):
+            version = self.capabilities.version
+            raise UsageError(f"Claude Code {version} can resume only a whole session, in the folder where it began")
+        flags.append(f"--resume={history.session_id_of(source) if at_home else source}")
+        return [*flags, "--fork-session", *self._name_new_session()] if forks else flags
+
+    def _name_new_session(self) -> list[str]:
+        """One that is not to be kept gets its id from us, so that it is found however early the run is killed."""
+        flags = []
+        if not (self.session_id or self.persists):
+            import uuid
+
+            self.session_id = str(uuid.uuid4())
+            flags.append(f"--session-id={self.session_id}")
+        if self.session_id:
+            self.aftercare.note_session(self.session_id, is_new=True)
+        return flags
+
+    def _is_busy(self, transcript: str) -> bool:
+        """Two runs that work on one transcript at once would each miss the other's turn, so the second one forks."""
+        if self.writer_lock.wait_for(transcript):
+            return False
+        self._warnings.append(
+            f"Warning: another process is working on session {history.session_id_of(transcript)}, "
+            "so this run goes on in a copy of it, under a new session id."
+        )
+        return True
+
+    def _as_it_is_to_go_on(self, source: str, forks: bool) -> tuple[str, list[str]]:
+        """The transcript to resume, and any flag that it needs. One that is forked is copied rather than changed."""
+        arguments, capabilities = self.call.arguments, self.inquiry.capabilities
+        names_mode = modes.is_certain(arguments)
+        added = b"" if names_mode else history.mode_reset(source)
+        message_id = arguments.last("--resume-session-at")
+        length = history.length_through(source, message_id) if message_id else -1
+        if message_id and (dropped := arguments.last("--resume-drops-turn")):
+            history.check_dropped(source, message_id, dropped)
+        if not forks:
+            if added := added + (history.leaf_record(source, message_id) if message_id else b""):
+                history.append(source, added)
+        elif message_id or (added and capabilities().resumes_by_path):
+            with open(source, "rb") as file:
+                source = self.folder.write(os.path.basename(source), file.read(length))
+            if not names_mode:
+                history.append(source, history.mode_reset(source))
+        elif added and not arguments.has("--permission-mode"):
+            return source, ["--permission-mode=default"]
+        return source, []
+
+    def _spawn(self) -> None:
+        plan = self.plan
+        for name, text in plan.files.items():
+            self.folder.keep(name, text.encode(errors="replace"))
+        self.stderr = self.folder.write("stderr", b"")
+        stdin = None
+        if self.first and plan.prompt_on_stdin:
+            stdin = self.folder.write("stdin", self.first.carried().encode(errors="replace"))
+            self.aftercare.note_prompt(self.first)
+        if plan.startup.needs_own_state:
+            stand_in.past_onboarding(self.config, stand_in.path_in(self.folder.path), self.records != self.config.dir)
+        if not plan.has_settings:
+            self.aftercare.hold_off_url_handler()
+        self.resumed_length = os.path.getsize(self.resumed) if self.resumed else 0
+        self.log_length = os.path.getsize(plan.log) if os.path.isfile(plan.log) else 0
+        self.subagent_lengths = history.subagent_lengths(self.resumed) if self.resumed else {}
+        self.start = Moment()
+        # A status file is named by its pid, and containers that share a home have equal pids.
+        statuses = os.path.join(self.records, "sessions")
+        for _ in range(_PIDS_TO_TRY):
+            taken = entries(statuses)  # before the start, since ours may write its own before we look
+            self.child = self._start(stdin)
+            ours = os.path.join(statuses, f"{self.child.pid}.json")
+            if ours not in taken and claim_number(self.records, self.child.pid):
+                break
+            self.child.abandon()
+        else:
+            raise ClaudeError(f"every process id that we got has a status file under {self.records}/sessions")
+        self.aftercare.note_process(self.child.pid)
+        if stdin:
+            os.unlink(stdin)
+
+    def _start(self, stdin: str | None) -> Child:
+        plan = self.plan
+        handed = {environment.KEY_DESCRIPTOR: plan.startup.key} if plan.startup.key else {}
+        try:
+            return Child([self.binary, *plan.arguments, *self._history], plan.env, self.stderr, stdin, handed)
+        except OSError as error:
+            raise ClaudeError(f"cannot start {self.binary}: {error}") from None

@@ -1,0 +1,1 @@
+"""Claude Code's debug log, which alone tells what its hooks have done."""

@@ -1,0 +1,39 @@
+"""Tell what a conversation held before Claude Code started from what it has added since.
+
+Old rows come by again: a fork begins with a copy of them, and a compaction repeats some. Their times alone do not give
+them away, since the clock may have been ahead when they were written.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+
+from pty_claude._claude.records import history
+from pty_claude._claude.records.rows import Row
+from pty_claude._system.clock import Moment, timestamp
+
+
+class Past:
+    def __init__(
+        self, start: Moment, resumed: str | None, length: int, subagent_lengths: Mapping[str, int], may_exist: bool
+    ) -> None:
+        """`may_exist` is also true where nothing is resumed, if a person could open an old conversation."""
+        self.resumed, self.may_exist = resumed, may_exist
+        self._start, self._length, self._subagent_lengths = start, length, subagent_lengths
+        self._ids = history.row_ids(resumed, length) if resumed else frozenset()
+
+    def length_of(self, transcript: str) -> int:
+        """Where the news begins in that file, which may be a subagent's."""
+        if transcript == self.resumed:
+            return self._length
+        return self._subagent_lengths.get(os.path.basename(transcript), 0)
+
+    def has_row(self, row_id: str) -> bool:
+        """Whether the resumed transcript had it."""
+        return row_id.encode() in self._ids
+
+    def includes(self, row: Row) -> bool:
+        if row.id and self.has_row(row.id):
+            return True
+        return bool(self.may_exist and row.time and row.time < timestamp(self._start.earliest()))

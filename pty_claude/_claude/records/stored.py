@@ -1,0 +1,40 @@
+"""Read a transcript that some other process has written, or still writes."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+
+from pty_claude._claude.records import rows, transcript
+from pty_claude._claude.records.tools import tool_name
+from pty_claude._codec import loads
+from pty_claude._system.files.backwards import start_of_last_line_with
+from pty_claude._system.files.lines import Tail
+from pty_claude._values import ToolCall
+
+
+def place_of(path: str, row_id: str) -> int | None:
+    """The offset of that row's line."""
+    return start_of_last_line_with(path, b'"uuid":"%b"' % row_id.encode())
+
+
+def rows_of(path: str, offset: int) -> Iterator[rows.Row]:
+    with contextlib.closing(Tail(path, offset)) as tail:
+        for line in tail.lines():
+            try:
+                row = transcript.row_of(loads(line)) if b'"uuid":' in line else None
+            except ValueError:  # its writer was killed in the middle of it
+                continue
+            if row and not _stands_in_for_a_reply(row):
+                yield row
+
+
+def _stands_in_for_a_reply(row: rows.Row) -> bool:
+    """A resume closes a turn that it finds unfinished with words that the model never said."""
+    return type(row) is rows.Answer and row.message.record["message"].get("model") == "<synthetic>"
+
+
+def structured_answer(row: rows.Row) -> ToolCall | None:
+    """The call by which a run with a schema gives its answer. No reply follows once that is accepted."""
+    calls = (block for block in row.message.blocks if isinstance(block, ToolCall))
+    return next((call for call in calls if tool_name(call.name) == "StructuredOutput"), None)

@@ -1,0 +1,1 @@
+"""What Claude Code paints, and the keys that it takes."""

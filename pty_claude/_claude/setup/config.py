@@ -1,0 +1,492 @@
+"""Read, never write, the user's configuration.
+
+This reading is a guess: it misses some sources and takes files that Claude Code skips. So it may choose how Claude Code
+is driven, or lead to a refusal, and nothing may be granted on it.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+
+from pty_claude._claude.cli import named_inputs
+from pty_claude._claude.files import (
+    LARGEST_CONFIGURATION,
+    LARGEST_STATE,
+    as_object,
+    entries,
+    is_unreadable,
+    parse_object,
+    read_configuration,
+    read_pipe,
+    read_text,
+)
+from pty_claude._claude.records import history
+from pty_claude._errors import WordedError
+from pty_claude._system.files.spelling import canonical, composed
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection, Iterator, Mapping
+    from typing import Any
+
+    from pty_claude._claude.cli.arguments import Arguments
+    from pty_claude._codec import Json
+
+_POLICY_FOLDERS = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
+_DEVICE_POLICY = "/Library/Managed Preferences/com.anthropic.claudecode.plist"
+_OF_THE_PROJECT = ("project", "local")
+_NOT_RELIED_ON: Json = {"env": {}, "permissions": {}, "verbose": None, "viewMode": None, "disableAllHooks": None}
+PROJECT_NAME = "CLAUDE_CODE_PROJECT_DIR_NAME"
+_USABLE_NAME = r"(?i)(?!(con|prn|aux|nul|com\d|lpt\d)$)[a-z0-9_-]{1,64}"
+_HOOK_S = 600  # how long Claude Code gives a hook that names no timeout
+_LARGEST_NUMBER = 1e9  # of seconds, milliseconds or attempts. More means the same, and could overflow a timer
+_SERVERS_OFF = ("disabledMcpServers", "disabledMcpjsonServers")
+
+
+def truthy(value: object) -> bool:
+    return str(value).lower() in ("1", "true", "yes", "on")
+
+
+def config_dir(env: Mapping[str, str]) -> str:
+    home = env.get("HOME") or os.path.expanduser("~")
+    return composed(env.get("CLAUDE_CONFIG_DIR") or os.path.join(home, ".claude"))
+
+
+def _in_front(key: str, text: str) -> str | None:
+    """A value in the front matter of a Markdown file."""
+    found = re.match(rf"---[^\S\n]*\n(?:(?!---|{key}:.).*\n)*+{key}:(.+)", text)
+    return found[1].strip("\"' \r") if found else None
+
+
+def hooks_in(groups: object) -> list[Json]:
+    """The hooks that settings list for one event."""
+    listed = (as_object(group).get("hooks") for group in (groups if isinstance(groups, list) else ()))
+    return [as_object(hook) for hooks in listed if isinstance(hooks, list) for hook in hooks]
+
+
+class GivenSettings:
+    """The caller's `--settings`: a file, or else text, or neither."""
+
+    def __init__(self, value: str | None) -> None:
+        self.file: str | None = None
+        self.text: str | None = None
+        value = value or ""
+        named_inputs.check_value(value, "--settings")
+        if value.strip().startswith("{") and value.strip().endswith("}"):
+            self.text = value.strip()
+        elif (piped := read_pipe(value)) is not None:
+            self.text = piped.strip() or "{}"
+        elif value:
+            self.file = value
+        try:
+            self.parsed = as_object(json.loads(self.text)) if self.text else {}
+        except (ValueError, RecursionError):
+            raise WordedError("Error: Invalid JSON provided to --settings") from None
+
+
+def _policy_files(config_folder: str) -> list[str]:
+    found = []
+    for folder in _POLICY_FOLDERS:
+        drop_ins = (path for path in entries(f"{folder}/managed-settings.d") if path.endswith(".json"))
+        found += [f"{folder}/managed-settings.json", *sorted(drop_ins)]
+    return [*found, os.path.join(config_folder, "remote-settings.json")]  # the last that a server sent
+
+
+class Config:
+    def __init__(
+        self,
+        arguments: Arguments,
+        env: Mapping[str, str],
+        cwd: str,
+        given: GivenSettings | None = None,
+        skipped: Collection[str] = (),
+    ) -> None:
+        """`skipped` has the files that Claude Code may be skipping. What could grant or show more is left out."""
+        named_inputs.check(arguments)
+        self.cwd = cwd = canonical(cwd)
+        self.dir = config_dir(env)
+        self.given = given = given or GivenSettings(None)
+        self._arguments = arguments
+        self.state_file = os.path.join(env.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~"), ".claude.json")
+        self.policy_folders = _POLICY_FOLDERS
+        # Claude Code takes a name for the folder of transcripts only beside a configuration folder of the caller's.
+        name = env.get(PROJECT_NAME, "") if env.get("CLAUDE_CONFIG_DIR") else ""
+        self.project = history.Project(self.dir, cwd, name if name and re.fullmatch(_USABLE_NAME, name) else None)
+        self.state = read_configuration(self.state_file, LARGEST_STATE)
+        self._projects = as_object(self.state.get("projects"))
+        self._root = root = os.path.normpath(os.path.join(cwd, arguments.last("--project-config-root") or ""))
+        own = {
+            "user": os.path.join(self.dir, "settings.json"),
+            "project": os.path.join(root, ".claude/settings.json"),
+            "local": os.path.join(root, ".claude/settings.local.json"),
+        }
+        chosen = "" if arguments.has("--restricted") else arguments.last("--setting-sources")
+        self._sources = [name for name in own if chosen is None or name in chosen]
+        # From the weakest to the strongest.
+        files = [(name, own[name]) for name in self._sources]
+        files += [("flag", os.path.abspath(given.file) if given.file else "")]
+        files += [("managed", path) for path in _policy_files(self.dir)]
+        self.files = [path for _, path in files if os.path.exists(path)]
+        layers = [(name, path, read_configuration(path) if path else given.parsed) for name, path in files]
+        self._layers = [
+            (name, {**layer, **_NOT_RELIED_ON, "hooks": None} if path in skipped else layer)
+            for name, path, layer in layers
+        ]
+        self.settings_env = self.variables_of("user", *_OF_THE_PROJECT, "flag", "managed")
+        self.env = {**env, **self.settings_env}
+        self._env_at_start = {**env, **self.variables_of("user", "flag", "managed")}
+        bindings = read_configuration(os.path.join(self.dir, "keybindings.json")).get("bindings")
+        self.keybindings: list[Any] = bindings if isinstance(bindings, list) else []
+        self._servers_of_the_project = self._read_project_servers()
+
+    def variables_of(self, *sources: str) -> dict[str, str]:
+        """The `env` of those settings. That of the global state counts as the user's."""
+        layers = (layer for name, layer in [("user", self.state), *self._layers] if name in sources)
+        pairs = (pair for layer in layers for pair in as_object(layer.get("env")).items())
+        return {name: value if isinstance(value, str) else json.dumps(value) for name, value in pairs}
+
+    @property
+    def project_settings(self) -> dict[str, Json]:
+        return {name: layer for name, layer in self._layers if name in _OF_THE_PROJECT}
+
+    def policy(self, key: str) -> Any:
+        return next((layer[key] for name, layer in reversed(self._layers) if name == "managed" and key in layer), None)
+
+    def _anywhere(self, key: str, *, but: Collection[str] = ()) -> list[Any]:
+        return [layer[key] for name, layer in self._layers if layer.get(key) and name not in but]
+
+    def _winner(self, *path: str) -> tuple[str, Any]:
+        for source, layer in reversed(self._layers):
+            value: Any = layer
+            for key in path:
+                value = as_object(value).get(key)
+            if value is not None:
+                return source, value
+        return "", None
+
+    def setting(self, *path: str) -> Any:
+        return self._winner(*path)[1]
+
+    @property
+    def onboarded(self) -> bool:
+        return bool(self.state.get("hasCompletedOnboarding"))
+
+    @property
+    def trusted(self) -> bool:
+        """Trust that a parent folder hands down differs between releases, so only the folder's own counts."""
+        return bool(as_object(self._projects.get(self.cwd)).get("hasTrustDialogAccepted"))
+
+    @property
+    def adds_folders(self) -> bool:
+        """Each has a trust dialog of its own."""
+        return self._arguments.has("--add-dir")
+
+    def key_approved(self, key: str) -> bool:
+        return key[-20:] in (as_object(self.state.get("customApiKeyResponses")).get("approved") or ())
+
+    @property
+    def vim(self) -> bool:
+        return (self.setting("editorMode") or self.state.get("editorMode")) == "vim"
+
+    @property
+    def verbose(self) -> bool:
+        if view := self.setting("viewMode"):
+            return bool(view == "verbose")
+        chosen = self.setting("verbose")
+        return (self.state.get("verbose") if chosen is None else chosen) is True
+
+    @property
+    def may_have_a_plan(self) -> bool:
+        """Whether the user may be signed in to a subscription."""
+        return "oauthAccount" in self.state or any(name.startswith("CLAUDE_CODE_OAUTH_TOKEN") for name in self.env)
+
+    @property
+    def wants_checkpoints(self) -> bool:
+        """Print mode keeps copies of the files that it edits only if an SDK asks for them."""
+        return truthy(self.env.get("CLAUDE_CODE_ENABLE_SDK_FILE_CHECKPOINTING"))
+
+    @property
+    def wants_browser(self) -> bool:
+        """Print mode takes no notice of the saved default."""
+        return self._arguments.has("--chrome") or truthy(self.env.get("CLAUDE_CODE_ENABLE_CFC"))
+
+    @property
+    def introduces_browser(self) -> bool:
+        return self.wants_browser and not self.state.get("hasCompletedClaudeInChromeOnboarding")
+
+    @property
+    def has_agent(self) -> bool:
+        return bool(self._arguments.has("--agent") or self.setting("agent"))
+
+    def _agent_texts(self) -> Iterator[str]:
+        import glob
+
+        homes = map(glob.escape, (self.dir, f"{self._root}/.claude"))
+        paths = (path for home in homes for path in glob.glob(f"{home}/agents/**/*.md", recursive=True))
+        return (read_text(path, LARGEST_CONFIGURATION) for path in paths)
+
+    def _given_agents(self) -> list[str]:
+        values = self._arguments.values("--agents")
+        return [read_pipe(value) or read_text(value, LARGEST_CONFIGURATION) or value for value in values]
+
+    @property
+    def agent_may_open(self) -> bool:
+        """Whether any agent that we can find has an `initialPrompt`."""
+        return any("initialPrompt" in text for text in (*self._given_agents(), *self._agent_texts()))
+
+    def agent_names_a_model(self, agent: str) -> bool:
+        """Whether that kind of subagent has a model of its own, and not the session's."""
+        if self.env.get("CLAUDE_CODE_SUBAGENT_MODEL", "inherit") not in ("", "inherit"):
+            return True
+        given = map(parse_object, self._given_agents())
+        models = [as_object(each.get(agent)).get("model") for each in given]
+        for text in self._agent_texts():
+            models += [_in_front("model", text)] if _in_front("name", text) == agent else []
+        return any(model not in (None, "inherit") for model in models)
+
+    @property
+    def output_styles(self) -> list[str]:
+        """The names of the user's and the project's."""
+        homes = {"user": self.dir, "project": f"{self._root}/.claude"}
+        files = (path for name in homes if name in self._sources for path in entries(f"{homes[name]}/output-styles"))
+        styles = (path for path in sorted(files) if path.endswith(".md"))
+        texts = ((path, read_text(path, LARGEST_CONFIGURATION)) for path in styles)
+        return [_in_front("name", text) or os.path.basename(path)[:-3] for path, text in texts]
+
+    @property
+    def default_mode(self) -> str:
+        """The likely permission mode of a call that names none. A repository cannot choose the two widest."""
+        source, mode = self._winner("permissions", "defaultMode")
+        overreach = source in _OF_THE_PROJECT and mode in ("auto", "bypassPermissions")
+        return mode if isinstance(mode, str) and not overreach else "default"
+
+    @property
+    def project_chooses_mode(self) -> bool:
+        return self._winner("permissions", "defaultMode")[0] in _OF_THE_PROJECT
+
+    @property
+    def users_mode(self) -> object:
+        return as_object(dict(self._layers).get("user", {}).get("permissions")).get("defaultMode")
+
+    @property
+    def may_offer_auto_mode(self) -> bool:
+        source, mode = self._winner("permissions", "defaultMode")
+        names_one = (source == "user" and mode != "auto") or is_unreadable(os.path.join(self.dir, "settings.json"))
+        return names_one and self.onboarded and not self.state.get("hasSeenAutoDefaultNudge")
+
+    @property
+    def takes_policy(self) -> bool:
+        """Whether we may pass one. Any other beats it, and under any policy some hooks of plugins are passed by."""
+        return not (self.has_policy or self.has_plugins)
+
+    @property
+    def has_policy(self) -> bool:
+        has_file = any(layer for name, layer in self._layers if name == "managed") or os.path.exists(_DEVICE_POLICY)
+        return has_file or self._arguments.has("--managed-settings")
+
+    @property
+    def warns_of_bypass(self) -> bool:
+        return not self._anywhere("skipDangerousModePermissionPrompt", but=("project",))
+
+    @property
+    def starts_remote_control(self) -> bool:
+        chosen = self.setting("remoteControlAtStartup")
+        return bool(self.state.get("remoteControlAtStartup") if chosen is None else chosen)
+
+    @property
+    def max_turns(self) -> str:
+        """Print mode reads this variable before a project's settings apply."""
+        return self._env_at_start.get("CLAUDE_CODE_MAX_TURNS", "").strip()
+
+    @property
+    def hooks_off(self) -> str | None:
+        """What switched hooks off, if anything did."""
+        switches = {
+            "--bare": self._arguments.has("--bare") or truthy(self.env.get("CLAUDE_CODE_SIMPLE")),
+            "--safe-mode": self._arguments.has("--safe-mode") or truthy(self.env.get("CLAUDE_CODE_SAFE_MODE")),
+            "disableAllHooks": self.setting("disableAllHooks"),
+            "allowManagedHooksOnly": self.policy("allowManagedHooksOnly") is True,
+        }
+        return next((name for name, on in switches.items() if on), None)
+
+    def _whole_number(self, variable: str, default: int) -> int:
+        text = self.env.get(variable, "")
+        return int(min(float(text), _LARGEST_NUMBER)) if text.isascii() and text.isdigit() else default
+
+    @property
+    def schema_attempts(self) -> int:
+        return self._whole_number("MAX_STRUCTURED_OUTPUT_RETRIES", 5)
+
+    @property
+    def connecting_s(self) -> float:
+        """How long Claude Code gives an MCP server to start."""
+        return self._whole_number("MCP_TIMEOUT", 30_000) / 1000
+
+    @property
+    def ending_s(self) -> float:
+        """How long Claude Code may give its SessionEnd hooks."""
+        return max(60, self._whole_number("CLAUDE_CODE_SESSIONEND_HOOKS_TIMEOUT_MS", 0) / 1000)
+
+    @property
+    def takes_typing(self) -> bool:
+        """Whether a letter's key is sure to type that letter."""
+        return not (self.vim or self.keybindings)
+
+    @property
+    def has_hooks(self) -> bool:
+        return bool(self._anywhere("hooks"))
+
+    @property
+    def hooked_events(self) -> set[str]:
+        return {event for hooks in self._anywhere("hooks") for event, listed in as_object(hooks).items() if listed}
+
+    @property
+    def has_unread_settings(self) -> bool:
+        return any(map(is_unreadable, self.files)) or os.path.exists(_DEVICE_POLICY)
+
+    @property
+    def enabled_plugins(self) -> set[str]:
+        """By any settings, even if stronger ones disable them."""
+        return {name for plugins in self._anywhere("enabledPlugins") for name, on in as_object(plugins).items() if on}
+
+    def is_switched_off(self, plugin: str) -> bool:
+        return self.setting("enabledPlugins", plugin) is False
+
+    @property
+    def has_plugins(self) -> bool:
+        flagged = any(map(self._arguments.has, ("--plugin-dir", "--plugin-dir-no-mcp", "--plugin-url")))
+        return bool(self.enabled_plugins or flagged or self.env.get("CLAUDE_CODE_PLUGIN_DIRS"))
+
+    def hooks_at(self, event: str) -> list[Any]:
+        return list(filter(None, (as_object(hooks).get(event) for hooks in self._anywhere("hooks"))))
+
+    @property
+    def keeps_hooks_to_plugins(self) -> bool:
+        strict = self.policy("strictPluginOnlyCustomization")
+        return strict is True or (isinstance(strict, list) and "hooks" in strict)
+
+    def hooks_that_run(self, event: str) -> list[Json]:
+        """Those of the settings, out of their groups. A policy's still run when the user's are switched off."""
+        if self.hooks_off == "--bare" or self.policy("disableAllHooks") is True:
+            return []
+        silenced = (*self._sources, "flag") if self.hooks_off or self.keeps_hooks_to_plugins else ()
+        listed = (as_object(each).get(event) for each in self._anywhere("hooks", but=silenced))
+        return [hook for groups in listed for hook in hooks_in(groups)]
+
+    def longest_hook_s(self, event: str) -> float:
+        timeouts = (hook.get("timeout") for hook in self.hooks_that_run(event))
+        return max([_HOOK_S, *(min(each, _LARGEST_NUMBER) for each in timeouts if isinstance(each, int | float))])
+
+    @property
+    def may_speak_first(self) -> bool:
+        """Whether an agent or a hook could put words before the first prompt."""
+        return self.has_agent or self.has_plugins or bool(self.hooks_at("SessionStart"))
+
+    def may_have_hooks_at(self, event: str) -> bool:
+        """Plugins, skills, agents and settings that we cannot read may bring one."""
+        homes = (self.dir, f"{self._root}/.claude")
+        holders = [f"{home}/{name}" for home in homes for name in ("skills", "agents", "commands")]
+        flagged = self._arguments.has("--agents") or self.adds_folders
+        held = any(map(os.path.exists, holders))
+        return bool(self.hooks_at(event)) or self.has_plugins or self.has_unread_settings or flagged or held
+
+    @property
+    def _allowed_by_settings(self) -> list[str]:
+        lists = (as_object(each).get("allow") for each in self._anywhere("permissions"))
+        return [str(rule) for rules in lists if isinstance(rules, list) for rule in rules]
+
+    @property
+    def allow_rules(self) -> tuple[str, ...]:
+        return (*self._allowed_by_settings, *self._arguments.values("--allowedTools"))
+
+    @property
+    def plans_folder(self) -> str:
+        chosen = self.setting("plansDirectory")
+        return os.path.join(self.cwd, chosen) if isinstance(chosen, str) else os.path.join(self.dir, "plans")
+
+    @property
+    def has_saved_schedule(self) -> bool:
+        paths = (os.path.join(folder, ".claude/scheduled_tasks.json") for folder in {self.cwd, self._root})
+        return any(read_configuration(path).get("tasks") or is_unreadable(path) for path in paths)
+
+    @property
+    def exports_telemetry(self) -> bool:
+        return truthy(self.env.get("CLAUDE_CODE_ENABLE_TELEMETRY"))
+
+    @property
+    def picks_cloud_models(self) -> bool:
+        """There an interactive start puts a model that the account has in the place of one that it lacks."""
+        return any(truthy(self.env.get(f"CLAUDE_CODE_USE_{cloud}")) for cloud in ("BEDROCK", "VERTEX", "MANTLE"))
+
+    @property
+    def has_sandbox(self) -> bool:
+        return any(as_object(each).get("enabled") for each in self._anywhere("sandbox"))
+
+    @property
+    def writable_paths(self) -> list[str]:
+        """Where sandboxed commands may be able to write, in the settings' own spelling."""
+        sandboxes = [as_object(as_object(each).get("filesystem")) for each in self._anywhere("sandbox")]
+        if any(each.get("disabled") for each in sandboxes):
+            return ["/"]
+        permissions = list(map(as_object, self._anywhere("permissions")))
+        lists = [each.get("allowWrite") for each in sandboxes]
+        lists += [each.get("additionalDirectories") for each in permissions]
+        edits = (re.fullmatch(r"(?s)(?:Edit|Write)\((.*)\)", rule) for rule in self._allowed_by_settings)
+        lists.append([found[1] for found in edits if found])
+        listed = (str(path) for paths in lists if isinstance(paths, list) for path in paths)
+        return [self.cwd, *self._arguments.values("--add-dir"), *listed]
+
+    def _servers_off(self) -> set[str]:
+        project = as_object(self._projects.get(self.cwd))
+        lists = [*self._anywhere("disabledMcpjsonServers"), *map(project.get, _SERVERS_OFF)]
+        return {str(name) for names in lists if isinstance(names, list) for name in names}
+
+    @property
+    def _reads_servers(self) -> bool:
+        return not (self._arguments.has("--strict-mcp-config") or self.hooks_off in ("--bare", "--safe-mode"))
+
+    def _read_project_servers(self) -> Json:
+        found: Json = {}
+        folder, below = self.cwd, ""
+        while self._reads_servers and "project" in self._sources and folder != below:
+            found = {**as_object(read_configuration(os.path.join(folder, ".mcp.json")).get("mcpServers")), **found}
+            folder, below = os.path.dirname(folder), folder
+        return found
+
+    def project_servers(self) -> Json:
+        """Those of the `.mcp.json` files in the project and above it, by name."""
+        off = self._servers_off()
+        return {name: server for name, server in self._servers_of_the_project.items() if name not in off}
+
+    def approves_server(self, name: str) -> bool:
+        unheard = () if self.trusted else ("project",)
+        listed = (names for names in self._anywhere("enabledMcpjsonServers", but=unheard) if isinstance(names, list))
+        return bool(self._anywhere("enableAllProjectMcpServers", but=unheard)) or any(name in each for each in listed)
+
+    @property
+    def may_have_other_servers(self) -> bool:
+        """Those of a plugin, an account, a policy or an agent, which `configured_servers` lacks."""
+        managed = (f"{folder}/managed-mcp.json" for folder in _POLICY_FOLDERS)
+        has_policy = any(layer for name, layer in self._layers if name == "managed")
+        brought = self.has_plugins or self.may_have_a_plan or self.has_agent or self.wants_browser or has_policy
+        return brought or any(map(os.path.exists, (*managed, _DEVICE_POLICY)))
+
+    @property
+    def folders_above(self) -> list[str]:
+        parts = self.cwd.split("/")
+        return ["/".join(parts[:count]) or "/" for count in range(1, len(parts))]
+
+    def server_entries(self) -> list[object]:
+        """Of all that may be started without being named on the command line."""
+        holders = (self.state, *(as_object(self._projects.get(folder)) for folder in (self.cwd, *self.folders_above)))
+        own = (entry for holder in holders for entry in as_object(holder.get("mcpServers")).values())
+        return [*own, *self.project_servers().values()]
+
+    def configured_servers(self) -> set[str]:
+        """The MCP servers that Claude Code will start without being told to on the command line."""
+        holders = {"user": self.state, "local": as_object(self._projects.get(self.cwd))}
+        read = (holder for source, holder in holders.items() if self._reads_servers and source in self._sources)
+        own = {name for holder in read for name in as_object(holder.get("mcpServers"))}
+        return own - self._servers_off() | set(self.project_servers())

@@ -1,0 +1,60 @@
+"""The user's plugins, as far as their files show what they do."""
+
+from __future__ import annotations
+
+import os
+
+from pty_claude._claude.files import as_object, is_unreadable, read_object
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from pty_claude._claude.cli.arguments import Arguments
+    from pty_claude._claude.setup.config import Config
+    from pty_claude._codec import Json
+
+# In a manifest, these name files of their own, or what runs with no prompt.
+_BEYOND_US = ("hooks", "monitors", "channels", "experimental", "dependencies", "settings")
+
+
+class Plugin:
+    def __init__(self, folders: list[str], listing: Json) -> None:
+        """One may be installed more than once. `listing` is its marketplace's, which can stand in for a manifest."""
+        self.folders = folders
+        manifests, hooks = (
+            [f"{folder}/{name}" for folder in folders] for name in (".claude-plugin/plugin.json", "hooks/hooks.json")
+        )
+        self.hooked_events = {event for path in hooks for event in as_object(read_object(path).get("hooks"))}
+        described = [listing, *map(read_object, manifests)]
+        declared = (each.get("monitors") or as_object(each.get("experimental")).get("monitors") for each in described)
+        self.has_monitors = any(declared) or any(os.path.exists(f"{each}/monitors/monitors.json") for each in folders)
+        self.runs_by_itself = (
+            any(each.get(key) for each in described for key in _BEYOND_US)
+            or any(read_object(path).get("modules") for path in hooks)
+            or any(os.path.exists(f"{folder}/{name}") for folder in folders for name in ("monitors", "settings.json"))
+            or any(map(is_unreadable, (*manifests, *hooks)))
+        )
+
+
+def enabled(arguments: Arguments, config: Config) -> dict[str, Plugin | None]:
+    """By name or folder. None for one that we cannot find."""
+    paths = [*arguments.values("--plugin-dir"), *arguments.values("--plugin-dir-no-mcp")]
+    paths += filter(None, config.env.get("CLAUDE_CODE_PLUGIN_DIRS", "").split(os.pathsep))
+    found = {path: Plugin([path], {}) if os.path.isdir(f"{path}/.claude-plugin") else None for path in paths}
+    names = [name for name in config.enabled_plugins if not name.endswith("@builtin")]
+    return found | {name: _installed(name, os.path.join(config.dir, "plugins")) for name in names}
+
+
+def _objects(value: object) -> list[Json]:
+    return list(map(as_object, value if isinstance(value, list) else ()))
+
+
+def _installed(name: str, home: str) -> Plugin | None:
+    installs = as_object(read_object(f"{home}/installed_plugins.json").get("plugins")).get(name)
+    folders = [str(each.get("installPath")) for each in _objects(installs)]
+    own_name, _, market = name.rpartition("@")
+    place = as_object(read_object(f"{home}/known_marketplaces.json").get(market)).get("installLocation")
+    listed = _objects(read_object(f"{place}/.claude-plugin/marketplace.json").get("plugins"))
+    listing = next((each for each in listed if each.get("name") == own_name), None)
+    if listing and isinstance(source := listing.get("source"), str):  # Claude Code may load it from there
+        folders.append(os.path.normpath(os.path.join(str(place), source)))
+    return Plugin(folders, listing) if listing and folders and all(map(os.path.isdir, folders)) else None

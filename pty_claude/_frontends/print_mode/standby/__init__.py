@@ -1,0 +1,1 @@
+"""A Claude Code that is started for a print-mode call that is yet to come."""

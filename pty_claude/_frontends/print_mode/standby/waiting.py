@@ -1,0 +1,65 @@
+"""Whether a Claude Code may be started before its call, with nobody any the wiser. In doubt, it may not."""
+
+from __future__ import annotations
+
+import os
+
+from pty_claude._claude import plugin
+from pty_claude._claude.cli import flags
+from pty_claude._claude.launch import stand_in
+from pty_claude._claude.setup import plugins, servers
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from pty_claude._claude.cli.call import Call
+    from pty_claude._claude.setup.config import Config
+
+_FLAGS = {
+    "names a session": "--continue --resume --session-id --name",
+    "acts at the start": "--agent --channels --chrome --file --ide --plugin-url --worktree",
+    "is about one process from its start": "--debug --debug-file --debug-to-stderr --session-mirror",
+}
+# A hook at any other event can fire in a Claude Code that never gets a prompt.
+_OF_A_TURN = frozenset(
+    "Elicitation ElicitationResult MessageDisplay Notification PermissionDenied PermissionRequest PostCompact "
+    "PostToolBatch PostToolUse PostToolUseFailure PreCompact PreToolUse Stop StopFailure SubagentStart SubagentStop "
+    "TaskCompleted TaskCreated TeammateIdle UserPromptExpansion UserPromptSubmit WorktreeCreate WorktreeRemove".split()
+)
+_RUN_AT_THE_START = ("agent", "apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh", "policyHelper")
+
+
+def bar_in_call(call: Call) -> str | None:
+    for flag, value in call.arguments.given:
+        if flag.name not in flags.BY_NAME:
+            return f"{flag.name} is new to pty-claude"
+        if why := next((why for why, names in _FLAGS.items() if flag.name in names.split()), None):
+            return f"{flag.name} {why}"
+        if value and flag.fate != flags.OURS and _is_a_stream(value):
+            return f"{flag.name} reads a pipe"
+    if event := min(call.hooks.keys() - _OF_A_TURN, default=None):
+        return f"the caller has a {event} hook"
+    return None
+
+
+def _is_a_stream(path: str) -> bool:
+    is_special = os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
+    return path != os.devnull and (is_special or path.startswith(("/dev/fd/", "/dev/stdin", "/proc/self/")))
+
+
+def bar_in_setup(call: Call, config: Config) -> str | None:
+    if config.hooks_off:
+        return f"{config.hooks_off} keeps out the hooks module, which a standby needs"
+    if any(map(servers.is_in_process, {**servers.named(call), plugin.OUR_SERVER: None}.values())):
+        return "an in-process MCP server needs its caller from the start"
+    if config.has_unread_settings:
+        return "there are settings that pty-claude cannot read"
+    if event := min(config.hooked_events - _OF_A_TURN, default=None):
+        return f"a {event} hook could fire for no call"
+    if key := next(filter(config.setting, _RUN_AT_THE_START), None):
+        return f"the setting {key} acts at the start"
+    for name, found in plugins.enabled(call.arguments, config).items():
+        if not found or found.runs_by_itself or found.hooked_events - _OF_A_TURN:
+            return f"the plugin {name} could act for no call"
+    if config.has_saved_schedule:
+        return "a scheduled task could fall due"
+    return "Claude Code's folder is read-only" if stand_in.is_read_only(config) else None

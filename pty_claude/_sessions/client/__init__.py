@@ -1,0 +1,1 @@
+"""What can be asked of a lasting session, from any process. These calls block."""

@@ -1,0 +1,148 @@
+"""Make sessions, name them, list them, and find the one that a user means."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+
+from pty_claude._claude.cli.call import is_uuid
+from pty_claude._claude.records import history
+from pty_claude._claude.records.runners import Runners
+from pty_claude._claude.setup.config import config_dir
+from pty_claude._errors import ConflictError, PtyClaudeError, SessionNotFoundError, UsageError
+from pty_claude._sessions.client import outside, reading
+from pty_claude._sessions.store import registry
+from pty_claude._sessions.store.registry import Entry
+from pty_claude._system.files.spelling import canonical
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator, Mapping, Sequence
+
+    from pty_claude._codec import Json
+
+_LONGEST_NAME = 64
+
+
+def register(
+    *,
+    session_id: str | None = None,
+    name: str | None = None,
+    cwd: str | None = None,
+    model: str | None = None,
+    permission_mode: str | None = None,
+    claude_args: Sequence[str] = (),
+    auto_accept_startup_prompts: bool = False,
+    idle_timeout: float | None = None,
+    debug: bool = False,
+    env: Mapping[str, str] = os.environ,
+) -> Entry:
+    """Make a new session. Its host starts on first use, and removes the session if Claude Code cannot start."""
+    import uuid
+
+    from pty_claude._sessions.store.recipe import idle_seconds
+
+    folder = os.path.realpath(cwd or ".")
+    if not os.path.isdir(folder):
+        raise UsageError(f"cwd {cwd}: no such folder")
+    if session_id is not None and not is_uuid(session_id):
+        raise UsageError(f"a session id must be a UUID, and {session_id!r} is not")
+    named = {"--model": model, "--permission-mode": permission_mode}
+    arguments = [*claude_args, *(f"{flag}={value}" for flag, value in named.items() if value)]
+    recipe: Json = {"cwd": folder, "claudeArgs": arguments, "autoAcceptStartupPrompts": auto_accept_startup_prompts}
+    recipe |= {"idleTimeout": idle_timeout, "debug": debug}
+    idle_seconds(recipe, env)  # raises before anything is stored
+    entry = Entry(session_id or str(uuid.uuid4()), env)
+    try:
+        if session_id and history.find(config_dir(env), session_id):
+            raise FileExistsError
+        with contextlib.nullcontext() if name is None else _naming(entry, name):
+            entry.create(recipe)
+    except FileExistsError:
+        raise ConflictError(f"session {entry.id} exists already") from None
+    return entry
+
+
+def rename(entry: Entry, name: str) -> None:
+    with _naming(entry, name):
+        pass
+
+
+def can_name_a_session(text: str) -> bool:
+    """It must be able to stand on a command line and in a URL's path."""
+    plain = text.isprintable() and text == text.strip() and "/" not in text and not text.startswith(("-", "."))
+    return plain and 0 < len(text) <= _LONGEST_NAME
+
+
+@contextlib.contextmanager
+def _naming(entry: Entry, name: str) -> Iterator[None]:
+    """Give the session that name once the block has run. No other can take it meanwhile."""
+    if not can_name_a_session(name) or is_uuid(name):
+        rule = f"has 1 to {_LONGEST_NAME} printable characters and no /, starts with neither - nor . and is no UUID"
+        raise UsageError(f"{name!r} cannot be a session's name: a name {rule}")
+    with registry.locked(os.path.join(registry.home(entry.env), "names.lock")):
+        if other := next(
+            (each for each in registry.entries(entry.env) if each.name == name and each.id != entry.id), None
+        ):
+            raise ConflictError(f"session {other.id} has the name {name} already; continue that one, or remove it")
+        yield
+        entry.name = name
+
+
+def locate(wanted: str, env: Mapping[str, str] = os.environ) -> Entry:
+    """The session of ours with that id, that name, or an id that starts so. It may be damaged."""
+    if is_uuid(wanted):
+        found = [entry for entry in [Entry(wanted, env)] if os.path.lexists(entry.folder)]
+    else:
+        entries = registry.entries(env) if wanted else []
+        found = [each for each in entries if each.name == wanted]
+        found = found or [each for each in entries if each.id.lower().startswith(wanted.lower())]
+    if len(found) > 1:
+        raise UsageError(f"{wanted} is ambiguous: it fits the sessions {', '.join(each.id for each in found)}")
+    if not found:
+        raise SessionNotFoundError(f"session not found: {wanted}")
+    return found[0]
+
+
+def find(wanted: str, env: Mapping[str, str] = os.environ, *, damaged_too: bool = False) -> Entry:
+    """Like `locate`, but a conversation that only Claude Code has a transcript of is taken in."""
+    is_unknown = is_uuid(wanted) and not os.path.lexists(Entry(wanted, env).folder)
+    if is_unknown and (transcript := history.find(config_dir(env), wanted)):
+        outside.adopt(Entry(wanted, env), transcript)
+    entry = locate(wanted, env)
+    if not damaged_too:
+        entry.recipe()
+    return entry
+
+
+def statuses(
+    cwd: str | None = None,
+    env: Mapping[str, str] = os.environ,
+    on_damaged: Callable[[Entry, Exception], None] | None = None,
+) -> list[Json]:
+    """Of every session that this release can read, the newest first."""
+    found, runners = [], Runners(config_dir(env))
+    for entry in registry.entries(env):
+        try:
+            found.append(reading.status(entry, runners))
+        except SessionNotFoundError:
+            continue  # it is just being made or removed
+        except PtyClaudeError as error:
+            if on_damaged:
+                on_damaged(entry, error)
+    wanted = None if cwd is None else canonical(os.path.realpath(cwd))
+    chosen = (status for status in found if wanted in (None, canonical(status["cwd"])))
+    return sorted(chosen, key=lambda status: str(status["updatedAt"]), reverse=True)
+
+
+def latest_id(listed: list[Json], cwd: str) -> str:
+    """`listed` are the statuses of that folder."""
+    if not (status := latest(listed)):
+        raise SessionNotFoundError(f"there is no session to continue in {os.path.abspath(cwd)}")
+    return str(status["sessionId"])
+
+
+def latest(listed: list[Json]) -> Json | None:
+    """The one that had a prompt last. `updatedAt` would not do, since it moves when an idle session closes."""
+    used = (each for each in listed if each["promptedAt"] or each["turnInProgress"])
+    return max(used, key=lambda each: str(each["promptedAt"] or each["createdAt"]), default=None)

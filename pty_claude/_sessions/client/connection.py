@@ -1,0 +1,180 @@
+"""Get a request to a session's host, starting one if there is none. It blocks; see `_system.threads` for async use."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import math
+import os
+import socket
+import sys
+import time
+from collections.abc import Callable
+
+from pty_claude import _errors
+from pty_claude._errors import ClaudeError, ClaudeTimeoutError, ConflictError, PtyClaudeError, UsageError
+from pty_claude._sessions.store import registry, token
+from pty_claude._sessions.store.line import Line
+from pty_claude._system.files.locks import try_lock
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from pty_claude._codec import Json
+    from pty_claude._sessions.store.registry import Entry
+
+Progress = Callable[[str, "Json"], None]  # called with "event" or "delta"
+
+PROTOCOL = 2
+HOST_MODULE = "pty_claude._sessions.host_main"  # every release knows a host by this name, so it must not move
+CLOSING_S = 90.0  # a host that is closing may wait a minute for the user's SessionEnd hooks
+RETRY_S = 0.02
+NEVER = math.inf  # as a deadline. Any other is a time of `time.monotonic`
+_ACCEPTING_S = 10.0
+_LEAST_PATIENCE_S = 4.0  # however short the caller's timeout, a host that is well gets the time to take its request
+
+
+class UnreachableError(ClaudeError):
+    """The host has not taken the request."""
+
+
+class OtherReleaseError(ConflictError):
+    """The host speaks another protocol, and has work that closing it would end."""
+
+
+def deadline_in(seconds: float | None) -> float:
+    if seconds is not None and not 0 < seconds < 1e9:
+        raise UsageError("a timeout must be a number above 0")
+    return NEVER if seconds is None else time.monotonic() + seconds
+
+
+def _error(said: Json) -> PtyClaudeError:
+    kind: type[PtyClaudeError] = getattr(_errors, said["kind"], PtyClaudeError)
+    return kind(said["message"])
+
+
+def _unreachable(entry: Entry) -> UnreachableError:
+    advice = f"`pty-claude sessions close {entry.id}` ends it and keeps the conversation"
+    return UnreachableError(f"the host of session {entry.id} does not answer, and may be stopped; {advice}")
+
+
+def _start_host(entry: Entry, lock: int) -> None:
+    """The host inherits the lock, detaches, and closes its stdout once it listens or has said why it cannot."""
+    import subprocess
+
+    with contextlib.suppress(FileNotFoundError):
+        os.unlink(entry.path("live.json"))
+    command = [sys.executable, "-P", "-m", HOST_MODULE, entry.id, str(lock)]
+    env = dict(entry.env)
+    env.pop(token.VARIABLE, None)  # a tool that prints its environment would put it in the conversation
+    if "PTY_CLAUDE_HOME" in env:
+        env["PTY_CLAUDE_HOME"] = registry.home(env)
+    with open(os.open(entry.path("host.log"), os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "ab") as log:
+        said = subprocess.run(
+            command,
+            env=env,
+            pass_fds=[lock],
+            start_new_session=True,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=log,
+            check=False,
+        ).stdout
+    if not said:
+        raise ClaudeError(f"the session's host failed; see {entry.path('host.log')}")
+    if said != b"listening":
+        raise _error(json.loads(said))
+
+
+def _connections(entry: Entry, start: bool, patience: float) -> Iterator[Line]:
+    """One after another, since a host may be on its way out. Without `start`, none once no host is left."""
+    deadline = time.monotonic() + patience
+    while time.monotonic() < deadline:
+        if line := Line.to(entry):
+            yield line
+        elif not start and not entry.alive:
+            return
+        elif start and entry.recipe() and (lock := try_lock(entry.path("lock"), os.O_RDWR | os.O_CREAT)) is not None:
+            try:
+                _start_host(entry, lock)
+            finally:
+                os.close(lock)
+            if line := Line.to(entry):  # even if its start has used up the patience
+                yield line
+        time.sleep(RETRY_S)
+    raise _unreachable(entry)
+
+
+def _close_host_of_another_release(entry: Entry) -> None:
+    """Hosts of every release understand `close`, and the session then resumes under a new one."""
+    live = entry.live() if entry.alive else {}
+    if not live or live.get("protocol") == PROTOCOL:
+        return
+    if live.get("turnInProgress") or live.get("options") or not live.get("mayRestart", True):
+        raise OtherReleaseError(
+            f"another release of pty-claude runs session {entry.id}, and is busy with it. Wait until it is idle, "
+            f"or end its work with `pty-claude sessions close {entry.id}`; the conversation is kept"
+        )
+    request(entry, {"do": "close"}, start=False)
+
+
+def connect(entry: Entry) -> socket.socket:
+    _close_host_of_another_release(entry)
+    return socket.socket(fileno=next(_connections(entry, True, CLOSING_S)).socket.detach())
+
+
+def request(
+    entry: Entry,
+    asked: Json,
+    progress: Progress | None = None,
+    *,
+    start: bool = True,
+    deadline: float = NEVER,
+    patience: float = CLOSING_S,
+) -> Json:
+    """The host's reply. Without `start`, it is empty if there is no host.
+
+    `patience` is for the host to take the request. `deadline` counts only after that, so that a caller who has run out
+    of time knows that the work goes on.
+    """
+    patience = min(patience, max(deadline - time.monotonic(), _LEAST_PATIENCE_S))
+    try:
+        if asked["do"] != "close":
+            _close_host_of_another_release(entry)
+        return _exchange(entry, asked, progress, start, deadline, patience)
+    except UnreachableError as error:
+        if time.monotonic() > deadline:
+            raise ClaudeTimeoutError(f"timed out, and nothing was sent: {error}") from None
+        raise
+
+
+def _exchange(
+    entry: Entry, asked: Json, progress: Progress | None, start: bool, deadline: float, patience: float
+) -> Json:
+    for line in _connections(entry, start, patience):
+        accepted = False
+        try:
+            with line, contextlib.suppress(ConnectionError):
+                line.wait_at_most(min(patience, _ACCEPTING_S))
+                line.send({"protocol": PROTOCOL, **asked, "progress": bool(progress)})
+                for kind, value in line.answers():
+                    accepted = True
+                    if kind == "reply":
+                        return dict(value)
+                    if kind == "error":
+                        raise _error(value)
+                    if kind == "accepted" and asked["do"] == "prompt":
+                        continue  # nobody is told that the work goes on until the prompt is `stored`
+                    if progress and kind in ("event", "delta"):
+                        progress(kind, value)
+                    if time.monotonic() > deadline and kind in ("event", "delta"):  # a reply that never pauses
+                        raise TimeoutError
+                    line.wait_at_most(None if deadline == NEVER else max(deadline - time.monotonic(), RETRY_S))
+        except TimeoutError:
+            if not accepted:
+                raise _unreachable(entry) from None
+            raise ClaudeTimeoutError(f"timed out; the work goes on in session {entry.id}") from None
+        if accepted:
+            raise ClaudeError(f"the host of session {entry.id} ended before it answered; the conversation is kept")
+    return {}

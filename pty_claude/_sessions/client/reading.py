@@ -1,0 +1,159 @@
+"""What a session's files say: its state, its last answer and its events. None of this needs a host."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import time
+
+from pty_claude._claude.files import read_object
+from pty_claude._errors import PtyClaudeError, SessionNotFoundError
+from pty_claude._sessions.client import outside
+from pty_claude._sessions.store import digest, replies
+from pty_claude._sessions.store.prompt_queue import RUNNING, WAITING, PromptQueue
+from pty_claude._sessions.store.registry import NOTHING_PENDING, POLL_S, write_atomically
+from pty_claude._system.clock import seconds_of, timestamp
+from pty_claude._system.files.lines import Tail
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import AsyncIterator, Iterator
+
+    from pty_claude._claude.records.runners import Runners
+    from pty_claude._codec import Json
+    from pty_claude._sessions.store.registry import Entry
+
+NO_ANSWER = "session {} has no complete answer yet: its latest turn, if any, is running, has failed or was cancelled"
+_BATCH = 500
+_LONG_JOURNAL = 1 << 15
+
+
+def state(entry: Entry, runners: Runners | None = None) -> Json:
+    """The part of the status that is cheap enough to ask for many times a second. See `outside` for `runners`."""
+    recipe = entry.recipe()
+    if runners is None and entry.alive:
+        outside.close_host_if_outdated(entry, recipe)
+    has_host = entry.alive
+    live = entry.live() if has_host else {}
+    runner = None if has_host else outside.catch_up(entry, recipe, runners)
+    return {
+        "sessionId": entry.id,
+        "cwd": recipe["cwd"],
+        "alive": has_host or bool(runner),
+        "runsElsewhere": bool(runner),
+        "turnInProgress": live.get("turnInProgress") or outside.is_working(entry, runner),
+        **{key: live.get(key, nothing) for key, nothing in NOTHING_PENDING.items()},
+        **PromptQueue.read(entry, has_host).summary,
+        "model": live.get("model"),
+        "permissionMode": live.get("permissionMode"),
+        "pid": live.get("pid"),
+        "createdAt": recipe["createdAt"],
+    }
+
+
+def status(entry: Entry, runners: Runners | None = None) -> Json:
+    try:
+        found = state(entry, runners)
+        seconds_of(found["createdAt"])  # raises if it is no time
+        journal = os.stat(entry.journal)
+        return {**found, "updatedAt": timestamp(journal.st_mtime), "name": entry.name, **_totals(entry, journal)}
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        raise PtyClaudeError(f"{entry.folder} is damaged: {error}") from None
+
+
+def _totals(entry: Entry, journal: os.stat_result) -> Json:
+    """Those of a long journal are kept in `totals.json`, so that a list of sessions need not read them all again."""
+    if journal.st_size < _LONG_JOURNAL:
+        return digest.totals(entry.journal)
+    path, stamp = entry.path("totals.json"), {"version": 1, "size": journal.st_size, "changed": journal.st_mtime_ns}
+    if not stamp.items() <= (kept := read_object(path)).items():
+        kept = {**stamp, "totals": digest.totals(entry.journal)}
+        with contextlib.suppress(OSError):  # a registry that cannot be written is only slower to list
+            write_atomically(path, json.dumps(kept).encode(), durable=False)
+    return dict(kept["totals"])
+
+
+def last(entry: Entry) -> Json | None:
+    """The answer of the latest turn, if that is complete. A prompt that has yet to start is later than any answer."""
+    found = state(entry)
+    if found["turnInProgress"] or PromptQueue(entry).in_state(WAITING, RUNNING):
+        return None
+    turn = digest.last_turn(entry.journal)
+    if not (turn and turn["text"]) or turn["stopReason"] in (None, "cancelled", *replies.FAILED):
+        return None
+    return {"sessionId": entry.id, "cwd": found["cwd"], **{key: turn[key] for key in ("stopReason", "text", "time")}}
+
+
+def queued(entry: Entry) -> list[Json]:
+    entry.recipe()  # raises if there is no such session
+    return PromptQueue.read(entry, entry.alive).listing()
+
+
+class JournalReader:
+    """Each reader has its own place in the journal, so one that stalls holds up nobody and loses nothing."""
+
+    def __init__(self, entry: Entry) -> None:
+        self._tail = Tail(entry.journal, stays_open=False)
+        self._lines: Iterator[bytes] = iter(())
+
+    def next(self) -> Json | None:
+        """None if there is no further event yet."""
+        if not (event := self._next_in_lines()):
+            self._lines = self._tail.lines()
+        return event or self._next_in_lines()
+
+    def _next_in_lines(self) -> Json | None:
+        return next(filter(None, map(digest.event_in, self._lines)), None)
+
+
+def batches(entry: Entry, after: int = 0, follow: bool = True) -> Iterator[list[Json]]:
+    """The events with a `seq` above `after`, and then new ones. It never sleeps: an empty batch means none yet.
+
+    Without `follow` it stops at the next turn's end, or after the replay if no turn is running.
+    """
+    reader, replaying = JournalReader(entry), True
+    while True:
+        # Read before the events, since a turn's end is recorded before the state says that none runs.
+        running, batch = _is_in_a_turn(entry) or follow, []
+        while event := reader.next():
+            if event["seq"] > after:
+                batch.append(event)
+            if event["type"] == "turn_end" and not (follow or replaying):
+                running = False
+                break
+            if len(batch) == _BATCH:
+                yield batch
+                batch = []
+        if batch:
+            yield batch
+        if not running:
+            return
+        replaying = False
+        yield []
+
+
+def _is_in_a_turn(entry: Entry) -> bool:
+    with contextlib.suppress(SessionNotFoundError, FileNotFoundError):  # removed under a reader, who keeps its events
+        return bool(state(entry)["turnInProgress"])
+    return False
+
+
+def events(entry: Entry, after: int = 0, follow: bool = True) -> Iterator[Json]:
+    for batch in batches(entry, after, follow):
+        yield from batch
+        if not batch:
+            time.sleep(POLL_S)
+
+
+async def batches_async(entry: Entry, after: int = 0, follow: bool = True) -> AsyncIterator[list[Json]]:
+    """Each is read in a thread, since a long journal would stop the event loop. It sleeps after an empty one."""
+    import asyncio
+
+    from pty_claude._system.threads import in_thread
+
+    source = batches(entry, after, follow)
+    while (batch := await in_thread(lambda: next(source, None))) is not None:
+        yield batch
+        if not batch:
+            await asyncio.sleep(POLL_S)

@@ -1,0 +1,60 @@
+"""Change the model or the permission mode of a session that exists."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+
+from pty_claude._claude.launch.changes import MODES
+from pty_claude._errors import ClaudeTimeoutError, ConflictError, PtyClaudeError, UsageError
+from pty_claude._sessions.client import closing, connection, reading
+from pty_claude._sessions.store import recipe, registry, replies
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from pty_claude._sessions.store.registry import Entry
+
+
+def change_now(entry: Entry, *, model: str | None = None, permission_mode: str | None = None) -> None:
+    """In the running Claude Code, and also for a turn that runs."""
+    connection.request(entry, {"do": "configure", "model": model, "permissionMode": permission_mode})
+
+
+def change_for_next_turn(entry: Entry, model: str | None, mode: str | None, may_wait: bool, deadline: float) -> None:
+    """A turn that runs keeps what it was given, so this waits for its end."""
+    if mode not in (None, "manual", *MODES):
+        raise UsageError(f"there is no permission mode {mode}, only {', '.join(MODES)}")
+    while (state := reading.state(entry))["turnInProgress"] or state["options"]:
+        if state["options"]:
+            raise replies.input_is_pending(state)
+        if not may_wait:
+            raise ConflictError("a prompt that changes the model or the mode cannot be queued behind a running turn")
+        if time.monotonic() > deadline:
+            raise ClaudeTimeoutError(f"timed out behind a turn of session {entry.id}; the prompt was not sent")
+        time.sleep(registry.POLL_S)
+    if entry.alive:
+        try:
+            return change_now(entry, model=model, permission_mode=mode)
+        except ConflictError:
+            raise
+        except UsageError as error:  # only a new Claude Code can have it
+            if not entry.live().get("mayRestart"):
+                why = "A restart would lose what the session has in memory, such as background work, so close it first"
+                raise ConflictError(f"{error}. {why}") from None
+        closing.close(entry)
+    return _start_with(entry, model, mode)
+
+
+def _start_with(entry: Entry, model: str | None, mode: str | None) -> None:
+    """If Claude Code refuses them, the session keeps what it had."""
+    before = entry.recipe()
+    wanted = recipe.with_settings(before["claudeArgs"], model, mode)
+    entry.save({**before, "claudeArgs": wanted})
+    try:
+        started = connection.request(entry, {"do": "start"})
+    except PtyClaudeError:
+        with contextlib.suppress(FileNotFoundError):  # one that never had a turn is removed
+            entry.save(before)
+        raise
+    if started.get("claudeArgs") != wanted:  # another client has just started a host, with the old ones
+        change_now(entry, model=model, permission_mode=mode)

@@ -1,0 +1,1 @@
+"""The detached process that keeps a lasting session's Claude Code alive."""

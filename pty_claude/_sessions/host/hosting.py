@@ -1,0 +1,78 @@
+"""What every host does: it listens on a private socket, says where in `live.json`, and ends when told to."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import os
+import socket
+from collections.abc import Awaitable, Callable, Coroutine
+
+from pty_claude._claude.launch.launch import Launch
+from pty_claude._codec import Json, dumps, loads
+from pty_claude._sessions.store.registry import HostFolder, write_atomically
+
+_LONGEST_REQUEST = 1 << 27
+
+
+class Client:
+    """The host's end of a `Line`."""
+
+    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self.reader, self.writer = reader, writer
+
+    async def request(self) -> Json | None:
+        """None if it has left without one."""
+        line = await self.reader.readline()
+        return dict(loads(line)) if line.endswith(b"\n") else None
+
+    def send(self, kind: str, value: Json) -> None:
+        if not self.writer.is_closing():  # a client that leaves does not cancel its turn
+            self.writer.write(dumps({kind: value}) + b"\n")
+
+    def take_socket(self) -> socket.socket:
+        """For what cannot be said in lines. From now on, nothing else reads from it."""
+        transport = self.writer.transport
+        assert isinstance(transport, asyncio.Transport)
+        transport.pause_reading()
+        return socket.socket(fileno=os.dup(transport.get_extra_info("socket").fileno()))
+
+    async def answer(self, work: Coroutine[object, object, Json]) -> None:
+        self.send("accepted", {})
+        if self.writer.is_closing():  # it gave up while we were stopped, and has told its user so
+            work.close()
+            return
+        try:
+            self.send("reply", await work)
+        except Exception as error:
+            self.send("error", {"kind": type(error).__name__, "message": str(error)})
+        self.writer.transport.set_write_buffer_limits(0)
+        await self.writer.drain()
+
+
+class Hosting:
+    def __init__(self, folder: HostFolder, launch: Launch, serve: Callable[[Client], Awaitable[None]]) -> None:
+        self._folder, self._serve = folder, serve
+        self._socket = os.path.join(launch.folder.path, "host")
+        self._published: Json = {}
+
+    async def listen(self) -> None:
+        """Call it again if a cleaner has taken the socket."""
+        self._server = await asyncio.start_unix_server(self._accept, self._socket, limit=_LONGEST_REQUEST)
+
+    @property
+    def is_reachable(self) -> bool:
+        return os.path.exists(self._socket)
+
+    def stop_listening(self) -> None:
+        self._server.close()
+
+    def publish(self, state: Json) -> None:
+        live = {"socket": self._socket, "pid": os.getpid(), **state}
+        if live != self._published:
+            write_atomically(self._folder.path("live.json"), dumps(live), durable=False)
+            self._published = live
+
+    async def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        with contextlib.suppress(ConnectionError), contextlib.closing(writer):
+            await self._serve(Client(reader, writer))

@@ -1,0 +1,49 @@
+"""Inside a host: the dialog that is pending, and whether an answer was meant for it."""
+
+from __future__ import annotations
+
+from pty_claude._codec import Json
+from pty_claude._dialog import Dialog, DialogKind, Option
+from pty_claude._errors import ConflictError, UsageError
+from pty_claude._events import DialogChanged
+from pty_claude._sessions.store import replies
+from pty_claude._sessions.store.registry import NOTHING_PENDING
+
+
+class Questions:
+    def __init__(self) -> None:
+        self.pending: Json = NOTHING_PENDING
+        self.answered = 0  # how many dialogs have gone, whoever answered them
+
+    def note(self, event: DialogChanged, request_id: str) -> None:
+        self.answered += bool(self.pending["options"])
+        self.pending = _pending(event, request_id)
+
+    def option_for(self, answer: Json, dialog: Dialog, answered_before: int) -> Option:
+        """`answered_before` is the count of answers when the prompt was given that has led to this dialog."""
+        pending_id, meant = self.pending["requestId"], answer["requestId"]
+        shown = f"Request {pending_id} is pending:\n{replies.question(self.pending)}"
+        if meant not in (None, pending_id):
+            raise ConflictError(f"request {meant} has been answered or withdrawn. {shown}")
+        if meant is None and self.answered > answered_before:  # it may be an earlier answer, repeated or late
+            rule = "another request has been answered since the prompt, so this answer must name its request"
+            raise ConflictError(f"{rule}, as in --request {pending_id}. {shown}")
+        if not (option := next((each for each in dialog.options if each.number == answer["number"]), None)):
+            offered = ", ".join(f"{each.number}. {each.label}" for each in dialog.options)
+            raise UsageError(f"no such option among {offered}")
+        return option
+
+
+def _pending(event: DialogChanged, request_id: str) -> Json:
+    dialog, request = event.dialog, event.request
+    if not dialog:
+        return NOTHING_PENDING
+    permission = dialog.kind is DialogKind.PERMISSION or (request and not request.is_question)
+    options = sorted(dialog.options, key=lambda option: option.number)
+    return {
+        "pendingInput": "permission" if permission else "question",
+        "question": dialog.text,
+        "options": [{"number": each.number, "label": each.label, "description": each.description} for each in options],
+        "toolCall": request and {"id": request.call_id, "name": request.tool, "input": request.input},
+        "requestId": request_id,
+    }

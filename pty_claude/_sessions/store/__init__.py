@@ -1,0 +1,1 @@
+"""A lasting session's files."""

@@ -1,0 +1,58 @@
+"""A client's connection to a host.
+
+A request is one JSON line. The host answers with lines that have one key: `accepted`, for a prompt `stored`, then
+any number of `event` and `delta`, and last `reply` or `error`.
+"""
+
+from __future__ import annotations
+
+import _socket  # a call on a standby would notice the import of `socket`
+import json
+
+from pty_claude._system.files.lines import Splitter
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any, Self
+
+    from pty_claude._codec import Json
+    from pty_claude._sessions.store.registry import HostFolder
+
+_CONNECTING_S = 2.0  # a stopped host's backlog can be full
+
+
+class Line:
+    def __init__(self) -> None:
+        self.socket = _socket.socket(_socket.AF_UNIX)
+
+    @classmethod
+    def to(cls, host: HostFolder) -> Self | None:
+        line = cls()
+        line.wait_at_most(_CONNECTING_S)
+        try:
+            line.socket.connect(host.live()["socket"] if host.alive else "")
+        except (OSError, KeyError, TypeError):
+            line.socket.close()
+            return None
+        line.wait_at_most(None)
+        return line
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.socket.close()
+
+    def wait_at_most(self, seconds: float | None) -> None:
+        self.socket.settimeout(seconds)
+
+    def send(self, request: Json) -> None:
+        self.socket.sendall(json.dumps(request).encode() + b"\n")
+
+    def answers(self) -> Iterator[tuple[str, Any]]:
+        """Until the host hangs up."""
+        splitter = Splitter()
+        while data := self.socket.recv(1 << 18):
+            for line in splitter.feed(data):
+                yield from json.loads(line).items()

@@ -1,0 +1,60 @@
+"""How a lasting session's Claude Code is started."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+
+from pty_claude._claude.cli import flags, installed
+from pty_claude._claude.cli.call import Call
+from pty_claude._errors import UsageError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+    from pty_claude._codec import Json
+
+IDLE_S = 1800.0
+_LONGEST_IDLE_S = 10**9
+# Of the flags that we do not just forward, these have a meaning in a lasting session.
+_HONOURED = (
+    "--settings",
+    "--mcp-config",
+    "--betas",
+    "--max-turns",
+    "--max-budget-usd",
+    "--json-schema",
+    "--claude-bin",
+)
+
+
+def call_for(recipe: Json) -> Call:
+    arguments = installed.parse(recipe["claudeArgs"])
+    if arguments.operands:
+        raise UsageError(f"a session's claude arguments must all be flags, and {arguments.operands[0]!r} is not")
+    arguments.refuse_unsupported()
+    for flag, _ in arguments.given:
+        if flag.name == "--session-id" or not (flag.fate == flags.FORWARDED or flag.name in _HONOURED):
+            raise UsageError(f"{flag.name} has no meaning in a lasting session")
+    call = Call(arguments)
+    call.live = call.deltas = call.attended = True
+    call.skip_startup_dialogs = recipe["autoAcceptStartupPrompts"]
+    return call
+
+
+def with_settings(arguments: list[str], model: str | None, mode: str | None) -> list[str]:
+    """Those `claudeArgs`, with another model or mode. Of two like flags the last counts."""
+    added = [f"{flag}={value}" for flag, value in (("--model", model), ("--permission-mode", mode)) if value]
+    softened = {"--dangerously-skip-permissions": "--allow-dangerously-skip-permissions"} if mode else {}
+    return [*(softened.get(word, word) for word in arguments if word not in added), *added]
+
+
+def idle_seconds(recipe: Json, env: Mapping[str, str] = os.environ) -> float:
+    """0 means never."""
+    chosen = recipe.get("idleTimeout")
+    text = env.get("PTY_CLAUDE_IDLE_TIMEOUT") or IDLE_S if chosen is None else chosen
+    with contextlib.suppress(ValueError, TypeError, OverflowError):
+        if 0 <= float(text) < _LONGEST_IDLE_S:
+            return float(text)
+    raise UsageError(f"the idle timeout must be a number of seconds from 0 to below {_LONGEST_IDLE_S}, not {text!r}")

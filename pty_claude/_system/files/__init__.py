@@ -1,0 +1,1 @@
+"""Reading, locking and watching files and pipes."""

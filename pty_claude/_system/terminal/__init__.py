@@ -1,0 +1,1 @@
+"""A program in a pseudo-terminal: what it shows, and the keys that it gets."""

@@ -1,0 +1,1 @@
+"""Print mode's protocol: control frames, messages, events and results."""

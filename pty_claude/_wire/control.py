@@ -1,0 +1,153 @@
+"""The frames of stream-json input."""
+
+from __future__ import annotations
+
+import json
+
+from pty_claude._claude.cli.call import Call
+from pty_claude._errors import UsageError, WordedError
+from pty_claude._system.files.lines import Splitter
+from pty_claude._wire import fields, messages
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable, Iterator
+
+    from pty_claude._codec import Json
+
+LONGEST_LINE = 64 << 20
+DEEPEST_LINE = 200
+_HOOK_S = 600  # how long print mode waits for a caller's hook
+
+# Fields of `initialize` that are a flag by another name: first those whose value is JSON, then lists and strings.
+_JSON_FLAGS = {
+    "agents": "--agents",
+    "jsonSchema": "--json-schema",
+    "settings": "--settings",
+    "managedSettings": "--managed-settings",
+}
+_LIST_FLAGS = {"disallowedTools": "--disallowedTools", "additionalDirectories": "--add-dir"}
+_TEXT_FLAGS = {
+    "appendSystemPrompt": "--append-system-prompt",
+    "planModeInstructions": "--plan-mode-instructions",
+    "title": "--name",
+}
+_SWITCHES = {
+    "forwardSubagentText": "--forward-subagent-text",
+    "promptSuggestions": "--prompt-suggestions",
+    "excludeDynamicSections": "--exclude-dynamic-system-prompt-sections",
+}
+
+
+def _too_deep(value: object) -> bool:
+    level = [value]
+    for _ in range(DEEPEST_LINE):
+        lists = (each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list))
+        if not (level := [item for items in lists for item in items]):
+            return False
+    return True
+
+
+def _frame(line: bytes, number: int) -> Json | None:
+    """The standard library's parser is already loaded, so the first frame does not delay the spawn."""
+    text = line.decode("utf-8-sig", "replace").strip()
+    where = f"Error parsing streaming input line {number}"
+    try:
+        frame = json.loads(text) if text else None
+        deep = _too_deep(frame)
+    except RecursionError:
+        deep = True
+    except ValueError as error:
+        raise WordedError(f"{where}: {error}: {text[:80]!r}") from None
+    if deep:
+        raise WordedError(f"{where}: it is nested more than {DEEPEST_LINE} levels deep")
+    if not isinstance(frame, dict):
+        return None
+    try:
+        if frame.get("type") == "user":
+            frame["prompt"] = messages.prompt_of(frame)
+        elif frame.get("type") == "control_request" and not isinstance(frame.get("request"), dict):
+            raise UsageError("Missing request on control_request")
+    except UsageError as error:
+        raise WordedError(f"{where}: {error}") from None
+    return frame
+
+
+def frames(pieces: Iterable[bytes], warn: Callable[[str], object]) -> Iterator[Json]:
+    """The frames that we act on. A user frame gains the key `prompt`."""
+    splitter, number = Splitter(), 0
+
+    def ending_in_newline() -> Iterator[bytes]:
+        yield from pieces
+        yield b"\n"
+
+    for piece in ending_in_newline():
+        for line in splitter.feed(piece):
+            number += 1
+            frame = _frame(line, number)
+            if frame and frame.get("type") in ("user", "control_request", "control_response"):
+                yield frame
+            elif frame and frame.get("type") != "keep_alive":
+                warn(f"Warning: input line {number} was passed over: its type {frame.get('type')!r} is not supported.")
+        if splitter.held > LONGEST_LINE:
+            raise WordedError(
+                f"Error parsing streaming input line {number + 1}: it is longer than {LONGEST_LINE >> 20} MiB"
+            )
+
+
+def initialized(call: Call, request: Json) -> Call:
+    """The call with an `initialize` request applied to it."""
+    arguments = call.arguments
+    given = {field: value for field, value in request.items() if value is not None}
+    try:
+        matchers = [matcher for listed in given.get("hooks", {}).values() for matcher in listed]
+        refusals = [fields.INITIALIZE.refusal(given), *map(fields.HOOK_MATCHER.refusal, matchers)]
+        if refusal := next(filter(None, refusals), None):
+            raise UsageError(f"initialize: {refusal}")
+        _add_flags(call, given)
+        call = Call(arguments)
+        call.is_initialized = True
+        for event, listed in given.get("hooks", {}).items():
+            call.hooks[event] = [
+                {**each, "hookCallbackIds": list(map(str, each["hookCallbackIds"])), "timeout": _seconds(each)}
+                for each in listed
+            ]
+        call.skills = list(given["skills"]) if "skills" in given else None
+        own = {name: given.get("sdkMcpServerConfigs", {}).get(name, {}) for name in given.get("sdkMcpServers", ())}
+        call.servers = {**given.get("mcpServers", {}), **{name: {**own[name], "type": "sdk"} for name in own}}
+        call.interrupt_spares_agents = bool(given.get("perTaskStopAffordance"))
+    except (TypeError, KeyError, AttributeError, ValueError, OverflowError) as error:
+        raise UsageError(f"initialize: a field has the wrong shape ({type(error).__name__}: {error})") from None
+    return call
+
+
+def _seconds(matcher: Json) -> float:
+    seconds = float(matcher.get("timeout") or _HOOK_S)
+    if not 0 < seconds < 1e12:  # written so that NaN fails too
+        raise UsageError(f"initialize: a hook's timeout must be a number of seconds above 0 and below 1e12: {seconds}")
+    return seconds
+
+
+def _add_flags(call: Call, request: Json) -> None:
+    add = call.arguments.add
+    for field, value in request.items():
+        if field in _JSON_FLAGS:
+            add(_JSON_FLAGS[field], value if isinstance(value, str) else json.dumps(value))
+        elif field in _TEXT_FLAGS:
+            add(_TEXT_FLAGS[field], "".join(value))
+        elif field in _LIST_FLAGS:
+            for item in value:
+                add(_LIST_FLAGS[field], item)
+        elif field in _SWITCHES and value:
+            add(_SWITCHES[field])
+    if "systemPrompt" in request:
+        parts = [request["systemPrompt"]] if isinstance(request["systemPrompt"], str) else request["systemPrompt"]
+        add("--system-prompt", "\n\n".join(parts))
+    if "systemPromptSnapshot" in request:
+        add("--system-prompt-snapshot", "on" if request["systemPromptSnapshot"] else "off")
+    add_plugins(call, request.get("plugins", ()))
+
+
+def add_plugins(call: Call, plugins: Iterable[Json]) -> None:
+    for plugin in plugins:
+        call.arguments.add("--plugin-dir-no-mcp" if plugin.get("skipMcpDiscovery") else "--plugin-dir", plugin["path"])

@@ -1,0 +1,148 @@
+"""What print mode answers to control requests, and how it words its own."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Mapping
+
+from pty_claude._claude.cli import commands
+from pty_claude._claude.cli.call import tool_prefix
+from pty_claude._claude.files import as_object
+from pty_claude._claude.launch import environment
+from pty_claude._claude.records import tools
+from pty_claude._claude.setup.config import Config
+from pty_claude._codec import Json, known
+from pty_claude._values import Facts, PermissionRequest
+
+_TOKENS = ("ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN_FILE_DESCRIPTOR")
+_BLOCKED_PATH = re.compile(r"[^'\n]{1,40} (?:in|to|from) '(/.*?)' (?:needs approval|was blocked)")
+_OF_FILES = ("Read", "Glob", "Grep", "Write", "Edit", "NotebookEdit")
+
+
+def _given(fields: Json) -> Json:
+    """Those that are not empty or false."""
+    return {key: value for key, value in fields.items() if value}
+
+
+def key_source(config: Config, facts: Facts, login: Callable[[], Json]) -> str | None:
+    """`login` costs a process, so it is asked last."""
+    if config.env.get(environment.KEY):
+        return environment.KEY
+    if config.setting("apiKeyHelper"):
+        return "apiKeyHelper"
+    if facts.credential:
+        return "/login managed key" if facts.credential == "key" else "none"
+    if any(map(config.env.get, _TOKENS)):
+        return "none"
+    return said.get("apiKeySource", "none") if (said := login()) else None
+
+
+def account(login: Json, env: Mapping[str, str]) -> Json:
+    """`login` is what `claude auth status` has said."""
+    method, plan = login.get("authMethod"), login.get("subscriptionType")
+    sources = {"oauth_token": next(filter(env.get, _TOKENS), None), "api_key_helper": "apiKeyHelper"}
+    return _given(
+        {
+            "email": login.get("email"),
+            "organization": login.get("orgName"),
+            "subscriptionType": plan and f"Claude {plan.title()}",
+            "tokenSource": "none" if method in ("none", "api_key") else sources.get(str(method)),
+            "apiKeySource": login.get("apiKeySource"),
+            "apiProvider": login.get("apiProvider"),
+        }
+    )
+
+
+def applied(request: Json, facts: Facts, settings_were_skipped: bool) -> Json:
+    """Whether each part of `initialize` holds. One that the request lacks gets no answer.
+
+    A call with hooks has been refused by now unless they run, and one with servers unless Claude Code has read them.
+    """
+    loaded = {os.path.realpath(each["path"]) for each in facts.plugins or ()}
+    wanted = {os.path.realpath(each["path"]) for each in request.get("plugins") or ()}
+    return known(
+        hooks_applied=True if request.get("hooks") else None,
+        plugins_applied=wanted <= loaded if wanted else None,
+        settings_applied=None if request.get("settings") is None else not settings_were_skipped,
+        mcp_servers_applied=None if request.get("mcpServers") is None else True,
+    )
+
+
+def listed_commands(facts: Facts) -> list[Json]:
+    return [
+        {
+            "name": each.name,
+            "description": each.description,
+            "argumentHint": each.hint,
+            **_given({"builtin": each.built_in}),
+        }
+        for each in commands.usable(facts.commands or [])
+    ]
+
+
+def output_styles(facts: Facts, config: Config) -> list[str]:
+    """Claude Code lists only its own, and the one that is chosen."""
+    chosen = [facts.output_style] if facts.output_style else []
+    return list(dict.fromkeys([*(facts.output_styles or ()), *config.output_styles, *chosen]))
+
+
+def model_name(value: str) -> str:
+    return "Default (recommended)" if value == "default" else value.title() if value.isalpha() else value
+
+
+def models(facts: Facts) -> list[Json]:
+    """Claude Code gives their names alone, and says what the one that it started with stands for."""
+    listed = []
+    for value in facts.models or ():
+        resolved = _given({"resolvedModel": value == facts.chosen_model and facts.first_model})
+        description = resolved.get("resolvedModel", "")
+        listed.append({"value": value, "displayName": model_name(value), "description": description, **resolved})
+    return listed
+
+
+def agents(facts: Facts, given: Json) -> list[Json]:
+    """`given` has the caller's own definitions."""
+    return [
+        {
+            "name": name,
+            "description": description or as_object(given.get(name)).get("description", ""),
+            **_given({"model": as_object(given.get(name)).get("model")}),
+        }
+        for name, description in facts.about_agents.items()
+    ]
+
+
+def server_status(server: Json, facts: Facts, about: Json, given: object) -> Json:
+    """`about` is what the debug log has of it, and `given` its configuration if the caller named it."""
+    prefix, state = tool_prefix(server["name"]), server["status"]
+    offered = [{"name": name.removeprefix(prefix)} for name in sorted(facts.tools) if name.startswith(prefix)]
+    told = {key: about.get(key) for key in (("serverInfo",) if state == "connected" else ("error",))}
+    named = {"config": {"type": "stdio", **given}, "scope": "dynamic"} if isinstance(given, dict) else {}
+    return {**server, **_given(told), **named, "tools": offered}
+
+
+def _kind_of_path(request: PermissionRequest) -> str | None:
+    """Why a file needs consent, as far as Claude Code's words and suggestions show."""
+    if (request.reason or "").endswith("which is a sensitive file."):
+        return "safetyCheck"
+    opens_folder = any(each.get("type") in ("addDirectories", "addRules") for each in request.suggestions)
+    return "workingDir" if opens_folder and request.tool in _OF_FILES else None
+
+
+def permission_request(request: PermissionRequest) -> Json:
+    tool, reason = tools.tool_name(request.tool), request.reason or ""
+    blocked = _BLOCKED_PATH.match(reason) if tool == "Bash" else None
+    details = {
+        "tool_use_id": request.call_id,
+        "agent_id": request.agent_id,
+        "mcp_server": request.server,
+        "display_name": tool.rpartition("__")[2].replace("_", " ").title() if tool.startswith("mcp__") else tool,
+        "description": None if tool.startswith("mcp__") else tools.subject_of(request.input),
+        "blocked_path": blocked and blocked[1],
+        "decision_reason": reason,
+        "decision_reason_type": request.reason_kind or _kind_of_path(request),
+        "requires_user_interaction": request.is_question or tool == "ExitPlanMode",
+    }
+    asked = {"tool_name": request.tool, "input": request.input, "permission_suggestions": request.suggestions}
+    return {"subtype": "can_use_tool", **asked, **_given(details)}
