@@ -12,13 +12,13 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from pty_claude._claude import plugin
-from pty_claude._claude.cli.call import Call
 from pty_claude._claude.hooks import hook_answers
 from pty_claude._claude.hooks.hook_calls import CallMade, CheckStarting
 from pty_claude._claude.setup import plan_mode, restrictions
 from pty_claude._codec import Json
 from pty_claude._engine.evidence import Evidence
 from pty_claude._engine.guards import Guards
+from pty_claude._engine.in_force import InForce
 from pty_claude._engine.module import Module
 from pty_claude._engine.observations import CallAnnounced, CallExcused, CallWithheld, Observation, StopRequested
 from pty_claude._engine.schedules import Schedules
@@ -43,7 +43,7 @@ class _Judged(NamedTuple):
 class CallGuard:
     def __init__(
         self,
-        call: Call,
+        in_force: InForce,
         turns: Turns,
         observe: Callable[[Observation], None],
         module: Module,
@@ -54,7 +54,7 @@ class CallGuard:
         conditions: Conditions,
     ) -> None:
         """`mode` gives the permission mode as we last knew it."""
-        self._call, self._turns, self._observe, self._module = call, turns, observe, module
+        self._in_force, self._turns, self._observe, self._module = in_force, turns, observe, module
         self._guards, self._schedules, self._evidence = guards, schedules, evidence
         self._mode, self._conditions = mode, conditions
         self._judged: dict[str, _Judged] = {}
@@ -156,7 +156,7 @@ class CallGuard:
         needs_consent = check.decision == "ask"
         if judged.mode == "plan" and not needs_consent:
             needs_consent = plan_mode.needs_consent(call, self._gaps(), check.is_read_only, check.by_rule)
-        if needs_consent and self._call.asks_nobody:
+        if needs_consent and self._in_force.asks_nobody:
             return hook_answers.deny_call(f"Permission to use {call.name} has been denied in don't ask mode.")
         return hook_answers.require_consent(plan_mode.REASON) if needs_consent and check.decision == "allow" else {}
 
@@ -178,10 +178,11 @@ class CallGuard:
         return bool(count) and not check.hook_denied
 
     def _denial(self, call: ToolCall) -> str | None:
-        if self._call.hides(call.name, call.input):  # a policy has dropped our rule, or it came after the start
+        # A policy has dropped our rule, or it came after the start.
+        if self._in_force.call().hides(call.name, call.input):
             return f"{call.name} is not available in this session."
         cwd = self._evidence.source.config.cwd
-        if any(each.may_forbid(call, cwd) for each in self._call.restrictions):
+        if any(each.may_forbid(call, cwd) for each in self._in_force.restrictions):
             return restrictions.REASON
         return self._schedules.denial(call)
 

@@ -6,12 +6,12 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Literal
 
 from pty_claude._claude import hook_events, plugin
-from pty_claude._claude.cli.call import Call
 from pty_claude._claude.hooks import hook_answers, hook_calls
 from pty_claude._claude.launch import startup
 from pty_claude._codec import Json
 from pty_claude._engine.evidence import Source
 from pty_claude._engine.holds import Holds
+from pty_claude._engine.in_force import InForce
 from pty_claude._engine.limits import Limits
 from pty_claude._engine.module import Module
 from pty_claude._engine.observations import CallWithheld, LastRound, Observation, StopRequested, StructureAccepted
@@ -30,28 +30,28 @@ _CANCEL_KEY_S = 3.0
 class Guards:
     def __init__(
         self,
-        call: Call,
+        in_force: InForce,
         turns: Turns,
         observe: Callable[[Observation], None],
         module: Module,
         source: Source,
         conditions: Conditions,
     ) -> None:
-        self._call, self._turns, self._observe = call, turns, observe
+        self._call, self._turns, self._observe = in_force.call, turns, observe
         self._module, self._source, self._conditions = module, source, conditions
         self._calling_replies: set[int] = set()  # of this turn, by their number
         self.spending = Spending()
-        self._limits = Limits(call, self.spending)
+        self._limits = Limits(in_force.call, self.spending)
         self._structured: StructuredOutput | None = None
         self.holds = Holds()
         self._uncounted: Literal["tools", "stop"] | None = None  # a round that a settings hook has left to the module
 
     async def load_schema(self, attempts: int) -> None:
-        if self._call.schema is not None:
+        if (schema := self._call().schema) is not None:
             from pty_claude._engine import structured  # the validator is slow to import
 
             self._structured = await structured.load(
-                self._call.schema, attempts, lambda value: self._observe(StructureAccepted(value))
+                schema, attempts, lambda value: self._observe(StructureAccepted(value))
             )
 
     @property
@@ -83,14 +83,14 @@ class Guards:
 
     def reply_calls_tools(self, number: int) -> None:
         self._calling_replies.add(number)
-        limit = self._call.max_turns
+        limit = self._call().max_turns
         if limit and len(self._calling_replies) > max(1, limit) + 1:  # a reply that was cut off is asked for again
             self._fail("--max-turns", "Claude Code no longer runs our hooks")
 
     def before_new_settings(self) -> Json:
         if not (switch := self._source.read_config().hooks_off):
             return {}
-        self._fail(next(iter(plugin.needs(self._call))), f"it needs hooks, and {switch} now switches them off")
+        self._fail(next(iter(plugin.needs(self._call()))), f"it needs hooks, and {switch} now switches them off")
         return hook_events.refusal("ConfigChange", "The run is ending.")
 
     # Asked by the module
@@ -130,7 +130,7 @@ class Guards:
     async def before_call(self, check: hook_calls.CheckStarting) -> Stop | None:
         """A tool can start before its reply has ended, and so before that has a price."""
         self.spending.note_call(check.call)
-        if self._call.budget:
+        if self._call().budget:
             await self._conditions.until(lambda: not self._module.is_replying(check.main))
         if interrupt := await self._wait_for_the_keys(check.main):
             return interrupt
@@ -159,12 +159,12 @@ class Guards:
     def _without_module(self) -> Stop | None:
         """Count the round that the module went before it could count."""
         uncounted, self._uncounted = self._uncounted, None
-        if self._call.budget:
+        if self._call().budget:
             return Stop("failed", self._module.unmet("--max-budget-usd"))
         return self._after_round() if uncounted else None
 
     def before_skill(self, name: str) -> Json:
-        if self._call.has_skill(name):
+        if self._call().has_skill(name):
             return {}
         return hook_answers.refuse_call(f"The skill {name} is not enabled for this session.")
 

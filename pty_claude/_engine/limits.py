@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from pty_claude._claude.cli.call import Call
 from pty_claude._engine.spending import Spending
 from pty_claude._values import Stop
@@ -12,13 +14,13 @@ def _plain(number: float) -> str:
 
 
 class Limits:
-    def __init__(self, call: Call, spending: Spending) -> None:
-        self._call, self._budget, self._spending = call, call.budget, spending
+    def __init__(self, call: Callable[[], Call], spending: Spending) -> None:
+        self._call, self._budget, self._spending = call, call().budget, spending
         self._rounds = 1
 
     @property
     def _max_turns(self) -> float | None:
-        return self._call.max_turns  # a restart can lower it
+        return self._call().max_turns  # a restart can lower it
 
     def new_turn(self) -> None:
         self._rounds = 1

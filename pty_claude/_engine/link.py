@@ -10,7 +10,6 @@ from collections.abc import Awaitable, Callable
 from pty_claude._claude import plugin
 from pty_claude._claude.capabilities import Capabilities
 from pty_claude._claude.cli import commands
-from pty_claude._claude.cli.call import Call
 from pty_claude._claude.cli.prompt import LONGEST_RESTORED
 from pty_claude._claude.hooks import hook_answers, hook_calls
 from pty_claude._claude.hooks.deltas import is_reply, without_words
@@ -23,6 +22,7 @@ from pty_claude._engine.evidence import Evidence, Source
 from pty_claude._engine.frontend import Frontend
 from pty_claude._engine.guards import Guards
 from pty_claude._engine.holds import Hold
+from pty_claude._engine.in_force import InForce
 from pty_claude._engine.model_switch import ModelSwitch
 from pty_claude._engine.module import Module
 from pty_claude._engine.observations import ContentBegan, CostReported, Observation, ReplyEnded
@@ -44,7 +44,7 @@ _TURN_LAG_S = 5.0  # the transcript is usually 100 ms behind
 class Link:
     def __init__(
         self,
-        call: Call,
+        in_force: InForce,
         cwd: str,
         capabilities: Capabilities,
         turns: Turns,
@@ -60,6 +60,7 @@ class Link:
 
         `admits` says whether a prompt may enter, and `mode` gives the permission mode as we last knew it.
         """
+        call = in_force.call()
         self._admits, self._is_attended = admits, call.attended
         self.evidence = evidence = Evidence(source)
         self._turns, self._observe, self._learn, self._frontend = turns, observe, learn, frontend
@@ -74,10 +75,10 @@ class Link:
         self.queued: bool | None = None  # whether the last prompt that was submitted during a turn has been
         self.module = Module(capabilities, conditions, self._on_loss)
         self.on_prompt: Callable[[str], None] | None = None  # gets the transcript, before a prompt is recorded in it
-        self.guards = guards = Guards(call, turns, observe, self.module, source, conditions)
+        self.guards = guards = Guards(in_force, turns, observe, self.module, source, conditions)
         self.schedules = schedules = Schedules(call, source)
-        self.calls = CallGuard(call, turns, observe, self.module, guards, schedules, evidence, mode, conditions)
-        self.model_switch = ModelSwitch(call, self.module, evidence)
+        self.calls = CallGuard(in_force, turns, observe, self.module, guards, schedules, evidence, mode, conditions)
+        self.model_switch = ModelSwitch(in_force, self.module, evidence)
         self._callbacks = Callbacks(call, frontend, self.calls.defer)
         self.permissions = Permissions(call, cwd, turns, observe, self.module, frontend, evidence, conditions)
         self.deltas = Deltas(call.deltas, turns, self.module)

@@ -7,11 +7,11 @@ PreModelSwitch hooks, and a hook of ours then keeps it from happening.
 from __future__ import annotations
 
 from pty_claude._claude import plugin
-from pty_claude._claude.cli.call import Call
 from pty_claude._claude.hooks import hook_answers
 from pty_claude._claude.setup import models, plugins
 from pty_claude._codec import Json
 from pty_claude._engine.evidence import Evidence
+from pty_claude._engine.in_force import InForce
 from pty_claude._engine.module import Module
 from pty_claude._errors import ConflictError
 
@@ -23,8 +23,8 @@ _CANNOT_ASK = (
 
 
 class ModelSwitch:
-    def __init__(self, call: Call, module: Module, evidence: Evidence) -> None:
-        self._call, self._module, self._evidence = call, module, evidence
+    def __init__(self, in_force: InForce, module: Module, evidence: Evidence) -> None:
+        self._call, self._module, self._evidence = in_force.call, module, evidence
         self._asking = 0
 
     def at_hooks(self) -> Json:
@@ -33,8 +33,8 @@ class ModelSwitch:
 
     def _has_hooks(self) -> bool:
         config = self._evidence.source.config
-        found = filter(None, plugins.enabled(self._call.arguments, config).values())
-        listed = _EVENT in self._call.hooks or _EVENT in self._evidence.log.session_hook_events
+        found = filter(None, plugins.enabled(self._call().arguments, config).values())
+        listed = _EVENT in self._call().hooks or _EVENT in self._evidence.log.session_hook_events
         return listed or bool(config.hooks_that_run(_EVENT)) or any(_EVENT in each.hooked_events for each in found)
 
     async def check(self, model: str, chosen: str | None) -> None:

@@ -86,11 +86,11 @@ class Program:
     def would_start_otherwise(self, dialog: Dialog) -> bool:
         """Plan anew, with what that dialog shows."""
         if dialog.kind is DialogKind.SETTINGS_ERROR:
-            return self._launch.learn_of_errors(dialog.text)
-        return bool(obstacle := dialogs.obstacle(dialog)) and self._launch.learn(obstacle)
+            return self._launch.replan_for_skipped_settings(dialog.text)
+        return bool(obstacle := dialogs.obstacle(dialog)) and self._launch.replan_to_avoid(obstacle)
 
     def would_start_otherwise_after_exit(self) -> bool:
-        return bool(cause := startup.cause_of_exit(self._last_words())) and self._launch.learn(cause)
+        return bool(cause := startup.cause_of_exit(self._last_words())) and self._launch.replan_to_avoid(cause)
 
     async def wait_out_the_offer(self) -> None:
         if self._launch.plan.mode.awaits_offer:
@@ -102,7 +102,7 @@ class Program:
         right = self._launch.plan.mode.proved_by
         if not right or await self._conditions.within(_FOOTER_S, lambda: self.keyboard.mode in right):
             return False
-        self._launch.learn(startup.WRONG_MODE)
+        self._launch.replan_to_avoid(startup.WRONG_MODE)
         return True
 
     def start_again(self, transcript: str | None) -> None:

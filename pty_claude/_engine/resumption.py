@@ -12,6 +12,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from pty_claude._claude.cli.call import Call
 from pty_claude._claude.launch import changes
 from pty_claude._claude.launch.launch import Launch
+from pty_claude._engine.in_force import InForce
 from pty_claude._engine.link import Link
 from pty_claude._engine.program import Program
 from pty_claude._engine.prompts import Prompts
@@ -28,6 +29,7 @@ class Resumption:
     def __init__(
         self,
         launch: Launch,
+        in_force: InForce,
         program: Program,
         turns: Turns,
         link: Link,
@@ -40,7 +42,7 @@ class Resumption:
 
         `recorded_folder` gives the one that the shell is in, as far as the transcript has come.
         """
-        self._recorded_folder = recorded_folder
+        self._recorded_folder, self._in_force = recorded_folder, in_force
         self._launch, self._program, self._turns, self._link = launch, program, turns, link
         self._prompts, self._conditions, self._resume = prompts, conditions, resume
         self._changing = asyncio.Lock()
@@ -109,11 +111,15 @@ class Resumption:
         call, going = self._launch.call, ToolCall("", "Bash", {"command": f"cd {folder}"})
         is_hooked = self._link.evidence.log.matched.get("PreToolUse", 1) > 1 or "PreToolUse" in call.hooks
         is_hooked = is_hooked or bool(config.hooks_that_run("PreToolUse"))
-        if not may_enter or is_hooked or any(each.may_forbid(going, config.cwd) for each in call.restrictions):
+        if (
+            not may_enter
+            or is_hooked
+            or any(each.may_forbid(going, config.cwd) for each in self._in_force.restrictions)
+        ):
             raise UsageError(f"{_NEEDS}, which would move its shell from {folder} back to {config.cwd}")
         return folder
 
-    async def make(self, change: Callable[[Call], None]) -> None:
+    async def make(self, change: Callable[[Call], Call]) -> None:
         """Waits for the turns that are due. If it is refused, nothing has changed."""
         launch = self._launch
         async with self._changing, self._replacing():
@@ -123,12 +129,9 @@ class Resumption:
             mode, conversation = self._program.keyboard.mode or "default", self._program.conversation
             were_skipped = launch.settings_were_skipped
 
-            def in_the_same_mode(call: Call) -> None:
-                changes.set_mode(call, mode, launch.plan.mode.may_bypass)
-                change(call)
-                call.servers_hidden = frozenset()  # the next process does not start them
-
-            launch.amend(in_the_same_mode, goes_on=bool(conversation))
+            may_bypass = launch.plan.mode.may_bypass
+            launch.amend(lambda call: change(changes.set_mode(call, mode, may_bypass)), goes_on=bool(conversation))
+            self._in_force.servers_hidden = frozenset()  # the next process does not start them
             try:
                 await self._resume(conversation)
                 if launch.settings_were_skipped and not were_skipped:

@@ -26,6 +26,7 @@ from pty_claude._engine.bridge import Bridge
 from pty_claude._engine.dialogs import Dialogs
 from pty_claude._engine.feed import Feed
 from pty_claude._engine.frontend import Frontend
+from pty_claude._engine.in_force import InForce
 from pty_claude._engine.interrupts import Interrupts
 from pty_claude._engine.link import Link
 from pty_claude._engine.lookout import Lookout
@@ -66,6 +67,7 @@ class Session:
     def __init__(self, launch: Launch, frontend: Frontend) -> None:
         self._launch, self._frontend = launch, frontend
         call, plan, cwd = launch.call, launch.plan, launch.config.cwd
+        self.in_force = InForce(lambda: launch.call)
         self._conditions = conditions = Conditions()
         self._turns = turns = Turns(launch.capabilities)
         self._program = program = Program(launch, conditions, self._on_output)
@@ -80,7 +82,7 @@ class Session:
         )
         admits = Opening(launch.config.has_agent, program.hook_log, turns, feed.observe, prompts, conditions).admits
         self._link = feed.link = link = Link(
-            call,
+            self.in_force,
             cwd,
             launch.capabilities,
             turns,
@@ -103,7 +105,7 @@ class Session:
             program, turns, link, prompts, self._dialogs, person, conditions, feed.learn_mode
         )
         self._resumption = Resumption(
-            launch, program, turns, link, prompts, conditions, self._resume, lambda: feed.shell_folder
+            launch, self.in_force, program, turns, link, prompts, conditions, self._resume, lambda: feed.shell_folder
         )
         self._typist = Typist(program, turns, prompts, person, conditions, self._box_is_taken, lambda: self.facts)
         self._steering = steering = Steering(program, turns, feed.observe, link, prompts, conditions)
@@ -264,7 +266,7 @@ class Session:
 
     def take_up(self, first: Prompt | None, report: str | None) -> None:
         """The call that it has stood by for."""
-        self._launch.call.stands_by = False
+        self._launch.call = self._launch.call.replace(stands_by=False)
         self._link.end_standby()
         try:
             self._report_to(report)
@@ -329,7 +331,7 @@ class Session:
         async with self.same_process():
             await self._mode_switch.to(mode)
 
-    async def resume_with(self, change: Callable[[Call], None]) -> None:
+    async def resume_with(self, change: Callable[[Call], Call]) -> None:
         """Go on in a new process, once the turns that are due have ended. Its prompts must be held back meanwhile."""
         await self._resumption.make(change)
 
@@ -430,10 +432,8 @@ class Session:
         servers = await readiness.await_servers(plan, log, connecting_s, capabilities, link.module, conditions)
         link.prove_servers(plan.relays)
         if await readiness.is_passed_by(plan, self._program, link):
-            launch.call.hide_other_skills(
-                [*(each.name for each in self.facts.commands or ()), *(self.facts.skills or ())]
-            )
-            if launch.learn(startup.PASSED_BY):
+            launch.hide_other_skills([*(each.name for each in self.facts.commands or ()), *(self.facts.skills or ())])
+            if launch.replan_to_avoid(startup.PASSED_BY):
                 self._conditions.spawn(self._restart())
                 return
         if servers:  # the module, if it runs, described the session before their tools came

@@ -43,10 +43,10 @@ def _launch(entry: Entry) -> Launch:
             f"session {entry.id} cannot go on: Claude Code's transcript {recipe['claudeSessionId']}.jsonl is gone from "
             f"{config_dir(os.environ)}/projects. `watch` still shows its events; start a new session"
         )
-    call.arguments.add("--resume" if spoken else "--session-id", recipe["claudeSessionId"])
+    call = call.with_flag("--resume" if spoken else "--session-id", recipe["claudeSessionId"])
     if recipe.get("debug"):
-        call.arguments.add("--debug-file", entry.path("claude.log"))
-        call.arguments.add("--debug-report", entry.path("report.json"))
+        call = call.with_flag("--debug-file", entry.path("claude.log"))
+        call = call.with_flag("--debug-report", entry.path("report.json"))
     return Launch(call, binary)
 
 

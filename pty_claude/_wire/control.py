@@ -97,57 +97,56 @@ def frames(pieces: Iterable[bytes], warn: Callable[[str], object]) -> Iterator[J
 
 def initialized(call: Call, request: Json) -> Call:
     """The call with an `initialize` request applied to it."""
-    arguments = call.arguments
     given = {field: value for field, value in request.items() if value is not None}
     try:
         matchers = [matcher for listed in given.get("hooks", {}).values() for matcher in listed]
         refusals = [fields.INITIALIZE.refusal(given), *map(fields.HOOK_MATCHER.refusal, matchers)]
         if refusal := next(filter(None, refusals), None):
             raise UsageError(f"initialize: {refusal}")
-        _add_flags(call, given)
-        call = Call(arguments)
-        call.is_initialized = True
-        for event, listed in given.get("hooks", {}).items():
-            call.hooks[event] = [
-                {**each, "hookCallbackIds": list(map(str, each["hookCallbackIds"])), "timeout": _seconds(each)}
-                for each in listed
-            ]
-        call.skills = list(given["skills"]) if "skills" in given else None
+        call = Call(_with_flags(call, given).arguments)
+        hooks = {event: [_checked_matcher(each) for each in listed] for event, listed in given.get("hooks", {}).items()}
+        skills = tuple(given["skills"]) if "skills" in given else None
         own = {name: given.get("sdkMcpServerConfigs", {}).get(name, {}) for name in given.get("sdkMcpServers", ())}
-        call.servers = {**given.get("mcpServers", {}), **{name: {**own[name], "type": "sdk"} for name in own}}
-        call.interrupt_spares_agents = bool(given.get("perTaskStopAffordance"))
+        return call.replace(
+            is_initialized=True,
+            hooks=hooks,
+            skills=skills,
+            servers={**given.get("mcpServers", {}), **{name: {**own[name], "type": "sdk"} for name in own}},
+            interrupt_spares_agents=bool(given.get("perTaskStopAffordance")),
+        )
     except (TypeError, KeyError, AttributeError, ValueError, OverflowError) as error:
         raise UsageError(f"initialize: a field has the wrong shape ({type(error).__name__}: {error})") from None
-    return call
 
 
-def _seconds(matcher: Json) -> float:
+def _checked_matcher(matcher: Json) -> Json:
+    callbacks = list(map(str, matcher["hookCallbackIds"]))
     seconds = float(matcher.get("timeout") or _HOOK_S)
     if not 0 < seconds < 1e12:  # written so that NaN fails too
         raise UsageError(f"initialize: a hook's timeout must be a number of seconds above 0 and below 1e12: {seconds}")
-    return seconds
+    return {**matcher, "hookCallbackIds": callbacks, "timeout": seconds}
 
 
-def _add_flags(call: Call, request: Json) -> None:
-    add = call.arguments.add
+def _with_flags(call: Call, request: Json) -> Call:
     for field, value in request.items():
         if field in _JSON_FLAGS:
-            add(_JSON_FLAGS[field], value if isinstance(value, str) else json.dumps(value))
+            call = call.with_flag(_JSON_FLAGS[field], value if isinstance(value, str) else json.dumps(value))
         elif field in _TEXT_FLAGS:
-            add(_TEXT_FLAGS[field], "".join(value))
+            call = call.with_flag(_TEXT_FLAGS[field], "".join(value))
         elif field in _LIST_FLAGS:
             for item in value:
-                add(_LIST_FLAGS[field], item)
+                call = call.with_flag(_LIST_FLAGS[field], item)
         elif field in _SWITCHES and value:
-            add(_SWITCHES[field])
+            call = call.with_flag(_SWITCHES[field])
     if "systemPrompt" in request:
         parts = [request["systemPrompt"]] if isinstance(request["systemPrompt"], str) else request["systemPrompt"]
-        add("--system-prompt", "\n\n".join(parts))
+        call = call.with_flag("--system-prompt", "\n\n".join(parts))
     if "systemPromptSnapshot" in request:
-        add("--system-prompt-snapshot", "on" if request["systemPromptSnapshot"] else "off")
-    add_plugins(call, request.get("plugins", ()))
+        call = call.with_flag("--system-prompt-snapshot", "on" if request["systemPromptSnapshot"] else "off")
+    return add_plugins(call, request.get("plugins", ()))
 
 
-def add_plugins(call: Call, plugins: Iterable[Json]) -> None:
+def add_plugins(call: Call, plugins: Iterable[Json]) -> Call:
     for plugin in plugins:
-        call.arguments.add("--plugin-dir-no-mcp" if plugin.get("skipMcpDiscovery") else "--plugin-dir", plugin["path"])
+        flag = "--plugin-dir-no-mcp" if plugin.get("skipMcpDiscovery") else "--plugin-dir"
+        call = call.with_flag(flag, plugin["path"])
+    return call

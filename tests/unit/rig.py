@@ -16,6 +16,7 @@ from pty_claude._claude.records import transcript
 from pty_claude._claude.setup.config import Config, GivenSettings
 from pty_claude._engine import link, observations
 from pty_claude._engine.frontend import Frontend
+from pty_claude._engine.in_force import InForce
 from pty_claude._engine.turns import Turns
 from pty_claude._errors import ClaudeError
 from pty_claude._system.conditions import Conditions
@@ -46,7 +47,17 @@ class Rig(Frontend):
         self.plan = SimpleNamespace(mode=Mode(call, self.config, guards_plan_mode=True), startup=Startup())
         self.turns = Turns(capabilities)
         self.link = link.Link(
-            call, "/", capabilities, self.turns, self.observe, id, self, self, bool, lambda: self.mode, self.conditions
+            InForce(lambda: call),
+            "/",
+            capabilities,
+            self.turns,
+            self.observe,
+            id,
+            self,
+            self,
+            bool,
+            lambda: self.mode,
+            self.conditions,
         )
         self.observe(observations.PromptSent(Prompt("go")))
         self.record(made_up.prompt(), *[made_up.request()] * records_requests)

@@ -36,7 +36,7 @@ def test_every_spelling_means_the_same(seed):
     for _ in range(300):
         words, meant, operands = random_call(chance)
         parsed = parse(words)
-        assert (given(parsed), parsed.operands) == (meant, operands), words
+        assert (given(parsed), list(parsed.operands)) == (meant, operands), words
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -62,7 +62,7 @@ def test_what_is_forwarded_keeps_its_meaning_and_never_asks_for_print_mode(seed)
 )
 def test_commanders_rules(words, meant, operands):
     parsed = parse(words.split())
-    assert (given(parsed), parsed.operands) == (meant, operands)
+    assert (given(parsed), list(parsed.operands)) == (meant, operands)
 
 
 @pytest.mark.parametrize(

@@ -5,18 +5,18 @@ from __future__ import annotations
 from pty_claude._claude.cli import flags
 from pty_claude._claude.cli.flags import Flag
 from pty_claude._errors import UsageError, WordedError
+from pty_claude._system.frozen import Frozen
 
 TYPE_CHECKING = False  # importing typing would delay the spawn
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
 
-class Arguments:
+class Arguments(Frozen):
     """Flags in the order given, one entry per value, and the operands."""
 
-    def __init__(self) -> None:
-        self.given: list[tuple[Flag, str | None]] = []
-        self.operands: list[str] = []
+    given: tuple[tuple[Flag, str | None], ...] = ()
+    operands: tuple[str, ...] = ()
 
     def has(self, name: str) -> bool:
         return any(flag.name == name for flag, _ in self.given)
@@ -28,14 +28,15 @@ class Arguments:
         values = self.values(name)
         return values[-1] if values else None
 
-    def add(self, name: str, value: str | None = None) -> None:
-        self.given.append((flags.BY_NAME[name], value))
+    def plus(self, name: str, value: str | None = None) -> Arguments:
+        return self.replace(given=(*self.given, (flags.BY_NAME[name], value)))
 
-    def change(self, name: str, changed: Callable[[str], str]) -> None:
-        self.given = [(flag, changed(value) if value and flag.name == name else value) for flag, value in self.given]
+    def without(self, *names: str) -> Arguments:
+        return self.replace(given=tuple(entry for entry in self.given if entry[0].name not in names))
 
-    def drop(self, *names: str) -> None:
-        self.given = [entry for entry in self.given if entry[0].name not in names]
+    def with_values_mapped(self, name: str, new: Callable[[str], str]) -> Arguments:
+        given = ((flag, new(value) if value and flag.name == name else value) for flag, value in self.given)
+        return self.replace(given=tuple(given))
 
     def forwarded(self) -> list[str]:
         """Always `--name=value`: claude scans its raw arguments for `-p`, and a value could be just that."""
@@ -54,19 +55,20 @@ def _is_option(word: str) -> bool:
 
 def parse(argv: Sequence[str], installed: Callable[[], dict[str, Flag]] = dict) -> Arguments:
     """`installed` gives the flags of the installed claude. It is called only for a flag that our table lacks."""
-    parsed = Arguments()
+    given: list[tuple[Flag, str | None]] = []
+    operands: list[str] = []
     words = list(reversed(argv))
     variadic: Flag | None = None
     while words:
         word = words.pop()
         if word == "--":
-            parsed.operands += reversed(words)
+            operands += reversed(words)
             break
         if not _is_option(word):
             if variadic:
-                parsed.given.append((variadic, word))
+                given.append((variadic, word))
             else:
-                parsed.operands.append(word)
+                operands.append(word)
             continue
         variadic = None
         long = word.startswith("--")
@@ -86,8 +88,8 @@ def parse(argv: Sequence[str], installed: Callable[[], dict[str, Flag]] = dict) 
             variadic = flag if flag.variadic else None
         if value is not None and flag.choices and value not in flag.choices:
             raise invalid(flag.name, value, f"Allowed choices are {', '.join(flag.choices)}.")
-        parsed.given.append((flag, value))
-    return parsed
+        given.append((flag, value))
+    return Arguments(given=tuple(given), operands=tuple(operands))
 
 
 def invalid(name: str, value: str, why: str) -> WordedError:

@@ -8,10 +8,11 @@ import re
 from pty_claude._claude.cli import named_inputs
 from pty_claude._claude.cli.arguments import Arguments, invalid
 from pty_claude._errors import UsageError, WordedError
+from pty_claude._system.frozen import Frozen
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from collections.abc import Mapping
 
     from pty_claude._codec import Json
 
@@ -27,56 +28,79 @@ def tool_prefix(server: str) -> str:
     return f"mcp__{re.sub(r'[^A-Za-z0-9_-]', '_', server)}__"
 
 
-class Call:
+class Call(Frozen):
+    """The caller's flags, what they mean, and what a front end asks for beyond them."""
+
+    arguments: Arguments
+    # What the flags ask for.
+    output_format: str
+    live: bool  # more prompts and orders may follow
+    verbose: bool  # once a launch has planned it, also where the settings say so
+    deltas: bool
+    subagent_text: bool
+    hook_events: bool
+    plan_instructions: str | None
+    max_turns: float | None  # once a launch has planned it, also from CLAUDE_CODE_MAX_TURNS
+    budget: float | None
+    timeout_ms: float | None
+    silence_ms: float | None
+    schema: Json | None
+    prompt_tool: str | None
+    # What only the control protocol can ask for.
+    hooks: Mapping[str, list[Json]]
+    servers: Mapping[str, Json]
+    is_initialized: bool = False
+    skills: tuple[str, ...] | None = None
+    other_skills: tuple[str, ...] = ()  # known once Claude Code has listed them
+    added_servers: tuple[str, ...] = ()  # by a request, which the next such request replaces
+    servers_off: frozenset[str] = frozenset()
+    interrupt_spares_agents: bool = False
+    # What only a standby or a lasting session asks for.
+    stands_by: bool = False  # it is started before its caller is
+    attended: bool = False  # somebody answers the permission dialogs
+    skip_startup_dialogs: bool = True
+
     def __init__(self, arguments: Arguments) -> None:
         arguments.refuse_unsupported()
-        self.arguments = arguments
-        self.output_format = arguments.last("--output-format") or "text"
-        self.live = arguments.last("--input-format") == "stream-json"  # more prompts and orders may follow
-        self.verbose = arguments.has("--verbose")  # or the settings say so
-        self.deltas = arguments.has("--include-partial-messages")
-        self.subagent_text = arguments.has("--forward-subagent-text")
-        self.hook_events = arguments.has("--include-hook-events")
-        self.plan_instructions = arguments.last("--plan-mode-instructions")
-        self.max_turns = _number(arguments, "--max-turns", "must be a number", positive=False)
-        self.budget = _number(arguments, "--max-budget-usd", "--max-budget-usd must be a number greater than 0")
-        self.timeout_ms = _number(arguments, "--timeout", "It must be a number of milliseconds above 0.")
-        self.silence_ms = _number(arguments, "--no-output-timeout", "It must be a number of milliseconds above 0.")
-        self.schema = _schema(arguments.last("--json-schema"))
-        nobody = arguments.last("--permission-prompts") == "none"
-        self.prompt_tool = None if nobody else arguments.last("--permission-prompt-tool")
-        # What only the control protocol can ask for.
-        self.is_initialized = False
-        self.hooks: dict[str, list[Json]] = {}
-        self.skills: list[str] | None = None
-        self.other_skills: list[str] = []  # known once Claude Code has listed them
-        self.servers: Json = {}
-        self.added_servers: tuple[str, ...] = ()  # by a request, which the next such request replaces
-        self.servers_off: frozenset[str] = frozenset()
-        self.servers_hidden: frozenset[str] = frozenset()  # switched off by the hooks module, while they still run
-        self.restrictions: list[Any] = []  # of changes that await a resume
-        self.asks_nobody = False  # until the resume in dontAsk mode
-        self.interrupt_spares_agents = False
-        self.stands_by = False  # it is started before its caller is
-        # What only a lasting session asks for.
-        self.attended = False  # somebody answers the permission dialogs
-        self.skip_startup_dialogs = True
+        prompts_nobody = arguments.last("--permission-prompts") == "none"
+        super().__init__(
+            arguments=arguments,
+            output_format=arguments.last("--output-format") or "text",
+            live=arguments.last("--input-format") == "stream-json",
+            verbose=arguments.has("--verbose"),
+            deltas=arguments.has("--include-partial-messages"),
+            subagent_text=arguments.has("--forward-subagent-text"),
+            hook_events=arguments.has("--include-hook-events"),
+            plan_instructions=arguments.last("--plan-mode-instructions"),
+            max_turns=_number(arguments, "--max-turns", "must be a number", positive=False),
+            budget=_number(arguments, "--max-budget-usd", "--max-budget-usd must be a number greater than 0"),
+            timeout_ms=_number(arguments, "--timeout", "It must be a number of milliseconds above 0."),
+            silence_ms=_number(arguments, "--no-output-timeout", "It must be a number of milliseconds above 0."),
+            schema=_schema(arguments.last("--json-schema")),
+            prompt_tool=None if prompts_nobody else arguments.last("--permission-prompt-tool"),
+            hooks={},
+            servers={},
+        )
         self._check_combinations()
 
-    def limit_turns(self, variable: str) -> None:
-        """Take a limit from the value of CLAUDE_CODE_MAX_TURNS, unless the flag is given. It never raises one."""
+    def with_flag(self, name: str, value: str | None = None) -> Call:
+        """A copy with one more flag. Only for flags that none of the fields is read from."""
+        return self.replace(arguments=self.arguments.plus(name, value))
+
+    def without_flags(self, *names: str) -> Call:
+        return self.replace(arguments=self.arguments.without(*names))
+
+    def with_turn_limit(self, variable: str) -> Call:
+        """Apply the value of CLAUDE_CODE_MAX_TURNS, unless the flag is given. It can only lower an earlier limit."""
         if not variable or self.arguments.has("--max-turns"):
-            return
+            return self
         try:
             limit = float(variable)
         except ValueError:
             limit = 0.0
         if not (limit > 0 and limit.is_integer()):
             raise WordedError(f'CLAUDE_CODE_MAX_TURNS must be a positive integer; got "{variable}"')
-        self.max_turns = min(limit, self.max_turns or limit)
-
-    def hide_other_skills(self, commands: list[str]) -> None:
-        self.other_skills = [name for name in commands if not self.has_skill(name)] if self.skills is not None else []
+        return self.replace(max_turns=min(limit, self.max_turns or limit))
 
     def has_skill(self, name: str) -> bool:
         return bool({name, name.rpartition(":")[2]} & set(self.skills or ()))

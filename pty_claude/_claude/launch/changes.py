@@ -15,30 +15,27 @@ MODES = ("default", "acceptEdits", "plan", "dontAsk", "auto", "bypassPermissions
 EFFORTS = ("low", "medium", "high", "xhigh", "max")
 
 
-def set_flag(call: Call, name: str, value: object) -> None:
-    """None takes the flag away."""
-    call.arguments.drop(name)
-    if value is not None:
-        call.arguments.add(name, str(value))
+def set_flag(call: Call, name: str, value: object) -> Call:
+    """The call with only that value for the flag, or without the flag if the value is None."""
+    call = call.without_flags(name)
+    return call if value is None else call.with_flag(name, str(value))
 
 
-def set_mode(call: Call, mode: str, may_bypass: bool) -> None:
-    call.arguments.drop("--dangerously-skip-permissions", "--allow-dangerously-skip-permissions")
-    set_flag(call, "--permission-mode", mode)
-    if may_bypass:
-        call.arguments.add("--allow-dangerously-skip-permissions")
+def set_mode(call: Call, mode: str, may_bypass: bool) -> Call:
+    call = call.without_flags("--dangerously-skip-permissions", "--allow-dangerously-skip-permissions")
+    call = set_flag(call, "--permission-mode", mode)
+    return call.with_flag("--allow-dangerously-skip-permissions") if may_bypass else call
 
 
-def set_thinking(call: Call, request: Json) -> None:
+def set_thinking(call: Call, request: Json) -> Call:
     tokens, display = request.get("max_thinking_tokens"), request.get("thinking_display")
     if tokens is not None and not (type(tokens) is int and tokens >= 0):
         raise UsageError("max_thinking_tokens must be a whole number, or null")
     if display not in (None, "summarized", "omitted"):
         raise UsageError("thinking_display must be summarized or omitted, or null")
-    set_flag(call, "--thinking", "disabled" if tokens == 0 else None)
-    set_flag(call, "--max-thinking-tokens", tokens or None)
-    if "thinking_display" in request:
-        set_flag(call, "--thinking-display", display)
+    call = set_flag(call, "--thinking", "disabled" if tokens == 0 else None)
+    call = set_flag(call, "--max-thinking-tokens", tokens or None)
+    return set_flag(call, "--thinking-display", display) if "thinking_display" in request else call
 
 
 def merged_settings(given: Json, news: Json) -> str | None:
@@ -82,20 +79,17 @@ def same_server(one: Json, other: Json | None) -> bool:
     return other is not None and {**one, "name": None} == {**other, "name": None}
 
 
-def set_servers(call: Call, wanted: Json) -> None:
+def set_servers(call: Call, wanted: Json) -> Call:
     gone = replaceable_servers(call)
-    call.servers = {**{name: each for name, each in call.servers.items() if name not in gone}, **wanted}
-    call.added_servers = tuple(wanted)
-    call.servers_off -= gone.keys() - wanted.keys()
+    return call.replace(
+        servers={**{name: each for name, each in call.servers.items() if name not in gone}, **wanted},
+        added_servers=tuple(wanted),
+        servers_off=call.servers_off - (gone.keys() - wanted.keys()),
+    )
 
 
-def switch_server(call: Call, name: str, on: bool) -> None:
-    call.servers_off = call.servers_off - {name} if on else call.servers_off | {name}
-
-
-def hide_server(call: Call, name: str, hidden: bool) -> None:
-    switch_server(call, name, on=not hidden)
-    call.servers_hidden = call.servers_hidden | {name} if hidden else call.servers_hidden - {name}
+def switch_server(call: Call, name: str, on: bool) -> Call:
+    return call.replace(servers_off=call.servers_off - {name} if on else call.servers_off | {name})
 
 
 def restriction_in(request: Json, call: Call, settings: Json) -> Restriction:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 _CHOOSING_SETTINGS = ("--settings", "--setting-sources", "--managed-settings", "--project-config-root")
 _OF_PLUGINS = ("--plugin-dir", "--plugin-dir-no-mcp")
 _IGNORED = re.compile(r"\[WARN\] (\S+) in \.claude/settings\.json is ignored")
+_PENDING = re.compile(r"(?m)\A.*\n  Scope: Project .*\n  Status: \W*Pending approval")
 # For releases that do not say which variables a project may not set.
 _RESERVED = re.compile(r"HOME|XDG_.*|TMPDIR|TE?MP|(CLAUDE|ANTHROPIC)_CONFIG_DIR", re.IGNORECASE)
 
@@ -28,7 +29,12 @@ class Inquiry:
     def __init__(self, binary: str, arguments: Arguments, folder: RunFolder, capabilities: Capabilities) -> None:
         self._binary, self._arguments, self._folder, self._capabilities = binary, arguments, folder, capabilities
         self._answers: dict[str, str] = {}
-        self._login: Json | None = None
+
+    def about(self, arguments: Arguments) -> Inquiry:
+        """An inquiry for a changed call, which asks nothing that this one has already asked."""
+        other = Inquiry(self._binary, arguments, self._folder, self._capabilities)
+        other._answers = self._answers
+        return other
 
     def capabilities(self) -> Capabilities:
         """With the release known."""
@@ -57,9 +63,9 @@ class Inquiry:
 
     def login(self) -> Json:
         """What Claude Code says of its login. Empty if this release does not."""
-        if self._login is None:
-            self._login = parse_object(self._aside("auth", "status", "--json"))
-        return self._login
+        if "login" not in self._answers:
+            self._answers["login"] = self._aside("auth", "status", "--json")
+        return parse_object(self._answers["login"])
 
     def plugins(self) -> list[Json]:
         """The user's own that are enabled, as print mode shows them."""
@@ -80,9 +86,10 @@ class Inquiry:
 
     def awaits_approval(self, server: str) -> bool:
         """Whether only a dialog stands between that server of the project's and its start. Print mode starts it."""
-        if server not in self._answers:
-            self._answers[server] = installed.ask(self._binary, *self._flags, "mcp", "get", "--", server)
-        return bool(re.search(r"(?m)\A.*\n  Scope: Project .*\n  Status: \W*Pending approval", self._answers[server]))
+        question = f"server {server}"
+        if question not in self._answers:
+            self._answers[question] = installed.ask(self._binary, *self._flags, "mcp", "get", "--", server)
+        return bool(_PENDING.search(self._answers[question]))
 
     def permitted_variables(self, settings: Json) -> set[str]:
         """The names in a project's `env` that Claude Code would apply. Empty, if it would skip that file.

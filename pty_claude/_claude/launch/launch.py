@@ -25,7 +25,7 @@ from pty_claude._system.terminal.child import Child
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterable
 
     from pty_claude._claude.cli.call import Call
     from pty_claude._claude.cli.prompt import Prompt
@@ -40,10 +40,9 @@ class Launch:
     def __init__(self, call: Call, binary: str, first: Prompt | None = None) -> None:
         descriptors.ensure_enough()
         self.call, self.binary, self.first = call, binary, first
-        self._given = GivenSettings(call.arguments.last("--settings"))
         self._met: frozenset[str] = frozenset()
         self._skipped: frozenset[str] = frozenset()
-        self.config = self.read_config()
+        self.config = self._read_config(call, GivenSettings(call.arguments.last("--settings")))
         forgets = truthy(self.config.env.get("CLAUDE_CODE_SKIP_PROMPT_HISTORY"))
         self.persists = not (call.arguments.has("--no-session-persistence") or forgets)
         self.resumed = history.to_resume(call.arguments, self.config.project)
@@ -54,7 +53,7 @@ class Launch:
         self._warnings: list[str] = []
         self.folder = RunFolder()
         try:
-            call.arguments.change("--mcp-config", self._saved_if_piped)
+            self.call = call.replace(arguments=call.arguments.with_values_mapped("--mcp-config", self._saved_if_piped))
             self.records = self._find_room_for_records()
         except BaseException:
             self.folder.remove()
@@ -68,8 +67,8 @@ class Launch:
             # We fork so as to leave the transcript alone, and the fork is deleted. The caller's id stays the valid one.
             is_stand_in = self.resumed and not self.persists and not call.arguments.has("--fork-session")
             self.stands_for = history.session_id_of(self.resumed or "") if is_stand_in else None
-            self.inquiry = Inquiry(binary, call.arguments, self.folder, self.capabilities)
-            self.plan = self._first_plan()
+            self.inquiry = Inquiry(binary, self.call.arguments, self.folder, self.capabilities)
+            self._make_first_plan()
             self._history = self._prepare_history()
             self.listener = self.listen()
             self._spawn()
@@ -101,7 +100,11 @@ class Launch:
         return path if text is None else self.folder.write(f"piped-{os.urandom(4).hex()}.json", text.encode())
 
     def read_config(self) -> Config:
-        return Config(self.call.arguments, os.environ, os.getcwd(), self._given, self._skipped)
+        """The configuration as it is now. `config` has it as it was when the plan was made."""
+        return self._read_config(self.call, self.config.given)
+
+    def _read_config(self, call: Call, given: GivenSettings) -> Config:
+        return Config(call.arguments, os.environ, os.getcwd(), given, self._skipped)
 
     def listen(self) -> _socket.socket:
         listener = _socket.socket(_socket.AF_UNIX)
@@ -109,20 +112,25 @@ class Launch:
         listener.listen(64)
         return listener
 
-    def learn(self, obstacle: str | None) -> bool:
-        """Take in what this start ran into. True if the next one would be different."""
+    def replan_to_avoid(self, obstacle: str | None) -> bool:
+        """Plan anew, around what this start ran into. True if the next start would be different."""
         before, was_on_stdin = self._what_is_started(), self.plan.prompt_on_stdin
-        self._met |= {obstacle} if obstacle else set()
-        self.config = self.read_config()
-        self.plan = self._plan()
+        if obstacle:
+            self._met |= {obstacle}
+        self._replan(self.call, self.read_config())
         self.plan.prompt_on_stdin &= was_on_stdin  # or else it already waits to be typed
         return self._what_is_started() != before
 
-    def learn_of_errors(self, dialog: str) -> bool:
-        """The same, for a dialog that names settings files that are skipped."""
-        self._skipped |= self._files_named_in(dialog)
-        is_ours = os.path.basename(self.folder.path) in "".join(dialog.split())
-        return self.learn(startup.SKIPPED_SETTINGS if is_ours else None)
+    def replan_for_skipped_settings(self, dialog_text: str) -> bool:
+        """Plan anew, not relying on the settings files that a dialog names. True if the next start would differ."""
+        self._skipped |= self._files_named_in(dialog_text)
+        is_ours = os.path.basename(self.folder.path) in "".join(dialog_text.split())
+        return self.replan_to_avoid(startup.SKIPPED_SETTINGS if is_ours else None)
+
+    def hide_other_skills(self, names: Iterable[str]) -> None:
+        """Have the next plan hide those that are not on the call's list of skills, if it has such a list."""
+        if self.call.skills is not None:
+            self.call = self.call.replace(other_skills=tuple(name for name in names if not self.call.has_skill(name)))
 
     def _files_named_in(self, text: str) -> frozenset[str]:
         unwrapped = "".join(text.split())
@@ -132,24 +140,14 @@ class Launch:
     def settings_were_skipped(self) -> bool:
         return startup.SKIPPED_SETTINGS in self._met
 
-    def amend(self, change: Callable[[Call], None], goes_on: bool) -> None:
+    def amend(self, change: Callable[[Call], Call], goes_on: bool) -> None:
         """Change the call and plan anew, or else raise and change nothing. `goes_on` says that a resume follows."""
-        call, arguments = self.call, self.call.arguments
-        ours, calls, given = dict(vars(self)), dict(vars(call)), list(arguments.given)
-        settings = arguments.last("--settings")
-        try:
-            change(call)
-            if goes_on:
-                arguments.drop(*_OF_HISTORY)
-            if arguments.last("--settings") != settings:
-                self._given = GivenSettings(arguments.last("--settings"))
-            self.config = self.read_config()
-            self.plan = self._plan()
-        except BaseException:
-            vars(self).update(ours)
-            vars(call).update(calls)
-            arguments.given = given
-            raise
+        call = change(self.call)
+        if goes_on:
+            call = call.without_flags(*_OF_HISTORY)
+        settings = call.arguments.last("--settings")
+        given = self.config.given if settings == self.call.arguments.last("--settings") else GivenSettings(settings)
+        self._replan(call, self._read_config(call, given))
 
     def again(self, transcript: str | None = None) -> None:
         """`transcript` is one that an earlier Claude Code of ours has written, to go on with."""
@@ -161,22 +159,23 @@ class Launch:
     def _what_is_started(self) -> object:
         return self.plan.arguments, self.plan.env, self.plan.files, self.plan.startup.key, self.call.max_turns
 
-    def _first_plan(self) -> Plan:
+    def _make_first_plan(self) -> None:
         """No call is refused for a switch in a file that Claude Code skips."""
         try:
-            return self._plan()
+            self.call = self.call.with_turn_limit(self.config.max_turns)  # a second attempt keeps it
+            self._replan(self.call, self.config)
         except UsageError:
             if self.config.hooks_off != "disableAllHooks":
                 raise
-        self._skipped = self._files_named_in(self.inquiry.faults_in_settings())
-        self.config = self.read_config()
-        return self._plan()
+            self._skipped = self._files_named_in(self.inquiry.faults_in_settings())
+            self._replan(self.call, self.read_config())
 
-    def _plan(self) -> Plan:
-        self.call.limit_turns(self.config.max_turns)
-        self.call.verbose = self.call.arguments.has("--verbose") or self.config.verbose
-        folders = self.folder.path, self.records
-        return Plan(self.call, self.config, os.environ, *folders, self.first, self.inquiry, self._met)
+    def _replan(self, call: Call, config: Config) -> None:
+        """Make that call and configuration the current ones, with their plan. If planning raises, nothing changes."""
+        call = call.with_turn_limit(config.max_turns).replace(verbose=call.arguments.has("--verbose") or config.verbose)
+        inquiry = self.inquiry.about(call.arguments)
+        self.plan = Plan(call, config, os.environ, self.folder.path, self.records, self.first, inquiry, self._met)
+        self.call, self.config, self.inquiry = call, config, inquiry
 
     def _prepare_history(self, is_ours: bool = False) -> list[str]:
         arguments, config = self.call.arguments, self.config

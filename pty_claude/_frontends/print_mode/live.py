@@ -215,7 +215,7 @@ class LiveRun(Run):
             self.tell_state()
 
     async def decide(self, request: PermissionRequest) -> Decision | None:
-        if self.call.prompt_tool != "stdio" or self.call.asks_nobody:
+        if self.call.prompt_tool != "stdio" or self.session.in_force.asks_nobody:
             return await super().decide(request)
         try:
             return hook_answers.decision_from(await self._ask_a_person(**control_output.permission_request(request)))

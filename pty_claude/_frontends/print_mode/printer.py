@@ -30,19 +30,19 @@ def warn(text: str) -> None:
 
 
 class Printer:
-    def __init__(self, call: Call, began: float, facts: Facts | None = None) -> None:
+    def __init__(self, call: Callable[[], Call], began: float, facts: Facts | None = None) -> None:
         self._call, self.began = call, began
         self.facts = facts or Facts()
         self.write: Callable[[bytes], object] = self.send
         self.lost: OSError | None = None  # why stdout took no more
-        self.streams = call.output_format == "stream-json"
+        self.streams = call().output_format == "stream-json"
         self._kept: list[Json] = []
         self._results: list[Json] = []
         self._numbers = itertools.count()
 
     @property
     def _keeps_all(self) -> bool:
-        return self._call.prints_events and not self.streams
+        return self._call().prints_events and not self.streams
 
     def send(self, data: bytes) -> None:
         """With no reader left, the work goes on silently, as in print mode."""
@@ -66,9 +66,9 @@ class Printer:
 
     def result(self, turn: Turn, cost: Cost, queued: int = 0) -> None:
         result = print_output.result(turn, self.facts, cost, next(self._numbers), queued)
-        self._results = [*self._results, result] if self._call.output_format == "text" else [result]
+        self._results = [*self._results, result] if self._call().output_format == "text" else [result]
         self.event(result)
-        if turn.unchecked and not self._call.live:
+        if turn.unchecked and not self._call().live:
             warn(f"Error: {print_output.unchecked(turn)}")
 
     def stop_for(self, cause: Cause) -> Stop | None:
@@ -77,7 +77,7 @@ class Printer:
         if cause == signal.SIGINT:
             return Stop("interrupted", "Interrupted by SIGINT")
         if cause == signal.SIGALRM:
-            return Stop("failed", f"timed out after {self._call.timeout_ms:.0f} ms (--timeout)")
+            return Stop("failed", f"timed out after {self._call().timeout_ms:.0f} ms (--timeout)")
         return Stop("failed", signal.Signals(cause).name if isinstance(cause, int) else str(cause))
 
     def conclude(self, cause: Cause, unfinished: bool, cost: Cost | None = None) -> int:
@@ -91,9 +91,9 @@ class Printer:
             return 1
         if stop and unfinished:
             self.result(Turn(self.began, ended=time.monotonic(), stop=stop), cost or Cost())
-        if self._results and self._call.output_format == "json":
+        if self._results and self._call().output_format == "json":
             self.write(dumps(self._kept if self._keeps_all else self._results[-1]) + b"\n")
-        elif self._results and self._call.output_format == "text" and not (stop and stop.kind == "failed"):
+        elif self._results and self._call().output_format == "text" and not (stop and stop.kind == "failed"):
             self.write(utf8(print_output.text(self._results)))
         if cause == signal.SIGALRM or isinstance(cause, SilenceError):
             return TIMED_OUT

@@ -36,10 +36,14 @@ _NO_BYPASS = (
 class Requests:
     def __init__(self, launch: Launch, session: Session, may_hold_the_turn: Callable[[], bool]) -> None:
         """`may_hold_the_turn` says that we await an answer of the caller's, which may be awaiting ours."""
-        self._launch, self._call, self._session = launch, launch.call, session
+        self._launch, self._session, self._in_force = launch, session, session.in_force
         self._may_hold_the_turn = may_hold_the_turn
         self._changing = asyncio.Lock()
         self._login = asyncio.ensure_future(in_thread(launch.inquiry.login)) if self._call.is_initialized else None
+
+    @property
+    def _call(self) -> Call:
+        return self._launch.call
 
     async def serve(self, request: Json) -> Json:
         if request.get("subtype") in _OF_ONE_PROCESS:
@@ -56,11 +60,11 @@ class Requests:
     @contextlib.contextmanager
     def _restricting(self, restriction: Restriction) -> Iterator[None]:
         """What a request forbids is denied from the moment that it comes, although the change waits for a resume."""
-        self._call.restrictions.append(restriction)
+        self._in_force.restrictions.append(restriction)
         try:
             yield
         finally:
-            self._call.restrictions.remove(restriction)
+            self._in_force.restrictions.remove(restriction)
 
     async def _serve(self, request: Json) -> Json:
         session, subtype = self._session, request.get("subtype")
@@ -107,7 +111,7 @@ class Requests:
         if self._session.working and self._may_hold_the_turn():
             raise UsageError("this can be changed only between turns, and the turn awaits an answer of yours")
 
-    async def _resume(self, change: Callable[[Call], None]) -> None:
+    async def _resume(self, change: Callable[[Call], Call]) -> None:
         self._refuse_a_deadlock()
         await self._session.resume_with(change)
 
@@ -182,11 +186,11 @@ class Requests:
 
     @contextlib.contextmanager
     def _asking_nobody(self, wanted: bool) -> Iterator[None]:
-        self._call.asks_nobody = wanted
+        self._in_force.asks_nobody = wanted
         try:
             yield
         finally:
-            self._call.asks_nobody = False
+            self._in_force.asks_nobody = False
 
     async def _apply_settings(self, settings: Json) -> None:
         """Three keys stand for the session's state rather than for a setting."""
@@ -206,13 +210,14 @@ class Requests:
                 raise UsageError("settings cannot be merged into a --settings file. Give them as JSON text instead")
             flags["--settings"] = text
 
-        def change(call: Call) -> None:
+        def change(call: Call) -> Call:
             faults = inquiry.faults_in(text) if text else []
             known = inquiry.faults_in(given.text) if faults and given.text else []
             if faults := [fault for fault in faults if fault not in known]:
                 raise UsageError(f"apply_flag_settings: nothing in this request was applied: {'; '.join(faults)}")
             for name, value in flags.items():
-                changes.set_flag(call, name, value)
+                call = changes.set_flag(call, name, value)
+            return call
 
         if flags:
             await self._resume(change)
@@ -261,10 +266,11 @@ class Requests:
             raise UsageError(f"Server not found: {name}")
         if anew and not is_on:
             raise UsageError(f"The MCP server {name} is disabled. Enable it first")
-        is_hidden = name in self._call.servers_hidden
+        is_hidden = name in self._in_force.servers_hidden
         if on != is_on and self._session.can_hide_servers and (is_on or is_hidden):
-            changes.hide_server(self._call, name, not on)
-            await self._session.hide_servers(self._call.servers_hidden)
+            self._launch.call = changes.switch_server(self._call, name, on)
+            self._in_force.servers_hidden ^= {name}
+            await self._session.hide_servers(self._in_force.servers_hidden)
             return False
         return anew or on != is_on
 

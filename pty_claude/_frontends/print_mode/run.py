@@ -29,7 +29,7 @@ class Run(Frontend):
 
     def __init__(self, launch: Launch) -> None:
         self.launch, self.call = launch, launch.call
-        self.printer = printer.Printer(launch.call, time.monotonic())
+        self.printer = printer.Printer(lambda: launch.call, time.monotonic())
         self._held: list[Turn] = []  # ended, with their results not yet printed
         self.events = Events(launch, self.printer.event, lambda: self.facts)
         self._heard_at = awake()
@@ -153,7 +153,7 @@ class Run(Frontend):
             self._heard_at = awake()
         if isinstance(event, TurnStarted) and not self._waits_for_agents:
             self.release_results()
-        if self.call.prints_events:
+        if self.launch.call.prints_events:
             self.events.print(event)
         if isinstance(event, Message) and event.parent and self._held and self.session.last_turn:
             # A background agent's denials are added to it.

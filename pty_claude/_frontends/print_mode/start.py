@@ -42,7 +42,7 @@ def run(arguments: Arguments) -> int:
         binary = real_claude(arguments.last("--claude-bin"))
         images = [Image.read(path) for path in arguments.values("--image")]
         if report := arguments.last("--debug-report"):
-            arguments.add("--debug-report", os.path.abspath(report))
+            call = call.with_flag("--debug-report", os.path.abspath(report))
         _enter(arguments.last("--cwd"))
         standby = _standby(call, binary)
         try:
@@ -54,7 +54,7 @@ def run(arguments: Arguments) -> int:
         from pty_claude._frontends.print_mode.printer import Printer
 
         cause = ending.number if isinstance(ending, Signalled) else ending
-        printer = Printer(call, began)
+        printer = Printer(lambda: call, began)
         return printer.exit_code(printer.conclude(cause, unfinished=True))
 
 

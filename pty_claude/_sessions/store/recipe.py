@@ -37,10 +37,8 @@ def call_for(recipe: Json) -> Call:
     for flag, _ in arguments.given:
         if flag.name == "--session-id" or not (flag.fate == flags.FORWARDED or flag.name in _HONOURED):
             raise UsageError(f"{flag.name} has no meaning in a lasting session")
-    call = Call(arguments)
-    call.live = call.deltas = call.attended = True
-    call.skip_startup_dialogs = recipe["autoAcceptStartupPrompts"]
-    return call
+    skips_dialogs = recipe["autoAcceptStartupPrompts"]
+    return Call(arguments).replace(live=True, deltas=True, attended=True, skip_startup_dialogs=skips_dialogs)
 
 
 def with_settings(arguments: list[str], model: str | None, mode: str | None) -> list[str]:

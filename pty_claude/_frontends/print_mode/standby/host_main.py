@@ -25,7 +25,7 @@ def main(folder: str) -> int:
     try:
         call = Call(installed.parse(recipe["flags"]))
         call = call if recipe["initialize"] is None else control.initialized(call, recipe["initialize"])
-        call.stands_by = True
+        call = call.replace(stands_by=True)
         config = Config(call.arguments, os.environ, os.getcwd(), GivenSettings(call.arguments.last("--settings")))
         # Before the start, so that no change can fall between Claude Code's reading and ours.
         before = Snapshot(call, config, recipe["program"])
