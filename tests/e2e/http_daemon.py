@@ -8,7 +8,7 @@ import select
 import httpx
 import jsonschema
 
-from pty_claude._frontends.http.openapi import DOCUMENT
+from pty_claude._frontends.http.routes import DOCUMENT
 from tests.harness import PATIENCE_S
 
 

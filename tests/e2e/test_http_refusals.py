@@ -10,7 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from pty_claude._frontends.http.openapi import DOCUMENT, LARGEST_BODY
+from pty_claude._frontends.http.openapi import LARGEST_BODY
+from pty_claude._frontends.http.routes import DOCUMENT
 from pty_claude._testing.model import Reply, use
 from tests.e2e.http_daemon import Daemon, refusal
 from tests.harness import Box, hook, wait_until

@@ -10,7 +10,7 @@ import threading
 import pytest
 
 import pty_claude
-from pty_claude._sessions.client import client
+from pty_claude._sessions.client import actions as client
 from pty_claude._sessions.store import prompt_queue, registry
 from pty_claude._testing.model import Reply, use
 from tests.e2e.http_daemon import Daemon, refusal

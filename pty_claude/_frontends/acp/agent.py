@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, cast
 
 import acp
 from acp import RequestError, schema
 
-from pty_claude._codec import Json
 from pty_claude._errors import ClaudeError, PtyClaudeError, SessionNotFoundError, UsageError
 from pty_claude._frontends.acp import content, editor_flags
 from pty_claude._frontends.acp.conversation import Conversation
-from pty_claude._sessions.client import catalog, client, reading
+from pty_claude._sessions.client import actions, catalog, reading
 from pty_claude._sessions.store import registry
+from pty_claude._sessions.store.protocol import ControlReply
 from pty_claude._system.files.spelling import canonical
 from pty_claude._system.threads import in_thread
 from pty_claude._version import VERSION
@@ -28,14 +28,14 @@ _CODES = (  # the first that fits
 _TITLE_LENGTH = 80
 
 
-async def serve(claude_args: Sequence[str]) -> None:
+async def serve(claude_args: list[str]) -> None:
     # The package answers "method not found" for the methods of its protocol class that are missing here.
     await acp.run_agent(cast(acp.Agent, Agent(claude_args)))
 
 
 @contextlib.contextmanager
-def _causes_told() -> Iterator[None]:
-    """Editors show an error's message, so the cause goes there."""
+def _as_request_errors() -> Iterator[None]:
+    """Turn our errors into the protocol's, with the cause in the message, which is what editors show."""
     try:
         yield
     except (PtyClaudeError, OSError) as error:
@@ -58,7 +58,9 @@ def _listed(cwd: str | None) -> Iterator[schema.SessionInfo]:
 
 
 class Agent:
-    def __init__(self, claude_args: Sequence[str]) -> None:
+    """Answers one editor, and keeps a `Conversation` for each session that it has open."""
+
+    def __init__(self, claude_args: list[str]) -> None:
         self._claude_args = claude_args
         self._open: dict[str, Conversation] = {}
 
@@ -88,17 +90,17 @@ class Agent:
 
     async def _start(self, entry: registry.Entry, flags: list[str]) -> Conversation:
         if earlier := self._open.get(entry.id):
-            earlier.must_be_free()
+            earlier.check_no_prompt_is_open()
         await in_thread(editor_flags.replace, entry, flags)
         status = await in_thread(reading.state, entry)
-        offers: Json = {"models": [], "commands": []}
+        offers: ControlReply = {"models": [], "commands": []}
         if not (status["runsElsewhere"] and status["turnInProgress"]):  # or else the editor follows that turn first
-            offers = await in_thread(client.offers, entry)
+            offers = await in_thread(actions.start, entry)
             status = await in_thread(reading.state, entry)
         conversation = Conversation(self._editor, entry, status, offers)
         await conversation.replay()
         if earlier := self._open.get(entry.id):
-            earlier.drop()
+            earlier.stop_following()
         self._open[entry.id] = conversation
         return conversation
 
@@ -109,9 +111,9 @@ class Agent:
         additional_directories: list[str] | None = None,
         **_: Any,
     ) -> schema.NewSessionResponse:
-        with _causes_told():
+        with _as_request_errors():
             flags = editor_flags.build(mcp_servers, additional_directories)
-            entry = catalog.register(cwd=_folder(cwd), claude_args=self._claude_args)
+            entry = catalog.register({"cwd": _folder(cwd), "claudeArgs": self._claude_args})
             settings = (await self._start(entry, flags)).settings
         return schema.NewSessionResponse(session_id=entry.id, modes=settings.modes, config_options=[*settings.options])
 
@@ -123,7 +125,7 @@ class Agent:
         additional_directories: list[str] | None = None,
         **_: Any,
     ) -> schema.LoadSessionResponse:
-        with _causes_told():
+        with _as_request_errors():
             flags = editor_flags.build(mcp_servers, additional_directories)
             entry = await in_thread(catalog.find, session_id)
             if canonical(folder := entry.recipe()["cwd"]) != canonical(_folder(cwd)):
@@ -134,17 +136,17 @@ class Agent:
         return schema.LoadSessionResponse(modes=settings.modes, config_options=[*settings.options])
 
     async def list_sessions(self, cwd: str | None = None, **_: Any) -> schema.ListSessionsResponse:
-        with _causes_told():
+        with _as_request_errors():
             return schema.ListSessionsResponse(sessions=await in_thread(lambda: list(_listed(cwd and _folder(cwd)))))
 
     async def close_session(self, session_id: str, **_: Any) -> None:
-        with _causes_told():
+        with _as_request_errors():
             conversation = self._conversation(session_id)
             del self._open[session_id]
             await conversation.close()
 
     async def prompt(self, session_id: str, prompt: list[content.Block], **_: Any) -> schema.PromptResponse:
-        with _causes_told():
+        with _as_request_errors():
             end = await self._conversation(session_id).prompt(*content.unpack(prompt))
             reason = end["stopReason"]
             if end.get("needsLogin"):
@@ -163,7 +165,7 @@ class Agent:
     async def set_config_option(
         self, config_id: str, session_id: str, value: str | bool, **_: Any
     ) -> schema.SetSessionConfigOptionResponse:
-        with _causes_told():
+        with _as_request_errors():
             conversation = self._conversation(session_id)
             await conversation.configure(config_id, value)
         return schema.SetSessionConfigOptionResponse(config_options=[*conversation.settings.options])

@@ -44,7 +44,7 @@ def unpack(blocks: list[Block]) -> tuple[str, list[bytes]]:
 
 
 def _reference(link: schema.ResourceContentBlock) -> str:
-    """Claude Code attaches a file that is mentioned with @."""
+    """The text for a link. A local file is mentioned with @, so that Claude Code attaches it."""
     try:
         uri = urlsplit(link.uri)
     except ValueError as error:

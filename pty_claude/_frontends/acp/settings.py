@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from acp import schema
 
-from pty_claude._codec import Json
 from pty_claude._errors import UsageError
+from pty_claude._sessions.store.shapes import State
 
 _MODE_NAMES = {
     "default": "Ask first",
@@ -19,14 +19,16 @@ _ALIASES = ("opus", "sonnet", "haiku")  # where Claude Code has not said which m
 
 
 class Settings:
-    def __init__(self, status: Json, claude_args: list[str], models: list[str]) -> None:
-        bypass = ["bypassPermissions"] * ("--allow-dangerously-skip-permissions" in claude_args)
+    """The values that each picker offers, and the current ones."""
+
+    def __init__(self, status: State, claude_args: list[str], models: list[str]) -> None:
+        bypass = ["bypassPermissions"] if "--allow-dangerously-skip-permissions" in claude_args else []
         self._offered = {"mode": ["default", "acceptEdits", "plan", *bypass], "model": [*(models or _ALIASES)]}
         self._current: dict[str, str] = {}
-        self.learn(status)
+        self.update(status)
 
-    def learn(self, status: Json) -> set[str]:
-        """Gives the settings that have changed. An older Claude Code names its model only once it has used it."""
+    def update(self, status: State) -> set[str]:
+        """Returns the settings that have changed. An older Claude Code names its model only once it has used it."""
         mode = status["permissionMode"]
         said = {"mode": "default" if mode == "manual" else mode, "model": status["model"]}
         changed = {key: value for key, value in said.items() if value and value != self._current.get(key)}
@@ -44,7 +46,7 @@ class Settings:
 
     @property
     def modes(self) -> schema.SessionModeState | None:
-        """None while the mode is not known, as when another process runs the conversation."""
+        """The mode picker, or None while the mode is not known, as when another process runs the conversation."""
         if "mode" not in self._current:
             return None
         modes = [schema.SessionMode(id=mode, name=_MODE_NAMES.get(mode, mode)) for mode in self._offered["mode"]]

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
+from typing import Any
 
 from acp import schema
 
@@ -33,7 +35,7 @@ def text_content(text: str) -> schema.ContentToolCallContent:
     return schema.ContentToolCallContent(content=schema.TextContentBlock(text=text))
 
 
-def described(call: Json, cwd: str, before_it_runs: bool = False) -> Json:
+def described(call: Mapping[str, Any], cwd: str, before_it_runs: bool = False) -> Json:
     """The fields that a new tool call and a permission request have in common."""
     name, given = call["name"], call["input"]
     texts = {key: value for key, value in given.items() if isinstance(value, str)}

@@ -25,14 +25,14 @@ def of_commands(commands: list[Json]) -> schema.AvailableCommandsUpdate:
     return schema.AvailableCommandsUpdate(available_commands=list(map(listed, commands)))
 
 
-class _Once:
-    """Text comes as deltas and again as a record. Either may come first, and only a prompt's sender gets deltas."""
+class _Deduplicator:
+    """Passes on text once, although it may come both as deltas and as a record, in either order."""
 
     def __init__(self) -> None:
         self._ahead = ""  # what one of the two has brought and the other has not
         self._recorded = False  # which of them that is
 
-    def new_part(self, text: str, recorded: bool) -> str:
+    def take_new_part(self, text: str, recorded: bool) -> str:
         if recorded == self._recorded:
             self._ahead += text
             return text
@@ -47,17 +47,19 @@ class _Once:
 
 
 class Updates:
+    """Converts one session's events and deltas, and remembers what the editor already has."""
+
     def __init__(self, cwd: str) -> None:
         self._cwd = cwd
         self._with_content: set[str] = set()  # calls whose diff or plan a result must not replace
         self._new_turn()
 
     def _new_turn(self) -> None:
-        self._once = {"text": _Once(), "thinking": _Once()}
+        self._deduplicators = {"text": _Deduplicator(), "thinking": _Deduplicator()}
         self._spoke = False
 
     def _chunk(self, kind: str, text: str, recorded: bool) -> Update | None:
-        if not (text := self._once[kind].new_part(text, recorded)):
+        if not (text := self._deduplicators[kind].take_new_part(text, recorded)):
             return None
         block = schema.TextContentBlock(text=text)
         self._spoke |= kind == "text"

@@ -2,8 +2,8 @@
 
 from pty_claude._frontends.api.async_sessions import AsyncSession
 from pty_claude._frontends.api.errors import InputRequiredError
-from pty_claude._frontends.api.once import AnswerStream, ask, ask_async, ask_stream
 from pty_claude._frontends.api.sessions import Session, list_sessions, wait
+from pty_claude._frontends.api.single_call import AnswerStream, ask, ask_async, ask_stream
 from pty_claude._frontends.api.values import (
     Answer,
     Event,

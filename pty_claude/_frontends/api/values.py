@@ -11,12 +11,15 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
+from pty_claude._sessions.store import shapes
+
 Path = str | os.PathLike[str]
-OnInput = Literal["wait", "deny", "fail"]
 
 
 @dataclass(frozen=True)
 class Answer:
+    """What `ask` returns."""
+
     text: str
     session_id: str
     result: Mapping[str, Any]
@@ -38,6 +41,8 @@ class Answer:
 
 @dataclass(frozen=True)
 class StreamEvent:
+    """One line of stream-json, from `ask_stream`."""
+
     type: str
     text: str
     """The words that the model has just written. Empty in any other event."""
@@ -47,6 +52,8 @@ class StreamEvent:
 
 @dataclass(frozen=True)
 class Option:
+    """One choice in a dialog. `Session.select` takes its number."""
+
     number: int
     label: str
     description: str
@@ -66,6 +73,8 @@ class PendingInput:
 
 @dataclass(frozen=True)
 class Reply:
+    """How a session's turn has ended, or how far it has come."""
+
     text: str
     stop_reason: str | None
     pending_input: PendingInput | None
@@ -73,7 +82,7 @@ class Reply:
     usage: Mapping[str, Any] | None = field(default=None, compare=False)
     """The tokens of this turn, once it has ended."""
     total_cost_usd: float | None = field(default=None, compare=False)
-    """Of the whole session so far."""
+    """The cost of the whole session so far."""
     structured_output: Any = field(default=None, compare=False)
     queued: int = field(default=0, compare=False)
     """How many prompts have not been sent yet."""
@@ -82,6 +91,8 @@ class Reply:
 
 @dataclass(frozen=True)
 class Status:
+    """A session's state."""
+
     session_id: str
     cwd: str
     alive: bool
@@ -101,38 +112,35 @@ class Status:
 
 @dataclass(frozen=True)
 class QueuedPrompt:
+    """A prompt that is still to be answered."""
+
     id: str
-    state: Literal["waiting", "running", "failed", "paused"]
+    state: shapes.PromptState
     given_at: datetime
     text: str
     images: int
-    """How many."""
+    """How many images it has."""
 
 
 @dataclass(frozen=True)
 class Event:
+    """One event of a session, from `Session.watch`."""
+
     seq: int
     type: str
     data: Mapping[str, Any]
     """The whole event, as `pty-claude watch` prints it."""
 
 
-def pending_from(found: Mapping[str, Any]) -> PendingInput | None:
+def pending_from(found: shapes.PendingInput) -> PendingInput | None:
     if found["pendingInput"] == "none":
         return None
-    options = tuple(Option(each["number"], each["label"], each["description"]) for each in found["options"])
-    call = found["toolCall"] or {}
-    return PendingInput(
-        found["pendingInput"],
-        found["question"],
-        options,
-        call.get("name"),
-        call.get("input"),
-        request_id=found["requestId"],
-    )
+    options, call = tuple(Option(**each) for each in found["options"]), found["toolCall"]
+    name, given = (call["name"], call["input"]) if call else (None, None)
+    return PendingInput(found["pendingInput"], found["question"] or "", options, name, given, found["requestId"])
 
 
-def reply_from(found: Mapping[str, Any]) -> Reply:
+def reply_from(found: shapes.Reply) -> Reply:
     return Reply(
         found["text"],
         found["stopReason"],
@@ -146,16 +154,15 @@ def reply_from(found: Mapping[str, Any]) -> Reply:
     )
 
 
-def status_from(found: Mapping[str, Any]) -> Status:
-    created, updated = (datetime.fromisoformat(found[key]) for key in ("createdAt", "updatedAt"))
+def status_from(found: shapes.Status) -> Status:
     return Status(
         found["sessionId"],
         found["cwd"],
         found["alive"],
         found["turnInProgress"],
         pending_from(found),
-        created,
-        updated,
+        datetime.fromisoformat(found["createdAt"]),
+        datetime.fromisoformat(found["updatedAt"]),
         name=found["name"],
         first_prompt=found["firstPrompt"],
         turns=found["turns"],
@@ -166,7 +173,7 @@ def status_from(found: Mapping[str, Any]) -> Status:
     )
 
 
-def queued_from(found: Mapping[str, Any]) -> QueuedPrompt:
+def queued_from(found: shapes.QueuedPrompt) -> QueuedPrompt:
     given_at = datetime.fromisoformat(found["givenAt"])
     return QueuedPrompt(found["id"], found["state"], given_at, found["text"], found["images"])
 
@@ -174,7 +181,3 @@ def queued_from(found: Mapping[str, Any]) -> QueuedPrompt:
 def stream_event_from(found: Mapping[str, Any]) -> StreamEvent:
     delta = found["event"].get("delta", {}) if found["type"] == "stream_event" else {}
     return StreamEvent(found["type"], delta.get("text", ""), found)
-
-
-def event_from(found: Mapping[str, Any]) -> Event:
-    return Event(found["seq"], found["type"], found)

@@ -17,6 +17,10 @@ from pty_claude._sessions.client import catalog, connection
 from pty_claude._system.files.lines import write_all
 from pty_claude._system.terminal.escapes import ALTERNATE_SCREEN, EscapeFilter
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from pty_claude._sessions.store.protocol import ViewerMessage
+
 # Ctrl+], also in the two forms that it takes after Claude Code has asked the terminal for richer key codes.
 _DETACH = re.compile(rb"\x1d|\x1b\[93;5u|\x1b\[27;5;93~")
 # Undo the modes that Claude Code sets: key codes, mouse, focus, paste, colours, margins and the cursor.
@@ -26,7 +30,7 @@ _BELOW_EVERYTHING = b"\x1b[9999;1H"
 
 
 class _Screen:
-    """Our terminal's. Claude Code paints on the shell's own screen or on the second, and can change between them."""
+    """Our terminal. Claude Code paints on the shell's own screen or on the second, and can change between them."""
 
     def __init__(self) -> None:
         self._escapes = EscapeFilter()
@@ -37,7 +41,7 @@ class _Screen:
         return self._escapes.modes.get(ALTERNATE_SCREEN, False)
 
     def show(self, output: bytes) -> bool:
-        """False if the terminal has gone."""
+        """Write Claude Code's output. Returns False if the terminal has gone."""
         text = self._escapes.feed(output)
         self._is_first_painted |= (bool(text) and not self._is_on_second) or _LEAVE_SECOND_SCREEN in output
         return write_all(1, output)
@@ -50,11 +54,11 @@ class _Screen:
             write_all(1, _RESET + _BELOW_EVERYTHING)
 
 
-def _send(host: socket.socket, **message: object) -> None:
+def _send(host: socket.socket, message: ViewerMessage) -> None:
     host.sendall(json.dumps(message).encode() + b"\n")
 
 
-def _size() -> dict[str, int]:
+def _size() -> ViewerMessage:
     columns, rows = os.get_terminal_size(1)
     return {"rows": rows or 24, "columns": columns or 80}
 
@@ -69,7 +73,7 @@ def run(session_id: str) -> int:
         screen, detached = _Screen(), False
         try:
             with contextlib.suppress(OSError):
-                _send(host, do="attach", **_size())
+                _send(host, {"do": "attach", **_size()})
                 detached = _relay(host, resized, screen)
         finally:
             screen.give_back()
@@ -79,18 +83,18 @@ def run(session_id: str) -> int:
 
 
 def _relay(host: socket.socket, resized: int, screen: _Screen) -> bool:
-    """True if the user left, False if the session did."""
+    """Pass on keys, sizes and output. Returns True when the user detaches, and False when the session ends."""
     while True:
         ready = select.select([0, resized, host.fileno()], [], [])[0]
         if resized in ready:
             os.read(resized, 64)
-            _send(host, **_size())
+            _send(host, _size())
         if host.fileno() in ready and not ((output := host.recv(1 << 16)) and screen.show(output)):
             return False
         if 0 in ready:
             pressed = os.read(0, 1 << 16)
             keys, *after = _DETACH.split(pressed, maxsplit=1)
             if keys:
-                _send(host, keys=base64.b64encode(keys).decode())
+                _send(host, {"keys": base64.b64encode(keys).decode()})
             if after or not pressed:
                 return True

@@ -14,12 +14,12 @@ from pty_claude._errors import PtyClaudeError
 from pty_claude._frontends.commands import output, wording
 
 if TYPE_CHECKING:
-    from pty_claude._codec import Json
     from pty_claude._frontends.commands.prompting import Sessions
+    from pty_claude._sessions.store.shapes import Status
 
-_LOOK_S = 0.5
+_POLL_S = 0.5
 _CLOSED_AT_ONCE = 16
-_PLACES = {"working": 1, "idle": 2, "closed": 3}  # any other state is a kind of pending input, and comes first
+_ORDER = {"working": 1, "idle": 2, "closed": 3}  # any other state is a kind of pending input, and comes first
 
 
 def run(sessions: Sessions, options: Namespace) -> int:
@@ -32,14 +32,14 @@ def run(sessions: Sessions, options: Namespace) -> int:
     elif options.action:
         return _close_all(sessions, options)
     else:
-        _list(_live(sessions, options.cwd) if options.watch else iter([sessions.statuses(options.cwd)]), options)
+        _list(_poll(sessions, options.cwd) if options.watch else iter([sessions.statuses(options.cwd)]), options)
     return 0
 
 
 def _close_all(sessions: Sessions, options: Namespace) -> int:
-    """Side by side, so that one that is slow or fails holds up no other."""
+    """Close them side by side, so that one that is slow or fails holds up no other."""
     with ThreadPoolExecutor(_CLOSED_AT_ONCE) as pool:
-        closings = [pool.submit(sessions.close, each) for each in sessions.live(options.cwd)]
+        closings = [pool.submit(sessions.close, each) for each in sessions.hosted_ids(options.cwd)]
     closed = []
     for closing in closings:
         try:
@@ -50,13 +50,13 @@ def _close_all(sessions: Sessions, options: Namespace) -> int:
     return int(len(closed) < len(closings))
 
 
-def _live(sessions: Sessions, cwd: str | None) -> Iterator[list[Json]]:
+def _poll(sessions: Sessions, cwd: str | None) -> Iterator[list[Status]]:
     while True:
-        yield sorted(sessions.statuses(cwd), key=lambda status: _PLACES.get(wording.state(status), 0))
-        time.sleep(_LOOK_S)
+        yield sorted(sessions.statuses(cwd), key=lambda status: _ORDER.get(wording.state(status), 0))
+        time.sleep(_POLL_S)
 
 
-def _list(lists: Iterator[list[Json]], options: Namespace) -> None:
+def _list(lists: Iterator[list[Status]], options: Namespace) -> None:
     if sys.stdout.isatty() and not options.json:
         from pty_claude._frontends.commands import table
 
@@ -66,5 +66,5 @@ def _list(lists: Iterator[list[Json]], options: Namespace) -> None:
     before = None
     for statuses in lists:
         if statuses != before:
-            output.show(options, statuses, wording.rows(statuses) + "\n\n" * options.watch)
+            output.show(options, statuses, wording.rows(statuses) + ("\n\n" if options.watch else ""))
         before = statuses

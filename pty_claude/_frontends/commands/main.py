@@ -11,9 +11,9 @@ from pty_claude._errors import TIMED_OUT, ClaudeTimeoutError, PtyClaudeError, Us
 from pty_claude._frontends.commands import options as command_line
 from pty_claude._frontends.commands import output, prompting, wording
 from pty_claude._frontends.commands.local import Local
-from pty_claude._sessions.client.client import LONGEST_TEXT
+from pty_claude._sessions.client.actions import LONGEST_TEXT
 from pty_claude._sessions.client.reading import NO_ANSWER
-from pty_claude._sessions.store.replies import question
+from pty_claude._sessions.store.replies import dialog_text
 from pty_claude._system.files.bounded import check_size
 
 TYPE_CHECKING = False
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from argparse import Namespace
 
     from pty_claude._frontends.commands.prompting import Sessions
+    from pty_claude._sessions.client.json_fields import QueueableInput
+    from pty_claude._sessions.store.shapes import PendingInput
 
 
 def main(argv: list[str]) -> int:
@@ -73,30 +75,33 @@ def _carry_out(verb: str, sessions: Sessions, options: Namespace) -> int:
 
 
 def _attach(sessions: Sessions, options: Namespace) -> int:
-    shown = sessions.status(options.session)
-    session_id = shown["sessionId"]
+    status = sessions.status(options.session)
     if os.isatty(0) and os.isatty(1) and not options.connect:
         from pty_claude._frontends.commands import attach
 
-        return attach.run(session_id)
+        return attach.run(status["sessionId"])
+    return _prompt_line_by_line(sessions, status["sessionId"], status)
+
+
+def _prompt_line_by_line(sessions: Sessions, session_id: str, shown: PendingInput) -> int:
     if shown["options"]:
-        output.say(question(shown))
+        output.say(dialog_text(shown))
     while line := sys.stdin.buffer.readline(LONGEST_TEXT + 1):
         check_size(len(line), LONGEST_TEXT, "a line on stdin")
         text = line.decode("utf-8-sig", "replace").rstrip("\r\n")
         number, _, rest = text.strip().partition(" ")
         if not number:
             continue
-        fields = {"text": text}
+        fields: QueueableInput = {"text": text}
         if shown["options"] and number.isdecimal():
-            fields = prompting.given(text=rest, select=int(number), requestId=shown["requestId"])
+            fields = {"text": rest, "select": int(number), "requestId": shown["requestId"]}
         try:
-            shown = sessions.give(session_id, fields, True, None)
+            shown = reply = sessions.give_input(session_id, fields, True, None)
         except UsageError as error:
             output.note(wording.error(error))
             before, shown = shown, sessions.status(session_id)
             if shown["options"] and shown["requestId"] != before["requestId"]:
-                output.say(question(shown))
+                output.say(dialog_text(shown))
             continue
-        output.say(wording.reply(shown))
+        output.say(wording.reply(reply))
     return 0

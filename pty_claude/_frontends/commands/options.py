@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 
 from pty_claude._errors import UsageError
-from pty_claude._sessions.client.client import ON_INPUT
+from pty_claude._sessions.client.actions import ON_INPUT
 
 _ABOUT = {
     "prompt": "Start or continue a session, wait for the turn, and print the answer.",
@@ -21,8 +21,7 @@ _ABOUT = {
     "sessions": "List sessions, close them, or forget one.",
 }
 _ID = "An ID is a session's id, its name, or a start of its id that no other has."
-# They shape a new session, so they are refused for one that exists.
-CREATING = ("cwd", "claude", "auto_accept_startup_prompts", "idle_timeout", "debug", "backend")
+_ONLY_FOR_A_NEW_SESSION = ("cwd", "claude", "auto_accept_startup_prompts", "idle_timeout", "debug", "backend")
 
 
 def parse(argv: list[str]) -> argparse.Namespace:
@@ -32,11 +31,11 @@ def parse(argv: list[str]) -> argparse.Namespace:
     if verb not in ("watch", "attach"):
         parser.add_argument("--json", action="store_true", help="print JSON")
     if verb in ("prompt", "send"):
-        return _of_prompt(parser, argv)
-    return {"wait": _of_wait, "sessions": _of_sessions}.get(verb, _of_one_session)(parser, argv)
+        return _parse_prompt(parser, argv)
+    return {"wait": _parse_wait, "sessions": _parse_sessions}.get(verb, _parse_one_session)(parser, argv)
 
 
-def _of_prompt(parser: argparse.ArgumentParser, argv: list[str]) -> argparse.Namespace:
+def _parse_prompt(parser: argparse.ArgumentParser, argv: list[str]) -> argparse.Namespace:
     add, which = parser.add_argument, parser.add_mutually_exclusive_group().add_argument
     add("text", nargs="*", metavar="TEXT", help="the prompt; with none, and no --select, it is read from stdin")
     which("--session", metavar="ID", help="continue this session")
@@ -48,7 +47,7 @@ def _of_prompt(parser: argparse.ArgumentParser, argv: list[str]) -> argparse.Nam
     add("--permission-mode", metavar="MODE", help="from this prompt on")
     add("--select", type=int, metavar="N", help="answer the pending question or permission request")
     add("--request", metavar="REQUEST_ID", help="with --select: the request that it answers; needed from the second on")
-    _add_patience(parser)
+    _add_wait_options(parser)
     parser.set_defaults(queue=None)
     if argv[0] == "send":
         add("--queue", action="store_const", const=True, help="behind a running turn, return at once")
@@ -65,13 +64,13 @@ def _of_prompt(parser: argparse.ArgumentParser, argv: list[str]) -> argparse.Nam
         parser.error("--select needs --session")
     if options.request is not None and options.select is None:
         parser.error("--request needs --select")
-    for name in CREATING if existing else ():
+    for name in _ONLY_FOR_A_NEW_SESSION if existing else ():
         if getattr(options, name) is not None and not (name == "cwd" and options.continues):
             raise UsageError(f"--{name.replace('_', '-')} shapes a new session and cannot go with {existing}")
     return options
 
 
-def _add_patience(parser: argparse.ArgumentParser) -> None:
+def _add_wait_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--timeout", type=_milliseconds, metavar="MS", help="then exit with 124; the work goes on")
     parser.add_argument(
         "--on-input",
@@ -87,11 +86,11 @@ def _milliseconds(text: str) -> float:
     return float(text)
 
 
-def _of_wait(parser: argparse.ArgumentParser, argv: list[str]) -> argparse.Namespace:
+def _parse_wait(parser: argparse.ArgumentParser, argv: list[str]) -> argparse.Namespace:
     parser.add_argument("ids", nargs="*", metavar="ID")
     parser.add_argument("--session", action="append", default=[], metavar="ID", help="the same as an ID")
     parser.add_argument("--any", action="store_true", help="return with the first, and name it on stderr")
-    _add_patience(parser)
+    _add_wait_options(parser)
     options = _parse(parser, argv[1:])
     options.ids += options.session
     if not options.ids:
@@ -99,7 +98,7 @@ def _of_wait(parser: argparse.ArgumentParser, argv: list[str]) -> argparse.Names
     return options
 
 
-def _of_sessions(parser: argparse.ArgumentParser, argv: list[str]) -> argparse.Namespace:
+def _parse_sessions(parser: argparse.ArgumentParser, argv: list[str]) -> argparse.Namespace:
     add = parser.add_argument
     add("action", nargs="?", choices=["close", "rm"], help="close keeps the session for later; rm also forgets it")
     add("id", nargs="?", metavar="ID")
@@ -117,7 +116,7 @@ def _of_sessions(parser: argparse.ArgumentParser, argv: list[str]) -> argparse.N
     return options
 
 
-def _of_one_session(parser: argparse.ArgumentParser, argv: list[str]) -> argparse.Namespace:
+def _parse_one_session(parser: argparse.ArgumentParser, argv: list[str]) -> argparse.Namespace:
     add = parser.add_argument
     add("id", nargs="?", metavar="ID")
     add("--session", metavar="ID", help="the same as ID")
@@ -125,7 +124,7 @@ def _of_one_session(parser: argparse.ArgumentParser, argv: list[str]) -> argpars
         add("--pretty", action="store_true", help="print for people")
         add("--no-follow", action="store_true", help="stop at the next turn's end, or after the replay if none runs")
     elif argv[0] == "retry":
-        _add_patience(parser)
+        _add_wait_options(parser)
     elif argv[0] == "queue":
         which = parser.add_mutually_exclusive_group().add_argument
         which("--drop", action="append", metavar="PROMPT_ID", help="drop this prompt, and print it; repeatable")

@@ -13,11 +13,12 @@ if TYPE_CHECKING:
 
 
 def say(text: str) -> None:
-    """A pipe gets it unchanged."""
+    """Print to stdout. A terminal gets control characters as text, and a pipe gets them unchanged."""
     print(printable.lines(text) if sys.stdout.isatty() else text)
 
 
 def show(options: Namespace, value: object, text: str) -> None:
+    """Print the value with --json, and otherwise the text."""
     if options.json:
         print(json.dumps(value))
     elif text:

@@ -1,4 +1,4 @@
-"""The sessions of a `pty-claude serve`, with the methods of `local.Local`.
+"""The sessions of a `pty-claude serve`.
 
 `http.client` knows nothing of proxies or redirects, so the token goes to the named address and to no other.
 """
@@ -10,8 +10,8 @@ import http.client
 import json
 import os
 import re
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Mapping
+from typing import Any, cast
 from urllib.parse import quote, urlencode
 
 from pty_claude._claude.cli.call import is_uuid
@@ -24,12 +24,11 @@ from pty_claude._errors import (
     UsageError,
 )
 from pty_claude._sessions.client import catalog
+from pty_claude._sessions.client.connection import Progress
+from pty_claude._sessions.client.json_fields import NewSession, QueueableInput, WaitForSeveral, WaitOptions
 from pty_claude._sessions.store import token
+from pty_claude._sessions.store.shapes import Answer, Closed, Interrupted, QueuedPrompt, Removed, Reply, Status
 from pty_claude._system.files.lines import Splitter
-
-if TYPE_CHECKING:
-    from pty_claude._codec import Json
-    from pty_claude._sessions.client.connection import Progress
 
 _CONNECT_S = 10.0
 _SILENCE_S = 120.0  # longer than the daemon waits for a host
@@ -45,6 +44,8 @@ _ERRORS: dict[int, type[Exception]] = {
 
 
 class Remote:
+    """A daemon's client, with the methods of `local.Local`."""
+
     def __init__(self, address: str) -> None:
         parts = re.fullmatch(r"(?:([\w.-]+)|\[([\w:.%]+)\]):(\d{1,5})", address, re.ASCII)
         if not parts or int(parts[3]) > 65535:
@@ -52,85 +53,85 @@ class Remote:
         self._address, self._host, self._port = address, parts[1] or parts[2], int(parts[3])
         self._token = token.read()
 
-    def create(self, options: Json) -> str:
-        body = {re.sub(r"_(.)", lambda found: found[1].upper(), name): value for name, value in options.items()}
+    def create(self, fields: NewSession) -> str:
         # The first prompt starts it, as it does locally, so that the prompt can wait behind a start-up dialog.
-        body.update(cwd=os.path.abspath(options.get("cwd", ".")), start=False)
+        body: NewSession = {**fields, "cwd": os.path.abspath(fields.get("cwd") or "."), "start": False}
         return str(self._call("POST", "/sessions", body)["sessionId"])
 
     def id_of(self, session: str) -> str:
-        return session if is_uuid(session) else str(self.status(session)["sessionId"])
+        return session if is_uuid(session) else self.status(session)["sessionId"]
 
-    def give(self, session: str, fields: Json, wait: bool, progress: Progress | None) -> Json:
+    def give_input(self, session: str, fields: QueueableInput, wait: bool, progress: Progress | None) -> Reply:
         return self._follow(_path(session, "/prompt" if wait else "/send"), fields, progress)
 
-    def retry(self, session: str, fields: Json, progress: Progress | None) -> Json:
+    def retry(self, session: str, fields: WaitOptions, progress: Progress | None) -> Reply:
         return self._follow(_path(session, "/retry"), fields, progress)
 
-    def queued(self, session: str) -> list[Json]:
+    def queued(self, session: str) -> list[QueuedPrompt]:
         return list(self._call("GET", _path(session, "/queue")))
 
-    def drop(self, session: str, ids: list[str] | None) -> list[Json]:
+    def drop(self, session: str, ids: list[str] | None) -> list[QueuedPrompt]:
         return list(self._call("POST", _path(session, "/drop"), {"all": True} if ids is None else {"prompts": ids}))
 
-    def _follow(self, path: str, fields: Json, progress: Progress | None) -> Json:
+    def _follow(self, path: str, fields: WaitOptions, progress: Progress | None) -> Reply:
         accept = _EVENT_STREAM if progress else "application/json"
         with self._open("POST", path, fields, accept, silence=None) as response:  # a turn may take any time
             if not progress:
-                return dict(json.load(response))
+                return cast(Reply, dict(json.load(response)))
             for kind, value in _messages(response):
                 if kind == "reply":
-                    return value
+                    return cast(Reply, value)
                 if kind == "error":
                     raise _ERRORS.get(value.get("status", 0), PtyClaudeError)(value["error"])
                 progress(kind, value)
             raise http.client.IncompleteRead(b"")
 
-    def wait(self, fields: Json) -> list[Json]:
+    def wait(self, fields: WaitForSeveral) -> list[Reply]:
         with self._open("POST", "/wait", fields, "application/json", silence=None) as response:
             return list(json.load(response))
 
-    def events(self, session: str, follow: bool) -> Iterator[Json]:
+    def events(self, session: str, follow: bool) -> Iterator[dict[str, Any]]:
         path = _path(session, f"/watch?follow={json.dumps(follow)}")
         with self._open("GET", path, None, _EVENT_STREAM, _SILENCE_S) as response:
             yield from (event for _, event in _messages(response))
 
-    def interrupt(self, session: str) -> Json:
-        return dict(self._call("POST", _path(session, "/interrupt")))
+    def interrupt(self, session: str) -> Interrupted:
+        return cast(Interrupted, self._call("POST", _path(session, "/interrupt")))
 
-    def status(self, session: str) -> Json:
-        return dict(self._call("GET", _path(session, "/status")))
+    def status(self, session: str) -> Status:
+        return cast(Status, self._call("GET", _path(session, "/status")))
 
-    def last(self, session: str) -> Json | None:
+    def last(self, session: str) -> Answer | None:
         try:
-            return dict(self._call("GET", _path(session, "/last")))
+            return cast(Answer, self._call("GET", _path(session, "/last")))
         except SessionNotFoundError:
             self.status(session)  # raises if it is the session that is missing, and not the answer
             return None
 
-    def statuses(self, cwd: str | None) -> list[Json]:
+    def statuses(self, cwd: str | None) -> list[Status]:
         query = "" if cwd is None else "?" + urlencode({"cwd": os.fsencode(os.path.abspath(cwd))})
         return list(self._call("GET", f"/sessions{query}"))
 
-    def live(self, cwd: str | None) -> list[str]:
+    def hosted_ids(self, cwd: str | None) -> list[str]:
         return [each["sessionId"] for each in self.statuses(cwd) if each["alive"] and not each["runsElsewhere"]]
 
-    def close(self, session: str) -> Json:
-        return dict(self._call("DELETE", _path(session)))
+    def close(self, session: str) -> Closed:
+        return cast(Closed, self._call("DELETE", _path(session)))
 
-    def remove(self, session: str) -> Json:
-        return dict(self._call("DELETE", _path(session, "?remove=true")))
+    def remove(self, session: str) -> Removed:
+        return cast(Removed, self._call("DELETE", _path(session, "?remove=true")))
 
-    def _call(self, method: str, path: str, body: Json | None = None) -> Any:
+    def _call(self, method: str, path: str, body: Mapping[str, object] | None = None) -> Any:
         with self._open(method, path, body, "application/json", _SILENCE_S) as response:
             return json.load(response)
 
     @contextlib.contextmanager
     def _open(
-        self, method: str, path: str, body: Json | None, accept: str, silence: float | None
+        self, method: str, path: str, body: Mapping[str, object] | None, accept: str, silence: float | None
     ) -> Iterator[http.client.HTTPResponse]:
         headers = {"Authorization": f"Bearer {self._token}", "Content-Type": "application/json", "Accept": accept}
-        data = json.dumps(body, ensure_ascii=False).encode(errors="replace") if body else None
+        fields = {name: value for name, value in (body or {}).items() if value is not None}
+        data = json.dumps(fields, ensure_ascii=False).encode(errors="replace") if fields else None
         with contextlib.closing(http.client.HTTPConnection(self._host, self._port, _CONNECT_S)) as connection:
             try:
                 connection.connect()
@@ -141,7 +142,7 @@ class Remote:
                 connection.request(method, path, data, headers)
                 response = connection.getresponse()
                 if response.status >= 300:
-                    hint = f"; we sent the one in {token.source()}" * (response.status == 401)
+                    hint = f"; we sent the one in {token.source()}" if response.status == 401 else ""
                     raise _ERRORS.get(response.status, PtyClaudeError)(f"{json.load(response)['error']}{hint}")
                 yield response
             except ClaudeTimeoutError:  # the daemon's word, although it is an OSError
@@ -158,7 +159,7 @@ def _path(session: str, rest: str = "") -> str:
     return f"/sessions/{quote(session, safe='')}{rest}"
 
 
-def _messages(response: http.client.HTTPResponse) -> Iterator[tuple[str, Json]]:
+def _messages(response: http.client.HTTPResponse) -> Iterator[tuple[str, Any]]:
     """Server-sent events as the daemon writes them: one `data` line each."""
     splitter, kind = Splitter(), ""
     while data := response.read1(1 << 16):  # `readline` would take a stream that was cut for one that ended

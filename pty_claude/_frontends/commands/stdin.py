@@ -11,7 +11,7 @@ import sys
 import termios
 
 from pty_claude._errors import UsageError
-from pty_claude._sessions.client.client import LONGEST_TEXT
+from pty_claude._sessions.client.actions import LONGEST_TEXT
 from pty_claude._system.files.bounded import read_stream
 
 _PATIENCE_S = 3  # as in print mode
@@ -25,7 +25,7 @@ def read() -> str:
 def refuse_unsent() -> bool:
     """Raises if there is input. It is not read, since it may be that of a loop around us.
 
-    True if input may still come: a program that starts us often leaves a pipe open that it never writes to.
+    Returns True if input may still come: a program that starts us often leaves a pipe open that it never writes to.
     """
     try:
         file = os.fstat(0)

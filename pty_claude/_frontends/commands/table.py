@@ -13,8 +13,8 @@ from rich.live import Live
 from rich.segment import Segment, Segments
 from rich.style import Style
 
-from pty_claude._codec import Json
 from pty_claude._frontends.commands import wording
+from pty_claude._sessions.store.shapes import Status
 from pty_claude._system.clock import seconds_of
 from pty_claude._system.terminal import printable
 
@@ -27,18 +27,18 @@ _NUMBERS = ("TURNS", "COST", "AGE")
 _GAP = "  "
 
 
-def show(statuses: list[Json]) -> None:
+def show(statuses: list[Status]) -> None:
     Console().print(_table(statuses))
 
 
-def keep_live(lists: Iterator[list[Json]]) -> None:
+def keep_live(lists: Iterator[list[Status]]) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the cursor is put back
     with Live(auto_refresh=False, transient=True) as live:
         for statuses in lists:
             live.update(_table(statuses[: live.console.height]), refresh=True)
 
 
-def _table(statuses: list[Json]) -> Segments:
+def _table(statuses: list[Status]) -> Segments:
     """We lay it out ourselves, since rich's own table takes a second for 2,000 rows."""
     if not statuses:
         return Segments([Segment("No sessions.\n")])
@@ -62,7 +62,7 @@ def _line(row: dict[str, str], widths: dict[str, int]) -> str:
     return _GAP.join(cells).rstrip()
 
 
-def _row(status: Json) -> dict[str, str]:
+def _row(status: Status) -> dict[str, str]:
     cost = status["totalCostUsd"]
     return {
         "NAME": status["name"] or status["sessionId"][:_SHORT_ID],

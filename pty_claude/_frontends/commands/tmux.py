@@ -18,7 +18,7 @@ def check(remote: bool) -> None:
 
 
 def show(session_id: str) -> str:
-    """Returns where to find the window."""
+    """Open the window, and return a message that says where to find it."""
     name = f"pty-claude-{session_id[:8]}"
     # A tmux server that already runs has an environment of its own.
     command = shlex.join(

@@ -40,7 +40,7 @@ def _listen(host: str, port: int) -> socket.socket:
 def main(argv: list[str]) -> int:
     options = _parse(argv[1:])
     try:
-        from pty_claude._frontends.http import app, server
+        from pty_claude._frontends.http import app
     except ModuleNotFoundError as error:
         raise UsageError(
             f'serve needs the http extra ({error}). In pty-claude\'s source folder, run: pip install ".[http]"'
@@ -56,5 +56,5 @@ def main(argv: list[str]) -> int:
             file=sys.stderr,
         )
     url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-    server.run(served, listener, f"Listening on {url} with the token in {token.source()}")
+    app.run(served, listener, f"Listening on {url} with the token in {token.source()}")
     return 0

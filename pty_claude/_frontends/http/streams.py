@@ -7,23 +7,27 @@ import threading
 import time
 from collections.abc import AsyncIterator, Callable
 
+from starlette.requests import Request
 from starlette.responses import StreamingResponse
 
-from pty_claude._codec import Json, dumps
+from pty_claude._codec import dumps
 from pty_claude._frontends.http.responses import status_of
 from pty_claude._sessions.client import reading
+from pty_claude._sessions.client.connection import Progress
 from pty_claude._sessions.store.registry import Entry
+from pty_claude._sessions.store.shapes import Reply
+from pty_claude._system.threads import in_thread
 
-MEDIA_TYPE = "text/event-stream"
+_MEDIA_TYPE = "text/event-stream"
 _HEARTBEAT_S = 15.0  # so that both ends, and whatever is between them, can tell silence from a dead connection
 
 
 def _response(messages: AsyncIterator[bytes]) -> StreamingResponse:
-    return StreamingResponse(messages, headers={"Cache-Control": "no-store"}, media_type=MEDIA_TYPE)
+    return StreamingResponse(messages, headers={"Cache-Control": "no-store"}, media_type=_MEDIA_TYPE)
 
 
 def journal(entry: Entry, after: int, follow: bool) -> StreamingResponse:
-    """Each reader has its own place in the file, so one that stalls holds no thread and no backlog."""
+    """Stream the session's events. A reader that stalls holds no thread and no backlog."""
 
     async def messages() -> AsyncIterator[bytes]:
         beaten_at = time.monotonic()
@@ -37,12 +41,14 @@ def journal(entry: Entry, after: int, follow: bool) -> StreamingResponse:
     return _response(messages())
 
 
-async def progress(prompt: Callable[[Callable[[str, Json], None]], Json]) -> StreamingResponse:
-    """A prompt's `event`s and `delta`s, and last its `reply` or `error`."""
+async def reply_or_stream(request: Request, prompt: Callable[[Progress | None], Reply]) -> Reply | StreamingResponse:
+    """The prompt's reply, or if the client accepts a stream, its `event`s and `delta`s and then `reply` or `error`."""
+    if _MEDIA_TYPE not in request.headers.get("accept", ""):
+        return await in_thread(prompt, None)
     loop = asyncio.get_running_loop()
-    queue: asyncio.Queue[tuple[str, Json] | Exception] = asyncio.Queue()
+    queue: asyncio.Queue[tuple[str, object] | Exception] = asyncio.Queue()
 
-    def tell(kind: str, value: Json) -> None:
+    def tell(kind: str, value: object) -> None:
         loop.call_soon_threadsafe(queue.put_nowait, (kind, value))
 
     def work() -> None:
@@ -51,7 +57,7 @@ async def progress(prompt: Callable[[Callable[[str, Json], None]], Json]) -> Str
         except Exception as error:
             loop.call_soon_threadsafe(queue.put_nowait, error)
 
-    async def messages(item: tuple[str, Json] | Exception) -> AsyncIterator[bytes]:
+    async def messages(item: tuple[str, object] | Exception) -> AsyncIterator[bytes]:
         while True:
             kind, value = (
                 ("error", {"error": str(item), "status": status_of(item)}) if isinstance(item, Exception) else item

@@ -17,40 +17,37 @@ from pty_claude._system.files.spelling import canonical
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator, Mapping, Sequence
+    from collections.abc import Callable, Iterator, Mapping
 
-    from pty_claude._codec import Json
+    from pty_claude._sessions.client.json_fields import NewSession
+    from pty_claude._sessions.store.shapes import Status
 
 _LONGEST_NAME = 64
 
 
-def register(
-    *,
-    session_id: str | None = None,
-    name: str | None = None,
-    cwd: str | None = None,
-    model: str | None = None,
-    permission_mode: str | None = None,
-    claude_args: Sequence[str] = (),
-    auto_accept_startup_prompts: bool = False,
-    idle_timeout: float | None = None,
-    debug: bool = False,
-    env: Mapping[str, str] = os.environ,
-) -> Entry:
+def register(fields: NewSession, env: Mapping[str, str] = os.environ) -> Entry:
     """Make a new session. Its host starts on first use, and removes the session if Claude Code cannot start."""
     import uuid
 
     from pty_claude._sessions.store.recipe import idle_seconds
 
+    session_id, name, cwd = fields.get("sessionId"), fields.get("name"), fields.get("cwd")
     folder = os.path.realpath(cwd or ".")
     if not os.path.isdir(folder):
         raise UsageError(f"cwd {cwd}: no such folder")
     if session_id is not None and not is_uuid(session_id):
         raise UsageError(f"a session id must be a UUID, and {session_id!r} is not")
-    named = {"--model": model, "--permission-mode": permission_mode}
-    arguments = [*claude_args, *(f"{flag}={value}" for flag, value in named.items() if value)]
-    recipe: Json = {"cwd": folder, "claudeArgs": arguments, "autoAcceptStartupPrompts": auto_accept_startup_prompts}
-    recipe |= {"idleTimeout": idle_timeout, "debug": debug}
+    named = {"--model": fields.get("model"), "--permission-mode": fields.get("permissionMode")}
+    recipe = {
+        "cwd": folder,
+        "claudeArgs": [
+            *(fields.get("claudeArgs") or ()),
+            *(f"{flag}={value}" for flag, value in named.items() if value),
+        ],
+        "autoAcceptStartupPrompts": bool(fields.get("autoAcceptStartupPrompts")),
+        "idleTimeout": fields.get("idleTimeout"),
+        "debug": bool(fields.get("debug")),
+    }
     idle_seconds(recipe, env)  # raises before anything is stored
     entry = Entry(session_id or str(uuid.uuid4()), env)
     try:
@@ -69,7 +66,7 @@ def rename(entry: Entry, name: str) -> None:
 
 
 def can_name_a_session(text: str) -> bool:
-    """It must be able to stand on a command line and in a URL's path."""
+    """A name must be able to stand on a command line and in a URL's path."""
     plain = text.isprintable() and text == text.strip() and "/" not in text and not text.startswith(("-", "."))
     return plain and 0 < len(text) <= _LONGEST_NAME
 
@@ -81,9 +78,8 @@ def _naming(entry: Entry, name: str) -> Iterator[None]:
         rule = f"has 1 to {_LONGEST_NAME} printable characters and no /, starts with neither - nor . and is no UUID"
         raise UsageError(f"{name!r} cannot be a session's name: a name {rule}")
     with registry.locked(os.path.join(registry.home(entry.env), "names.lock")):
-        if other := next(
-            (each for each in registry.entries(entry.env) if each.name == name and each.id != entry.id), None
-        ):
+        others = (each for each in registry.entries(entry.env) if each.id != entry.id)
+        if other := next((each for each in others if each.name == name), None):
             raise ConflictError(f"session {other.id} has the name {name} already; continue that one, or remove it")
         yield
         entry.name = name
@@ -105,7 +101,7 @@ def locate(wanted: str, env: Mapping[str, str] = os.environ) -> Entry:
 
 
 def find(wanted: str, env: Mapping[str, str] = os.environ, *, damaged_too: bool = False) -> Entry:
-    """Like `locate`, but a conversation that only Claude Code has a transcript of is taken in."""
+    """The session that `locate` finds, after registering it if it is only a transcript of Claude Code's so far."""
     is_unknown = is_uuid(wanted) and not os.path.lexists(Entry(wanted, env).folder)
     if is_unknown and (transcript := history.find(config_dir(env), wanted)):
         outside.adopt(Entry(wanted, env), transcript)
@@ -119,8 +115,8 @@ def statuses(
     cwd: str | None = None,
     env: Mapping[str, str] = os.environ,
     on_damaged: Callable[[Entry, Exception], None] | None = None,
-) -> list[Json]:
-    """Of every session that this release can read, the newest first."""
+) -> list[Status]:
+    """The status of every session that this release can read, the newest first."""
     found, runners = [], Runners(config_dir(env))
     for entry in registry.entries(env):
         try:
@@ -132,17 +128,17 @@ def statuses(
                 on_damaged(entry, error)
     wanted = None if cwd is None else canonical(os.path.realpath(cwd))
     chosen = (status for status in found if wanted in (None, canonical(status["cwd"])))
-    return sorted(chosen, key=lambda status: str(status["updatedAt"]), reverse=True)
+    return sorted(chosen, key=lambda status: status["updatedAt"], reverse=True)
 
 
-def latest_id(listed: list[Json], cwd: str) -> str:
-    """`listed` are the statuses of that folder."""
+def latest_id(listed: list[Status], cwd: str) -> str:
+    """The id of the session that had a prompt last, among `listed`, which are those of the folder `cwd`."""
     if not (status := latest(listed)):
         raise SessionNotFoundError(f"there is no session to continue in {os.path.abspath(cwd)}")
-    return str(status["sessionId"])
+    return status["sessionId"]
 
 
-def latest(listed: list[Json]) -> Json | None:
-    """The one that had a prompt last. `updatedAt` would not do, since it moves when an idle session closes."""
+def latest(listed: list[Status]) -> Status | None:
+    """The session that had a prompt last. `updatedAt` would not do, since it moves when an idle session closes."""
     used = (each for each in listed if each["promptedAt"] or each["turnInProgress"])
-    return max(used, key=lambda each: str(each["promptedAt"] or each["createdAt"]), default=None)
+    return max(used, key=lambda each: each["promptedAt"] or each["createdAt"], default=None)

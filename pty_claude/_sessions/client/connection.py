@@ -20,9 +20,12 @@ from pty_claude._system.files.locks import try_lock
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
+    from typing import Any
 
     from pty_claude._codec import Json
+    from pty_claude._sessions.store.protocol import ControlReply, ControlRequest, Request, TurnRequest
     from pty_claude._sessions.store.registry import Entry
+    from pty_claude._sessions.store.shapes import Reply
 
 Progress = Callable[[str, "Json"], None]  # called with "event" or "delta"
 
@@ -50,6 +53,7 @@ def deadline_in(seconds: float | None) -> float:
 
 
 def _error(said: Json) -> PtyClaudeError:
+    """The exception for an error that a host has sent."""
     kind: type[PtyClaudeError] = getattr(_errors, said["kind"], PtyClaudeError)
     return kind(said["message"])
 
@@ -63,8 +67,7 @@ def _start_host(entry: Entry, lock: int) -> None:
     """The host inherits the lock, detaches, and closes its stdout once it listens or has said why it cannot."""
     import subprocess
 
-    with contextlib.suppress(FileNotFoundError):
-        os.unlink(entry.path("live.json"))
+    registry.remove_if_present(entry.path("live.json"))
     command = [sys.executable, "-P", "-m", HOST_MODULE, entry.id, str(lock)]
     env = dict(entry.env)
     env.pop(token.VARIABLE, None)  # a tool that prints its environment would put it in the conversation
@@ -88,7 +91,7 @@ def _start_host(entry: Entry, lock: int) -> None:
 
 
 def _connections(entry: Entry, start: bool, patience: float) -> Iterator[Line]:
-    """One after another, since a host may be on its way out. Without `start`, none once no host is left."""
+    """Yield connections until one serves, since a host may be closing. Without `start`, stop if there is no host."""
     deadline = time.monotonic() + patience
     while time.monotonic() < deadline:
         if line := Line.to(entry):
@@ -108,41 +111,39 @@ def _connections(entry: Entry, start: bool, patience: float) -> Iterator[Line]:
 
 def _close_host_of_another_release(entry: Entry) -> None:
     """Hosts of every release understand `close`, and the session then resumes under a new one."""
-    live = entry.live() if entry.alive else {}
-    if not live or live.get("protocol") == PROTOCOL:
+    if not entry.alive or "socket" not in (state := entry.host_state()) or state.get("protocol") == PROTOCOL:
         return
-    if live.get("turnInProgress") or live.get("options") or not live.get("mayRestart", True):
+    if state.get("turnInProgress") or state["options"] or not state.get("mayRestart", True):
         raise OtherReleaseError(
             f"another release of pty-claude runs session {entry.id}, and is busy with it. Wait until it is idle, "
             f"or end its work with `pty-claude sessions close {entry.id}`; the conversation is kept"
         )
-    request(entry, {"do": "close"}, start=False)
+    control(entry, {"do": "close"}, start=False)
 
 
 def connect(entry: Entry) -> socket.socket:
+    """A raw connection to the host, for `attach`."""
     _close_host_of_another_release(entry)
     return socket.socket(fileno=next(_connections(entry, True, CLOSING_S)).socket.detach())
 
 
-def request(
-    entry: Entry,
-    asked: Json,
-    progress: Progress | None = None,
-    *,
-    start: bool = True,
-    deadline: float = NEVER,
-    patience: float = CLOSING_S,
-) -> Json:
-    """The host's reply. Without `start`, it is empty if there is no host.
+def control(entry: Entry, request: ControlRequest, *, start: bool = True, patience: float = CLOSING_S) -> ControlReply:
+    """The host's reply. Without `start`, it is empty if there is no host. `patience` is for reaching the host."""
+    if request["do"] != "close":
+        _close_host_of_another_release(entry)
+    reply: ControlReply | None = _exchange(entry, request, None, start, NEVER, patience)
+    return reply or {}
 
-    `patience` is for the host to take the request. `deadline` counts only after that, so that a caller who has run out
-    of time knows that the work goes on.
+
+def submit(entry: Entry, request: TurnRequest, progress: Progress | None, deadline: float) -> Reply | None:
+    """The host's reply. A selection starts no host, and gets None if there is none.
+
+    `deadline` counts only once the host has the request, so that a caller who runs out of time knows that work goes on.
     """
-    patience = min(patience, max(deadline - time.monotonic(), _LEAST_PATIENCE_S))
+    patience = min(CLOSING_S, max(deadline - time.monotonic(), _LEAST_PATIENCE_S))
     try:
-        if asked["do"] != "close":
-            _close_host_of_another_release(entry)
-        return _exchange(entry, asked, progress, start, deadline, patience)
+        _close_host_of_another_release(entry)
+        return _exchange(entry, request, progress, request["do"] != "select", deadline, patience) or None
     except UnreachableError as error:
         if time.monotonic() > deadline:
             raise ClaudeTimeoutError(f"timed out, and nothing was sent: {error}") from None
@@ -150,21 +151,21 @@ def request(
 
 
 def _exchange(
-    entry: Entry, asked: Json, progress: Progress | None, start: bool, deadline: float, patience: float
-) -> Json:
+    entry: Entry, request: Request, progress: Progress | None, start: bool, deadline: float, patience: float
+) -> Any:
     for line in _connections(entry, start, patience):
         accepted = False
         try:
             with line, contextlib.suppress(ConnectionError):
                 line.wait_at_most(min(patience, _ACCEPTING_S))
-                line.send({"protocol": PROTOCOL, **asked, "progress": bool(progress)})
+                line.send({"protocol": PROTOCOL, **request, "progress": bool(progress)})
                 for kind, value in line.answers():
                     accepted = True
                     if kind == "reply":
-                        return dict(value)
+                        return value
                     if kind == "error":
                         raise _error(value)
-                    if kind == "accepted" and asked["do"] == "prompt":
+                    if kind == "accepted" and request["do"] == "prompt":
                         continue  # nobody is told that the work goes on until the prompt is `stored`
                     if progress and kind in ("event", "delta"):
                         progress(kind, value)
@@ -177,4 +178,4 @@ def _exchange(
             raise ClaudeTimeoutError(f"timed out; the work goes on in session {entry.id}") from None
         if accepted:
             raise ClaudeError(f"the host of session {entry.id} ended before it answered; the conversation is kept")
-    return {}
+    return None

@@ -17,7 +17,7 @@ from pty_claude._claude.setup.config import config_dir
 from pty_claude._errors import ConflictError
 from pty_claude._sessions.client import closing
 from pty_claude._sessions.store import digest
-from pty_claude._sessions.store.registry import POLL_S, read_versioned, write_atomically
+from pty_claude._sessions.store.registry import POLL_S, read_versioned, remove_if_present, write_atomically
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ def adopt(entry: Entry, transcript: str) -> None:
 
 
 def catch_up(entry: Entry, recipe: Json, runners: Runners | None = None) -> Runner | None:
-    """Extend the journal of a session that has no host. Gives the process that has its conversation open, if any.
+    """Extend the journal of a session that has no host. Returns the process that has its conversation open, if any.
 
     A list of many sessions passes the `runners` that they share, and then no transcript is searched for.
     """
@@ -76,19 +76,20 @@ def hosted_starts(entry: Entry, recipe: Json, started_at: int) -> list[int]:
 
 
 def is_working(entry: Entry, runner: Runner | None) -> bool:
+    """Whether another process is in a turn, or may still be writing the end of one."""
     if not runner or runner.is_busy:
         return bool(runner)
     return runner.quiet_s < (_REPLY_LAG_S if digest.is_in_a_turn(entry.journal) else _FLUSH_S)
 
 
 def close_host_if_outdated(entry: Entry, recipe: Json) -> None:
-    """An idle Claude Code knows nothing of turns that another process has added. The next one to start does."""
-    if entry.live().get("mayRestart") and _host_has_missed_input(entry, recipe):
+    """Close an idle host if another process has added turns, which only a new Claude Code would know of."""
+    if entry.host_state().get("mayRestart") and _host_has_missed_input(entry, recipe):
         closing.close_if_idle(entry)
 
 
 def note_missed_input(entry: Entry, recipe: Json) -> None:
-    """Call this in a host that ends, since its last event will make the journal look newer than the transcript."""
+    """As a host ends, mark the journal as behind if it is. The host's last event will make it look up to date."""
     if _host_has_missed_input(entry, recipe):
         _write_mark(entry, {})
 
@@ -100,7 +101,7 @@ def _host_has_missed_input(entry: Entry, recipe: Json) -> bool:
 
 
 def make_ready_for_host(entry: Entry) -> None:
-    """Call this in a host, before it starts Claude Code. Two that work on one conversation would each miss a turn."""
+    """Before a host starts Claude Code: catch up with the transcript, or refuse if another process is in a turn."""
     recipe = entry.recipe()
     with entry.editing():
         mark = read_versioned(entry.path(_MARK), FORMAT)
@@ -116,8 +117,8 @@ def make_ready_for_host(entry: Entry) -> None:
 
 
 def hand_journal_to_host(entry: Entry) -> None:
-    with contextlib.suppress(FileNotFoundError):
-        os.unlink(entry.path(_MARK))
+    """Forget how far the transcript was followed, since a host keeps the journal itself."""
+    remove_if_present(entry.path(_MARK))
 
 
 def busy_elsewhere(entry: Entry, advice: str) -> ConflictError:
@@ -125,7 +126,7 @@ def busy_elsewhere(entry: Entry, advice: str) -> ConflictError:
 
 
 def why_cut_short(entry: Entry) -> str:
-    """Of a turn that has no end and no process."""
+    """The error message for a turn that has no end and no process."""
     return _RUNNER_LOST if read_versioned(entry.path(_MARK), FORMAT).get("row") else digest.HOST_LOST
 
 
@@ -135,14 +136,14 @@ def _transcript(entry: Entry, recipe: Json, mark: Json, searches: bool) -> str |
     return likely if os.path.isfile(likely) else history.find(folder, session_id) if searches else None
 
 
-def _seen(path: str, runner: Runner | None) -> Json:
+def _snapshot(path: str, runner: Runner | None) -> Json:
     """All that decides what the journal should hold."""
     return {"path": path, "size": os.path.getsize(path), "isIdle": not (runner and runner.is_busy)}
 
 
 def _is_behind(entry: Entry, path: str, mark: Json, runner: Runner | None) -> bool:
     if mark:
-        return not _seen(path, runner).items() <= mark.items()
+        return not _snapshot(path, runner).items() <= mark.items()
     journal = os.stat(entry.journal)  # a host writes its last event after Claude Code has exited
     return not journal.st_size or os.path.getmtime(path) > journal.st_mtime
 
@@ -150,8 +151,8 @@ def _is_behind(entry: Entry, path: str, mark: Json, runner: Runner | None) -> bo
 def _extend(entry: Entry, path: str, runner: Runner | None) -> None:
     from pty_claude._sessions.store import later_events  # it imports the engine, which takes time
 
-    seen, mark = _seen(path, runner), read_versioned(entry.path(_MARK), FORMAT)
-    _write_mark(entry, {**seen, **later_events.add(entry, path, mark, seen["isIdle"])})
+    seen, mark = _snapshot(path, runner), read_versioned(entry.path(_MARK), FORMAT)
+    _write_mark(entry, {**seen, **later_events.append_to_journal(entry, path, mark, seen["isIdle"])})
 
 
 def _write_mark(entry: Entry, mark: Json) -> None:

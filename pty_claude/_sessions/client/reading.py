@@ -11,7 +11,7 @@ from pty_claude._claude.files import read_object
 from pty_claude._errors import PtyClaudeError, SessionNotFoundError
 from pty_claude._sessions.client import outside
 from pty_claude._sessions.store import digest, replies
-from pty_claude._sessions.store.prompt_queue import RUNNING, WAITING, PromptQueue
+from pty_claude._sessions.store.prompt_queue import PromptQueue
 from pty_claude._sessions.store.registry import NOTHING_PENDING, POLL_S, write_atomically
 from pty_claude._system.clock import seconds_of, timestamp
 from pty_claude._system.files.lines import Tail
@@ -23,36 +23,37 @@ if TYPE_CHECKING:
     from pty_claude._claude.records.runners import Runners
     from pty_claude._codec import Json
     from pty_claude._sessions.store.registry import Entry
+    from pty_claude._sessions.store.shapes import Answer, QueuedPrompt, State, Status, Totals
 
 NO_ANSWER = "session {} has no complete answer yet: its latest turn, if any, is running, has failed or was cancelled"
 _BATCH = 500
 _LONG_JOURNAL = 1 << 15
 
 
-def state(entry: Entry, runners: Runners | None = None) -> Json:
-    """The part of the status that is cheap enough to ask for many times a second. See `outside` for `runners`."""
+def state(entry: Entry, runners: Runners | None = None) -> State:
+    """Catch up with turns of other processes, and return the state. See `outside.catch_up` for `runners`."""
     recipe = entry.recipe()
     if runners is None and entry.alive:
         outside.close_host_if_outdated(entry, recipe)
     has_host = entry.alive
-    live = entry.live() if has_host else {}
+    host = entry.host_state() if has_host else NOTHING_PENDING
     runner = None if has_host else outside.catch_up(entry, recipe, runners)
     return {
         "sessionId": entry.id,
         "cwd": recipe["cwd"],
         "alive": has_host or bool(runner),
         "runsElsewhere": bool(runner),
-        "turnInProgress": live.get("turnInProgress") or outside.is_working(entry, runner),
-        **{key: live.get(key, nothing) for key, nothing in NOTHING_PENDING.items()},
-        **PromptQueue.read(entry, has_host).summary,
-        "model": live.get("model"),
-        "permissionMode": live.get("permissionMode"),
-        "pid": live.get("pid"),
+        "turnInProgress": host.get("turnInProgress") or outside.is_working(entry, runner),
+        **replies.pending_input_of(host),
+        **PromptQueue.read(entry, has_host).summary(recipe["cwd"]),
+        "model": host.get("model"),
+        "permissionMode": host.get("permissionMode"),
+        "pid": host.get("pid"),
         "createdAt": recipe["createdAt"],
     }
 
 
-def status(entry: Entry, runners: Runners | None = None) -> Json:
+def status(entry: Entry, runners: Runners | None = None) -> Status:
     try:
         found = state(entry, runners)
         seconds_of(found["createdAt"])  # raises if it is no time
@@ -62,8 +63,8 @@ def status(entry: Entry, runners: Runners | None = None) -> Json:
         raise PtyClaudeError(f"{entry.folder} is damaged: {error}") from None
 
 
-def _totals(entry: Entry, journal: os.stat_result) -> Json:
-    """Those of a long journal are kept in `totals.json`, so that a list of sessions need not read them all again."""
+def _totals(entry: Entry, journal: os.stat_result) -> Totals:
+    """A long journal's totals are cached in `totals.json`, so that a list of sessions need not read it again."""
     if journal.st_size < _LONG_JOURNAL:
         return digest.totals(entry.journal)
     path, stamp = entry.path("totals.json"), {"version": 1, "size": journal.st_size, "changed": journal.st_mtime_ns}
@@ -71,34 +72,36 @@ def _totals(entry: Entry, journal: os.stat_result) -> Json:
         kept = {**stamp, "totals": digest.totals(entry.journal)}
         with contextlib.suppress(OSError):  # a registry that cannot be written is only slower to list
             write_atomically(path, json.dumps(kept).encode(), durable=False)
-    return dict(kept["totals"])
+    totals: Totals = kept["totals"]
+    return totals
 
 
-def last(entry: Entry) -> Json | None:
+def last(entry: Entry) -> Answer | None:
     """The answer of the latest turn, if that is complete. A prompt that has yet to start is later than any answer."""
     found = state(entry)
-    if found["turnInProgress"] or PromptQueue(entry).in_state(WAITING, RUNNING):
+    if found["turnInProgress"] or PromptQueue(entry).in_state("waiting", "running"):
         return None
     turn = digest.last_turn(entry.journal)
     if not (turn and turn["text"]) or turn["stopReason"] in (None, "cancelled", *replies.FAILED):
         return None
-    return {"sessionId": entry.id, "cwd": found["cwd"], **{key: turn[key] for key in ("stopReason", "text", "time")}}
+    reason, text, ended_at = turn["stopReason"], turn["text"], turn["time"]
+    return {"sessionId": entry.id, "cwd": found["cwd"], "stopReason": reason, "text": text, "time": ended_at}
 
 
-def queued(entry: Entry) -> list[Json]:
+def queued(entry: Entry) -> list[QueuedPrompt]:
     entry.recipe()  # raises if there is no such session
     return PromptQueue.read(entry, entry.alive).listing()
 
 
 class JournalReader:
-    """Each reader has its own place in the journal, so one that stalls holds up nobody and loses nothing."""
+    """Reads a journal from its start. Each reader has its own place, so one that stalls holds up nobody."""
 
     def __init__(self, entry: Entry) -> None:
         self._tail = Tail(entry.journal, stays_open=False)
         self._lines: Iterator[bytes] = iter(())
 
     def next(self) -> Json | None:
-        """None if there is no further event yet."""
+        """The next event, or None if there is none yet."""
         if not (event := self._next_in_lines()):
             self._lines = self._tail.lines()
         return event or self._next_in_lines()
@@ -135,7 +138,7 @@ def batches(entry: Entry, after: int = 0, follow: bool = True) -> Iterator[list[
 
 def _is_in_a_turn(entry: Entry) -> bool:
     with contextlib.suppress(SessionNotFoundError, FileNotFoundError):  # removed under a reader, who keeps its events
-        return bool(state(entry)["turnInProgress"])
+        return state(entry)["turnInProgress"]
     return False
 
 
@@ -147,7 +150,7 @@ def events(entry: Entry, after: int = 0, follow: bool = True) -> Iterator[Json]:
 
 
 async def batches_async(entry: Entry, after: int = 0, follow: bool = True) -> AsyncIterator[list[Json]]:
-    """Each is read in a thread, since a long journal would stop the event loop. It sleeps after an empty one."""
+    """`batches` for asyncio, with a sleep after an empty one. A thread reads, so as not to hold up the event loop."""
     import asyncio
 
     from pty_claude._system.threads import in_thread

@@ -1,4 +1,4 @@
-"""Keep one Claude Code alive and serve it to clients on a private socket. See `line` for the protocol."""
+"""Keep one Claude Code alive and serve it to clients on a private socket. See `protocol` for the requests."""
 
 from __future__ import annotations
 
@@ -9,11 +9,11 @@ import shutil
 import signal
 import time
 import traceback
+from typing import cast
 
 from pty_claude._claude.cli.prompt import Prompt
 from pty_claude._claude.launch.launch import Launch
 from pty_claude._claude.records import usage
-from pty_claude._codec import Json
 from pty_claude._engine.session import Frontend, Session
 from pty_claude._errors import ConflictError, UsageError
 from pty_claude._events import Event, TurnStarted
@@ -23,8 +23,10 @@ from pty_claude._sessions.host import viewers
 from pty_claude._sessions.host.hosting import Client, Hosting
 from pty_claude._sessions.host.jobs import Jobs, Send
 from pty_claude._sessions.store import journal, recipe
-from pty_claude._sessions.store.registry import Entry
+from pty_claude._sessions.store.protocol import ControlReply, HostState, Request, ViewerMessage
+from pty_claude._sessions.store.registry import Entry, remove_if_present
 from pty_claude._sessions.store.replies import DECLINED
+from pty_claude._sessions.store.shapes import Reply
 from pty_claude._values import Decision, Deny, PermissionRequest, Stop
 from pty_claude._wire import control_output
 
@@ -33,6 +35,8 @@ _FIRST_REQUEST_S = 10.0
 
 
 class Host(Frontend):
+    """The front end of a lasting session's engine. It passes on clients' requests, and decides when to close."""
+
     def __init__(self, entry: Entry, launch: Launch, lock: int) -> None:
         self._entry, self._launch, self._recipe, self._lock = entry, launch, entry.recipe(), os.fstat(lock)
         self._journal = journal.Journal(entry)
@@ -40,9 +44,9 @@ class Host(Frontend):
         outside.hand_journal_to_host(entry)
         self._hosting = Hosting(entry, launch, self._accept)
         self._clients: set[asyncio.Task[object]] = set()
-        self._asked = asyncio.Event()
+        self._had_request = asyncio.Event()
         self._used_at = time.monotonic()
-        self._closing: str | None = None  # why
+        self._closing: str | None = None  # the reason, worded to follow "The session was closed"
         self._write_error: OSError | None = None
 
     def to_the_end(self) -> None:
@@ -62,52 +66,51 @@ class Host(Frontend):
         os.dup2(2, 1)
         try:
             await session.start()
-            await session.until(lambda: self._is_over(idle_s))
+            await session.until(lambda: self._poll(idle_s))
         except Exception as error:
             failure = error
             with contextlib.suppress(OSError):
                 traceback.print_exception(error)  # to host.log
-            if self._never_was_a_session:  # whoever hears of the failure may try again at once, under the same name
-                with contextlib.suppress(FileNotFoundError):
-                    os.unlink(self._entry.path("name"))
+            if self._can_be_forgotten:  # whoever hears of the failure may try again at once, under the same name
+                remove_if_present(self._entry.path("name"))
             # Claude Code can die before whoever started us has connected, and they would never learn why.
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._asked.wait(), _FIRST_REQUEST_S)
+                await asyncio.wait_for(self._had_request.wait(), _FIRST_REQUEST_S)
         finally:
             self._closing = self._closing or "after a failure"
             self._hosting.stop_listening()
             was_in_a_turn = bool(self._jobs.running)
             await session.close(Stop("failed", str(failure)) if failure else Stop("interrupted"))
-        self._record_the_end(failure, was_told=was_in_a_turn)
+        self._record_the_end(failure, was_in_a_turn)
         if self._clients:
             await asyncio.wait(self._clients, timeout=_FAREWELL_S)
-        if failure and self._never_was_a_session:
+        if failure and self._can_be_forgotten:
             shutil.rmtree(self._entry.folder)
 
     @property
-    def _never_was_a_session(self) -> bool:
-        """With --debug, its files are wanted all the same."""
+    def _can_be_forgotten(self) -> bool:
+        """Whether the session never got to start, so that nothing is in its files. With --debug they are kept."""
         return not (self._journal.has_turns or self._session.ready or self._recipe.get("debug"))
 
-    def _record_the_end(self, failure: Exception | None, was_told: bool) -> None:
-        """`was_told` says that a turn has ended with the failure."""
+    def _record_the_end(self, failure: Exception | None, was_in_a_turn: bool) -> None:
         why = f"closed {self._closing}: {failure}" if failure else f"closed {self._closing}."
         if self._has_its_folder:
             self._jobs.abandon(why)
             with contextlib.suppress(OSError):
                 outside.note_missed_input(self._entry, self._recipe)
         if not failure:
-            self._jobs.tell({"type": "system", "text": f"The session was {why}"})
-        elif not was_told:
-            self._jobs.tell({"type": "error", "text": str(failure)})
+            self._jobs.record({"type": "system", "text": f"The session was {why}"})
+        elif not was_in_a_turn:  # or else that turn has ended with the failure
+            self._jobs.record({"type": "error", "text": str(failure)})
 
     def _close(self, why: str) -> None:
         self._closing = self._closing or why
         self._session.recheck()
 
-    def _is_over(self, idle_s: float) -> bool:
-        """A dialog that nobody answers counts as idle. Background work does not."""
+    def _poll(self, idle_s: float) -> bool:
+        """Publish the state, and start to close if there is a reason. Returns whether the host is closing."""
         self._publish()
+        # A dialog that nobody answers counts as idle. Background work does not.
         if self._session.attached or not (self._session.dialog or (self._session.ready and self._session.at_rest)):
             self._used_at = time.monotonic()
         if not self._has_its_folder:  # no client could find us again
@@ -121,7 +124,7 @@ class Host(Frontend):
 
     @property
     def _has_its_folder(self) -> bool:
-        """A new one in its place is another host's."""
+        """Whether the session's folder is still the one that we locked. A new one in its place is another host's."""
         try:
             return os.path.samestat(self._lock, os.stat(self._entry.path("lock")))
         except OSError:
@@ -129,7 +132,7 @@ class Host(Frontend):
 
     def _publish(self) -> None:
         session = self._session
-        live = {
+        state: HostState = {
             "protocol": PROTOCOL,
             "turnInProgress": session.working,
             "agentsInProgress": session.has_background_agents and not session.at_rest,
@@ -142,35 +145,29 @@ class Host(Frontend):
         if self._has_its_folder:
             try:
                 if session.started_at and session.started_at not in self._recipe.get("hostedStarts", ()):
-                    self._remember(hostedStarts=outside.hosted_starts(self._entry, self._recipe, session.started_at))
-                self._jobs.store()  # first, since readers take the state to follow from the events and the queue
-                self._hosting.publish(live)
+                    self._save_recipe(hostedStarts=outside.hosted_starts(self._entry, self._recipe, session.started_at))
+                self._jobs.flush()  # first, since readers take the state to follow from the events and the queue
+                self._hosting.publish(state)
                 self._write_error = None
             except OSError as error:  # the disk is full, or the folder is being removed
                 self._write_error = error
 
-    def _context(self) -> Json | None:
+    def _context(self) -> dict[str, int] | None:
         """How full the model's context was at the last reply, if both numbers are known."""
         facts, last = self._session.facts, self._session.last_turn
         size = usage.limits_of(facts.model or "", facts.model_limits).get("contextWindow")
-        return (
-            {"used": usage.in_all([*last.usage.values()][-1]), "size": size} if last and last.usage and size else None
-        )
+        if not (last and last.usage and size):
+            return None
+        return {"used": usage.in_all([*last.usage.values()][-1]), "size": size}
 
-    def _offers(self) -> Json:
-        """The default model can be set only where it is the session's own."""
-        facts = self._session.facts
-        models = [name for name in facts.models or () if name != "default" or facts.chosen_model == name]
-        return {"models": models, "commands": control_output.listed_commands(facts)}
-
-    def _remember(self, **changes: object) -> None:
+    def _save_recipe(self, **changes: object) -> None:
         self._recipe.update(changes)
         self._entry.save(self._recipe)
 
     # From the engine
 
     def warn(self, text: str) -> None:
-        self._jobs.tell({"type": "system", "text": text})
+        self._jobs.record({"type": "system", "text": text})
 
     def on_folder_restored(self) -> None:
         self._listening = asyncio.create_task(self._hosting.listen())
@@ -185,7 +182,7 @@ class Host(Frontend):
     def on_event(self, event: Event) -> None:
         known = self._session.facts.session_id
         if isinstance(event, TurnStarted) and known not in (None, self._recipe["claudeSessionId"]):
-            self._remember(claudeSessionId=known)  # after /clear, or a fork
+            self._save_recipe(claudeSessionId=known)  # after /clear, or a fork
         self._jobs.on_event(event, bool(self._closing))
         self._publish()
 
@@ -197,18 +194,18 @@ class Host(Frontend):
         self._clients.add(task)
         task.add_done_callback(self._clients.discard)
         request = await client.request()
-        self._asked.set()
+        self._had_request.set()
         failure = self._session.failure
         # Unanswered, the client goes on to start a new host. That is no use if this one could not start.
         if request and (not self._closing or (failure and not self._session.ready)):
             self._used_at = time.monotonic()
             if request["do"] == "attach":
                 self._clients.discard(task)
-                await viewers.serve(self._session, request, client.reader, client.writer)
+                await viewers.serve(self._session, cast(ViewerMessage, request), client)
             else:
-                await client.answer(self._serve(request, client.send))
+                await client.answer(self._serve(cast(Request, request), client.send))
 
-    async def _serve(self, request: Json, send: Send) -> Json:
+    async def _serve(self, request: Request, send: Send) -> Reply | ControlReply:
         session = self._session
         if request["do"] == "close":
             if request.get("onlyIfIdle") and not session.may_restart:
@@ -217,26 +214,33 @@ class Host(Frontend):
             return {"closed": True}
         if request.get("protocol") != PROTOCOL:
             raise UsageError("this session was started by another release of pty-claude; close it and prompt it again")
+        if request["do"] == "prompt":
+            return await self._jobs.prompt(request, send)
+        if request["do"] == "select":
+            return await self._jobs.select(request, send)
+        if request["do"] == "retry":
+            return await self._jobs.retry(request, send)
+        if request["do"] == "drop":
+            return {"dropped": self._jobs.drop(request["ids"])}
         if request["do"] == "interrupt":
             running = session.working
             await session.interrupt()
             return {"interrupted": running}
-        if request["do"] in ("start", "configure"):
-            await session.until(lambda: session.ready or session.dialog)
-            return await self._configure(request.get("model"), request.get("permissionMode"))
-        if request["do"] == "drop":
-            return self._jobs.drop(request["ids"])
-        jobs = self._jobs
-        return await {"prompt": jobs.prompt, "select": jobs.select, "retry": jobs.retry}[request["do"]](request, send)
+        await session.until(lambda: session.ready or session.dialog)
+        return await self._configure(request.get("model"), request.get("permissionMode"))
 
-    async def _configure(self, model: str | None, mode: str | None) -> Json:
+    async def _configure(self, model: str | None, mode: str | None) -> ControlReply:
         if (model or mode) and not self._session.ready:
             raise ConflictError("a start-up dialog is pending")
         if model:
             await self._session.set_model(model)
-            self._remember(claudeArgs=recipe.with_settings(self._recipe["claudeArgs"], model, None))
+            self._save_recipe(claudeArgs=recipe.with_settings(self._recipe["claudeArgs"], model, None))
         if mode:
             await self._session.set_mode(mode)
-            self._remember(claudeArgs=recipe.with_settings(self._recipe["claudeArgs"], None, mode))
+            self._save_recipe(claudeArgs=recipe.with_settings(self._recipe["claudeArgs"], None, mode))
         self._publish()
-        return {"claudeArgs": self._recipe["claudeArgs"], **self._offers()}
+        facts = self._session.facts
+        # The default model can be set only where it is the session's own.
+        models = [name for name in facts.models or () if name != "default" or facts.chosen_model == name]
+        commands = control_output.listed_commands(facts)
+        return {"claudeArgs": self._recipe["claudeArgs"], "models": models, "commands": commands}

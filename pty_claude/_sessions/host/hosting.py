@@ -1,4 +1,4 @@
-"""What every host does: it listens on a private socket, says where in `live.json`, and ends when told to."""
+"""What every host does: it listens on a private socket, and publishes its address and state in `live.json`."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import asyncio
 import contextlib
 import os
 import socket
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
 
 from pty_claude._claude.launch.launch import Launch
 from pty_claude._codec import Json, dumps, loads
@@ -22,22 +22,23 @@ class Client:
         self.reader, self.writer = reader, writer
 
     async def request(self) -> Json | None:
-        """None if it has left without one."""
+        """Read the client's request. None if it has left without sending one."""
         line = await self.reader.readline()
         return dict(loads(line)) if line.endswith(b"\n") else None
 
-    def send(self, kind: str, value: Json) -> None:
+    def send(self, kind: str, value: Mapping[str, object]) -> None:
         if not self.writer.is_closing():  # a client that leaves does not cancel its turn
             self.writer.write(dumps({kind: value}) + b"\n")
 
     def take_socket(self) -> socket.socket:
-        """For what cannot be said in lines. From now on, nothing else reads from it."""
+        """Stop reading lines, and return the raw socket, on which file descriptors can be received."""
         transport = self.writer.transport
         assert isinstance(transport, asyncio.Transport)
         transport.pause_reading()
         return socket.socket(fileno=os.dup(transport.get_extra_info("socket").fileno()))
 
-    async def answer(self, work: Coroutine[object, object, Json]) -> None:
+    async def answer(self, work: Coroutine[object, object, Mapping[str, object]]) -> None:
+        """Accept the request, do the work, and send its reply or its error."""
         self.send("accepted", {})
         if self.writer.is_closing():  # it gave up while we were stopped, and has told its user so
             work.close()
@@ -51,13 +52,15 @@ class Client:
 
 
 class Hosting:
+    """A host's socket, whose clients go to `serve`, and its `live.json`."""
+
     def __init__(self, folder: HostFolder, launch: Launch, serve: Callable[[Client], Awaitable[None]]) -> None:
         self._folder, self._serve = folder, serve
         self._socket = os.path.join(launch.folder.path, "host")
         self._published: Json = {}
 
     async def listen(self) -> None:
-        """Call it again if a cleaner has taken the socket."""
+        """Open the socket. Call this again if something has deleted it from the temporary folder."""
         self._server = await asyncio.start_unix_server(self._accept, self._socket, limit=_LONGEST_REQUEST)
 
     @property
@@ -67,7 +70,7 @@ class Hosting:
     def stop_listening(self) -> None:
         self._server.close()
 
-    def publish(self, state: Json) -> None:
+    def publish(self, state: Mapping[str, object]) -> None:
         live = {"socket": self._socket, "pid": os.getpid(), **state}
         if live != self._published:
             write_atomically(self._folder.path("live.json"), dumps(live), durable=False)

@@ -1,4 +1,4 @@
-"""Inside a host: take each client's prompt or answer, follow its turn, and reply.
+"""Take each client's prompt or answer, follow its turn, and reply.
 
 Every prompt is in the `PromptQueue` before its client hears of it, and the engine has those that are to run.
 """
@@ -16,8 +16,10 @@ from pty_claude._errors import ClaudeError, ConflictError, PtyClaudeError
 from pty_claude._events import Delta, DialogChanged, Event, TurnStarted
 from pty_claude._sessions.host.questions import Questions
 from pty_claude._sessions.store import digest, journal, replies
-from pty_claude._sessions.store.prompt_queue import FAILED, PAUSED, RUNNING, WAITING, PromptQueue
+from pty_claude._sessions.store.prompt_queue import PromptQueue
+from pty_claude._sessions.store.protocol import PromptRequest, RetryRequest, SelectRequest, StoredPrompt, TurnRequest
 from pty_claude._sessions.store.registry import NOTHING_PENDING, Entry
+from pty_claude._sessions.store.shapes import QueuedPrompt, Reply
 from pty_claude._values import Turn
 
 Send = Callable[[str, Json], None]
@@ -28,7 +30,7 @@ _BEHIND_A_FAILURE = "the prompt was not sent, since a turn before it failed. It 
 class Job:
     """One try at a prompt, from the queue to the end of its turn, and the clients who follow it."""
 
-    def __init__(self, stored: Json | None, answered_before: int) -> None:
+    def __init__(self, stored: StoredPrompt | None, answered_before: int) -> None:
         self.stored = stored  # in the queue. None if a person at the screen or a background task began the turn
         self.answered_before = answered_before
         self.denies = bool(stored and stored["denies"])  # whatever its turn asks for
@@ -39,6 +41,8 @@ class Job:
 
 
 class Jobs:
+    """Keeps the queue, the journal and the waiting clients in step with the engine's turns."""
+
     def __init__(self, entry: Entry, session: Session, events: journal.Journal, publish: Callable[[], None]) -> None:
         self._entry, self._cwd = entry, entry.recipe()["cwd"]
         self._session, self._journal, self._publish = session, events, publish
@@ -50,89 +54,93 @@ class Jobs:
 
     # From the engine
 
-    def tell(self, event: Json, kind: str = "event") -> None:
-        event = self._journal.append(event) if kind == "event" else event
+    def record(self, event: Json) -> None:
+        """Add the event to the journal, and send it to the clients who follow the running turn."""
+        self._send_to_followers("event", self._journal.append(event))
+
+    def _send_to_followers(self, kind: str, value: Json) -> None:
         for send in self.running.followers if self.running else ():
-            send(kind, event)
+            send(kind, value)
 
     def before_typing(self, prompt: Prompt) -> None:
-        _stored(prompt).update(state=RUNNING, afterSeq=self._journal.seq)
+        _stored(prompt).update({"state": "running", "afterSeq": self._journal.seq})
         self._queue.save()
 
     def on_event(self, event: Event, is_closing: bool) -> None:
         if isinstance(event, TurnStarted):
-            self.running = event.turn.ticket if isinstance(event.turn.ticket, Job) else self._job_for(event.turn)
+            self.running = event.turn.ticket if isinstance(event.turn.ticket, Job) else self._adopt_turn(event.turn)
             self.running.started = True
         elif isinstance(event, DialogChanged):
-            self.questions.note(event, request_id=str(self._journal.seq + 1))
+            self.questions.update(event, request_id=str(self._journal.seq + 1))
             if event.dialog:
                 asked = dict(self.questions.pending)
                 kind = asked.pop("pendingInput")
-                self.tell({"type": "permission_request", "id": asked["requestId"], "kind": kind, **asked})
+                self.record({"type": "permission_request", "id": asked["requestId"], "kind": kind, **asked})
         elif isinstance(event, Delta) and event.kind:
-            self.tell({"type": event.kind, "text": event.text}, "delta")
-        for each in journal.described(event, self._session.cost.total_usd):
+            self._send_to_followers("delta", {"type": event.kind, "text": event.text})
+        for each in journal.from_engine(event, self._session.cost.total_usd):
             if is_closing and each.get("stopReason") == "cancelled":
                 each["sessionClosed"] = True
-            self.tell(each)
+            self.record(each)
             if each["type"] == "tool_call":
-                self._note_work()
+                self._mark_as_having_worked()
             elif each["type"] == "turn_end" and self.running:
                 self._finish(self.running, each, is_closing)
 
-    def store(self) -> None:
+    def flush(self) -> None:
         """Write what a full disk has held up, or raise."""
         self._journal.flush()
         if self._queue_is_unsaved:
             self._queue.save()
             self._queue_is_unsaved = False
 
-    def _save_soon(self) -> None:
-        """A turn that runs is paid for, so a full disk does not stop it."""
+    def _try_to_save(self) -> None:
+        """Save the queue, or leave that to a later `flush`: a full disk must not stop a turn that is paid for."""
         self._queue_is_unsaved = True
         with contextlib.suppress(OSError):
-            self.store()
+            self.flush()
 
-    def _job_for(self, turn: Turn) -> Job:
-        """For a turn that no client began."""
+    def _adopt_turn(self, turn: Turn) -> Job:
+        """Make a job for a turn that no client began."""
         if not (turn.follows_task or turn.origin):  # a person at the screen has typed it
             self._answered_before_last_prompt = self.questions.answered
             self._queue.make_way_for(None)
-            self._save_soon()
+            self._try_to_save()
         return Job(None, self._answered_before_last_prompt)
 
-    def _note_work(self) -> None:
+    def _mark_as_having_worked(self) -> None:
         stored = self.running.stored if self.running else None
         if stored and not stored["hasWorked"]:
             stored["hasWorked"] = True
-            self._save_soon()
+            self._try_to_save()
 
     def _finish(self, job: Job, end: Json, is_closing: bool) -> None:
         job.end, self.running, queue = end, None, self._queue
         if not replies.has_failed(end):
             queue.prompts = [each for each in queue.prompts if each is not job.stored]
-            self._save_soon()
+            self._try_to_save()
             return
         if job.stored:
-            job.stored["state"] = FAILED
-        elif not queue.in_state(FAILED):
-            self._keep_last_turn()
+            job.stored["state"] = "failed"
+        elif not queue.in_state("failed"):
+            self._queue_last_turn_as_failed()
         queue.cause = end["text"] if end["stopReason"] == "error" else f"A turn ended with {end['stopReason']}."
         if not is_closing:  # or else `abandon` follows
             queue.pause(queue.cause)
             self._withdraw(ClaudeError(_BEHIND_A_FAILURE))
-        self._save_soon()
+        self._try_to_save()
 
-    def _keep_last_turn(self) -> None:
-        """So that a failed turn can be retried although its prompt is not in the queue."""
+    def _queue_last_turn_as_failed(self) -> None:
+        """Put the last turn's prompt, from the journal, at the head of the queue, so that it can be retried."""
         unsent = (digest.last_turn(self._entry.journal) or {}).get("unsentPrompt")
         asked = next(digest.newest_first(self._entry.journal, "user_message"), {"text": ""})
-        kept = self._queue.add(unsent or asked["text"], [], FAILED, has_worked=not unsent)
+        kept = self._queue.add(unsent or asked["text"], [], "failed")
+        kept["hasWorked"] = not unsent
         self._queue.prompts.sort(key=lambda each: each is not kept)
 
     def _withdraw(self, refusal: PtyClaudeError) -> None:
         """Take back from the engine the prompts that no longer wait in the queue."""
-        still_waiting = {each["id"] for each in self._queue.in_state(WAITING)}
+        still_waiting = {each["id"] for each in self._queue.in_state("waiting")}
         for prompt in self._session.withdraw_prompts(lambda each: _stored(each)["id"] not in still_waiting):
             assert isinstance(prompt.ticket, Job)
             prompt.ticket.refusal = refusal
@@ -141,66 +149,66 @@ class Jobs:
     def abandon(self, why: str) -> None:
         """Pause what this host, or the one before it, has not finished. `why` goes on from "the session was"."""
         last_seq = next((each["seq"] for each in digest.newest_first(self._entry.journal, "user_message")), 0)
-        typed = [each for each in self._queue.in_state(RUNNING) if each["afterSeq"] >= last_seq]
-        unsent = {each["id"] for each in (*typed, *self._queue.in_state(WAITING))}
+        typed = [each for each in self._queue.in_state("running") if each["afterSeq"] >= last_seq]
+        unsent = {each["id"] for each in (*typed, *self._queue.in_state("waiting"))}
         text = f"A prompt was not sent, since the session was {why}"
         self._queue.abandon(text if unsent else f"The session was {why}")
-        self._save_soon()
+        self._try_to_save()
         for prompt in self._queue.listing(unsent):
-            self.tell({"type": "error", "text": text, "unsentPrompt": prompt["text"]})
+            self.record({"type": "error", "text": text, "unsentPrompt": prompt["text"]})
 
     # From clients
 
-    async def prompt(self, request: Json, send: Send) -> Json:
+    async def prompt(self, request: PromptRequest, send: Send) -> Reply:
         session, queue = self._session, self._queue
         is_held = request["queue"] and queue.is_paused
         is_behind = request["queue"] and (session.working or session.dialog)
         if self._awaits_answer and not request["queue"]:
-            raise replies.input_is_pending(self.questions.pending)
+            raise replies.pending_input_error(self.questions.pending)
         images = list(map(Image.decode, request["images"]))
         stored = queue.accept(request["text"], request["images"], request["deny"], stays_behind=request["queue"])
         send("stored", {})
         if is_held:
-            return self._reply(None, asks=False)
+            return self._reply(None, with_dialog=False)
         job = self._submit(stored, request["text"], images)
         if is_behind:
             await session.until(lambda: session.ready or session.dialog)
-            return self._reply(None, asks=self._is_at_startup_dialog)
+            return self._reply(None, with_dialog=self._is_at_startup_dialog)
         with _following(job, request, send):
             return await self._outcome(job, to_its_end=request["wait"])
 
-    async def retry(self, request: Json, send: Send) -> Json:
+    async def retry(self, request: RetryRequest, send: Send) -> Reply:
         queue = self._queue
         if self._awaits_answer:
-            raise replies.input_is_pending(self.questions.pending)
+            raise replies.pending_input_error(self.questions.pending)
         if not queue.is_paused:
             if self._session.working or not replies.has_failed(digest.last_turn(self._entry.journal) or {}):
                 raise ConflictError(replies.NOTHING_TO_RETRY)
-            self._keep_last_turn()
-        contents = [(each, *queue.to_send(each)) for each in queue.in_state(FAILED, PAUSED)]
+            self._queue_last_turn_as_failed()
+        contents = [(each, *queue.content_to_send(each)) for each in queue.in_state("failed", "paused")]
         for stored, *_ in contents:
-            stored["state"] = WAITING
+            stored["state"] = "waiting"
         queue.save()
         first, *_ = [self._submit(each, text, list(map(Image.decode, images))) for each, text, images in contents]
         first.denies |= request["deny"]
         with _following(first, request, send):
             return await self._outcome(first, to_its_end=True)
 
-    def drop(self, ids: list[str] | None) -> Json:
+    def drop(self, ids: list[str] | None) -> list[QueuedPrompt]:
         dropped = self._queue.drop(ids)
         self._withdraw(ClaudeError("the prompt was dropped from the queue before it was sent"))
         self._queue.save()
         self._publish()
-        return {"dropped": dropped}
+        return dropped
 
-    def _submit(self, stored: Json, text: str, images: list[Image]) -> Job:
+    def _submit(self, stored: StoredPrompt, text: str, images: list[Image]) -> Job:
         self._answered_before_last_prompt = self.questions.answered
         job = Job(stored, self.questions.answered)
         self._session.submit(Prompt(text, images, job))
         self._publish()
         return job
 
-    async def select(self, request: Json, send: Send) -> Json:
+    async def select(self, request: SelectRequest, send: Send) -> Reply:
         session = self._session
         if not (session.dialog and self._awaits_answer):
             raise ConflictError(replies.NOTHING_TO_SELECT)
@@ -217,7 +225,7 @@ class Jobs:
                 if job:
                     return await self._outcome(job, to_its_end=True)
                 await session.until(lambda: session.ready or session.dialog)
-        return self._reply(None, asks=bool(session.dialog))
+        return self._reply(None, with_dialog=bool(session.dialog))
 
     @property
     def _awaits_answer(self) -> bool:
@@ -227,7 +235,9 @@ class Jobs:
     def _is_at_startup_dialog(self) -> bool:
         return self._awaits_answer and not (self.running or self.questions.pending["toolCall"])
 
-    async def _outcome(self, job: Job, to_its_end: bool) -> Json:
+    async def _outcome(self, job: Job, to_its_end: bool) -> Reply:
+        """Wait until the job has ended or needs input, or without `to_its_end` until it has started."""
+
         def asks_this_client() -> bool:
             return self._awaits_answer and self.running in (job, None)
 
@@ -237,23 +247,23 @@ class Jobs:
         if job.refusal:
             raise job.refusal
         if job.end and job.end.get("sessionClosed"):
-            raise ClaudeError(replies.CLOSED_UNDER_IT.format(self._entry.id))
-        return self._reply(job, asks=asks_this_client() and not job.end)
+            raise ClaudeError(replies.CLOSED_IN_MID_TURN.format(self._entry.id))
+        return self._reply(job, with_dialog=asks_this_client() and not job.end)
 
-    def _reply(self, job: Job | None, asks: bool) -> Json:
+    def _reply(self, job: Job | None, with_dialog: bool) -> Reply:
         so_far = self._session.turn if job and job is self.running else None
         turn = (job and job.end) or {"text": so_far.text if so_far else ""}
-        about = {"sessionId": self._entry.id, "cwd": self._cwd, **self._queue.summary}
-        return replies.of_turn(about, turn, self.questions.pending if asks else NOTHING_PENDING)
+        pending = self.questions.pending if with_dialog else NOTHING_PENDING
+        return replies.build(self._queue.summary(self._cwd), turn, pending)
 
 
-def _stored(prompt: Prompt) -> Json:
+def _stored(prompt: Prompt) -> StoredPrompt:
     assert isinstance(prompt.ticket, Job) and prompt.ticket.stored
     return prompt.ticket.stored
 
 
 @contextlib.contextmanager
-def _following(job: Job | None, request: Json, send: Send) -> Iterator[None]:
+def _following(job: Job | None, request: TurnRequest, send: Send) -> Iterator[None]:
     followers = job.followers if job and request["progress"] else set()
     followers.add(send)
     try:

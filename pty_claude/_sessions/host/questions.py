@@ -1,28 +1,32 @@
-"""Inside a host: the dialog that is pending, and whether an answer was meant for it."""
+"""Keep a late or repeated answer from reaching a dialog that it was not meant for."""
 
 from __future__ import annotations
 
-from pty_claude._codec import Json
 from pty_claude._dialog import Dialog, DialogKind, Option
 from pty_claude._errors import ConflictError, UsageError
 from pty_claude._events import DialogChanged
 from pty_claude._sessions.store import replies
+from pty_claude._sessions.store.protocol import SelectRequest
 from pty_claude._sessions.store.registry import NOTHING_PENDING
+from pty_claude._sessions.store.shapes import PendingInput
 
 
 class Questions:
+    """The dialog that is pending, and a count of those before it."""
+
     def __init__(self) -> None:
-        self.pending: Json = NOTHING_PENDING
+        self.pending: PendingInput = NOTHING_PENDING
         self.answered = 0  # how many dialogs have gone, whoever answered them
 
-    def note(self, event: DialogChanged, request_id: str) -> None:
-        self.answered += bool(self.pending["options"])
+    def update(self, event: DialogChanged, request_id: str) -> None:
+        if self.pending["options"]:
+            self.answered += 1
         self.pending = _pending(event, request_id)
 
-    def option_for(self, answer: Json, dialog: Dialog, answered_before: int) -> Option:
-        """`answered_before` is the count of answers when the prompt was given that has led to this dialog."""
+    def option_for(self, answer: SelectRequest, dialog: Dialog, answered_before: int) -> Option:
+        """The option that the answer selects. `answered_before` is what `answered` was at this turn's prompt."""
         pending_id, meant = self.pending["requestId"], answer["requestId"]
-        shown = f"Request {pending_id} is pending:\n{replies.question(self.pending)}"
+        shown = f"Request {pending_id} is pending:\n{replies.dialog_text(self.pending)}"
         if meant not in (None, pending_id):
             raise ConflictError(f"request {meant} has been answered or withdrawn. {shown}")
         if meant is None and self.answered > answered_before:  # it may be an earlier answer, repeated or late
@@ -34,7 +38,7 @@ class Questions:
         return option
 
 
-def _pending(event: DialogChanged, request_id: str) -> Json:
+def _pending(event: DialogChanged, request_id: str) -> PendingInput:
     dialog, request = event.dialog, event.request
     if not dialog:
         return NOTHING_PENDING
@@ -44,6 +48,6 @@ def _pending(event: DialogChanged, request_id: str) -> Json:
         "pendingInput": "permission" if permission else "question",
         "question": dialog.text,
         "options": [{"number": each.number, "label": each.label, "description": each.description} for each in options],
-        "toolCall": request and {"id": request.call_id, "name": request.tool, "input": request.input},
+        "toolCall": {"id": request.call_id, "name": request.tool, "input": request.input} if request else None,
         "requestId": request_id,
     }

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-import asyncio
 import base64
 
-from pty_claude._codec import Json, loads
+from pty_claude._codec import loads
 from pty_claude._engine.session import Session
+from pty_claude._sessions.host.hosting import Client
+from pty_claude._sessions.store.protocol import ViewerMessage
 
 _LONGEST_BACKLOG = 4 << 20
 
 
-async def serve(session: Session, size: Json, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-    """From here on we send raw output, and the viewer sends lines with `keys` or a size."""
+async def serve(session: Session, message: ViewerMessage, client: Client) -> None:
+    """Send the screen's raw output, and act on `message` and each later one, until the viewer leaves."""
+    writer = client.writer
 
     def show(data: bytes) -> None:
         if writer.transport.get_write_buffer_size() > _LONGEST_BACKLOG:
@@ -22,13 +24,12 @@ async def serve(session: Session, size: Json, reader: asyncio.StreamReader, writ
 
     attachment = session.attach(show)
     try:
-        message = size
         while True:
             if "keys" in message:
                 attachment.press(base64.b64decode(message["keys"]))
             else:
                 attachment.resize(message["rows"], message["columns"])
-            if not (line := await reader.readline()):
+            if not (line := await client.reader.readline()):
                 return
             message = loads(line)
     finally:

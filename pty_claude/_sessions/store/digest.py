@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
 
     from pty_claude._codec import Json
+    from pty_claude._sessions.store.shapes import Totals
 
 HOST_LOST = "The session's host ended in the middle of this turn."
 _TYPE = re.compile(rb'"type": ?"(\w+)"')  # an event's own comes before any other
@@ -20,7 +21,7 @@ _PROMPT_LENGTH = 200
 
 
 def event_in(line: bytes) -> Json | None:
-    """None if the line is damaged, as when a host was killed in the middle of it."""
+    """The line's event, or None if it is damaged, as when a host was killed in the middle of it."""
     event = parse_object(line.decode(errors="replace"))
     return event if isinstance(event.get("seq"), int) and "type" in event else None
 
@@ -33,8 +34,8 @@ def newest_first(path: str, *types: str) -> Iterator[Json]:
             yield event
 
 
-def totals(path: str) -> Json:
-    """Only the first prompt and the last events are parsed."""
+def totals(path: str) -> Totals:
+    """Count the journal's turns, and find its first prompt and its cost. Few events are parsed for that."""
     with mapped(path) as data:
         lines: dict[bytes, list[tuple[int, int]]] = {b"user_message": [], b"turn_end": []}
         for found in _COUNTED.finditer(data):
@@ -54,7 +55,7 @@ def totals(path: str) -> Json:
 
 
 def last_turn(path: str) -> Json | None:
-    """Its `turn_end`, or a stand-in with no `stopReason` if it has none yet. A prompt that was never sent counts."""
+    """The last turn's `turn_end`, or a stand-in with no `stopReason` if it is open. An unsent prompt is a turn too."""
     for event in newest_first(path, "user_message", "assistant_text", "turn_end", "error"):
         if event["type"] == "turn_end":
             return event

@@ -22,17 +22,16 @@ _STOP_REASONS = {
 }
 
 
-def _ending(turn: Turn, cost: float | None) -> Json:
+def _stop_reason(turn: Turn) -> str:
     if turn.stop:
-        reason = _STOP_REASONS.get(turn.stop.kind, "error")
-    else:
-        reason = (
-            "error"
-            if turn.api_error
-            else turn.stop_reason
-            if turn.stop_reason in ("max_tokens", "refusal")
-            else "end_turn"
-        )
+        return _STOP_REASONS.get(turn.stop.kind, "error")
+    if turn.api_error:
+        return "error"
+    return turn.stop_reason if turn.stop_reason in ("max_tokens", "refusal") else "end_turn"
+
+
+def _ending(turn: Turn, cost: float | None) -> Json:
+    reason = _stop_reason(turn)
     text = turn.stop.message if turn.stop and reason == "error" else turn.text
     end: Json = {"stopReason": reason, "text": text if turn.structured is None else dumps(turn.structured).decode()}
     end |= {"usage": usage.total(turn.usage.values()), "totalCostUsd": cost, **known(structuredOutput=turn.structured)}
@@ -42,7 +41,8 @@ def _ending(turn: Turn, cost: float | None) -> Json:
     return end
 
 
-def described(event: Event, cost: float | None = None) -> list[Json]:
+def from_engine(event: Event, cost: float | None = None) -> list[Json]:
+    """The journal's events for one event of the engine."""
     if isinstance(event, TurnStarted):
         return [{"type": "system" if event.turn.follows_task else "user_message", "text": event.turn.prompt}]
     if isinstance(event, TurnEnded):
@@ -61,18 +61,13 @@ def _block(block: Block, from_model: bool) -> Json:
         case Text():
             return {"type": "assistant_text" if from_model else "system", "text": block.text}
         case ToolCall():
-            return {
-                "type": "tool_call",
-                "id": block.id,
-                "name": tools.tool_name(block.name),
-                "input": block.input,
-            }
+            return {"type": "tool_call", "id": block.id, "name": tools.tool_name(block.name), "input": block.input}
         case ToolResult():
             return {"type": "tool_result", "id": block.call_id, "text": block.text, "isError": block.is_error}
 
 
 class Journal:
-    """Only a host may have one, or while there is none, whoever holds `Entry.editing`."""
+    """Appends to `events.jsonl`. Only a host may have one, or while there is none, whoever holds `Entry.editing`."""
 
     def __init__(self, entry: Entry) -> None:
         self._id, self._path = entry.id, entry.journal
@@ -86,14 +81,14 @@ class Journal:
         return any(digest.newest_first(self._path, "user_message", "turn_end"))
 
     def append(self, event: Json) -> Json:
-        """If the disk is full, the event waits for the next `flush`."""
-        event = self.add({"time": timestamp(time.time()), **event})
+        """Number the event and write it. If the disk is full, it waits for the next `flush`."""
+        event = self.buffer({"time": timestamp(time.time()), **event})
         with contextlib.suppress(OSError):
             self.flush()
         return event
 
-    def add(self, event: Json) -> Json:
-        """The same for one that has its `time`, and is written only by `flush`."""
+    def buffer(self, event: Json) -> Json:
+        """Number an event that has its `time`, and keep it for the next `flush`."""
         self.seq += 1
         event = {"seq": self.seq, "time": event["time"], "sessionId": self._id, **event}
         self._unwritten += dumps(event) + b"\n"
@@ -104,7 +99,7 @@ class Journal:
             del self._unwritten[: os.write(self._file, self._unwritten)]
 
     def end_open_turn(self, why: str) -> None:
-        """For one whose process is gone."""
+        """If the last turn has no end, record it as failed. Call this only when its process is gone."""
         if digest.is_in_a_turn(self._path):
             self.append({"type": "error", "text": why})
             self.append({"type": "turn_end", "stopReason": "error", "text": why, "usage": None, "totalCostUsd": None})

@@ -11,12 +11,12 @@ from pty_claude._codec import Json
 from pty_claude._engine.session import Replay
 from pty_claude._events import Event, TurnEnded, TurnStarted
 from pty_claude._sessions.store import digest
-from pty_claude._sessions.store.journal import Journal, described
+from pty_claude._sessions.store.journal import Journal, from_engine
 from pty_claude._sessions.store.registry import Entry
 from pty_claude._system.clock import timestamp
 
 
-class _News:
+class _NewEvents:
     """The events to add. A replay ends a turn again that the journal has already ended, and that end is left out."""
 
     def __init__(self, is_in_a_turn: bool, skips_to_next_turn: bool) -> None:
@@ -28,13 +28,13 @@ class _News:
             self.skips &= not isinstance(event, TurnStarted)
             if self.skips or (isinstance(event, TurnEnded) and not self._is_in_a_turn):
                 continue
-            if told := described(event):
+            if told := from_engine(event):
                 self.events += [{"time": at, **each} for each in told]
                 self._is_in_a_turn = not isinstance(event, TurnEnded)
 
 
-def add(entry: Entry, transcript: str, place: Json, is_idle: bool) -> Json:
-    """Gives the place for the next call: the ids of the last `row` that was read, and of the first of its `turn`.
+def append_to_journal(entry: Entry, transcript: str, place: Json, is_idle: bool) -> Json:
+    """Add the events after `place`, and return the next place: the ids of the last `row` and of its `turn`'s first.
 
     With no place, as after a host, the journal is taken to hold all that is older than its last turn.
     """
@@ -45,7 +45,7 @@ def add(entry: Entry, transcript: str, place: Json, is_idle: bool) -> Json:
     with contextlib.closing(Journal(entry)) as journal:
         if follows_a_host:
             journal.end_open_turn(digest.HOST_LOST)
-        replay, news = Replay(), _News(digest.is_in_a_turn(entry.journal), skips_to_next_turn=follows_a_host)
+        replay, news = Replay(), _NewEvents(digest.is_in_a_turn(entry.journal), skips_to_next_turn=follows_a_host)
         is_new, at, turn_id, row_id = False, timestamp(time.time()), None, None
         for row in stored.rows_of(transcript, start or 0 if known_row else 0):
             events, at, row_id = replay.take(row), row.time or at, row.id
@@ -55,7 +55,7 @@ def add(entry: Entry, transcript: str, place: Json, is_idle: bool) -> Json:
             is_new = is_new or row.id == known_row
         news.add(replay.end(is_idle), at)
         for event in news.events:
-            journal.add(event)
+            journal.buffer(event)
         journal.flush()  # at once, so that a signal leaves all or none
     return {} if news.skips else {"turn": turn_id, "row": row_id}
 

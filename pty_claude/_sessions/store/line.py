@@ -13,21 +13,23 @@ from pty_claude._system.files.lines import Splitter
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterator, Mapping
     from typing import Any, Self
 
-    from pty_claude._codec import Json
     from pty_claude._sessions.store.registry import HostFolder
 
 _CONNECTING_S = 2.0  # a stopped host's backlog can be full
 
 
 class Line:
+    """The client's end of a connection, which carries one request and its answers."""
+
     def __init__(self) -> None:
         self.socket = _socket.socket(_socket.AF_UNIX)
 
     @classmethod
     def to(cls, host: HostFolder) -> Self | None:
+        """Connect to the host. None if it does not listen."""
         line = cls()
         line.wait_at_most(_CONNECTING_S)
         try:
@@ -47,11 +49,11 @@ class Line:
     def wait_at_most(self, seconds: float | None) -> None:
         self.socket.settimeout(seconds)
 
-    def send(self, request: Json) -> None:
+    def send(self, request: Mapping[str, object]) -> None:
         self.socket.sendall(json.dumps(request).encode() + b"\n")
 
     def answers(self) -> Iterator[tuple[str, Any]]:
-        """Until the host hangs up."""
+        """The key and the value of each line, until the host hangs up."""
         splitter = Splitter()
         while data := self.socket.recv(1 << 18):
             for line in splitter.feed(data):

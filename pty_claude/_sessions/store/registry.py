@@ -24,12 +24,19 @@ if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping
 
     from pty_claude._codec import Json
+    from pty_claude._sessions.store.protocol import LiveFile
 
 FORMAT = 1  # of a session's whole folder
 POLL_S = 0.03
 _LOCK_PATIENCE_S = 60.0
-NOTHING_PENDING: Json = {"pendingInput": "none", "question": None, "options": [], "toolCall": None, "requestId": None}
-_RECIPE = {"version": int, "cwd": str, "createdAt": str, "claudeSessionId": str, "claudeArgs": list}
+NOTHING_PENDING: LiveFile = {
+    "pendingInput": "none",
+    "question": None,
+    "options": [],
+    "toolCall": None,
+    "requestId": None,
+}
+_RECIPE_TYPES = {"version": int, "cwd": str, "createdAt": str, "claudeSessionId": str, "claudeArgs": list}
 
 
 def _root(env: Mapping[str, str]) -> str:
@@ -63,8 +70,13 @@ def write_atomically(path: str, data: bytes, durable: bool = True) -> None:
         os.close(folder)
 
 
+def remove_if_present(path: str) -> None:
+    with contextlib.suppress(FileNotFoundError):
+        os.unlink(path)
+
+
 def read_versioned(path: str, version: int) -> Json:
-    """Empty if there is no such file."""
+    """Read a JSON object of that format version. It is empty if there is no such file."""
     try:
         with open(path, "rb", buffering=0) as file:
             stored = files.parse_object(file.read().decode("utf-8-sig", "replace"))
@@ -81,7 +93,7 @@ def read_versioned(path: str, version: int) -> Json:
 
 @contextlib.contextmanager
 def locked(path: str) -> Iterator[None]:
-    """For a lock that is held only for a moment."""
+    """Wait for a lock that others hold only for a moment, and hold it during the block."""
     deadline = time.monotonic() + _LOCK_PATIENCE_S
     while (lock := try_lock(path, os.O_RDWR | os.O_CREAT)) is None:
         if time.monotonic() > deadline:
@@ -126,26 +138,19 @@ class Entry(HostFolder):
         self.journal = self.path("events.jsonl")
 
     def create(self, recipe: Json) -> None:
-        """Raises FileExistsError if the id is taken."""
+        """Make the session's folder. Raises FileExistsError if the id is taken."""
         os.makedirs(os.path.join(home(self.env), "sessions"), 0o700, exist_ok=True)
         os.mkdir(self.folder, 0o700)
         write_atomically(self.journal, b"", durable=False)
-        self.save(
-            {
-                "version": FORMAT,
-                "sessionId": self.id,
-                "claudeSessionId": self.id,
-                "createdAt": timestamp(time.time()),
-                **recipe,
-            }
-        )
+        identity = {"version": FORMAT, "sessionId": self.id, "claudeSessionId": self.id}
+        self.save({**identity, "createdAt": timestamp(time.time()), **recipe})
 
     def save(self, recipe: Json) -> None:
         write_atomically(self.path("session.json"), json.dumps(recipe, indent=1).encode())
 
     @property
     def name(self) -> str | None:
-        """It has a file of its own, since a running host writes `session.json` from its memory."""
+        """The name has a file of its own, since a running host writes `session.json` from its memory."""
         return files.read_text(self.path("name")) or None
 
     @name.setter
@@ -156,9 +161,13 @@ class Entry(HostFolder):
         path = self.path("session.json")
         if not (recipe := read_versioned(path, FORMAT)):
             raise SessionNotFoundError(f"session not found: {self.id}")
-        if not all(isinstance(recipe.get(key), kind) for key, kind in _RECIPE.items()):
+        if not all(isinstance(recipe.get(key), kind) for key, kind in _RECIPE_TYPES.items()):
             raise PtyClaudeError(f"{path} is damaged")
         return recipe
+
+    def host_state(self) -> LiveFile:
+        """What the host last published. It is out of date unless the session is `alive`."""
+        return {**NOTHING_PENDING, **self.live()}  # type: ignore[typeddict-item]
 
     def editing(self) -> contextlib.AbstractContextManager[None]:
         """Hold this to change the journal or the queue while the session has no host. A host takes it as it starts."""
@@ -166,6 +175,6 @@ class Entry(HostFolder):
 
 
 def entries(env: Mapping[str, str] = os.environ) -> list[Entry]:
-    """All, also those that are damaged."""
+    """Every session, damaged ones included."""
     names = map(os.path.basename, files.entries(os.path.join(_root(env), "sessions")))
     return [Entry(name, env) for name in sorted(names) if is_uuid(name)]

@@ -14,12 +14,12 @@ VARIABLE = "PTY_CLAUDE_TOKEN"
 
 
 def source() -> str:
-    """The variable's name if it is set, or else the file's path."""
+    """Where the token comes from: the variable's name if it is set, or else the file's path."""
     return VARIABLE if os.environ.get(VARIABLE) else os.path.join(registry.home(), "token")
 
 
 def generate() -> None:
-    """Unless there is one. It is kept, so that clients outlive a restart of the daemon."""
+    """Make a token unless there is one. It is kept, so that clients outlive a restart of the daemon."""
     import secrets
     import tempfile
 

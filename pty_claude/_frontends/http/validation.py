@@ -55,14 +55,14 @@ def _parsed(data: bytes) -> Any:
 
 
 def _has_too_many_values(data: bytes) -> bool:
-    """Told by the punctuation outside strings, since it takes seconds to parse millions of small lists."""
+    """Count the punctuation outside strings, since it takes seconds to parse millions of small lists."""
     unescaped = data.replace(b"\\\\", b"").replace(b'\\"', b"")
     outside = b"".join(unescaped.split(b'"', 4 * _MOST_VALUES)[::2])  # a value and its name have four quotes
     return sum(map(outside.count, (b",", b"[", b"{"))) > _MOST_VALUES
 
 
 def _check(what: str, value: object, schema: Json) -> None:
-    """Only the first fault is looked for. To list them all could take seconds, in which nobody else is served."""
+    """Raise at the first fault. To list them all could take seconds, in which nobody else is served."""
     try:
         Draft202012Validator(schema, validate_formats=True, offline=True).validate(value)
     except ValidationError as error:

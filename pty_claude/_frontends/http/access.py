@@ -15,7 +15,9 @@ from pty_claude._frontends.http.responses import error_response
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
-class Guard:
+class AccessCheck:
+    """Middleware that refuses a request with a foreign Host or Origin, or without the token."""
+
     def __init__(self, app: ASGIApp, token: str, names: Sequence[str]) -> None:
         self._app, self._token = app, token.encode()
         self._names = {name.lower().strip("[]") for name in (*_LOOPBACK, *names)}

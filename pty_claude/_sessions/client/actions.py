@@ -1,4 +1,4 @@
-"""Give a session its input, and wait for what comes of it. These calls block."""
+"""Give a session its input, and wait for what comes of it."""
 
 from __future__ import annotations
 
@@ -12,10 +12,21 @@ from pty_claude._system.files.bounded import MIB, check_size
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
+    from typing import TypedDict, Unpack
 
-    from pty_claude._codec import Json
     from pty_claude._sessions.client.connection import Progress
+    from pty_claude._sessions.store.protocol import ControlReply, SelectRequest, TurnRequest
     from pty_claude._sessions.store.registry import Entry
+    from pty_claude._sessions.store.shapes import Interrupted, PendingInput, QueuedPrompt, Reply
+
+    class TurnOptions(TypedDict, total=False):
+        """How to follow the turn that an input starts or continues."""
+
+        wait: bool  # until the turn ends or needs input. With False, only until the input is delivered
+        deny: bool  # whatever the turn asks for
+        deadline: float
+        progress: Progress | None
+
 
 ON_INPUT = ("wait", "deny", "fail")
 LONGEST_TEXT = 10 * MIB  # as for print mode's stdin
@@ -23,12 +34,9 @@ MOST_IMAGES = 100  # the API takes no more in one request
 LARGEST_IMAGES = 48 * MIB  # together. With the longest text, all in escapes, they still fit a host's request
 
 
-def offers(entry: Entry) -> Json:
-    """Resume the session if need be, and wait until Claude Code takes prompts or shows a dialog.
-
-    Gives its `models` and `commands`.
-    """
-    return connection.request(entry, {"do": "start"})
+def start(entry: Entry) -> ControlReply:
+    """Resume the session if need be, wait until it takes prompts or shows a dialog, and return what it offers."""
+    return connection.control(entry, {"do": "start"})
 
 
 def check_input(text: str, image_sizes: Sequence[int] = ()) -> None:
@@ -51,30 +59,23 @@ def read_images(paths: Sequence[str]) -> list[bytes]:
 def prompt(
     entry: Entry,
     text: str,
-    *,
     images: Sequence[bytes] = (),
     model: str | None = None,
-    permission_mode: str | None = None,
-    wait: bool = True,
+    mode: str | None = None,
+    *,
     queue: bool = False,
-    deny: bool = False,
-    deadline: float = NEVER,
-    progress: Progress | None = None,
-) -> Json:
-    """Without `wait`, return once Claude Code has it, and with `queue` at once if it is behind other work.
-
-    With `deny`, whatever its turn asks for is denied.
-    """
+    **options: Unpack[TurnOptions],
+) -> Reply:
+    """Send a prompt. With `queue`, return at once if it is behind other work."""
     check_input(text, list(map(len, images)))
     if not (text.strip() or images):
         raise UsageError("the prompt is empty")
     reading.state(entry)  # which closes a host that has missed turns
-    if model or permission_mode:
+    if model or mode:
         from pty_claude._sessions.client import settings
 
-        settings.change_for_next_turn(entry, model, permission_mode, not queue, deadline)
-    request = {"do": "prompt", "text": text, "images": in_base64(images), "queue": queue}
-    return _ask(entry, request, wait, deny, deadline, progress)
+        settings.change_for_next_turn(entry, model, mode, not queue, options.get("deadline", NEVER))
+    return _submit(entry, {"do": "prompt", "text": text, "images": in_base64(images), "queue": queue}, **options)
 
 
 def in_base64(images: Sequence[bytes]) -> list[str]:
@@ -85,80 +86,67 @@ def in_base64(images: Sequence[bytes]) -> list[str]:
     return [base64.b64encode(image).decode() for image in images]
 
 
-def retry(entry: Entry, *, deny: bool = False, deadline: float = NEVER, progress: Progress | None = None) -> Json:
+def retry(entry: Entry, **options: Unpack[TurnOptions]) -> Reply:
     """Take the failed turn up again and let the queue go on. It waits for that one turn, as `prompt` does."""
     state, turn = reading.state(entry), digest.last_turn(entry.journal)
     ended_badly = turn and not state["turnInProgress"] and (replies.has_failed(turn) or not turn["stopReason"])
     if not (state["queuePaused"] or ended_badly):
         raise ConflictError(replies.NOTHING_TO_RETRY)
-    return _ask(entry, {"do": "retry"}, True, deny, deadline, progress)
+    return _submit(entry, {"do": "retry"}, **options)
 
 
-def drop(entry: Entry, ids: Sequence[str] | None) -> list[Json]:
-    """Take those prompts out of the queue, or with None all that are not running. Gives them."""
-    while not (reply := connection.request(entry, {"do": "drop", "ids": ids}, start=False)):
+def drop(entry: Entry, ids: list[str] | None) -> list[QueuedPrompt]:
+    """Remove and return the queued prompts with these ids, or with None all that are not running."""
+    while not (reply := connection.control(entry, {"do": "drop", "ids": ids}, start=False)):
         with entry.editing():
             if not entry.alive:
                 queue = PromptQueue.read(entry, has_host=False)
                 dropped = queue.drop(ids)
                 queue.save()
                 return dropped
-    return list(reply["dropped"])
+    return reply["dropped"]
 
 
-def select(
-    entry: Entry,
-    number: int,
-    text: str = "",
-    *,
-    request_id: str | None = None,
-    wait: bool = True,
-    deny: bool = False,
-    deadline: float = NEVER,
-    progress: Progress | None = None,
-) -> Json:
+def select(entry: Entry, number: int, text: str, request_id: str | None, **options: Unpack[TurnOptions]) -> Reply:
     """Answer the pending input of that id. Only the first answer after a prompt can do without the id."""
     check_input(text)
-    request = {"do": "select", "number": number, "text": text, "requestId": request_id}
-    return _ask(entry, request, wait, deny, deadline, progress)
+    return _submit(entry, {"do": "select", "number": number, "text": text, "requestId": request_id}, **options)
 
 
-def decide(
-    entry: Entry,
-    pending: Json,
-    allow: bool,
-    *,
-    wait: bool = True,
-    deadline: float = NEVER,
-    progress: Progress | None = None,
-) -> Json | None:
+def decide(entry: Entry, pending: PendingInput, allow: bool, **options: Unpack[TurnOptions]) -> Reply | None:
     """Let a tool call run this once, or have the turn go on without it. None if no option does just that."""
     from pty_claude._claude.screen import dialogs
     from pty_claude._dialog import Option, Role
 
-    dialog = dialogs.read(pending["question"], (Option(**each) for each in pending["options"]))
+    dialog = dialogs.read(pending["question"] or "", (Option(**each) for each in pending["options"]))
     option = dialog.option(Role.ALLOW_ONCE if allow else Role.DENY) if pending["pendingInput"] == "permission" else None
     if not (option := option or (None if allow else dialogs.way_to_decline(dialog))):
         return None
-    words = {"text": "" if allow else replies.DECLINED, "textIsOptional": True}
-    request = {"do": "select", "number": option.number, "requestId": pending["requestId"], **words}
-    return _ask(entry, request, wait, False, deadline, progress)
+    request: SelectRequest = {
+        "do": "select",
+        "number": option.number,
+        "requestId": pending["requestId"],
+        "text": "" if allow else replies.DECLINED,
+        "textIsOptional": True,
+    }
+    return _submit(entry, request, **options)
 
 
-def _ask(entry: Entry, request: Json, wait: bool, deny: bool, deadline: float, progress: Progress | None) -> Json:
-    asked, start = {**request, "wait": wait, "deny": deny}, request["do"] != "select"
-    if not (reply := connection.request(entry, asked, progress, start=start, deadline=deadline)):
+def _submit(entry: Entry, request: TurnRequest, **options: Unpack[TurnOptions]) -> Reply:
+    request["wait"], request["deny"] = options.get("wait", True), options.get("deny", False)
+    deadline, progress = options.get("deadline", NEVER), options.get("progress")
+    if not (reply := connection.submit(entry, request, progress, deadline)):
         raise ConflictError(replies.NOTHING_TO_SELECT)
     # The host denies through a hook. Where hooks are off, or the request was already on the screen, a dialog shows.
-    while deny and wait and reply["options"]:
+    while request["deny"] and request["wait"] and reply["options"]:
         if not (after := decide(entry, reply, False, deadline=deadline, progress=progress)):
             break
         reply = after
     return reply
 
 
-def interrupt(entry: Entry) -> Json:
-    done = connection.request(entry, {"do": "interrupt"}, start=False)
+def interrupt(entry: Entry) -> Interrupted:
+    done = connection.control(entry, {"do": "interrupt"}, start=False)
     if not done and reading.state(entry)["turnInProgress"] and not entry.alive:
         raise outside.busy_elsewhere(entry, "it can be interrupted only there")
-    return {"sessionId": entry.id, "interrupted": False, **done}
+    return {"sessionId": entry.id, "interrupted": done.get("interrupted", False)}

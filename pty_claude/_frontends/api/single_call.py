@@ -42,7 +42,7 @@ def _flags(
     named = {"--cwd": cwd, "--model": model, "--permission-mode": mode, "--timeout": timeout and timeout * 1000}
     flags = [*words, *(f"{flag}={value}" for flag, value in named.items() if value is not None)]
     # Events take longer, so a limit's reset is read from the transcript wherever there is one.
-    events = ["--verbose"] * ("--no-session-persistence" in words)
+    events = ["--verbose"] if "--no-session-persistence" in words else []
     return [*flags, *(f"--image={path}" for path in image_paths(images)), *events, "--output-format=json"]
 
 
@@ -103,7 +103,7 @@ async def ask_async(
     timeout: float | None = None,
     env: Mapping[str, str] | None = None,
 ) -> Answer:
-    """Like `ask`. Cancelling it ends Claude Code."""
+    """`ask` for asyncio. Cancelling it ends Claude Code."""
     flags = _flags(claude_words(claude_args, schema), cwd, model, permission_mode, timeout, images)
     process = PrintProcess(flags, prompt, env)
     async for _ in process.events_async():
@@ -112,7 +112,7 @@ async def ask_async(
 
 
 class AnswerStream:
-    """Go through it once, with `for` or `async for`. Leaving the loop early ends Claude Code."""
+    """A call's events. Go through them once, with `for` or `async for`. Leaving the loop early ends Claude Code."""
 
     def __init__(self, process: PrintProcess) -> None:
         self._process = process
@@ -130,7 +130,7 @@ class AnswerStream:
 
     @property
     def answer(self) -> Answer:
-        """Once the loop has run to its end."""
+        """The call's answer, once the loop has run to its end."""
         return _answer(self._process)
 
 
@@ -146,7 +146,7 @@ def ask_stream(
     timeout: float | None = None,
     env: Mapping[str, str] | None = None,
 ) -> AnswerStream:
-    """Like `ask`, but gives each event as it comes. Claude Code starts with the loop."""
+    """Answer as `ask` does, and yield each event as it comes. Claude Code starts with the loop."""
     flags = _flags(claude_words(claude_args, schema), cwd, model, permission_mode, timeout, images)
     streaming = ("--output-format=stream-json", "--verbose", "--include-partial-messages")
     return AnswerStream(PrintProcess([*flags, *streaming], prompt, env))

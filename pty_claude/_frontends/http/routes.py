@@ -1,0 +1,235 @@
+"""The routes, whose annotations go into the OpenAPI document. Whatever blocks runs in a thread."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import re
+import uuid
+from collections.abc import Callable, Sequence
+from typing import Annotated, Literal, TypeVar
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import StreamingResponse
+
+from pty_claude._codec import Json
+from pty_claude._errors import ConflictError, PtyClaudeError, UsageError
+from pty_claude._frontends.http import openapi, streams
+from pty_claude._frontends.http.openapi import Handler, parameter
+from pty_claude._sessions.client import actions, catalog, closing, json_actions, reading
+from pty_claude._sessions.client.connection import Progress
+from pty_claude._sessions.client.json_fields import (
+    Drop,
+    Input,
+    Name,
+    NewSession,
+    QueueableInput,
+    WaitForSeveral,
+    WaitOptions,
+)
+from pty_claude._sessions.store.registry import Entry
+from pty_claude._sessions.store.replies import dialog_text
+from pty_claude._sessions.store.shapes import Answer, Closed, Interrupted, QueuedPrompt, Removed, Reply, Status
+from pty_claude._system.threads import in_thread
+
+OPERATIONS: dict[str, dict[str, openapi.Operation]] = {}  # by path and method
+
+_H = TypeVar("_H", bound=Handler)
+_Flag = Literal["true", "false"]
+_TurnStream = Annotated[StreamingResponse, "Messages named `event` and `delta`, then `reply` or `error`."]
+_Events = Annotated[
+    StreamingResponse, "Each message's `data` is one event as JSON, and its `id` is that event's `seq`."
+]
+_TURN_ERRORS = (409, 429, 502, 504)
+
+_ID = parameter("path", "id", str, "The session's id, its name, or a start of its id that no other has.")
+_CWD = parameter("query", "cwd", Name, "Only the sessions of this folder.")
+_LATEST = parameter("query", "latest", _Flag, "Only the one that had a prompt last.")
+_REMOVE = parameter("query", "remove", _Flag, "Also forget the session.")
+_AFTER = parameter("header", "Last-Event-ID", Annotated[int, ("minimum", 0)], "Begin after this `seq`.")
+_FOLLOW = parameter(
+    "query", "follow", _Flag, "With false, stop at the next turn's end, or after the replay if none is running."
+)
+
+
+def _route(
+    route: str, name: str, summary: str, *errors: int, status: int = 200, parameters: Sequence[Json] = ()
+) -> Callable[[_H], _H]:
+    """Add a handler to `OPERATIONS`. `errors` are the statuses that it has besides those of every route."""
+    method, path = route.split()
+    if "{id}" in path:
+        errors, parameters = (404, *errors), (_ID, *parameters)
+
+    def add(handler: _H) -> _H:
+        OPERATIONS.setdefault(path, {})[method] = openapi.operation(handler, name, summary, errors, status, parameters)
+        return handler
+
+    return add
+
+
+async def _entry(request: Request) -> Entry:
+    return await in_thread(catalog.find, request.path_params["id"])
+
+
+@_route("GET /openapi.json", "describe", "This document.")
+async def _describe(request: Request, given: Json) -> Json:
+    return DOCUMENT
+
+
+@_route("GET /sessions", "list", "Every session, the newest first.", parameters=[_CWD, _LATEST])
+async def _list(request: Request, given: Json) -> list[Status]:
+    statuses = await in_thread(catalog.statuses, given.get("cwd"))
+    return list(filter(None, [catalog.latest(statuses)])) if given.get("latest") == "true" else statuses
+
+
+@_route(
+    "POST /sessions",
+    "create",
+    "Start a session, and wait until it takes prompts or shows a start-up dialog.",
+    409,
+    429,
+    502,
+    status=201,
+)
+async def _create(request: Request, given: NewSession) -> Status:
+    session_id = given.get("sessionId") or str(uuid.uuid4())
+
+    def create() -> Status:
+        with request.app.state.limit.reserve(session_id):
+            entry = catalog.register({**given, "sessionId": session_id})
+            try:
+                if given.get("start", True):
+                    actions.start(entry)
+                return reading.status(entry)
+            except PtyClaudeError:
+                closing.close(entry)  # until its host is gone, a second try would find the id and the place taken
+                raise
+
+    return await in_thread(create)
+
+
+@_route(
+    "DELETE /sessions/{id}",
+    "close",
+    "End Claude Code. A later prompt resumes it. If another process runs it, the answer has `runsElsewhere`.",
+    409,
+    502,
+    parameters=[_REMOVE],
+)
+async def _close(request: Request, given: Json) -> Closed | Removed:
+    wanted = request.path_params["id"]
+    if given.get("remove") == "true":
+        return await in_thread(lambda: closing.remove(catalog.locate(wanted)))
+    return await in_thread(json_actions.close, wanted)
+
+
+@_route("GET /sessions/{id}/status", "status", "The session's state.")
+async def _status(request: Request, given: Json) -> Status:
+    return await in_thread(reading.status, await _entry(request))
+
+
+@_route("GET /sessions/{id}/last", "last", "The answer of the latest turn.")
+async def _last(request: Request, given: Json) -> Answer:
+    entry = await _entry(request)
+    if answer := await in_thread(reading.last, entry):
+        return answer
+    raise HTTPException(404, reading.NO_ANSWER.format(entry.id))
+
+
+@_route("POST /sessions/{id}/prompt", "prompt", "Give input, and wait for the turn's end or a question.", *_TURN_ERRORS)
+async def _prompt(request: Request, given: Input) -> Reply | _TurnStream:
+    return await _give_input(request, {**given, "queue": False}, wait=True)
+
+
+@_route("POST /sessions/{id}/send", "send", "Give input, and return once it is delivered.", *_TURN_ERRORS)
+async def _send(request: Request, given: QueueableInput) -> Reply | _TurnStream:
+    return await _give_input(request, given, wait=False)
+
+
+async def _give_input(request: Request, given: QueueableInput, wait: bool) -> Reply | StreamingResponse:
+    entry, is_prompt = await _entry(request), "select" not in given
+    must_be_delivered = is_prompt and not wait and given.get("onInput") != "wait"  # past any start-up dialog
+
+    def give(progress: Progress | None) -> Reply:
+        # A selection never wakes a session.
+        with request.app.state.limit.reserve(entry.id) if is_prompt else contextlib.nullcontext():
+            reply = json_actions.give_input(entry, given, wait, progress)
+        return _checked(reply, {"onInput": "fail"} if must_be_delivered else given)
+
+    return await streams.reply_or_stream(request, give)
+
+
+@_route(
+    "POST /sessions/{id}/retry",
+    "retry",
+    "Take the failed turn up again, and let the paused queue go on.",
+    *_TURN_ERRORS,
+)
+async def _retry(request: Request, given: WaitOptions) -> Reply | _TurnStream:
+    entry = await _entry(request)
+
+    def retry(progress: Progress | None) -> Reply:
+        with request.app.state.limit.reserve(entry.id):
+            return _checked(json_actions.retry(entry, given, progress), given)
+
+    return await streams.reply_or_stream(request, retry)
+
+
+@_route("GET /sessions/{id}/queue", "queue", "The prompts that are still to be answered.")
+async def _queue(request: Request, given: Json) -> list[QueuedPrompt]:
+    return await in_thread(reading.queued, await _entry(request))
+
+
+@_route("POST /sessions/{id}/drop", "drop", "Take prompts out of the queue.", 409, 502)
+async def _drop(request: Request, given: Drop) -> list[QueuedPrompt]:
+    entry = await _entry(request)
+    if ("prompts" in given) == given.get("all", False):
+        raise UsageError("give either `prompts` or `all`")
+    return await in_thread(actions.drop, entry, given.get("prompts"))
+
+
+@_route("POST /sessions/{id}/wait", "wait", "Wait until the session's work is done or needs input.", 409, 502, 504)
+async def _wait(request: Request, given: WaitOptions) -> Reply:
+    (reply,) = await _wait_for_several(request, {**given, "sessions": [request.path_params["id"]], "any": False})
+    return reply
+
+
+@_route("POST /wait", "waitForSeveral", "The same for several sessions.", 404, 409, 502, 504)
+async def _wait_for_several(request: Request, given: WaitForSeveral) -> list[Reply]:
+    waiting = asyncio.ensure_future((await in_thread(json_actions.prepare_wait, given)).run_async())
+    hang_up = asyncio.ensure_future(request.receive())  # the body is read, so nothing else can come from the client
+    try:
+        await asyncio.wait([waiting, hang_up], return_when=asyncio.FIRST_COMPLETED)
+        if not waiting.done():
+            raise UsageError("the client has gone")
+        return [_checked(reply, given) for reply in waiting.result()]
+    finally:
+        waiting.cancel()
+        hang_up.cancel()
+
+
+def _checked(reply: Reply, options: WaitOptions) -> Reply:
+    """Raise if the reply has a dialog and the client has asked to fail on one."""
+    if reply["options"] and options.get("onInput") == "fail":
+        about = f"session {reply['sessionId']} needs input, request {reply['requestId']}"
+        raise ConflictError(f"{about}: {dialog_text(reply)}")
+    return reply
+
+
+@_route("POST /sessions/{id}/interrupt", "interrupt", "Cancel the running turn.", 502)
+async def _interrupt(request: Request, given: Json) -> Interrupted:
+    return await in_thread(actions.interrupt, await _entry(request))
+
+
+@_route(
+    "GET /sessions/{id}/watch", "watch", "Replay the session's events, and follow them.", parameters=[_AFTER, _FOLLOW]
+)
+async def _watch(request: Request, given: Json) -> _Events:
+    after = request.headers.get("last-event-id") or "0"
+    if not re.fullmatch(r"[0-9]{1,18}", after):
+        raise UsageError(f"Last-Event-ID must be an event's seq, not {after!r}")
+    return streams.journal(await _entry(request), int(after), follow=given.get("follow") != "false")
+
+
+DOCUMENT = openapi.document(OPERATIONS)
