@@ -13,11 +13,12 @@ else:
         return lambda cls: cls
 
 
-@dataclass_transform(frozen_default=True, kw_only_default=True)
+@dataclass_transform(frozen_default=True)
 class Frozen:
     """A subclass declares its fields as a dataclass does. mypy takes it for a frozen one, and assignment raises."""
 
-    def __init__(self, **fields: object) -> None:
+    def __init__(self, *values: object, **fields: object) -> None:
+        fields.update(zip(list(type(self).__annotations__)[: len(values)], values, strict=True))
         if unknown := fields.keys() - type(self).__annotations__.keys():
             raise TypeError(f"{type(self).__name__} has no field {min(unknown)}")
         vars(self).update({name: getattr(self, name) for name in type(self).__annotations__.keys() - fields}, **fields)

@@ -44,7 +44,8 @@ class Rig(Frontend):
         capabilities, self.mode, self._log = self.capabilities, "default", HookLog()
         given = GivenSettings(call.arguments.last("--settings"))
         self.config = Config(call.arguments, {"CLAUDE_CONFIG_DIR": "/nonexistent"}, "/nonexistent", given)
-        self.plan = SimpleNamespace(mode=Mode(call, self.config, guards_plan_mode=True), startup=Startup())
+        mode = Mode(likely="default", may_bypass=any("skip-permissions" in flag for flag in flags))
+        self.plan = SimpleNamespace(mode=mode, startup=Startup())
         self.turns = Turns(capabilities)
         self.link = link.Link(
             InForce(lambda: call),

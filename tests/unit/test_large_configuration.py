@@ -5,7 +5,7 @@ import json
 import pytest
 
 from pty_claude._claude.cli.arguments import Arguments, parse
-from pty_claude._claude.launch import instructions
+from pty_claude._claude.launch import command_line
 from pty_claude._claude.setup.config import Config, GivenSettings
 from pty_claude._wire import control
 
@@ -30,8 +30,8 @@ def test_rules_that_are_never_closed(tmp_path):
 
 def test_many_agents_with_long_prompts():
     agents = {f"a{n}": {"prompt": "é" * (5000 + n)} for n in range(900)}
-    text, taken = instructions.fitted_agents(json.dumps(agents))
-    assert len(text) <= instructions.LONGEST_ARGUMENT
+    text, taken = command_line.fitted_agents(json.dumps(agents))
+    assert len(text) <= command_line.LONGEST_ARGUMENT
     assert {name: {"prompt": taken.get(name, each["prompt"])} for name, each in json.loads(text).items()} == agents
 
 

@@ -115,12 +115,14 @@ class Call(Frozen):
 
     @property
     def warnings(self) -> list[str]:
-        """Of options that change no answer, and that interactive mode lacks."""
+        """A warning for each option that changes no answer and that we cannot honour."""
         has, warnings = self.arguments.has, []
         if has("--prompt-suggestions") and self.arguments.last("--prompt-suggestions") not in _OFF:
             warnings.append("Warning: no prompt suggestions will come: interactive Claude Code does not record them.")
         if has("--exclude-dynamic-system-prompt-sections"):
             warnings.append("Warning: the system prompt keeps its dynamic sections: only print mode can move them.")
+        if self.arguments.last("--debug"):
+            warnings.append("Warning: the --debug filter is not applied: pty-claude needs the whole log.")
         return warnings
 
     @property

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from pty_claude._claude.plugin import quote
 from pty_claude._claude.setup.config import truthy
+from pty_claude._system.frozen import Frozen
 from pty_claude._system.terminal.child import MARK
 
 TYPE_CHECKING = False
@@ -33,6 +34,14 @@ NO_BUILT_IN_AGENTS = "CLAUDE_AGENT_SDK_DISABLE_BUILTIN_AGENTS"  # only print mod
 LOG_LEVEL = "CLAUDE_CODE_DEBUG_LOG_LEVEL"
 # Set by an enclosing Claude Code. They suppress the transcript, and ours sets them anew for its own children.
 _INHERITED = ("CLAUDECODE", "CLAUDE_CODE_CHILD_SESSION")
+
+
+class Variables(Frozen):
+    """Our changes, by when they are made. The `env` of any settings undoes those that were made at the start."""
+
+    at_start: Changes
+    in_settings: dict[str, str]
+    by_module: dict[str, str]  # where our settings cannot have an `env`, or stronger ones would beat it
 
 
 def changes(call: Call, config: Config, editor: str | None) -> Changes:

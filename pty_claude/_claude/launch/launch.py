@@ -10,7 +10,7 @@ from pty_claude._claude.files import entries, read_pipe
 from pty_claude._claude.launch import environment, modes, stand_in, startup
 from pty_claude._claude.launch.aftercare import Aftercare
 from pty_claude._claude.launch.inquiry import Inquiry
-from pty_claude._claude.launch.plan import Plan
+from pty_claude._claude.launch.plan import Plan, make_plan
 from pty_claude._claude.records import history
 from pty_claude._claude.records.lost_writes import LostWrites
 from pty_claude._claude.records.writer_lock import WriterLock
@@ -36,6 +36,8 @@ _OF_HISTORY = ("--continue", "--resume", "--fork-session", "--session-id", "--re
 
 class Launch:
     """A running Claude Code in the current folder, and what was made for it."""
+
+    plan: Plan
 
     def __init__(self, call: Call, binary: str, first: Prompt | None = None) -> None:
         descriptors.ensure_enough()
@@ -92,7 +94,7 @@ class Launch:
         return self.start.earliest()
 
     def take_warnings(self) -> list[str]:
-        warnings, self._warnings = [*self._warnings, *self.plan.startup.warnings], []
+        warnings, self._warnings = [*self._warnings, *self.plan.warnings], []
         return warnings
 
     def _saved_if_piped(self, path: str) -> str:
@@ -118,7 +120,8 @@ class Launch:
         if obstacle:
             self._met |= {obstacle}
         self._replan(self.call, self.read_config())
-        self.plan.prompt_on_stdin &= was_on_stdin  # or else it already waits to be typed
+        if not was_on_stdin:  # the prompt already waits to be typed
+            self.plan = self.plan.replace(prompt_on_stdin=False)
         return self._what_is_started() != before
 
     def replan_for_skipped_settings(self, dialog_text: str) -> bool:
@@ -174,7 +177,7 @@ class Launch:
         """Make that call and configuration the current ones, with their plan. If planning raises, nothing changes."""
         call = call.with_turn_limit(config.max_turns).replace(verbose=call.arguments.has("--verbose") or config.verbose)
         inquiry = self.inquiry.about(call.arguments)
-        self.plan = Plan(call, config, os.environ, self.folder.path, self.records, self.first, inquiry, self._met)
+        self.plan = make_plan(call, config, os.environ, self.folder.path, self.records, self.first, inquiry, self._met)
         self.call, self.config, self.inquiry = call, config, inquiry
 
     def _prepare_history(self, is_ours: bool = False) -> list[str]:

@@ -6,6 +6,7 @@ Code would keep the model from changing the copy instead of the original.
 
 from __future__ import annotations
 
+import json
 import os
 import re
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from pty_claude._claude.cli.call import Call
+    from pty_claude._claude.launch.situation import Situation
     from pty_claude._claude.setup.config import Config
     from pty_claude._codec import Json
 
@@ -35,16 +37,28 @@ def _runs_status_line(call: Call, config: Config) -> bool:
     return command != "true" and not (call.attended or is_off or config.policy("statusLine"))
 
 
-def needs_our_settings(call: Call, config: Config) -> bool:
+def to_pass(call: Call, config: Config, were_skipped: bool) -> tuple[GivenSettings, bool]:
+    """The caller's settings in the form to pass, and whether ours can join them. Raises if the call needs ours."""
+    given = config.given
     compacts = call.live and config.setting("idleCompaction")
+    runs_status_line = _runs_status_line(call, config)
     silences_log = environment.LOG_LEVEL in config.settings_env
-    return bool(
-        _runs_status_line(call, config) or config.has_sandbox or config.exports_telemetry or compacts or silences_log
-    )
+    needs_ours = runs_status_line or config.has_sandbox or config.exports_telemetry or compacts or silences_log
+    if given.file and needs_ours and not were_skipped:
+        given = _as_text(given.file, config) or given
+    has_ours = not (given.file or (given.text and were_skipped))
+    if runs_status_line and not has_ours:
+        raise UsageError(
+            'your status line would run, which it does not in print mode. Add "statusLine": '
+            '{"type": "command", "command": "true"} to --settings, or start each path in it with // or ~/'
+        )
+    if compacts and not has_ours:
+        raise UsageError('add "idleCompaction": false to --settings, or Claude Code would compact when it is idle')
+    return given, has_ours
 
 
-def as_text(path: str, config: Config) -> GivenSettings | None:
-    """None if a copy might not mean the same."""
+def _as_text(path: str, config: Config) -> GivenSettings | None:
+    """The file's settings as text. None if a copy might not mean the same."""
     text = read_text(path).strip()
     parsed = parse_object(text)
     can_be_guarded = all(map(_PLAIN_PATH.fullmatch, _spellings(path)))
@@ -82,18 +96,25 @@ def guard_of(path: str, theirs: Json) -> Json:
     return settings.extended(theirs, ("permissions", "deny"), [f"Edit(/{each})" for each in _spellings(path)])
 
 
-def refuse_unasked_work(call: Call, config: Config) -> None:
-    """For a run in which we have no settings."""
-    if _runs_status_line(call, config):
+def substitute_policy(situation: Situation, of_mode: Json) -> Json | None:
+    """For a start without our settings: a policy with those that restrict, if any is needed. Raises if none counts."""
+    config, folder = situation.config, situation.folder
+    # Claude Code itself keeps the sandbox out of a plugin's folder.
+    code = [path for path in settings.our_code(folder) if not (situation.has_plugin and folder in path)]
+    exposed = _exposed(code, config)
+    if not (exposed or of_mode or config.starts_remote_control):
+        return None
+    if config.takes_policy:
+        return {**settings.RESTRICTIONS, **of_mode, **(settings.unwritable({}, code) if exposed else {})}
+    if exposed:
         raise UsageError(
-            'your status line would run, which it does not in print mode. Add "statusLine": '
-            '{"type": "command", "command": "true"} to --settings, or start each path in it with // or ~/'
+            "sandboxed commands could change code that pty-claude runs outside the sandbox. "
+            f"Add {json.dumps(exposed)} to sandbox.filesystem.denyWrite in --settings"
         )
-    if call.live and config.setting("idleCompaction"):
-        raise UsageError('add "idleCompaction": false to --settings, or Claude Code would compact when it is idle')
+    raise UsageError('add "remoteControlAtStartup": false to --settings, or Remote Control would start')
 
 
-def exposed(paths: list[str], config: Config) -> list[str]:
+def _exposed(paths: list[str], config: Config) -> list[str]:
     """Those that a sandboxed command may be able to write. A path in settings has several readings, and all count."""
     if not config.has_sandbox:
         return []

@@ -44,6 +44,14 @@ def enabled(arguments: Arguments, config: Config) -> dict[str, Plugin | None]:
     return found | {name: _installed(name, os.path.join(config.dir, "plugins")) for name in names}
 
 
+def first_with_monitors(arguments: Arguments, config: Config) -> str | None:
+    """A plugin whose monitors interactive mode would start. Print mode starts none."""
+    if config.hooks_off or not config.has_plugins:
+        return None
+    found = enabled(arguments, config).items()
+    return next((name for name, each in found if each and each.has_monitors and not config.is_switched_off(name)), None)
+
+
 def _objects(value: object) -> list[Json]:
     return list(map(as_object, value if isinstance(value, list) else ()))
 

@@ -9,6 +9,7 @@ import signal
 import struct
 import sys
 import termios
+from collections.abc import Mapping
 
 from ptyprocess import PtyProcess
 
@@ -32,7 +33,7 @@ def _pipe_with(text: str) -> int:
 
 class Child:
     def __init__(
-        self, argv: list[str], env: dict[str, str], stderr: str, stdin: str | None, handed: dict[str, str]
+        self, argv: list[str], env: Mapping[str, str], stderr: str, stdin: str | None, handed: dict[str, str]
     ) -> None:
         """Each text in `handed` waits in a pipe, and the variable of that name has the pipe's descriptor."""
 
