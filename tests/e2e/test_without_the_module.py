@@ -32,11 +32,10 @@ _CHANGER = """
 import os, pathlib, sys
 old, new, claude, *arguments = sys.argv[1:]
 for folder in (word.partition("=")[2] for word in arguments if word.startswith("--plugin-dir=")):
-    source = pathlib.Path(folder, "hooks/register.js")
-    if not source.exists():
-        continue
-    assert old in source.read_text()
-    source.write_text(source.read_text().replace(old, new))
+    sources = {path: path.read_text() for path in pathlib.Path(folder).glob("hooks/*.js")}
+    assert not sources or any(old in text for text in sources.values())
+    for path, text in sources.items():
+        path.write_text(text.replace(old, new))
 os.execv(claude, [claude, *arguments])
 """
 each_change = pytest.mark.parametrize("change", CHANGES)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 
 from pty_claude._claude import plugin
 
@@ -12,26 +13,27 @@ if TYPE_CHECKING:
 
     from pty_claude._codec import Json
 
-_PARTS = ("register", "bridge", "describe", "orders", "context", "copies", "home", "agents", "display")
-# Claude Code refuses a module whose source names an event that it lacks, even in code that never runs.
-_SWAPPED = {"schema": "registerSchemaEnd", "offers": "registerOffers"}
+# Claude Code refuses a module whose source names an event that it lacks, even in code that never runs. So a hook on
+# a recent event has a file to itself, which a stub can replace. These are the files, and what each exports.
+_OPTIONAL = {"schema": "registerSchemaEnd", "offers": "registerOffers"}
+# Claude Code wants each variable's name spelled out at its call, and that call in the file that has `$`.
+_PLACE_FOR_VARIABLES = "// Each launch replaces this line with the calls that set its own variables."
 
 
 def files(options: Json, variables: Mapping[str, str | None], swapped: Mapping[str, bool]) -> dict[str, str]:
-    """`variables` are set as the session starts. `swapped` says which parts for later releases it gets."""
-    # Claude Code wants each name spelled out at its call.
-    calls = (f"{json.dumps(name)}, {'undefined' if to is None else json.dumps(to)}" for name, to in variables.items())
-    setting = "".join(f"  await $.env.set({each});\n" for each in calls)
-    parts = "\n".join(plugin.read(f"hooks/{name}.js") for name in _PARTS)
-    return {
-        # A file where it wants a folder keeps Claude Code from writing 1.3 MB of type declarations.
-        ".claude-plugin/types": "",
-        "hooks/register.js": f"{parts}\nasync function setVariables($) {{\n{setting}}}\n",
-        "hooks/options.js": f"export const options = {json.dumps(options)};\n",
-        **{
-            f"hooks/{name}.js": plugin.read(f"hooks/{name}.js")
-            if swapped[name]
-            else f"export function {entry}(on) {{}}\n"
-            for name, entry in _SWAPPED.items()
-        },
-    }
+    """`variables` are set as the session starts, or unset if None. `swapped` says which optional files are wanted."""
+    names = [name for name in os.listdir(os.path.join(plugin.FILES, "hooks")) if name.endswith(".js")]
+    found = {f"hooks/{name}": plugin.read(f"hooks/{name}") for name in names}
+    for name, export in _OPTIONAL.items():
+        if not swapped[name]:
+            found[f"hooks/{name}.js"] = f"export function {export}(on) {{}}\n"
+    calls = " ".join(_call_that_sets(name, value) for name, value in variables.items())
+    found["hooks/register.js"] = found["hooks/register.js"].replace(_PLACE_FOR_VARIABLES, calls)
+    found["hooks/options.js"] = f"export const options = {json.dumps(options)};\n"
+    # A file where it wants a folder keeps Claude Code from writing 1.3 MB of type declarations.
+    found[".claude-plugin/types"] = ""
+    return found
+
+
+def _call_that_sets(name: str, value: str | None) -> str:
+    return f"await $.env.set({json.dumps(name)}, {'undefined' if value is None else json.dumps(value)});"

@@ -1,47 +1,48 @@
-// A part of register.js: copies of the main thread's rows, for when the transcript cannot be written.
-const COPY_DELAY_MS = 250; // most copies go with a report that is sent anyway
-const SMALL_COPY = 50000;
+// Copies of the main thread's rows, which pty-claude reads when the transcript cannot be written.
+import { tell } from "./bridge.js";
+
+const COPY_DELAY_MS = 250; // within this time, most copies can go with a report that is sent anyway
+const LARGEST_BATCH = 50000;
 const LONGEST_INPUT = 200000;
-const uncopied = [];
-let uncopiedSize = 0;
-let copies = 0; // they are numbered, so that a loss shows
-let requests = 0;
+const unsent = [];
+let unsentSize = 0;
+let copyCount = 0; // copies are numbered, so that a loss shows
+let requestCount = 0;
 
-function takeCopies() {
-  uncopiedSize = 0;
-  return uncopied.splice(0);
+export function tellWithCopies(claude, channel, payload) {
+  unsentSize = 0;
+  return tell(claude, channel, { ...payload, copies: unsent.splice(0) });
 }
 
-function sendCopies($) {
-  if (uncopied.length > 0) tell($, "copies", {});
+function sendCopies(claude) {
+  if (unsent.length > 0) tellWithCopies(claude, "copies", {});
 }
 
-function addCopy($, copy, size) {
-  if (uncopied.push({ ...copy, number: copies++ }) === 1) $.clock.after(COPY_DELAY_MS, () => sendCopies($));
-  uncopiedSize += size;
-  // A report can be refused for its size, and must not take one with it that we depend on.
-  if (uncopiedSize > SMALL_COPY) sendCopies($);
+function addCopy(claude, copy, size) {
+  if (unsent.push({ ...copy, number: copyCount++ }) === 1) claude.clock.after(COPY_DELAY_MS, () => sendCopies(claude));
+  unsentSize += size;
+  // A large batch can be refused for its size, so it must not share a message with a report that matters.
+  if (unsentSize > LARGEST_BATCH) sendCopies(claude);
 }
 
-function beginReplyCopy() {
-  requests++;
+export function beginReplyCopy() {
+  requestCount++;
 }
 
-function endReplyCopy($, usage, stopReason) {
-  addCopy($, { request: requests, ended: { usage, stopReason } }, 0);
+export function endReplyCopy(claude, ended) {
+  addCopy(claude, { request: requestCount, ended }, 0);
 }
 
-function registerCopies(on) {
-  on("session.append", { door: /^(prompt|command|response|tool-result|note|notice)$/ }, async ($, e, next) => {
-    const stored = await next(e);
-    if (e.agentId !== undefined || !stored.message || stored.message.type === "attachment") return stored;
-    let { message } = stored;
-    let size = JSON.stringify(message).length;
-    if (size > LONGEST_INPUT && e.door !== "response") {
-      message = { ...message, content: message.content.map(({ content, source, ...rest }) => rest) };
-      size = JSON.stringify(message).length;
-    }
-    addCopy($, { uuid: stored.uuid, door: e.door, origin: e.origin, message, request: requests, at: Date.now() }, size);
-    return stored;
-  });
+export async function copyRow(claude, e, next) {
+  const stored = await next(e);
+  if (e.agentId !== undefined || !stored.message || stored.message.type === "attachment") return stored;
+  let { message } = stored;
+  let size = JSON.stringify(message).length;
+  if (size > LONGEST_INPUT && e.door !== "response") {
+    message = { ...message, content: message.content.map(({ content, source, ...rest }) => rest) };
+    size = JSON.stringify(message).length;
+  }
+  const copy = { uuid: stored.uuid, door: e.door, origin: e.origin, message, request: requestCount, at: Date.now() };
+  addCopy(claude, copy, size);
+  return stored;
 }

@@ -1,84 +1,103 @@
-// A part of register.js: what pty-claude can have done inside Claude Code.
-const stoppedTasks = new Set();
+// What pty-claude can have done inside Claude Code.
+import { ask, LOAD } from "./bridge.js";
+import { describe } from "./description.js";
+import { pluginHooksAt } from "./plugins.js";
+import { stopSpeaking } from "./requests.js";
+import { hideServers, refreshServers, unfitServer } from "./servers.js";
 
-async function stopTask($, id) {
+const stoppedTasks = new Set(); // the ids of those whose notice is still to come
+
+export const takeStoppedTask = (id) => stoppedTasks.delete(id);
+
+async function stopTask(claude, id) {
   stoppedTasks.add(id);
-  const outcome = await $.tool.call({ tool: "TaskStop", task_id: id });
+  const outcome = await claude.tool.call({ tool: "TaskStop", task_id: id });
   if (outcome.deny || outcome.isError) stoppedTasks.delete(id);
   return outcome;
 }
 
-async function stopAgents($) {
-  const running = (await $.agent.list()).filter((agent) => agent.status === "running").map((agent) => agent.id);
+async function stopAgents(claude) {
+  const running = (await claude.agent.list()).filter((agent) => agent.status === "running").map((agent) => agent.id);
   running.forEach((id) => stoppedTasks.add(id));
-  for (const id of running) await stopTask($, id);
+  for (const id of running) await stopTask(claude, id);
   return running;
 }
 
 // The model would wait for the task's end if it were not told.
-async function stopAndTell($, id) {
-  const { deny, isError, text } = await stopTask($, id);
+async function stopTaskAndTellModel(claude, id) {
+  const { deny, isError, text } = await stopTask(claude, id);
   if (deny || isError) throw new Error(deny ?? text);
   const note = { type: "text", text: `The user has stopped the background task ${id}.` };
-  await $.session.append({ message: { type: "user", content: [note] } });
+  await claude.session.append({ message: { type: "user", content: [note] } });
 }
 
-// Gives the name of a server that rules the session out. A new conversation leaves a file, so that comes last.
-async function renew($, { servers: before }) {
-  await settleAgain($);
-  const names = new Set([...servers.keys(), ...Object.keys(before)]);
-  const unfit = [...names].find((name) => servers.get(name) === "failed" || servers.get(name) !== before[name]);
+// Gives the name of a server that rules a standby out. Starting a new conversation leaves a file, so that comes last.
+async function renew(claude, serversBefore) {
+  await refreshServers(claude);
+  const unfit = unfitServer(serversBefore);
   if (unfit) return unfit;
-  const { skip } = await $.session.load({ messages: [] });
+  const { skip } = await claude.session.load({ messages: [] });
   if (skip) throw new Error(skip);
 }
 
-function goingTo(folder) {
-  return `cd '${folder.replaceAll("'", "'\\''")}'`;
-}
+const cdCommand = (folder) => `cd '${folder.replaceAll("'", "'\\''")}'`;
 
-// Where the shell is, and whether a call of ours may take a new one there. A worktree is more than a folder.
-async function shell($, home) {
-  const folder = await $.session.cwd();
-  if (folder === home || (await $.session.root()) !== home) return { folder, mayEnter: false };
-  const { decision } = await $.tool.check({ tool: "Bash", input: { command: goingTo(folder) } });
+// Gives the shell's folder, and whether a new shell may be sent there. A `cd` cannot bring a session into a worktree.
+async function locateShell(claude, home) {
+  const folder = await claude.session.cwd();
+  if (folder === home || (await claude.session.root()) !== home) return { folder, mayEnter: false };
+  const { decision } = await claude.tool.check({ tool: "Bash", input: { command: cdCommand(folder) } });
   return { folder, mayEnter: decision === "allow" };
 }
 
-async function enterFolder($, folder) {
-  const { deny, text } = await $.tool.call({ tool: "Bash", command: goingTo(folder) });
-  if ((await $.session.cwd()) !== folder) throw new Error(`the shell could not go back to ${folder}: ${deny ?? text}`);
+async function enterFolder(claude, folder) {
+  const { deny, text } = await claude.tool.call({ tool: "Bash", command: cdCommand(folder) });
+  const reached = await claude.session.cwd();
+  if (reached !== folder) throw new Error(`the shell could not go back to ${folder}: ${deny ?? text}`);
 }
 
-async function hideServers($, prefixes) {
-  hiddenServers = prefixes;
-  await $.ui.invalidate("tool.offer");
-  return describe($);
+// Gives what pty-claude needs to judge whether the session may switch to another model.
+async function modelChoice(claude) {
+  const [own, rows, all] = await Promise.all([claude.session.model(), claude.config.list(), claude.settings.read()]);
+  const { availableModels, availableModelsMatch, deniedModels, modelOverrides, env, hooks } = all;
+  const models = Object.entries(env ?? {}).filter(([name]) => name.startsWith("ANTHROPIC_DEFAULT_"));
+  return {
+    own,
+    aliases: rows.find((row) => row.key === "model")?.options ?? [],
+    settings: { availableModels, availableModelsMatch, deniedModels, modelOverrides, env: Object.fromEntries(models) },
+    hasHooks: hooks?.PreModelSwitch?.length > 0 || pluginHooksAt("PreModelSwitch").length > 0,
+  };
 }
 
-async function carryOut($, order) {
-  if (order.name === "shell") return shell($, order.home);
-  if (order.name === "enter") return enterFolder($, order.folder);
-  if (order.name === "hide servers") return hideServers($, order.prefixes);
-  if (order.name === "model choice") return modelChoice($);
-  if (order.name === "begin switch") return (await $.config.set({ key: "model", value: order.model })).deny;
-  if (order.name === "renew") return renew($, order);
-  if (order.name === "stop agents") return stopAgents($);
-  if (order.name === "stop task") return stopAndTell($, order.task);
-  // An abort would move a running command to the background.
-  if (order.name === "stop speaking") return onlySpeaks ? abort($) : undefined;
-  if (order.name === "describe") return settleAgain($).then(() => describe($));
-  if (order.name === "context") return (await $.session.usage({ breakdown: order.detail })).context.breakdown;
-  if (order.name === "call") return $.mcp.call(order.server, order.tool, order.arguments);
+async function hideAndDescribe(claude, prefixes) {
+  hideServers(prefixes);
+  await claude.ui.invalidate("tool.offer");
+  return describe(claude);
+}
+
+async function carryOut(claude, order) {
+  if (order.name === "shell") return locateShell(claude, order.home);
+  if (order.name === "enter") return enterFolder(claude, order.folder);
+  if (order.name === "hide servers") return hideAndDescribe(claude, order.prefixes);
+  if (order.name === "model choice") return modelChoice(claude);
+  if (order.name === "begin switch") return (await claude.config.set({ key: "model", value: order.model })).deny;
+  if (order.name === "renew") return renew(claude, order.servers);
+  if (order.name === "stop agents") return stopAgents(claude);
+  if (order.name === "stop task") return stopTaskAndTellModel(claude, order.task);
+  if (order.name === "stop speaking") return stopSpeaking(claude);
+  if (order.name === "describe") return refreshServers(claude).then(() => describe(claude));
+  if (order.name === "context") return (await claude.session.usage({ breakdown: order.detail })).context.breakdown;
+  if (order.name === "call") return claude.mcp.call(order.server, order.tool, order.arguments);
   throw new Error(`unknown order ${order.name}`);
 }
 
-async function takeOrders($) {
+// An order can take long, so the next one does not wait for it.
+export async function takeOrders(claude) {
   for (;;) {
-    const order = await ask($, "order", { load });
-    carryOut($, order).then(
-      (value) => ask($, "done", { id: order.id, value }),
-      (error) => ask($, "done", { id: order.id, error: String(error) }),
+    const order = await ask(claude, "order", { load: LOAD });
+    carryOut(claude, order).then(
+      (value) => ask(claude, "done", { id: order.id, value }),
+      (error) => ask(claude, "done", { id: order.id, error: String(error) }),
     );
   }
 }
