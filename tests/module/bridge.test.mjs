@@ -1,0 +1,114 @@
+import { deepEqual, equal, notEqual, rejects } from "node:assert/strict";
+import { test } from "node:test";
+import { failing, gate, idle, load, started, stop, text, toolCall, typed } from "./fakes.mjs";
+
+// The first requests get these outcomes, and later ones reach the bridge. Gives the list of all requests.
+function beginWith(claude, outcomes) {
+  const requests = [];
+  claude.$.http.fetch = (url, init) => {
+    requests.push([url, init]);
+    return outcomes.length > 0 ? outcomes.shift()() : claude.bridge.fetch(url, init);
+  };
+  return requests;
+}
+
+const submit = (claude) => claude.fire("prompt.submit", typed("hi"), async (e) => e);
+
+test("the start greets, describes the session, and keeps two requests open", async () => {
+  const { bridge } = await started();
+  deepEqual(bridge.channels(), ["loaded", "ready", "alive", "order"]);
+  const [{ load: id }] = bridge.said("loaded");
+  deepEqual([bridge.said("alive"), bridge.said("order")], [[{ load: id }], [{ load: id }]]);
+  notEqual((await started()).bridge.said("loaded")[0].load, id);
+});
+
+test("each message has the next mark, in its body and in its path", async () => {
+  const { bridge } = await started();
+  const [{ load: id }] = bridge.said("loaded");
+  deepEqual(
+    bridge.messages.map(({ url, mark }) => [url, mark]),
+    ["loaded", "ready", "alive", "order"].map((channel, n) => [`http://pty-claude/${channel}/${id}-${n}`, [id, n]]),
+  );
+});
+
+test("a slow report holds back later messages, but not the hook that made it", async () => {
+  const claude = await load();
+  const slow = gate();
+  claude.bridge.answers.stepped = () => slow;
+  await claude.step({}, [stop()]);
+  await claude.fire("turn.complete");
+  const submitted = submit(claude);
+  await idle();
+  deepEqual(claude.bridge.channels(), ["step", "stepped"]);
+  slow.open({});
+  await submitted;
+  deepEqual(claude.bridge.channels(), ["step", "stepped", "complete", "prompt"]);
+});
+
+test("a reply's tools wait until its end has been reported", async () => {
+  const claude = await load();
+  const slow = gate();
+  claude.bridge.answers.stepped = () => slow;
+  let hasEnded = false;
+  const step = claude.step({}, [toolCall("a"), stop("tool_use")]).then(() => (hasEnded = true));
+  await claude.pass(0);
+  equal(hasEnded, false);
+  slow.open({});
+  await step;
+  equal(claude.appended[0].message.name, "pty-claude.flush");
+});
+
+test("a lost report does not hold back the next", async () => {
+  const claude = await load();
+  beginWith(claude, [failing(new Error("reset"))]);
+  await claude.fire("turn.complete");
+  await submit(claude);
+  deepEqual(claude.bridge.channels(), ["prompt"]);
+});
+
+test("chunks go out in order and in batches, before the reply's end", async () => {
+  const claude = await load({ deltas: true });
+  const slow = gate();
+  claude.bridge.answers.chunks = () => slow;
+  const [a, b, engine] = [text("a"), text("b"), { kind: "engine" }];
+  const { chunks } = await claude.step({}, [engine, a, idle, b, stop(), idle, () => slow.open({})]);
+  deepEqual(chunks, [engine, a, b, stop()]);
+  deepEqual(claude.bridge.said("chunks"), [{ chunks: [a] }, { chunks: [b, stop()] }]);
+  equal(claude.bridge.channels().at(-1), "stepped");
+});
+
+test("after a 202 the same request is made again, however often", async () => {
+  const claude = await load();
+  claude.bridge.answers.prompt = { text: "meant" };
+  const requests = beginWith(claude, Array(30).fill(async () => ({ status: 202, text: "" })));
+  equal((await submit(claude)).text, "meant");
+  deepEqual(requests, Array(31).fill(requests[0]));
+  equal(requests[0][1].socketPath, "/run/bridge");
+});
+
+test("a missing socket is dialled 20 more times", async () => {
+  const missing = (times) => Array(times).fill(failing(new Error("connect ENOENT")));
+  const claude = await load();
+  beginWith(claude, missing(20));
+  equal((await submit(claude)).text, "hi");
+  beginWith(claude, missing(21));
+  await rejects(submit(claude), /ENOENT/);
+});
+
+test("a request that may have arrived is not made again", async () => {
+  const claude = await load();
+  const requests = beginWith(claude, [failing(new Error("ECONNRESET"))]);
+  await rejects(submit(claude), /ECONNRESET/);
+  equal(requests.length, 1);
+});
+
+test("the module gives up at a call that the release lacks, and not at one that fails", async () => {
+  const claude = await load();
+  claude.$.session.usage = failing(new Error("aborted"));
+  await claude.fire("turn.complete");
+  delete claude.$.session.usage;
+  await claude.fire("turn.complete");
+  await idle();
+  deepEqual(claude.bridge.channels(), ["complete", "failed", "complete"]);
+  equal(claude.bridge.said("complete")[0].cost, null);
+});
