@@ -20,6 +20,8 @@ _LONGEST_LINE = 1 << 30
 
 @dataclass(frozen=True)
 class Outcome:
+    """How a run of print mode has ended."""
+
     code: int
     result: Json | None  # the last that was printed
     complaint: str  # what stderr said, or else how the process ended
@@ -33,7 +35,7 @@ class Outcome:
 
 
 class PrintProcess:
-    """It runs once, for as long as somebody takes its events. Giving up on them ends Claude Code."""
+    """One run of print mode, which lasts while its events are read. To stop reading them ends Claude Code."""
 
     def __init__(self, flags: Sequence[str], prompt: str, env: Mapping[str, str] | None) -> None:
         """`flags` must choose json or stream-json output."""
@@ -50,8 +52,8 @@ class PrintProcess:
         return self._outcome
 
     @contextlib.contextmanager
-    def _files(self) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
-        """For stdin and stderr. Unlike pipes, they never fill up while we read stdout."""
+    def _open_files(self) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+        """Temporary files for stdin and stderr. Unlike pipes, they never fill up while we read stdout."""
         if self._has_started:
             raise UsageError("a stream can be read only once")
         self._has_started = True
@@ -60,7 +62,7 @@ class PrintProcess:
             stdin.seek(0)
             yield stdin, stderr
 
-    def _take(self, line: bytes) -> list[Json]:
+    def _note_events(self, line: bytes) -> list[Json]:
         printed = loads(line) if line.endswith(b"\n") else []  # or it was killed in the middle of it
         events: list[Json] = printed if isinstance(printed, list) else [printed]  # --verbose makes json a list
         for event in events:
@@ -70,34 +72,34 @@ class PrintProcess:
                 self._limits = event["rate_limit_info"]
         return events
 
-    def _end(self, code: int, stderr: IO[bytes]) -> None:
+    def _note_outcome(self, code: int, stderr: IO[bytes]) -> None:
         stderr.seek(0)
         said = stderr.read().decode(errors="replace").strip().removeprefix("pty-claude: ")
         refusal = self._limits if self._limits.get("status") == "rejected" else None
         self._outcome = Outcome(code, self._result, said or f"pty-claude exited with code {code}", refusal)
 
     def events(self) -> Generator[Json, None, None]:
-        with self._files() as (stdin, stderr):
+        with self._open_files() as (stdin, stderr):
             with subprocess.Popen(
                 self._argv, stdin=stdin, stdout=subprocess.PIPE, stderr=stderr, env=self.env
             ) as child:
                 try:
                     for line in child.stdout or ():
-                        yield from self._take(line)
+                        yield from self._note_events(line)
                 except BaseException:
                     child.terminate()  # unlike SIGKILL, this lets it clean up
                     raise
-            self._end(child.returncode, stderr)
+            self._note_outcome(child.returncode, stderr)
 
     async def events_async(self) -> AsyncGenerator[Json, None]:
-        with self._files() as (stdin, stderr):
+        with self._open_files() as (stdin, stderr):
             child = await asyncio.create_subprocess_exec(
                 *self._argv, stdin=stdin, stdout=subprocess.PIPE, stderr=stderr, env=self.env, limit=_LONGEST_LINE
             )
             assert child.stdout
             try:
                 async for line in child.stdout:
-                    for event in self._take(line):
+                    for event in self._note_events(line):
                         yield event
             except BaseException:
                 with contextlib.suppress(ProcessLookupError):
@@ -105,4 +107,4 @@ class PrintProcess:
                 raise
             finally:
                 code = await child.wait()
-            self._end(code, stderr)
+            self._note_outcome(code, stderr)

@@ -41,7 +41,7 @@ class PtyClaudeBackend:
 
     def __init__(self, config: CliBackendConfig | None = None) -> None:
         self.config = copy.deepcopy(config) or CliBackendConfig(command="pty-claude", session_mode="always")
-        self._queue = _Queue()
+        self._lock = _CrossLoopLock()
 
     def capabilities(self) -> RuntimeCapabilityMatrix:
         """The tools are Claude Code's own. PraisonAI's tools and hooks do not reach it."""
@@ -65,20 +65,20 @@ class PtyClaudeBackend:
         system_prompt: str | None = None,
         **kwargs: Any,
     ) -> CliBackendResult:
-        """The answer, or a result with `error`. Of `kwargs`, `model` and `cwd` count."""
+        """The answer, or a result with `error`. Of `kwargs`, only `model` and `cwd` are used."""
         options = {"session": session, "images": images, "system_prompt": system_prompt, **kwargs}
         return await self._call(prompt, options, lambda _: None)
 
     async def stream(self, prompt: str, **kwargs: Any) -> AsyncIterator[CliBackendDelta]:
-        """Takes what `execute` takes. A failure is a last delta of type `error`."""
+        """Yield the answer as it is written, given `execute`'s arguments. A failure is a last delta, `error`."""
         # The call does not wait for the reader, so one who stops reading holds up no serialized call.
         events: asyncio.Queue[Json | None] = asyncio.Queue()
         call = asyncio.create_task(self._call(prompt, kwargs, events.put_nowait))
         call.add_done_callback(lambda _: events.put_nowait(None))
-        reply, spoke = _Reply(), False
+        reader, spoke = _DeltaReader(), False
         try:
             while event := await events.get():
-                for delta in reply.deltas(event):
+                for delta in reader.feed(event):
                     spoke |= delta.type == "text"
                     yield delta
         finally:
@@ -94,7 +94,7 @@ class PtyClaudeBackend:
         config = self.config
         env = {name: value for name, value in os.environ.items() if name not in config.clear_env}
         env.update({name: str(value) for name, value in config.env.items()})  # YAML gives numbers too
-        async with self._queue.turn() if config.serialize else contextlib.nullcontext():
+        async with self._lock.hold() if config.serialize else contextlib.nullcontext():
             try:
                 process = PrintProcess([*_flags(config, options, env), *_STREAMING], prompt, env)
                 async with contextlib.aclosing(process.events_async()) as events:
@@ -111,8 +111,8 @@ class PtyClaudeBackend:
         return CliBackendResult(result["result"], result, result["session_id"])
 
 
-class _Queue:
-    """One call at a time. An `asyncio.Lock` serves one event loop, and PraisonAI's sync callers each have their own."""
+class _CrossLoopLock:
+    """A fair lock for several event loops, since PraisonAI's sync callers each have their own."""
 
     def __init__(self) -> None:
         self._joining = threading.Lock()
@@ -120,7 +120,7 @@ class _Queue:
         self._last.set_result(None)
 
     @contextlib.asynccontextmanager
-    async def turn(self) -> AsyncIterator[None]:
+    async def hold(self) -> AsyncIterator[None]:
         mine: concurrent.futures.Future[None] = concurrent.futures.Future()
         mine.set_running_or_notify_cancel()  # so that cancelling the next in line does not cancel this
         with self._joining:
@@ -146,7 +146,7 @@ def _flags(config: CliBackendConfig, options: Json, env: Mapping[str, str]) -> l
     instructs = config.system_prompt_when == "always" or (config.system_prompt_when == "first" and not resumes)
     system_flag = "--system-prompt" if config.system_prompt_mode == "replace" else "--append-system-prompt"
     named = {
-        "--resume" if resumes else "--session-id": name and _conversation(name, resumes, env),
+        "--resume" if resumes else "--session-id": name and _bind_conversation(name, resumes, env),
         "--model": config.model_aliases.get(model, model),
         system_flag: instructs and options.get("system_prompt"),
         "--cwd": options.get("cwd"),
@@ -157,8 +157,8 @@ def _flags(config: CliBackendConfig, options: Json, env: Mapping[str, str]) -> l
     return [*config.args, *given, *(f"--image={image}" for image in images)]
 
 
-def _conversation(name: str, resumes: bool, env: Mapping[str, str]) -> str:
-    """Claude Code's id for a session of PraisonAI's.
+def _bind_conversation(name: str, resumes: bool, env: Mapping[str, str]) -> str:
+    """Claude Code's id for a session of PraisonAI's. Unless it `resumes`, a new id is chosen and noted.
 
     Claude Code wants an unused UUID. PraisonAI has names such as `cron_7`, and starts afresh under one that it has
     used. So a note in the registry says which conversation a name stands for now.
@@ -175,14 +175,14 @@ def _conversation(name: str, resumes: bool, env: Mapping[str, str]) -> str:
     return fresh
 
 
-class _Reply:
-    """Reads stream events alone, since the whole messages only repeat them."""
+class _DeltaReader:
+    """Turns print mode's stream events into deltas. It skips whole messages, which only repeat them."""
 
     def __init__(self) -> None:
         self._block: Json = {}
         self._input: list[str] = []
 
-    def deltas(self, line: Json) -> Iterator[CliBackendDelta]:
+    def feed(self, line: Json) -> Iterator[CliBackendDelta]:
         event = line["event"] if line["type"] == "stream_event" else {}
         delta, about = event.get("delta", {}), {"session_id": line.get("session_id")}
         yield from (CliBackendDelta(kind, delta[kind], about) for kind in ("text", "thinking") if delta.get(kind))

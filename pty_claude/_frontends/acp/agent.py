@@ -1,4 +1,4 @@
-"""The protocol's methods."""
+"""The methods of the Agent Client Protocol that an editor calls."""
 
 from __future__ import annotations
 

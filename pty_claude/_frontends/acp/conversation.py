@@ -37,7 +37,7 @@ _CANCELLED = {"stopReason": "cancelled"}
 
 @dataclass
 class _Prompt:
-    """The editor's prompt, until it is answered."""
+    """The state of the editor's prompt, until it is answered."""
 
     text: str
     started: bool = False
@@ -67,7 +67,7 @@ class Conversation:
         self._calls: set[asyncio.Task[Json]] = set()
 
     async def replay(self) -> None:
-        """Tell all that has happened, and from then on what happens."""
+        """Send the editor the session's history, and start to follow it."""
         await self._tell_events()
         self._following = asyncio.create_task(self._follow())
 

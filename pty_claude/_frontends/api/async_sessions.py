@@ -2,21 +2,40 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
-from collections.abc import AsyncIterator, Awaitable, Sequence
-from typing import Self
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
+from typing import Any, Concatenate, Self
 
-from pty_claude._frontends.api import values
-from pty_claude._frontends.api.sessions import BaseSession
-from pty_claude._frontends.api.values import Event, Path, QueuedPrompt, Reply, Status
-from pty_claude._sessions.client import catalog, closing, reading, waiting
+from pty_claude._frontends.api.sessions import BaseSession, Session
+from pty_claude._frontends.api.values import Event, Path, Reply
+from pty_claude._sessions.client import reading, waiting
 from pty_claude._sessions.client.connection import deadline_in
 from pty_claude._sessions.store import shapes
-from pty_claude._system.threads import in_thread
+from pty_claude._system.threads import P, T, in_thread
+
+
+def _threaded(method: Callable[Concatenate[Any, P], T]) -> Callable[Concatenate[Any, P], Coroutine[Any, Any, T]]:
+    """Make a coroutine of a method of `Session` that uses only what `BaseSession` has."""
+
+    @functools.wraps(method)
+    async def in_a_thread(self: Any, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return await in_thread(method, self, *args, **kwargs)
+
+    return in_a_thread
 
 
 class AsyncSession(BaseSession[bool | Awaitable[bool]]):
     """`Session` for asyncio. `on_permission` may be a coroutine function. Cancelling a call leaves its turn running."""
+
+    send = _threaded(Session.send)
+    queued = _threaded(Session.queued)
+    drop = _threaded(Session.drop)
+    interrupt = _threaded(Session.interrupt)
+    status = _threaded(Session.status)
+    last = _threaded(Session.last)
+    close = _threaded(Session.close)
+    remove = _threaded(Session.remove)
 
     async def _settle(self, reply: shapes.Reply, deadline: float, all_work: bool = False) -> Reply:
         while True:
@@ -45,18 +64,6 @@ class AsyncSession(BaseSession[bool | Awaitable[bool]]):
         reply = await in_thread(self._prompt, text, images, model, permission_mode, deadline=deadline)
         return await self._settle(reply, deadline)
 
-    async def send(
-        self,
-        text: str,
-        *,
-        images: Sequence[Path] = (),
-        model: str | None = None,
-        permission_mode: str | None = None,
-        queue: bool = False,
-    ) -> Reply:
-        reply = await in_thread(self._prompt, text, images, model, permission_mode, queue=queue, wait=False)
-        return await in_thread(self._checked, reply, may_be_pending=False)
-
     async def select(
         self, number: int, text: str = "", *, request_id: str | None = None, timeout: float | None = None
     ) -> Reply:
@@ -75,28 +82,6 @@ class AsyncSession(BaseSession[bool | Awaitable[bool]]):
     async def retry(self, *, timeout: float | None = None) -> Reply:
         deadline = deadline_in(timeout)
         return await self._settle(await in_thread(self._retry, deadline), deadline)
-
-    async def queued(self) -> list[QueuedPrompt]:
-        return list(map(values.queued_from, await in_thread(reading.queued, self._entry)))
-
-    async def drop(self, *prompt_ids: str, all: bool = False) -> list[QueuedPrompt]:
-        return await in_thread(self._drop, prompt_ids, all)
-
-    async def interrupt(self) -> bool:
-        return await in_thread(self._interrupt)
-
-    async def status(self) -> Status:
-        return await in_thread(self._status)
-
-    async def last(self) -> str | None:
-        last = await in_thread(reading.last, self._entry)
-        return last["text"] if last else None
-
-    async def close(self) -> None:
-        await in_thread(closing.close, self._entry)
-
-    async def remove(self) -> None:
-        await in_thread(lambda: closing.remove(catalog.locate(self.id, self._entry.env)))
 
     async def __aenter__(self) -> Self:
         return self

@@ -20,6 +20,7 @@ class InputRequiredError(PtyClaudeError):
 def detailed(
     error: E, session_id: str | None, cost: float | None, status: int | None = None, resets_at: float | None = None
 ) -> E:
+    """Set the error's details, and return it."""
     error.session_id, error.total_cost_usd, error.status = session_id, cost, status
     error.resets_at = None if resets_at is None else datetime.fromtimestamp(resets_at, UTC)
     return error

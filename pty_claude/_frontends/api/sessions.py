@@ -1,4 +1,4 @@
-"""Lasting sessions as objects. They are the same sessions as those of the commands."""
+"""Lasting sessions as objects. The commands and the daemon see them too."""
 
 from __future__ import annotations
 
@@ -63,7 +63,7 @@ class BaseSession(Generic[Verdict]):
         if on_input not in actions.ON_INPUT:
             raise UsageError(f"on_input is one of {', '.join(actions.ON_INPUT)}, not {on_input!r}")
         self._on_permission, self._on_input = on_permission, on_input
-        self._last_request_id: str | None = None  # the id of the last pending input that this object has shown
+        self._last_request_id: str | None = None  # of the last pending input that this object has shown
         if session_id is None:
             fields: NewSession = {
                 "name": name,
@@ -121,10 +121,6 @@ class BaseSession(Generic[Verdict]):
             self._last_request_id = event["id"]
         return Event(event["seq"], event["type"], event)
 
-    def _status(self) -> Status:
-        self._note_request(status := reading.status(self._entry))
-        return values.status_from(status)
-
     @property
     def _host_denies(self) -> bool:
         return self._on_input == "deny" and not self._on_permission
@@ -157,16 +153,6 @@ class BaseSession(Generic[Verdict]):
         self._last_request_id = None
         with self._errors_detailed():
             return actions.retry(self._entry, deny=self._host_denies, deadline=deadline)
-
-    def _drop(self, prompt_ids: Sequence[str], all: bool) -> list[QueuedPrompt]:
-        if all and prompt_ids:
-            raise UsageError("give either the ids of prompts or all=True")
-        with self._errors_detailed():
-            return list(map(values.queued_from, actions.drop(self._entry, None if all else list(prompt_ids))))
-
-    def _interrupt(self) -> bool:
-        with self._errors_detailed():
-            return actions.interrupt(self._entry)["interrupted"]
 
     def _take_permission_request(self, reply: shapes.Reply) -> PendingInput | None:
         if reply["pendingInput"] != "permission":
@@ -243,7 +229,10 @@ class Session(BaseSession[bool]):
 
     def drop(self, *prompt_ids: str, all: bool = False) -> list[QueuedPrompt]:
         """Take those out of the queue, or with `all` each one that is not running. Returns them."""
-        return self._drop(prompt_ids, all)
+        if all and prompt_ids:
+            raise UsageError("give either the ids of prompts or all=True")
+        with self._errors_detailed():
+            return list(map(values.queued_from, actions.drop(self._entry, None if all else list(prompt_ids))))
 
     def select(
         self, number: int, text: str = "", *, request_id: str | None = None, timeout: float | None = None
@@ -266,10 +255,12 @@ class Session(BaseSession[bool]):
 
     def interrupt(self) -> bool:
         """Cancel the turn. False if none was running."""
-        return self._interrupt()
+        with self._errors_detailed():
+            return actions.interrupt(self._entry)["interrupted"]
 
     def status(self) -> Status:
-        return self._status()
+        self._note_request(status := reading.status(self._entry))
+        return values.status_from(status)
 
     def last(self) -> str | None:
         """The answer of the latest turn. None while that runs, and if it has failed or was cancelled."""

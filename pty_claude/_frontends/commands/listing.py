@@ -37,7 +37,7 @@ def run(sessions: Sessions, options: Namespace) -> int:
 
 
 def _close_all(sessions: Sessions, options: Namespace) -> int:
-    """Close them side by side, so that one that is slow or fails holds up no other."""
+    """Close the sessions side by side, so that one that is slow or fails holds up no other."""
     with ThreadPoolExecutor(_CLOSED_AT_ONCE) as pool:
         closings = [pool.submit(sessions.close, each) for each in sessions.hosted_ids(options.cwd)]
     closed = []

@@ -1,4 +1,4 @@
-"""Carry out a verb."""
+"""Carry out a session command, such as `prompt` or `status`."""
 
 from __future__ import annotations
 
@@ -10,8 +10,8 @@ import sys
 from pty_claude._errors import TIMED_OUT, ClaudeTimeoutError, PtyClaudeError, UsageError
 from pty_claude._frontends.commands import options as command_line
 from pty_claude._frontends.commands import output, prompting, wording
-from pty_claude._frontends.commands.local import Local
 from pty_claude._sessions.client.actions import LONGEST_TEXT
+from pty_claude._sessions.client.local import Local
 from pty_claude._sessions.client.reading import NO_ANSWER
 from pty_claude._sessions.store.replies import dialog_text
 from pty_claude._system.files.bounded import check_size
@@ -30,7 +30,7 @@ def main(argv: list[str]) -> int:
     sys.stdout.reconfigure(encoding="utf-8", errors="replace", line_buffering=True)  # type: ignore[union-attr]
     try:
         if options.connect is None:
-            return _carry_out(argv[0], Local(), options)
+            return _carry_out(argv[0], Local(output.note), options)
         from pty_claude._frontends.commands import remote
 
         return _carry_out(argv[0], remote.Remote(options.connect), options)

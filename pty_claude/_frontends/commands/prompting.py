@@ -17,10 +17,10 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from pty_claude._codec import Json
-    from pty_claude._frontends.commands.local import Local
     from pty_claude._frontends.commands.remote import Remote
     from pty_claude._sessions.client.connection import Progress
-    from pty_claude._sessions.client.json_fields import NewSession, OnInput, QueueableInput, WaitOptions
+    from pty_claude._sessions.client.json_fields import NewSession, QueueableInput, WaitOptions
+    from pty_claude._sessions.client.local import Local
     from pty_claude._sessions.store.shapes import Reply
 
     Sessions = Local | Remote
@@ -28,13 +28,9 @@ if TYPE_CHECKING:
 _NEEDS_INPUT = 3
 
 
-def _on_input(options: Namespace) -> OnInput:
-    """`--on-input fail` is carried out here, so the session is asked to wait."""
-    return "deny" if options.on_input == "deny" else "wait"
-
-
 def _wait_options(options: Namespace) -> WaitOptions:
-    return {"onInput": _on_input(options), "timeoutMs": options.timeout}
+    """`--on-input fail` is carried out here, so the session is asked to wait."""
+    return {"onInput": "deny" if options.on_input == "deny" else "wait", "timeoutMs": options.timeout}
 
 
 def _progress_printer() -> Progress | None:
@@ -52,7 +48,7 @@ def prompt(sessions: Sessions, options: Namespace, waits: bool) -> int:
     if options.select is None and not (text.strip() or images):
         raise UsageError("the prompt is empty")
     fields: QueueableInput = {"text": text, "select": options.select, "requestId": options.request, "images": images}
-    fields |= {"queue": options.queue, "onInput": _on_input(options), "timeoutMs": options.timeout}
+    fields = {**fields, "queue": options.queue, **_wait_options(options)}
     if options.session is None and not options.continues:
         session_id = _create(sessions, options)
     else:

@@ -15,15 +15,8 @@ from typing import Any, cast
 from urllib.parse import quote, urlencode
 
 from pty_claude._claude.cli.call import is_uuid
-from pty_claude._errors import (
-    ClaudeError,
-    ClaudeTimeoutError,
-    ConflictError,
-    PtyClaudeError,
-    SessionNotFoundError,
-    UsageError,
-)
-from pty_claude._sessions.client import catalog
+from pty_claude._errors import ClaudeTimeoutError, PtyClaudeError, SessionNotFoundError, UsageError
+from pty_claude._sessions.client import catalog, json_fields
 from pty_claude._sessions.client.connection import Progress
 from pty_claude._sessions.client.json_fields import NewSession, QueueableInput, WaitForSeveral, WaitOptions
 from pty_claude._sessions.store import token
@@ -33,18 +26,10 @@ from pty_claude._system.files.lines import Splitter
 _CONNECT_S = 10.0
 _SILENCE_S = 120.0  # longer than the daemon waits for a host
 _EVENT_STREAM = "text/event-stream"
-_ERRORS: dict[int, type[Exception]] = {
-    400: UsageError,
-    404: SessionNotFoundError,
-    409: ConflictError,
-    413: UsageError,
-    502: ClaudeError,
-    504: ClaudeTimeoutError,
-}
 
 
 class Remote:
-    """A daemon's client, with the methods of `local.Local`."""
+    """A daemon's client, with the methods of `Local`."""
 
     def __init__(self, address: str) -> None:
         parts = re.fullmatch(r"(?:([\w.-]+)|\[([\w:.%]+)\]):(\d{1,5})", address, re.ASCII)
@@ -82,7 +67,7 @@ class Remote:
                 if kind == "reply":
                     return cast(Reply, value)
                 if kind == "error":
-                    raise _ERRORS.get(value.get("status", 0), PtyClaudeError)(value["error"])
+                    raise json_fields.ERRORS.get(value.get("status", 0), PtyClaudeError)(value["error"])
                 progress(kind, value)
             raise http.client.IncompleteRead(b"")
 
@@ -143,7 +128,9 @@ class Remote:
                 response = connection.getresponse()
                 if response.status >= 300:
                     hint = f"; we sent the one in {token.source()}" if response.status == 401 else ""
-                    raise _ERRORS.get(response.status, PtyClaudeError)(f"{json.load(response)['error']}{hint}")
+                    raise json_fields.ERRORS.get(response.status, PtyClaudeError)(
+                        f"{json.load(response)['error']}{hint}"
+                    )
                 yield response
             except ClaudeTimeoutError:  # the daemon's word, although it is an OSError
                 raise

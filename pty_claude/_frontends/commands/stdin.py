@@ -23,7 +23,7 @@ def read() -> str:
 
 
 def refuse_unsent() -> bool:
-    """Raises if there is input. It is not read, since it may be that of a loop around us.
+    """Raise if stdin has input. It is not read, since it may be that of a loop around us.
 
     Returns True if input may still come: a program that starts us often leaves a pipe open that it never writes to.
     """
@@ -54,7 +54,7 @@ def _holds_input() -> bool:
 
 
 def _is_a_commands_output(pipe: os.stat_result) -> bool:
-    """As in `make | pty-claude prompt …`, where the first byte can take minutes. Only Linux tells."""
+    """Whether the pipe is another process's stdout, as in `make | pty-claude prompt …`. Only Linux tells."""
     if sys.platform != "linux" or not stat.S_ISFIFO(pipe.st_mode) or not os.path.isdir("/proc"):
         return False
     for pid in filter(str.isdecimal, os.listdir("/proc")):

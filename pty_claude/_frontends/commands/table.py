@@ -39,7 +39,7 @@ def keep_live(lists: Iterator[list[Status]]) -> None:
 
 
 def _table(statuses: list[Status]) -> Segments:
-    """We lay it out ourselves, since rich's own table takes a second for 2,000 rows."""
+    """Lay the table out by hand, since rich's own table takes a second for 2,000 rows."""
     if not statuses:
         return Segments([Segment("No sessions.\n")])
     rows = [{title: printable.line(cell) for title, cell in _row(status).items()} for status in statuses]

@@ -2,20 +2,10 @@
 
 from __future__ import annotations
 
+import typing
 from collections.abc import Awaitable, Callable, Sequence
 from types import NoneType, UnionType
-from typing import (
-    Annotated,
-    Any,
-    Literal,
-    NamedTuple,
-    Required,
-    Union,
-    get_args,
-    get_origin,
-    get_type_hints,
-    is_typeddict,
-)
+from typing import Annotated, Any, Literal, NamedTuple, Required, Union, get_args, get_origin, is_typeddict
 
 from starlette.requests import Request
 from starlette.responses import StreamingResponse
@@ -77,7 +67,7 @@ def _schema(hint: Any) -> Json:
 
 def _object(shape: Any) -> Json:
     """A request's body has `total=False`, and allows no other keys. A response lists the keys that it always has."""
-    hints = get_type_hints(shape, include_extras=True)
+    hints = typing.get_type_hints(shape, include_extras=True)
     required = [key for key in hints if key in shape.__required_keys__]
     listed = required if shape.__total__ else hints
     schema: Json = {"type": "object", "properties": {key: _schema(hints[key]) for key in listed}}
@@ -114,7 +104,7 @@ def operation(
     handler: Handler, name: str, summary: str, errors: Sequence[int], status: int, parameters: Sequence[Json]
 ) -> Operation:
     """The type of the handler's `given` describes the body, if it is a TypedDict, and its return type the response."""
-    hints = get_type_hints(handler, include_extras=True)
+    hints = typing.get_type_hints(handler, include_extras=True)
     description: Json = {"operationId": name, "summary": summary, "parameters": list(parameters)}
     if is_typeddict(hints["given"]):
         description["requestBody"] = {"content": _json(_schema(hints["given"]))}

@@ -9,15 +9,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from pty_claude._codec import dumps
-from pty_claude._errors import ClaudeError, ClaudeTimeoutError, ConflictError, SessionNotFoundError, UsageError
-
-_STATUSES = (
-    (SessionNotFoundError, 404),
-    (ConflictError, 409),
-    (UsageError, 400),
-    (ClaudeError, 502),
-    (ClaudeTimeoutError, 504),
-)
+from pty_claude._sessions.client.json_fields import ERRORS
 
 
 def json_response(value: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
@@ -29,7 +21,7 @@ def error_response(status: int, message: str, headers: Mapping[str, str] | None 
 
 
 def status_of(error: Exception) -> int:
-    return next((status for kind, status in _STATUSES if isinstance(error, kind)), 500)
+    return next((status for status, kind in ERRORS.items() if isinstance(error, kind)), 500)
 
 
 async def on_error(request: Request, error: Exception) -> Response:

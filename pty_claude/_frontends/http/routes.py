@@ -17,17 +17,9 @@ from pty_claude._codec import Json
 from pty_claude._errors import ConflictError, PtyClaudeError, UsageError
 from pty_claude._frontends.http import openapi, streams
 from pty_claude._frontends.http.openapi import Handler, parameter
-from pty_claude._sessions.client import actions, catalog, closing, json_actions, reading
+from pty_claude._sessions.client import actions, catalog, closing, local, reading
+from pty_claude._sessions.client import json_fields as body
 from pty_claude._sessions.client.connection import Progress
-from pty_claude._sessions.client.json_fields import (
-    Drop,
-    Input,
-    Name,
-    NewSession,
-    QueueableInput,
-    WaitForSeveral,
-    WaitOptions,
-)
 from pty_claude._sessions.store.registry import Entry
 from pty_claude._sessions.store.replies import dialog_text
 from pty_claude._sessions.store.shapes import Answer, Closed, Interrupted, QueuedPrompt, Removed, Reply, Status
@@ -41,10 +33,11 @@ _TurnStream = Annotated[StreamingResponse, "Messages named `event` and `delta`, 
 _Events = Annotated[
     StreamingResponse, "Each message's `data` is one event as JSON, and its `id` is that event's `seq`."
 ]
+_LOCAL = local.Local()
 _TURN_ERRORS = (409, 429, 502, 504)
 
 _ID = parameter("path", "id", str, "The session's id, its name, or a start of its id that no other has.")
-_CWD = parameter("query", "cwd", Name, "Only the sessions of this folder.")
+_CWD = parameter("query", "cwd", body.Name, "Only the sessions of this folder.")
 _LATEST = parameter("query", "latest", _Flag, "Only the one that had a prompt last.")
 _REMOVE = parameter("query", "remove", _Flag, "Also forget the session.")
 _AFTER = parameter("header", "Last-Event-ID", Annotated[int, ("minimum", 0)], "Begin after this `seq`.")
@@ -92,7 +85,7 @@ async def _list(request: Request, given: Json) -> list[Status]:
     502,
     status=201,
 )
-async def _create(request: Request, given: NewSession) -> Status:
+async def _create(request: Request, given: body.NewSession) -> Status:
     session_id = given.get("sessionId") or str(uuid.uuid4())
 
     def create() -> Status:
@@ -118,10 +111,8 @@ async def _create(request: Request, given: NewSession) -> Status:
     parameters=[_REMOVE],
 )
 async def _close(request: Request, given: Json) -> Closed | Removed:
-    wanted = request.path_params["id"]
-    if given.get("remove") == "true":
-        return await in_thread(lambda: closing.remove(catalog.locate(wanted)))
-    return await in_thread(json_actions.close, wanted)
+    close = _LOCAL.remove if given.get("remove") == "true" else _LOCAL.close
+    return await in_thread(lambda: close(request.path_params["id"]))
 
 
 @_route("GET /sessions/{id}/status", "status", "The session's state.")
@@ -138,23 +129,23 @@ async def _last(request: Request, given: Json) -> Answer:
 
 
 @_route("POST /sessions/{id}/prompt", "prompt", "Give input, and wait for the turn's end or a question.", *_TURN_ERRORS)
-async def _prompt(request: Request, given: Input) -> Reply | _TurnStream:
+async def _prompt(request: Request, given: body.Input) -> Reply | _TurnStream:
     return await _give_input(request, {**given, "queue": False}, wait=True)
 
 
 @_route("POST /sessions/{id}/send", "send", "Give input, and return once it is delivered.", *_TURN_ERRORS)
-async def _send(request: Request, given: QueueableInput) -> Reply | _TurnStream:
+async def _send(request: Request, given: body.QueueableInput) -> Reply | _TurnStream:
     return await _give_input(request, given, wait=False)
 
 
-async def _give_input(request: Request, given: QueueableInput, wait: bool) -> Reply | StreamingResponse:
+async def _give_input(request: Request, given: body.QueueableInput, wait: bool) -> Reply | StreamingResponse:
     entry, is_prompt = await _entry(request), "select" not in given
     must_be_delivered = is_prompt and not wait and given.get("onInput") != "wait"  # past any start-up dialog
 
     def give(progress: Progress | None) -> Reply:
         # A selection never wakes a session.
         with request.app.state.limit.reserve(entry.id) if is_prompt else contextlib.nullcontext():
-            reply = json_actions.give_input(entry, given, wait, progress)
+            reply = _LOCAL.give_input(entry.id, given, wait, progress)
         return _checked(reply, {"onInput": "fail"} if must_be_delivered else given)
 
     return await streams.reply_or_stream(request, give)
@@ -166,12 +157,12 @@ async def _give_input(request: Request, given: QueueableInput, wait: bool) -> Re
     "Take the failed turn up again, and let the paused queue go on.",
     *_TURN_ERRORS,
 )
-async def _retry(request: Request, given: WaitOptions) -> Reply | _TurnStream:
+async def _retry(request: Request, given: body.WaitOptions) -> Reply | _TurnStream:
     entry = await _entry(request)
 
     def retry(progress: Progress | None) -> Reply:
         with request.app.state.limit.reserve(entry.id):
-            return _checked(json_actions.retry(entry, given, progress), given)
+            return _checked(_LOCAL.retry(entry.id, given, progress), given)
 
     return await streams.reply_or_stream(request, retry)
 
@@ -182,7 +173,7 @@ async def _queue(request: Request, given: Json) -> list[QueuedPrompt]:
 
 
 @_route("POST /sessions/{id}/drop", "drop", "Take prompts out of the queue.", 409, 502)
-async def _drop(request: Request, given: Drop) -> list[QueuedPrompt]:
+async def _drop(request: Request, given: body.Drop) -> list[QueuedPrompt]:
     entry = await _entry(request)
     if ("prompts" in given) == given.get("all", False):
         raise UsageError("give either `prompts` or `all`")
@@ -190,14 +181,14 @@ async def _drop(request: Request, given: Drop) -> list[QueuedPrompt]:
 
 
 @_route("POST /sessions/{id}/wait", "wait", "Wait until the session's work is done or needs input.", 409, 502, 504)
-async def _wait(request: Request, given: WaitOptions) -> Reply:
+async def _wait(request: Request, given: body.WaitOptions) -> Reply:
     (reply,) = await _wait_for_several(request, {**given, "sessions": [request.path_params["id"]], "any": False})
     return reply
 
 
 @_route("POST /wait", "waitForSeveral", "The same for several sessions.", 404, 409, 502, 504)
-async def _wait_for_several(request: Request, given: WaitForSeveral) -> list[Reply]:
-    waiting = asyncio.ensure_future((await in_thread(json_actions.prepare_wait, given)).run_async())
+async def _wait_for_several(request: Request, given: body.WaitForSeveral) -> list[Reply]:
+    waiting = asyncio.ensure_future((await in_thread(local.prepare_wait, given)).run_async())
     hang_up = asyncio.ensure_future(request.receive())  # the body is read, so nothing else can come from the client
     try:
         await asyncio.wait([waiting, hang_up], return_when=asyncio.FIRST_COMPLETED)
@@ -209,7 +200,7 @@ async def _wait_for_several(request: Request, given: WaitForSeveral) -> list[Rep
         hang_up.cancel()
 
 
-def _checked(reply: Reply, options: WaitOptions) -> Reply:
+def _checked(reply: Reply, options: body.WaitOptions) -> Reply:
     """Raise if the reply has a dialog and the client has asked to fail on one."""
     if reply["options"] and options.get("onInput") == "fail":
         about = f"session {reply['sessionId']} needs input, request {reply['requestId']}"

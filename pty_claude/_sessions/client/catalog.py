@@ -66,7 +66,7 @@ def rename(entry: Entry, name: str) -> None:
 
 
 def can_name_a_session(text: str) -> bool:
-    """A name must be able to stand on a command line and in a URL's path."""
+    """Whether the text can be a name, which must be able to stand on a command line and in a URL's path."""
     plain = text.isprintable() and text == text.strip() and "/" not in text and not text.startswith(("-", "."))
     return plain and 0 < len(text) <= _LONGEST_NAME
 

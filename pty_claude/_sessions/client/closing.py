@@ -60,7 +60,7 @@ def _signal(entry: Entry, *numbers: int) -> None:
 
 
 def remove(entry: Entry) -> Removed:
-    """Close it and delete its folder. Claude Code's transcript is not ours, and stays."""
+    """Close the session and delete its folder. Claude Code's transcript is not ours, and stays."""
     import shutil
 
     if os.path.isdir(entry.folder) and not os.path.islink(entry.folder):

@@ -64,7 +64,7 @@ def _unreachable(entry: Entry) -> UnreachableError:
 
 
 def _start_host(entry: Entry, lock: int) -> None:
-    """The host inherits the lock, detaches, and closes its stdout once it listens or has said why it cannot."""
+    """Start a host, which inherits the lock, and wait until it listens or has said why it cannot."""
     import subprocess
 
     registry.remove_if_present(entry.path("live.json"))
@@ -110,7 +110,7 @@ def _connections(entry: Entry, start: bool, patience: float) -> Iterator[Line]:
 
 
 def _close_host_of_another_release(entry: Entry) -> None:
-    """Hosts of every release understand `close`, and the session then resumes under a new one."""
+    """Close such a host if it is idle, or raise. Hosts of every release understand `close`."""
     if not entry.alive or "socket" not in (state := entry.host_state()) or state.get("protocol") == PROTOCOL:
         return
     if state.get("turnInProgress") or state["options"] or not state.get("mayRestart", True):

@@ -1,13 +1,23 @@
-"""The arguments of an action as JSON fields. They are the daemon's request bodies, and the commands use them too.
+"""What the daemon and the commands agree on: an action's arguments as JSON fields, and its errors' HTTP statuses.
 
 A field that is None counts as absent. See `shapes` for what `Annotated` holds.
 """
 
 from typing import Annotated, Literal, Required, TypedDict
 
+from pty_claude._errors import ClaudeError, ClaudeTimeoutError, ConflictError, SessionNotFoundError, UsageError
 from pty_claude._sessions.client.actions import MOST_IMAGES
 from pty_claude._sessions.store.prompt_queue import MOST_PROMPTS
 from pty_claude._sessions.store.shapes import Uuid
+
+ERRORS: dict[int, type[Exception]] = {  # an error has the first status that fits
+    404: SessionNotFoundError,
+    409: ConflictError,
+    400: UsageError,
+    413: UsageError,
+    502: ClaudeError,
+    504: ClaudeTimeoutError,
+}
 
 Argument = Annotated[str, ("pattern", r"^[^\x00]*$")]  # it ends up in a path or on a command line
 Name = Annotated[Argument, ("minLength", 1)]

@@ -137,7 +137,7 @@ def _transcript(entry: Entry, recipe: Json, mark: Json, searches: bool) -> str |
 
 
 def _snapshot(path: str, runner: Runner | None) -> Json:
-    """All that decides what the journal should hold."""
+    """The facts that decide what the journal should hold. While they stay the same, it is up to date."""
     return {"path": path, "size": os.path.getsize(path), "isIdle": not (runner and runner.is_busy)}
 
 

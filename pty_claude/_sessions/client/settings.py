@@ -16,12 +16,12 @@ if TYPE_CHECKING:
 
 
 def change_now(entry: Entry, model: str | None, mode: str | None) -> None:
-    """Change them in the running Claude Code, even in the middle of a turn."""
+    """Change the model or the mode in the running Claude Code, even in the middle of a turn."""
     connection.control(entry, {"do": "configure", "model": model, "permissionMode": mode})
 
 
 def change_for_next_turn(entry: Entry, model: str | None, mode: str | None, may_wait: bool, deadline: float) -> None:
-    """Wait for the running turn's end, and then change them, by a restart if need be."""
+    """Wait for the running turn's end, and then change the model or the mode, by a restart if need be."""
     if mode not in (None, "manual", *MODES):
         raise UsageError(f"there is no permission mode {mode}, only {', '.join(MODES)}")
     while (state := reading.state(entry))["turnInProgress"] or state["options"]:

@@ -36,7 +36,7 @@ class Wait:
         return found
 
     async def run_async(self) -> list[Reply]:
-        """Cancelling it ends the wait, so that nothing is denied for a caller who has gone."""
+        """`run` for asyncio. Cancelling ends the wait, so that nothing is denied for a caller who has gone."""
         import asyncio
 
         from pty_claude._system.threads import in_thread

@@ -61,6 +61,6 @@ def append_to_journal(entry: Entry, transcript: str, place: Json, is_idle: bool)
 
 
 def _time_of_last_turn(entry: Entry) -> str:
-    """The latest, in case the clock was set back."""
+    """The latest time of any turn's event. That need not be the last event's, if the clock was set back."""
     kinds = ("user_message", "assistant_text", "tool_call", "tool_result", "turn_end")
     return max((str(event["time"]) for event in digest.newest_first(entry.journal, *kinds)), default="")
