@@ -24,7 +24,7 @@ def as_object(value: object) -> Json:
 
 
 def read_text(path: str, limit: int = LARGEST_STATE) -> str:
-    """Empty also for a file over the limit, and for a pipe or a device, which might never end."""
+    """A file's text. Empty if it is unreadable or over the limit, or a pipe or a device, which might never end."""
     try:
         return _decoded(read_file(path, limit, path)) if os.path.isfile(path) else ""
     except (OSError, UsageError):
@@ -47,7 +47,7 @@ def read_object(path: str) -> Json:
 
 
 def read_configuration(path: str, limit: int = LARGEST_CONFIGURATION) -> Json:
-    """For a file that decides how a run goes. One that we would not read is refused, and not taken for empty."""
+    """Read a file that decides how a run goes. A pipe or an oversized file is refused, and not taken for empty."""
     if is_pipe(path) and not os.path.samefile(path, os.devnull):
         raise UsageError(f"{path} is a pipe or a device, and must be a regular file")
     if os.path.isfile(path):
@@ -56,7 +56,7 @@ def read_configuration(path: str, limit: int = LARGEST_CONFIGURATION) -> Json:
 
 
 def is_unreadable(path: str) -> bool:
-    """To us. Claude Code may read it all the same."""
+    """Whether the file has content that we cannot parse. Claude Code may read it all the same."""
     has_content = os.path.isfile(path) and os.path.getsize(path) > len("{}\n")
     return has_content and not parse_object(read_text(path, LARGEST_CONFIGURATION))
 
@@ -69,7 +69,7 @@ def entries(folder: str) -> list[str]:
 
 
 def is_pipe(path: str) -> bool:
-    """Or a device, such as a terminal."""
+    """Whether the path is a pipe or a device, such as a terminal."""
     return os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
 
 
@@ -81,5 +81,5 @@ def drain(path: str, limit: int, what: str) -> bytes:
 
 
 def read_pipe(path: str) -> str | None:
-    """None if the path is no pipe. Claude Code will find it empty, and must be given its text."""
+    """A pipe's text, or None for any other path. Claude Code will find the pipe empty, and must be given the text."""
     return _decoded(drain(path, LARGEST_CONFIGURATION, path)) if is_pipe(path) else None

@@ -82,7 +82,7 @@ def settings_hook(folder: str, event: str, channel: str, **more: object) -> Json
 
 
 def settings_hooks(call: Call, folder: str, extras: Collection[str]) -> dict[str, list[Json]]:
-    """They are there even beside the module, which can fail to load, be unloaded or be passed by.
+    """Our settings hooks by event. We pass them even with the module, which can fail to load, unload or be bypassed.
 
     `extras` names the channels that the call alone does not decide on.
     """

@@ -1,3 +1,5 @@
+"""Clocks that hold up when the machine sleeps or its time is set."""
+
 import time
 
 _LONGEST_GAP_S = 1.5  # whoever waits on this clock reads it at least every READ_EVERY_S
@@ -31,12 +33,12 @@ class Moment:
 
 
 def timestamp(seconds: float) -> str:
-    """In the form that JavaScript writes, which sorts as text."""
+    """A Unix time in the form that JavaScript writes, which sorts as text."""
     return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds)) + f".{int(seconds % 1 * 1000):03}Z"
 
 
 def seconds_of(stamp: str) -> float:
-    """The Unix time of such a timestamp."""
+    """The Unix time of an ISO 8601 timestamp."""
     from datetime import datetime  # only after Claude Code is spawned
 
     return datetime.fromisoformat(stamp).timestamp()

@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 
 async def in_thread(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-    """Each call has a thread of its own: a turn can take an hour, and in a pool it would hold up an interrupt."""
+    """Run the function in a thread of its own. A turn can take an hour, and in a pool it would hold up an interrupt."""
     future: concurrent.futures.Future[T] = concurrent.futures.Future()
     future.set_running_or_notify_cancel()
 

@@ -8,6 +8,16 @@ from pty_claude._wire import fields
 from tests.releases import ROOT
 from tests.tools.sweep import abilities_table
 
+ONLY_READ = (  # keys of the caller's settings
+    "allowManagedHooksOnly",
+    "allowManagedPermissionRulesOnly",
+    "disableAllHooks",
+    "envVars",
+    "excludedCommands",
+    "extraKnownMarketplaces",
+    "ignoreViolations",
+)
+
 
 def page(name):
     return (ROOT / name).read_text()
@@ -38,7 +48,7 @@ def spelled(name, pattern):
 
 def test_each_variable_and_setting_that_we_add_is_listed():
     variables = spelled("environment.py", r"\b(?:CLAUDE|ANTHROPIC|DISABLE|IS)_?[A-Z_]+\b|\b(?:TERM|VISUAL)\b")
-    keys = spelled("settings.py", r"\b[a-z]+(?:[A-Z][a-z]+)+\b") - {"denyWrite"}
+    keys = spelled("settings.py", r"\b[a-z]+(?:[A-Z][a-z]+)+\b") - {"denyWrite", *ONLY_READ}
     assert {"IS_DEMO", "statusLine"} <= variables | keys <= set(re.findall(r"`(\w+)`", page("docs/configuration.md")))
 
 

@@ -39,7 +39,7 @@ class Arguments(Frozen):
         return self.replace(given=tuple(given))
 
     def forwarded(self) -> list[str]:
-        """Always `--name=value`: claude scans its raw arguments for `-p`, and a value could be just that."""
+        """The flags to pass on, as `--name=value`: claude scans its raw arguments for `-p`, which a value could be."""
         chosen = ((flag, value) for flag, value in self.given if flag.fate == flags.FORWARDED)
         return [flag.name if value is None else f"{flag.name}={value}" for flag, value in chosen]
 

@@ -127,19 +127,19 @@ class Call(Frozen):
 
     @property
     def hides_thinking(self) -> bool:
-        """Print mode does not ask the API for thinking that it would not print."""
+        """Whether to ask the API for no thinking text, as print mode does where it would print none."""
         return not (self.prints_events or self.attended or self.arguments.has("--thinking-display"))
 
     @property
     def hidden_tools(self) -> list[str]:
-        """Those that print mode keeps from the model."""
+        """The tools that print mode keeps from the model."""
         if self.prompt_tool not in (None, "stdio"):
             return [self.prompt_tool]
         return [] if self.attended or self.prompt_tool else ["AskUserQuestion", "EnterPlanMode", "ExitPlanMode"]
 
     @property
     def rules(self) -> list[str]:
-        """Our deny rules. Only interactive mode has that agent, and its description is in every request."""
+        """Our deny rules. Only interactive mode has the guide agent, whose description is in every request."""
         off = (tool_prefix(name).removesuffix("__") for name in sorted(self.servers_off))
         return [*self.hidden_tools, *off, "Agent(claude-code-guide)"]
 

@@ -36,6 +36,8 @@ NO_SKILLS = _DIFFERENT | _INTERACTIVE | {"compact", "context", "reload-skills", 
 
 
 class Verdict(Enum):
+    """What becomes of a prompt that starts with a slash and a name."""
+
     RUN = auto()
     TEXT = auto()  # no command has the name
     DECLINED = auto()  # as by print mode

@@ -12,7 +12,7 @@ _ASKING_S = 30
 
 
 def _is_us(path: str) -> bool:
-    """A link to our command, a copy of it, or a script that runs it."""
+    """Whether the file is a link to our command, a copy of it, or a script that runs it."""
     try:
         with open(path, "rb") as file:
             start = file.read(2048)

@@ -5,12 +5,9 @@ from __future__ import annotations
 import os
 
 from pty_claude._claude import files
+from pty_claude._claude.cli.arguments import Arguments
 from pty_claude._errors import UsageError, WordedError
 from pty_claude._system.files.bounded import MIB, check_size, read_file
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from pty_claude._claude.cli.arguments import Arguments
 
 _LARGEST = 10 * MIB  # a context of a million tokens holds about 4 MB
 _LARGEST_SETTINGS = 2 * MIB  # Claude Code's own limit
@@ -20,14 +17,14 @@ _TEXT = ("--system-prompt", "--append-system-prompt", "--plan-mode-instructions"
 
 
 def check(arguments: Arguments) -> None:
-    """Refuse any that is too large, also where only Claude Code would read it. This waits for each pipe's end."""
+    """Refuse an input that is too large, also where only Claude Code would read it. This waits for each pipe's end."""
     for flag in (*_TEXT, *_FILE_OR_TEXT):
         for value in arguments.values(flag):
             check_value(value, flag)
 
 
 def refuse_pipes(arguments: Arguments) -> None:
-    """For a lasting session. A pipe would be empty at its next start, and one with no writer would hang its host."""
+    """In a lasting session, a pipe would be empty at the next start, and one with no writer would hang the host."""
     for flag in _FILE_OR_TEXT:
         for value in arguments.values(flag):
             if value != os.devnull and files.is_pipe(value):

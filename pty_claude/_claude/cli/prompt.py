@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from pty_claude._errors import UsageError
+from pty_claude._system.files.bounded import check_size, read_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -50,38 +51,32 @@ GO_ON = (
 
 
 class Image:
+    """An image to attach to a prompt, checked for its size and format."""
+
     def __init__(self, data: bytes, name: str) -> None:
-        _check_size(len(data), name)
+        check_size(len(data), LARGEST_IMAGE, name)
         # The input box knows an image by the ending of its file name.
         ending = next((ending for ending, mark in _IMAGE_SIGNATURES.items() if re.match(mark, data)), None)
         if ending is None:
             raise UsageError(f"{name} is not a PNG, JPEG, GIF or WebP image")
-        self.data = data
-        self.ending = ending
+        self.data, self.ending = data, ending
 
     @classmethod
     def read(cls, path: str) -> Image:
-        from pty_claude._system.files import bounded
-
         try:
-            return cls(bounded.read_file(path, LARGEST_IMAGE, f"the image {path}"), path)
+            return cls(read_file(path, LARGEST_IMAGE, f"the image {path}"), path)
         except OSError as error:
             raise UsageError(f"cannot read the image {path}: {error.strerror}") from None
 
     @classmethod
     def decode(cls, text: object) -> Image:
-        _check_size(len(str(text)) // 2, "an image block")  # the least that base64 in lines of any usual length holds
+        # Base64 in lines of any usual length holds at least this much.
+        check_size(len(str(text)) // 2, LARGEST_IMAGE, "an image block")
         return cls(_decoded(text, "an image block"), "an image block")
 
 
-def _check_size(size: int, name: str) -> None:
-    from pty_claude._system.files import bounded
-
-    bounded.check_size(size, LARGEST_IMAGE, name)
-
-
 class Document:
-    """The input box takes none, so its text goes before the prompt's, and a PDF is left for the model to read."""
+    """A document block. The input box takes none, so its text goes before the prompt, and a PDF into a file."""
 
     def __init__(self, block: Json, text: str, pdf: bytes = b"") -> None:
         self.labels = "".join(f"<{key}>{block[key]}</{key}>\n" for key in ("title", "context") if block.get(key))
@@ -105,6 +100,8 @@ def _decoded(text: object, holder: str) -> bytes:
 
 
 class Prompt:
+    """A message for Claude Code: how it can get through the input box, and how to know it again afterwards."""
+
     def __init__(
         self,
         text: str,
@@ -135,7 +132,7 @@ class Prompt:
         return other
 
     def as_text(self) -> Prompt:
-        """For a prompt that only looks like a command."""
+        """A copy that is no command, for a prompt that only looks like one."""
         plain = self.with_text(self.text)
         plain.command = None
         return plain
@@ -145,7 +142,7 @@ class Prompt:
         return len(self.text) + sum(len(each.labels) + len(each.text) for each in self.documents)
 
     def lay_out(self, save: Callable[[bytes], str]) -> None:
-        """`save` gives the path of a PDF."""
+        """Make the preface from the documents. `save` writes a PDF and returns its path."""
         bodies = (
             each.labels + (f"This PDF is at {save(each.pdf)}. Read it with the Read tool." if each.pdf else each.text)
             for each in self.documents
@@ -213,7 +210,7 @@ class Prompt:
 
 
 def _escaped(text: str) -> str:
-    """With JavaScript's escape for each character that the input box would drop."""
+    """The text with JavaScript's escape for each character that the input box would drop."""
 
     def escape(found: re.Match[str]) -> str:
         code = ord(found[0])
@@ -227,14 +224,14 @@ def _opening(text: str) -> str:
 
 
 def fingerprint(text: str) -> str:
-    """By which a prompt is known again, with none of its words kept."""
+    """A checksum by which a prompt is known again, with none of its words kept."""
     import zlib
 
     return f"{zlib.crc32(_letters(text.strip()[:_FINGERPRINTED])[:20].encode(errors='replace')):08x}"
 
 
 def _letters(text: str) -> str:
-    """What the input box never changes. The four that are left out are invisible."""
+    """The letters and digits, which the input box never changes, less four letters that are invisible."""
     import unicodedata
 
     unmarked = re.sub(r"\[Image #\d+\]", "", unicodedata.normalize("NFD", text))

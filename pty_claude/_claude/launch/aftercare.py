@@ -15,8 +15,8 @@ import time
 from pty_claude._claude import plugin
 from pty_claude._claude.cli.call import is_uuid
 from pty_claude._claude.cli.prompt import Prompt, fingerprint
-from pty_claude._claude.files import read_object
-from pty_claude._claude.launch import policy_consent, url_handler
+from pty_claude._claude.files import read_object, read_text
+from pty_claude._claude.launch import url_handler
 from pty_claude._claude.records import history
 from pty_claude._system.clock import Moment
 from pty_claude._system.files import run_folder
@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 _FILE = "aftercare.json"
+# An interactive start notes an organisation's settings as accepted, with no question. Print mode notes nothing.
+_CONSENT = "remote-settings-consent.json"
 _EXIT_S = 70.0  # Claude Code may give its SessionEnd hooks a minute
 _RESUME_S = 10.0
 _POLL_S = 0.02
@@ -41,6 +43,8 @@ _JANITOR = (
 
 
 class Aftercare:
+    """Notes what a run leaves in the user's home, and clears that away when the run ends."""
+
     def __init__(self, folder: run_folder.RunFolder, config_dir: str, persists: bool, hides_sessions: bool) -> None:
         """`hides_sessions` says that new sessions are to be kept from a person's `claude --continue`."""
         self._folder = folder
@@ -68,7 +72,7 @@ class Aftercare:
         self._folder.keep_if_room(_FILE, json.dumps(self._work).encode())
 
     def _follow_clock(self) -> None:
-        """If it has been set back, Claude Code stamps our prompts with an earlier time than we noted."""
+        """If the clock has been set back, Claude Code stamps our prompts with an earlier time than we noted."""
         before, self._work["since"] = self._work["since"], self._began.earliest()
         if self._prompted and self._work["unnamed"]:
             self._work["unnamed"]["since"] = self._prompted.earliest()
@@ -89,7 +93,7 @@ class Aftercare:
             self._save()
 
     def note_prompt(self, prompt: Prompt) -> None:
-        """Call this before Claude Code gets it."""
+        """Call this before Claude Code gets the prompt."""
         marks, names = sorted(prompt.fingerprints), prompt.names
         self._work["prompts"] = sorted({*self._work["prompts"], *marks})
         is_named, self._prompted = names and is_uuid(names[-1]), Moment()
@@ -102,8 +106,8 @@ class Aftercare:
         self._save()
 
     def note_consent(self) -> None:
-        """Call this before the first start of a run in which nobody can be asked for any."""
-        self._work["consent"] = policy_consent.on_record(self._work["configDir"])
+        """Call this before the first start, if nobody can be asked to accept an organisation's settings."""
+        self._work["consent"] = read_text(os.path.join(self._work["configDir"], _CONSENT))
 
     def hold_off_url_handler(self) -> None:
         if self._url_note is None:
@@ -116,7 +120,7 @@ class Aftercare:
                 history.begin_as_scripted(transcript)
 
     def tidy_input_history(self) -> None:
-        """The hooks module keeps most prompts out of it. This takes out the others as they appear."""
+        """Take our prompts out of the input history as they appear. The hooks module keeps most from getting there."""
         with contextlib.suppress(OSError):
             self._follow_clock()
             seen, self._history_seen = self._history_seen, _state_of(history.input_history(self._work["configDir"]))
@@ -136,7 +140,7 @@ class Aftercare:
         return failures
 
     def sweep(self) -> None:
-        """Finish for the runs that were killed with their janitors."""
+        """Do the aftercare of the runs that were killed with their janitors."""
         for folder in self._folder.others():
             run_folder.clear_if_abandoned(folder, _finish_if_exited)
 
@@ -149,7 +153,7 @@ class Aftercare:
 
 
 def janitor(folder: str) -> None:
-    """The work of a run that has been killed."""
+    """Do the aftercare of the run that had that folder, and has been killed."""
     os.utime(folder)
     work, deadline = _read(folder), time.monotonic() + _EXIT_S
     if work and not work["persists"]:
@@ -171,7 +175,7 @@ def _read(folder: str) -> Json:
 
 
 def _finish_if_exited(folder: str) -> bool:
-    """A pid that is in use long after the run was killed is another process's."""
+    """False while that run's Claude Code lives. A pid that is in use long after the kill is another process's."""
     work = _read(folder)
     if abs(time.time() - os.path.getmtime(folder)) < _EXIT_S and any(map(run_folder.runs, work.get("pids", ()))):
         return False
@@ -181,7 +185,7 @@ def _finish_if_exited(folder: str) -> bool:
 
 
 def _carry_out(work: Json) -> list[str]:
-    """One step's failure spares the others."""
+    """Do every step, even after one has failed, and return a message for each failure."""
     config_dir, failures = work["configDir"], []
     try:
         _remove_prompts(work)
@@ -190,22 +194,32 @@ def _carry_out(work: Json) -> list[str]:
     for session_id, is_new in work["sessions"].items():
         try:
             if work["persists"]:
-                _amend(work, session_id, hides=work["hidesSessions"] and is_new)
+                _amend_transcript(work, session_id, hides=work["hidesSessions"] and is_new)
             elif is_new:
-                _forget(config_dir, session_id)
+                _delete_session(config_dir, session_id)
         except OSError as error:
             failures.append(f"the transcript of session {session_id} is as interactive mode wrote it: {error}")
     try:
         if work["consent"] is not None:
-            policy_consent.put_back(config_dir, work["consent"])
+            _restore_consent(os.path.join(config_dir, _CONSENT), work["consent"])
     except OSError as error:
         failures.append(f"Claude Code has noted your organisation's settings as accepted: {error}")
     url_handler.remove_note(config_dir)
     return failures
 
 
+def _restore_consent(path: str, before: str) -> None:
+    """At worst, a person who has accepted the organisation's settings meanwhile is asked again."""
+    if read_text(path) not in (before, ""):
+        from pty_claude._system.files.rewrite import rewrite
+
+        pending = [before.encode()]
+        with contextlib.suppress(FileNotFoundError):
+            rewrite(path, lambda _: pending.pop() if pending else b"")
+
+
 def _state_of(path: str) -> list[int] | None:
-    """For telling whether a file has changed. Its time is a file server's, so it cannot be compared with ours."""
+    """A value that changes with the file. Its time may be a file server's, so it cannot be compared with ours."""
     try:
         found = os.stat(path)
     except OSError:
@@ -221,8 +235,8 @@ def _remove_prompts(work: Json) -> None:
         input_history.remove_prompts(path, work["prompts"], work["sessions"], work["since"])
 
 
-def _amend(work: Json, session_id: str, hides: bool) -> None:
-    """Claude Code moves a transcript when it enters a worktree."""
+def _amend_transcript(work: Json, session_id: str, hides: bool) -> None:
+    """Give the session's rows the caller's ids, and hide it if asked. Its transcript may have moved to a worktree."""
     named = {path: names for path, names in work["names"].items() if history.session_id_of(path) == session_id}
     if path := next(filter(os.path.isfile, named), None) or history.find(work["configDir"], session_id):
         names = {old: new for each in named.values() for old, new in each.items()}
@@ -236,7 +250,7 @@ def _name_of_last_prompt(path: str, unnamed: Json | None) -> dict[str, str]:
     return next(({row: unnamed["name"]} for row, text in entered if fingerprint(text) in unnamed["prompts"]), {})
 
 
-def _forget(config_dir: str, session_id: str) -> None:
+def _delete_session(config_dir: str, session_id: str) -> None:
     while path := history.find(config_dir, session_id):
         run_folder.delete(path.removesuffix(".jsonl"))  # its subagents and long tool results
         os.unlink(path)

@@ -47,7 +47,7 @@ def merged_settings(given: Json, news: Json) -> str | None:
 
 
 def faults_of_servers(wanted: Json) -> dict[str, str]:
-    """One such server would keep Claude Code from starting."""
+    """What is wrong with each malformed server, by name. A single one would keep Claude Code from starting."""
     needs = {"stdio": "command", "http": "url", "sse": "url", "ws": "url", "sdk": "type"}
     faults = {}
     for name, server in wanted.items():
@@ -69,13 +69,13 @@ def _has_only_texts(server: Json) -> bool:
 
 
 def replaceable_servers(call: Call) -> Json:
-    """Those that an earlier request added, and the caller's own in-process ones."""
+    """The servers that `mcp_set_servers` replaces: those that it has added before, and the caller's in-process ones."""
     ours = {name: call.servers[name] for name in call.added_servers}
     return {**{name: each for name, each in call.servers.items() if servers.is_in_process(each)}, **ours}
 
 
 def same_server(one: Json, other: Json | None) -> bool:
-    """An in-process one comes with its name or without."""
+    """Whether two entries are equal but for `name`, which an in-process server may have or lack."""
     return other is not None and {**one, "name": None} == {**other, "name": None}
 
 

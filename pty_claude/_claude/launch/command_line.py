@@ -9,7 +9,7 @@ from pty_claude._claude import plugin
 from pty_claude._claude.cli import named_inputs
 from pty_claude._claude.cli.prompt import DOCUMENTS
 from pty_claude._claude.files import is_pipe, parse_object
-from pty_claude._claude.launch import modes, settings, settings_file
+from pty_claude._claude.launch import modes, settings
 from pty_claude._errors import UsageError
 
 TYPE_CHECKING = False
@@ -104,14 +104,14 @@ class CommandLine:
             after = settings.overriding(call, config)
             after |= settings.unwritable(given.parsed, settings.our_code(self._folder))
             if config.given.file:
-                after |= settings_file.guard_of(config.given.file, {**mode.settings, **given.parsed})
-            self._add_file("--settings", "flag-settings.json", settings.around(given, before, after))
+                after |= settings.guard_of(config.given.file, {**mode.settings, **given.parsed})
+            self._add_file("--settings", "flag-settings.json", settings.joined(given, before, after))
             return
         if given.file:
             self.words.append(f"--settings={given.file}")
         else:
             self._add_file("--settings", "flag-settings.json", given.text or "")
-        if policy := settings_file.substitute_policy(situation, mode.settings):
+        if policy := settings.substitute_policy(situation, mode.settings):
             self.words.append(f"--managed-settings={json.dumps(policy)}")
 
     def add_log(self, path: str) -> None:

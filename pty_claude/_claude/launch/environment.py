@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
+from pty_claude._claude.cli.call import Call
 from pty_claude._claude.plugin import quote
-from pty_claude._claude.setup.config import truthy
+from pty_claude._claude.setup.config import Config, truthy
 from pty_claude._system.frozen import Frozen
 from pty_claude._system.terminal.child import MARK
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
-
-    from pty_claude._claude.cli.call import Call
-    from pty_claude._claude.setup.config import Config
 
 Changes = dict[str, "str | None"]  # None removes the variable
 
@@ -45,7 +41,7 @@ class Variables(Frozen):
 
 
 def changes(call: Call, config: Config, editor: str | None) -> Changes:
-    """Those that do not depend on a dialog."""
+    """The variables to change, apart from those with which `startup` keeps dialogs away."""
     wanted: Changes = {
         "TERM": "xterm-256color",  # other terminals get other glyphs
         "CLAUDE_CODE_SKIP_PROMPT_HISTORY": None,  # it would switch the transcript off
@@ -102,7 +98,7 @@ def changes(call: Call, config: Config, editor: str | None) -> Changes:
 
 def way_back(wanted: Changes, theirs: Mapping[str, str]) -> str:
     """Shell code that undoes our changes. A variable that has been hidden or set anew since stays as it is."""
-    lines = [f"unset {KEY_DESCRIPTOR}"] * (KEY_DESCRIPTOR not in theirs)
+    lines = [] if KEY_DESCRIPTOR in theirs else [f"unset {KEY_DESCRIPTOR}"]
     lines.append(f": {MARK}")  # Claude Code puts this text in each shell's arguments, where a Mac lets us find it
     for name, ours in (*_PASSING.items(), (NO_SCHEDULES, "1"), *wanted.items()):
         if name != KEY:  # a sandbox may have hidden it, and we could not tell

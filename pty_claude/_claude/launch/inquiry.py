@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from pty_claude._codec import Json
     from pty_claude._system.files.run_folder import RunFolder
 
-_CHOOSING_SETTINGS = ("--settings", "--setting-sources", "--managed-settings", "--project-config-root")
-_OF_PLUGINS = ("--plugin-dir", "--plugin-dir-no-mcp")
+_SETTINGS_FLAGS = ("--settings", "--setting-sources", "--managed-settings", "--project-config-root")
+_PLUGIN_FLAGS = ("--plugin-dir", "--plugin-dir-no-mcp")
 _IGNORED = re.compile(r"\[WARN\] (\S+) in \.claude/settings\.json is ignored")
 _PENDING = re.compile(r"(?m)\A.*\n  Scope: Project .*\n  Status: \W*Pending approval")
 # For releases that do not say which variables a project may not set.
@@ -26,6 +26,8 @@ _RESERVED = re.compile(r"HOME|XDG_.*|TMPDIR|TE?MP|(CLAUDE|ANTHROPIC)_CONFIG_DIR"
 
 
 class Inquiry:
+    """Puts questions to Claude Code under a call's settings, and remembers the answers that planning needs."""
+
     def __init__(self, binary: str, arguments: Arguments, folder: RunFolder, capabilities: Capabilities) -> None:
         self._binary, self._arguments, self._folder, self._capabilities = binary, arguments, folder, capabilities
         self._answers: dict[str, str] = {}
@@ -37,25 +39,25 @@ class Inquiry:
         return other
 
     def capabilities(self) -> Capabilities:
-        """With the release known."""
+        """The run's capabilities, after asking for the release if that is not known yet."""
         if not self._capabilities.version:
             self._capabilities.saw_version(installed.ask(self._binary, "--version"))
         return self._capabilities
 
     @property
     def _flags(self) -> list[str]:
-        return [f"{name}={value}" for name in _CHOOSING_SETTINGS if (value := self._arguments.last(name))]
+        return [f"{name}={value}" for name in _SETTINGS_FLAGS if (value := self._arguments.last(name))]
 
     def faults_in_settings(self, *flags: str) -> str:
-        """Text that names each file with a fault."""
+        """The part of `claude doctor`'s report that names each settings file with a fault."""
         if not self.capabilities().hooks_module:  # an old `doctor` wants a terminal
             return ""
         offline = {**os.environ, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
         report = installed.ask(self._binary, *(flags or self._flags), "doctor", env=offline)
         return report.partition("\nInvalid settings\n")[2].partition("\n\n")[0]
 
-    def _aside(self, *words: str) -> str:
-        """A question whose answer is only passed on, so that no run need fail for it."""
+    def _ask_if_possible(self, *words: str) -> str:
+        """Empty if Claude Code cannot be asked. For answers that are only passed on, and that no run need fail for."""
         try:
             return installed.ask(self._binary, *self._flags, *words)
         except ClaudeError:
@@ -64,13 +66,13 @@ class Inquiry:
     def login(self) -> Json:
         """What Claude Code says of its login. Empty if this release does not."""
         if "login" not in self._answers:
-            self._answers["login"] = self._aside("auth", "status", "--json")
+            self._answers["login"] = self._ask_if_possible("auth", "status", "--json")
         return parse_object(self._answers["login"])
 
     def plugins(self) -> list[Json]:
-        """The user's own that are enabled, as print mode shows them."""
-        named = (f"--plugin-dir={path}" for flag in _OF_PLUGINS for path in self._arguments.values(flag))
-        listing = self._aside(*named, "plugin", "list", "--json")
+        """The user's enabled plugins, as print mode shows them."""
+        named = (f"--plugin-dir={path}" for flag in _PLUGIN_FLAGS for path in self._arguments.values(flag))
+        listing = self._ask_if_possible(*named, "plugin", "list", "--json")
         listed = map(as_object, parse_object(f'{{"all": {listing}}}').get("all") or ())
         return [
             {"name": each["id"].rpartition("@")[0], "path": each["installPath"], "source": each["id"]}
@@ -79,7 +81,7 @@ class Inquiry:
         ]
 
     def faults_in(self, settings: str) -> list[str]:
-        """Those of that text as --settings."""
+        """The faults that Claude Code would find in that text as --settings."""
         path = self._folder.write("inquiry/flag-settings.json", settings.encode())
         faults = self.faults_in_settings(f"--settings={path}").splitlines()
         return [fault.partition(path)[2].strip(" ›:") for fault in faults if path in fault]

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import _socket
 import os
+from collections.abc import Callable, Iterable
 
 from pty_claude._claude.capabilities import Capabilities
+from pty_claude._claude.cli.call import Call
+from pty_claude._claude.cli.prompt import Prompt
 from pty_claude._claude.files import entries, read_pipe
 from pty_claude._claude.launch import environment, modes, stand_in, startup
 from pty_claude._claude.launch.aftercare import Aftercare
@@ -23,15 +26,8 @@ from pty_claude._system.files.run_folder import RunFolder
 from pty_claude._system.processes import descriptors
 from pty_claude._system.terminal.child import Child
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
-
-    from pty_claude._claude.cli.call import Call
-    from pty_claude._claude.cli.prompt import Prompt
-
 _PIDS_TO_TRY = 200
-_OF_HISTORY = ("--continue", "--resume", "--fork-session", "--session-id", "--resume-session-at", "--resume-drops-turn")
+_TO_RESUME = ("--continue", "--resume", "--fork-session", "--session-id", "--resume-session-at", "--resume-drops-turn")
 
 
 class Launch:
@@ -55,7 +51,7 @@ class Launch:
         self._warnings: list[str] = []
         self.folder = RunFolder()
         try:
-            self.call = call.replace(arguments=call.arguments.with_values_mapped("--mcp-config", self._saved_if_piped))
+            self.call = call.replace(arguments=call.arguments.with_values_mapped("--mcp-config", self._save_if_piped))
             self.records = self._find_room_for_records()
         except BaseException:
             self.folder.remove()
@@ -79,13 +75,13 @@ class Launch:
             raise
 
     def _find_room_for_records(self) -> str:
-        """The folder in which Claude Code will keep its transcript and status file."""
+        """The folder for Claude Code's transcript and status file. If the user's takes no writes, make a stand-in."""
         if not stand_in.is_read_only(self.config):
             if not (code := disks.lack_of_room(self.config.project.folder)):
                 return self.config.dir
             self.lost_writes = LostWrites(self.config.dir, code) if self.persists else None
         folder = stand_in.path_in(self.folder.path)
-        self.resumed, self.persists = stand_in.for_read_only_home(self.config, folder, self.resumed), False
+        self.resumed, self.persists = stand_in.make_writable(self.config, folder, self.resumed), False
         return folder
 
     @property
@@ -97,7 +93,7 @@ class Launch:
         warnings, self._warnings = [*self._warnings, *self.plan.warnings], []
         return warnings
 
-    def _saved_if_piped(self, path: str) -> str:
+    def _save_if_piped(self, path: str) -> str:
         text = read_pipe(path)
         return path if text is None else self.folder.write(f"piped-{os.urandom(4).hex()}.json", text.encode())
 
@@ -147,13 +143,13 @@ class Launch:
         """Change the call and plan anew, or else raise and change nothing. `goes_on` says that a resume follows."""
         call = change(self.call)
         if goes_on:
-            call = call.without_flags(*_OF_HISTORY)
+            call = call.without_flags(*_TO_RESUME)
         settings = call.arguments.last("--settings")
         given = self.config.given if settings == self.call.arguments.last("--settings") else GivenSettings(settings)
         self._replan(call, self._read_config(call, given))
 
     def again(self, transcript: str | None = None) -> None:
-        """`transcript` is one that an earlier Claude Code of ours has written, to go on with."""
+        """Start Claude Code anew by the current plan, and resume `transcript`, which an earlier one of ours wrote."""
         if transcript:
             self.resumed = transcript
             self._history = self._prepare_history(is_ours=True)
@@ -163,7 +159,7 @@ class Launch:
         return self.plan.arguments, self.plan.env, self.plan.files, self.plan.startup.key, self.call.max_turns
 
     def _make_first_plan(self) -> None:
-        """No call is refused for a switch in a file that Claude Code skips."""
+        """If `disableAllHooks` leads to a refusal, try again without the settings files that Claude Code skips."""
         try:
             self.call = self.call.with_turn_limit(self.config.max_turns)  # a second attempt keeps it
             self._replan(self.call, self.config)
@@ -189,11 +185,12 @@ class Launch:
             return self._name_new_session()
         if not is_ours:
             self.aftercare.await_killed_runs(self.resumed)
-        forks = not is_ours and (arguments.has("--fork-session") or not self.persists or self._is_busy(self.resumed))
+        wants_fork = arguments.has("--fork-session") or not self.persists
+        forks = not is_ours and (wants_fork or not self._lock_or_warn(self.resumed))
         if not forks:
             self.session_id = history.recorded_id(self.resumed)
             self.aftercare.note_session(self.session_id, is_new=False)
-        source, flags = self._as_it_is_to_go_on(self.resumed, forks)
+        source, flags = self._prepare_transcript(self.resumed, forks)
         at_home = os.path.dirname(source) in config.project.under(self.records).folders()
         if not (at_home or self.inquiry.capabilities().resumes_by_path):
             version = self.capabilities.version
@@ -202,7 +199,7 @@ class Launch:
         return [*flags, "--fork-session", *self._name_new_session()] if forks else flags
 
     def _name_new_session(self) -> list[str]:
-        """One that is not to be kept gets its id from us, so that it is found however early the run is killed."""
+        """A session that is not to be kept gets its id from us, so that it is found however early we are killed."""
         flags = []
         if not (self.session_id or self.persists):
             import uuid
@@ -213,17 +210,17 @@ class Launch:
             self.aftercare.note_session(self.session_id, is_new=True)
         return flags
 
-    def _is_busy(self, transcript: str) -> bool:
-        """Two runs that work on one transcript at once would each miss the other's turn, so the second one forks."""
+    def _lock_or_warn(self, transcript: str) -> bool:
+        """False if another run works on the transcript. Each would miss the other's turn, so we must then fork."""
         if self.writer_lock.wait_for(transcript):
-            return False
+            return True
         self._warnings.append(
             f"Warning: another process is working on session {history.session_id_of(transcript)}, "
             "so this run goes on in a copy of it, under a new session id."
         )
-        return True
+        return False
 
-    def _as_it_is_to_go_on(self, source: str, forks: bool) -> tuple[str, list[str]]:
+    def _prepare_transcript(self, source: str, forks: bool) -> tuple[str, list[str]]:
         """The transcript to resume, and any flag that it needs. One that is forked is copied rather than changed."""
         arguments, capabilities = self.call.arguments, self.inquiry.capabilities
         names_mode = modes.is_certain(arguments)
@@ -254,7 +251,7 @@ class Launch:
             stdin = self.folder.write("stdin", self.first.carried().encode(errors="replace"))
             self.aftercare.note_prompt(self.first)
         if plan.startup.needs_own_state:
-            stand_in.past_onboarding(self.config, stand_in.path_in(self.folder.path), self.records != self.config.dir)
+            stand_in.make_onboarded(self.config, stand_in.path_in(self.folder.path), self.records != self.config.dir)
         if not plan.has_settings:
             self.aftercare.hold_off_url_handler()
         self.resumed_length = os.path.getsize(self.resumed) if self.resumed else 0

@@ -7,7 +7,7 @@ from types import MappingProxyType
 
 from pty_claude._claude import plugin
 from pty_claude._claude.cli import commands
-from pty_claude._claude.launch import environment, modes, module_files, settings_file, stand_in, startup
+from pty_claude._claude.launch import environment, modes, module_files, settings, stand_in, startup
 from pty_claude._claude.launch.command_line import CommandLine
 from pty_claude._claude.launch.situation import Situation
 from pty_claude._claude.setup import plugins, servers
@@ -70,7 +70,7 @@ def make_plan(
 ) -> Plan:
     """Raises `UsageError` for a call that could not be kept to what print mode would do."""
     line = CommandLine(call, folder)
-    given, has_settings = settings_file.to_pass(call, config, were_skipped=startup.SKIPPED_SETTINGS in met)
+    given, has_settings = settings.to_pass(call, config, were_skipped=startup.SKIPPED_SETTINGS in met)
     has_plugin = not (config.policy("disableSideloadFlags") or startup.NO_SIDELOADING in met)
     situation = Situation(call, config, inquiry, folder, records, met, given, has_settings, has_plugin)
     _refuse_unenforceable_guards(situation)

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
+from pty_claude._claude.cli.call import Call
+from pty_claude._claude.launch.inquiry import Inquiry
+from pty_claude._claude.setup.config import Config, GivenSettings
 from pty_claude._system.frozen import Frozen
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from pty_claude._claude.cli.call import Call
-    from pty_claude._claude.launch.inquiry import Inquiry
-    from pty_claude._claude.setup.config import Config, GivenSettings
 
 
 class Situation(Frozen):

@@ -11,12 +11,8 @@ import os
 import re
 
 from pty_claude._claude.files import entries, read_text
-from pty_claude._claude.setup.config import PROJECT_NAME
+from pty_claude._claude.setup.config import PROJECT_NAME, Config
 from pty_claude._errors import UsageError
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from pty_claude._claude.setup.config import Config
 
 _WRITTEN = ("projects", "sessions", "debug", "session-env", "shell-snapshots")
 _KEPT = ("file-history", "plans", "tasks")  # a resume reads these
@@ -42,8 +38,8 @@ def variables(config: Config, stand_in: str) -> dict[str, str | None]:
     return {"CLAUDE_CONFIG_DIR": stand_in, _LOGIN_FOLDER: login, PROJECT_NAME: config.project.name}
 
 
-def for_read_only_home(config: Config, stand_in: str, resumed: str | None) -> str | None:
-    """Gives its copy of the transcript that is `resumed`."""
+def make_writable(config: Config, stand_in: str, resumed: str | None) -> str | None:
+    """Make the stand-in for a home that cannot be written. Returns its copy of the transcript that is `resumed`."""
     import shutil  # a call on a standby would notice it
 
     if is_read_only(config):
@@ -58,8 +54,8 @@ def for_read_only_home(config: Config, stand_in: str, resumed: str | None) -> st
     return resumed and shutil.copyfile(resumed, os.path.join(project, os.path.basename(resumed)))
 
 
-def past_onboarding(config: Config, stand_in: str, is_read_only: bool) -> None:
-    """Give it a copy of the global state in which onboarding is done. Sessions still go to the real folder."""
+def make_onboarded(config: Config, stand_in: str, is_read_only: bool) -> None:
+    """Give the stand-in a copy of the global state in which onboarding is done. Sessions go to the real folder."""
     if not is_read_only:
         _refuse_relative_rules(config, "has not been through onboarding", "run `claude` once")
         for name in (*_WRITTEN, *_KEPT):
@@ -83,7 +79,7 @@ def _link_entries(config: Config, stand_in: str, but: tuple[str, ...]) -> None:
 
 
 def _refuse_relative_rules(config: Config, why: str, remedy: str) -> None:
-    """They would come to mean the stand-in, and no longer guard the real folder."""
+    """Relative paths in the user's settings would come to mean the stand-in, and no longer guard the real folder."""
     if _RELATIVE.search(read_text(os.path.join(config.dir, "settings.json"))):
         raise UsageError(
             f"{config.dir} {why}, and a path in its settings.json is relative to it; "

@@ -60,7 +60,7 @@ class Startup(Frozen):
 
 
 def choose(situation: Situation, env: Collection[str], named_servers: Collection[str], may_bypass: bool) -> Startup:
-    """`env` has the names of the caller's variables."""
+    """Choose how to keep the dialogs away, or refuse. `env` has the names of the caller's variables."""
     if not situation.call.skip_startup_dialogs:
         return Startup()
     config, servers = situation.config, _servers_awaiting_approval(situation, named_servers)

@@ -16,7 +16,7 @@ _OURS = b"Left by pty-claude for as long as one of its runs lasts.\n"
 
 
 def hold_off(config_dir: str) -> int | None:
-    """Gives a descriptor to keep open for as long as the note is needed. None if the folder cannot be written."""
+    """Leave the note, and return a descriptor to keep open while it is needed. None in a read-only folder."""
     path = os.path.join(config_dir, _NOTE)
     with contextlib.suppress(OSError):
         os.makedirs(config_dir, 0o700, exist_ok=True)
@@ -31,7 +31,7 @@ def hold_off(config_dir: str) -> int | None:
 
 
 def remove_note(config_dir: str) -> None:
-    """Unless it is Claude Code's own, or another run still needs it."""
+    """Remove the note, unless it is Claude Code's own or another run still needs it."""
     with contextlib.suppress(OSError), open(os.path.join(config_dir, _NOTE), "r+b") as note:
         lock_if_possible(note.fileno(), fcntl.LOCK_EX | fcntl.LOCK_NB)
         if note.read() == _OURS and os.fstat(note.fileno()).st_nlink:

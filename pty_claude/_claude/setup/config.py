@@ -36,12 +36,13 @@ if TYPE_CHECKING:
 
 _POLICY_FOLDERS = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
 _DEVICE_POLICY = "/Library/Managed Preferences/com.anthropic.claudecode.plist"
-_OF_THE_PROJECT = ("project", "local")
+_PROJECT_SOURCES = ("project", "local")
 _NOT_RELIED_ON: Json = {"env": {}, "permissions": {}, "verbose": None, "viewMode": None, "disableAllHooks": None}
 PROJECT_NAME = "CLAUDE_CODE_PROJECT_DIR_NAME"
 _USABLE_NAME = r"(?i)(?!(con|prn|aux|nul|com\d|lpt\d)$)[a-z0-9_-]{1,64}"
 _HOOK_S = 600  # how long Claude Code gives a hook that names no timeout
 _LARGEST_NUMBER = 1e9  # of seconds, milliseconds or attempts. More means the same, and could overflow a timer
+_CLOUDS = ("BEDROCK", "VERTEX", "MANTLE")
 _SERVERS_OFF = ("disabledMcpServers", "disabledMcpjsonServers")
 
 
@@ -54,7 +55,7 @@ def config_dir(env: Mapping[str, str]) -> str:
     return composed(env.get("CLAUDE_CONFIG_DIR") or os.path.join(home, ".claude"))
 
 
-def _in_front(key: str, text: str) -> str | None:
+def _front_matter(key: str, text: str) -> str | None:
     """A value in the front matter of a Markdown file."""
     found = re.match(rf"---[^\S\n]*\n(?:(?!---|{key}:.).*\n)*+{key}:(.+)", text)
     return found[1].strip("\"' \r") if found else None
@@ -95,6 +96,8 @@ def _policy_files(config_folder: str) -> list[str]:
 
 
 class Config:
+    """The settings, global state and variables that a call would have in a folder, as far as we can read them."""
+
     def __init__(
         self,
         arguments: Arguments,
@@ -134,22 +137,59 @@ class Config:
             (name, {**layer, **_NOT_RELIED_ON, "hooks": None} if path in skipped else layer)
             for name, path, layer in layers
         ]
-        self.settings_env = self.variables_of("user", *_OF_THE_PROJECT, "flag", "managed")
+        self.settings_env = self.variables_of("user", *_PROJECT_SOURCES, "flag", "managed")
         self.env = {**env, **self.settings_env}
-        self._env_at_start = {**env, **self.variables_of("user", "flag", "managed")}
+        # Print mode reads this variable before a project's settings apply.
+        env_at_start = {**env, **self.variables_of("user", "flag", "managed")}
+        self.max_turns = env_at_start.get("CLAUDE_CODE_MAX_TURNS", "").strip()
         bindings = read_configuration(os.path.join(self.dir, "keybindings.json")).get("bindings")
         self.keybindings: list[Any] = bindings if isinstance(bindings, list) else []
         self._servers_of_the_project = self._read_project_servers()
+        self._read_variables(self.env)
+        self._read_state(self.state)
+        self._read_mode()
+
+    def _read_variables(self, env: Mapping[str, str]) -> None:
+        self.exports_telemetry = truthy(env.get("CLAUDE_CODE_ENABLE_TELEMETRY"))
+        # Print mode keeps copies of the files that it edits only if an SDK asks for them.
+        self.wants_checkpoints = truthy(env.get("CLAUDE_CODE_ENABLE_SDK_FILE_CHECKPOINTING"))
+        # Print mode takes no notice of the saved default.
+        self.wants_browser = self._arguments.has("--chrome") or truthy(env.get("CLAUDE_CODE_ENABLE_CFC"))
+        # On these clouds, an interactive start puts a model that the account has in the place of one that it lacks.
+        self.picks_cloud_models = any(truthy(env.get(f"CLAUDE_CODE_USE_{cloud}")) for cloud in _CLOUDS)
+        self.schema_attempts = self._whole_number("MAX_STRUCTURED_OUTPUT_RETRIES", 5)
+        # How long Claude Code gives an MCP server to start, and may give its SessionEnd hooks.
+        self.connecting_s = self._whole_number("MCP_TIMEOUT", 30_000) / 1000
+        self.ending_s = max(60, self._whole_number("CLAUDE_CODE_SESSIONEND_HOOKS_TIMEOUT_MS", 0) / 1000)
+
+    def _read_state(self, state: Json) -> None:
+        self.onboarded = bool(state.get("hasCompletedOnboarding"))
+        # Trust that a parent folder hands down differs between releases, so only the folder's own counts.
+        self.trusted = bool(as_object(self._projects.get(self.cwd)).get("hasTrustDialogAccepted"))
+        self.adds_folders = self._arguments.has("--add-dir")  # each has a trust dialog of its own
+        self.introduces_browser = self.wants_browser and not state.get("hasCompletedClaudeInChromeOnboarding")
+        self.vim = (self.setting("editorMode") or state.get("editorMode")) == "vim"
+        self.takes_typing = not (self.vim or self.keybindings)  # a letter's key is sure to type that letter
+        has_token = any(name.startswith("CLAUDE_CODE_OAUTH_TOKEN") for name in self.env)
+        self.may_have_a_plan = "oauthAccount" in state or has_token  # the user may be signed in to a subscription
+
+    def _read_mode(self) -> None:
+        source, mode = self._winner("permissions", "defaultMode")
+        self.project_chooses_mode = source in _PROJECT_SOURCES
+        # The likely mode of a call that names none. A repository cannot choose the two widest.
+        overreach = self.project_chooses_mode and mode in ("auto", "bypassPermissions")
+        self.default_mode = mode if isinstance(mode, str) and not overreach else "default"
+        self.users_mode: object = as_object(dict(self._layers).get("user", {}).get("permissions")).get("defaultMode")
 
     def variables_of(self, *sources: str) -> dict[str, str]:
-        """The `env` of those settings. That of the global state counts as the user's."""
+        """The merged `env` of the settings from those sources. The global state's counts as the user's."""
         layers = (layer for name, layer in [("user", self.state), *self._layers] if name in sources)
         pairs = (pair for layer in layers for pair in as_object(layer.get("env")).items())
         return {name: value if isinstance(value, str) else json.dumps(value) for name, value in pairs}
 
     @property
     def project_settings(self) -> dict[str, Json]:
-        return {name: layer for name, layer in self._layers if name in _OF_THE_PROJECT}
+        return {name: layer for name, layer in self._layers if name in _PROJECT_SOURCES}
 
     def policy(self, key: str) -> Any:
         return next((layer[key] for name, layer in reversed(self._layers) if name == "managed" and key in layer), None)
@@ -169,26 +209,8 @@ class Config:
     def setting(self, *path: str) -> Any:
         return self._winner(*path)[1]
 
-    @property
-    def onboarded(self) -> bool:
-        return bool(self.state.get("hasCompletedOnboarding"))
-
-    @property
-    def trusted(self) -> bool:
-        """Trust that a parent folder hands down differs between releases, so only the folder's own counts."""
-        return bool(as_object(self._projects.get(self.cwd)).get("hasTrustDialogAccepted"))
-
-    @property
-    def adds_folders(self) -> bool:
-        """Each has a trust dialog of its own."""
-        return self._arguments.has("--add-dir")
-
     def key_approved(self, key: str) -> bool:
         return key[-20:] in (as_object(self.state.get("customApiKeyResponses")).get("approved") or ())
-
-    @property
-    def vim(self) -> bool:
-        return (self.setting("editorMode") or self.state.get("editorMode")) == "vim"
 
     @property
     def verbose(self) -> bool:
@@ -196,25 +218,6 @@ class Config:
             return bool(view == "verbose")
         chosen = self.setting("verbose")
         return (self.state.get("verbose") if chosen is None else chosen) is True
-
-    @property
-    def may_have_a_plan(self) -> bool:
-        """Whether the user may be signed in to a subscription."""
-        return "oauthAccount" in self.state or any(name.startswith("CLAUDE_CODE_OAUTH_TOKEN") for name in self.env)
-
-    @property
-    def wants_checkpoints(self) -> bool:
-        """Print mode keeps copies of the files that it edits only if an SDK asks for them."""
-        return truthy(self.env.get("CLAUDE_CODE_ENABLE_SDK_FILE_CHECKPOINTING"))
-
-    @property
-    def wants_browser(self) -> bool:
-        """Print mode takes no notice of the saved default."""
-        return self._arguments.has("--chrome") or truthy(self.env.get("CLAUDE_CODE_ENABLE_CFC"))
-
-    @property
-    def introduces_browser(self) -> bool:
-        return self.wants_browser and not self.state.get("hasCompletedClaudeInChromeOnboarding")
 
     @property
     def has_agent(self) -> bool:
@@ -243,32 +246,17 @@ class Config:
         given = map(parse_object, self._given_agents())
         models = [as_object(each.get(agent)).get("model") for each in given]
         for text in self._agent_texts():
-            models += [_in_front("model", text)] if _in_front("name", text) == agent else []
+            models += [_front_matter("model", text)] if _front_matter("name", text) == agent else []
         return any(model not in (None, "inherit") for model in models)
 
     @property
     def output_styles(self) -> list[str]:
-        """The names of the user's and the project's."""
+        """The names of the user's and the project's output styles."""
         homes = {"user": self.dir, "project": f"{self._root}/.claude"}
         files = (path for name in homes if name in self._sources for path in entries(f"{homes[name]}/output-styles"))
         styles = (path for path in sorted(files) if path.endswith(".md"))
         texts = ((path, read_text(path, LARGEST_CONFIGURATION)) for path in styles)
-        return [_in_front("name", text) or os.path.basename(path)[:-3] for path, text in texts]
-
-    @property
-    def default_mode(self) -> str:
-        """The likely permission mode of a call that names none. A repository cannot choose the two widest."""
-        source, mode = self._winner("permissions", "defaultMode")
-        overreach = source in _OF_THE_PROJECT and mode in ("auto", "bypassPermissions")
-        return mode if isinstance(mode, str) and not overreach else "default"
-
-    @property
-    def project_chooses_mode(self) -> bool:
-        return self._winner("permissions", "defaultMode")[0] in _OF_THE_PROJECT
-
-    @property
-    def users_mode(self) -> object:
-        return as_object(dict(self._layers).get("user", {}).get("permissions")).get("defaultMode")
+        return [_front_matter("name", text) or os.path.basename(path)[:-3] for path, text in texts]
 
     @property
     def may_offer_auto_mode(self) -> bool:
@@ -278,7 +266,7 @@ class Config:
 
     @property
     def takes_policy(self) -> bool:
-        """Whether we may pass one. Any other beats it, and under any policy some hooks of plugins are passed by."""
+        """Whether we may pass a policy. Any other would beat it, and under any, some hooks of plugins are skipped."""
         return not (self.has_policy or self.has_plugins)
 
     @property
@@ -296,11 +284,6 @@ class Config:
         return bool(self.state.get("remoteControlAtStartup") if chosen is None else chosen)
 
     @property
-    def max_turns(self) -> str:
-        """Print mode reads this variable before a project's settings apply."""
-        return self._env_at_start.get("CLAUDE_CODE_MAX_TURNS", "").strip()
-
-    @property
     def hooks_off(self) -> str | None:
         """What switched hooks off, if anything did."""
         switches = {
@@ -316,25 +299,6 @@ class Config:
         return int(min(float(text), _LARGEST_NUMBER)) if text.isascii() and text.isdigit() else default
 
     @property
-    def schema_attempts(self) -> int:
-        return self._whole_number("MAX_STRUCTURED_OUTPUT_RETRIES", 5)
-
-    @property
-    def connecting_s(self) -> float:
-        """How long Claude Code gives an MCP server to start."""
-        return self._whole_number("MCP_TIMEOUT", 30_000) / 1000
-
-    @property
-    def ending_s(self) -> float:
-        """How long Claude Code may give its SessionEnd hooks."""
-        return max(60, self._whole_number("CLAUDE_CODE_SESSIONEND_HOOKS_TIMEOUT_MS", 0) / 1000)
-
-    @property
-    def takes_typing(self) -> bool:
-        """Whether a letter's key is sure to type that letter."""
-        return not (self.vim or self.keybindings)
-
-    @property
     def has_hooks(self) -> bool:
         return bool(self._anywhere("hooks"))
 
@@ -348,7 +312,7 @@ class Config:
 
     @property
     def enabled_plugins(self) -> set[str]:
-        """By any settings, even if stronger ones disable them."""
+        """The plugins that any settings enable, even if stronger ones disable them."""
         return {name for plugins in self._anywhere("enabledPlugins") for name, on in as_object(plugins).items() if on}
 
     def is_switched_off(self, plugin: str) -> bool:
@@ -368,7 +332,7 @@ class Config:
         return strict is True or (isinstance(strict, list) and "hooks" in strict)
 
     def hooks_that_run(self, event: str) -> list[Json]:
-        """Those of the settings, out of their groups. A policy's still run when the user's are switched off."""
+        """The settings' hooks that will run at the event. A policy's still run when the user's are switched off."""
         if self.hooks_off == "--bare" or self.policy("disableAllHooks") is True:
             return []
         silenced = (*self._sources, "flag") if self.hooks_off or self.keeps_hooks_to_plugins else ()
@@ -385,7 +349,7 @@ class Config:
         return self.has_agent or self.has_plugins or bool(self.hooks_at("SessionStart"))
 
     def may_have_hooks_at(self, event: str) -> bool:
-        """Plugins, skills, agents and settings that we cannot read may bring one."""
+        """Whether a hook may run at the event. Plugins, skills, agents and unreadable settings can all bring one."""
         homes = (self.dir, f"{self._root}/.claude")
         holders = [f"{home}/{name}" for home in homes for name in ("skills", "agents", "commands")]
         flagged = self._arguments.has("--agents") or self.adds_folders
@@ -410,15 +374,6 @@ class Config:
     def has_saved_schedule(self) -> bool:
         paths = (os.path.join(folder, ".claude/scheduled_tasks.json") for folder in {self.cwd, self._root})
         return any(read_configuration(path).get("tasks") or is_unreadable(path) for path in paths)
-
-    @property
-    def exports_telemetry(self) -> bool:
-        return truthy(self.env.get("CLAUDE_CODE_ENABLE_TELEMETRY"))
-
-    @property
-    def picks_cloud_models(self) -> bool:
-        """There an interactive start puts a model that the account has in the place of one that it lacks."""
-        return any(truthy(self.env.get(f"CLAUDE_CODE_USE_{cloud}")) for cloud in ("BEDROCK", "VERTEX", "MANTLE"))
 
     @property
     def has_sandbox(self) -> bool:
@@ -456,7 +411,7 @@ class Config:
         return found
 
     def project_servers(self) -> Json:
-        """Those of the `.mcp.json` files in the project and above it, by name."""
+        """The servers in the `.mcp.json` files of the project and above it, by name."""
         off = self._servers_off()
         return {name: server for name, server in self._servers_of_the_project.items() if name not in off}
 
@@ -467,7 +422,7 @@ class Config:
 
     @property
     def may_have_other_servers(self) -> bool:
-        """Those of a plugin, an account, a policy or an agent, which `configured_servers` lacks."""
+        """Whether a plugin, an account, a policy or an agent may start servers that `configured_servers` lacks."""
         managed = (f"{folder}/managed-mcp.json" for folder in _POLICY_FOLDERS)
         has_policy = any(layer for name, layer in self._layers if name == "managed")
         brought = self.has_plugins or self.may_have_a_plan or self.has_agent or self.wants_browser or has_policy
@@ -479,7 +434,7 @@ class Config:
         return ["/".join(parts[:count]) or "/" for count in range(1, len(parts))]
 
     def server_entries(self) -> list[object]:
-        """Of all that may be started without being named on the command line."""
+        """The entry of every server that may be started without being named on the command line."""
         holders = (self.state, *(as_object(self._projects.get(folder)) for folder in (self.cwd, *self.folders_above)))
         own = (entry for holder in holders for entry in as_object(holder.get("mcpServers")).values())
         return [*own, *self.project_servers().values()]

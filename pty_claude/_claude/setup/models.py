@@ -37,7 +37,7 @@ def _family(model: str) -> str | None:
 
 
 def is_allowed(model: str, choice: Choice) -> bool:
-    """An alias has Claude Code's own verdict. In doubt about any other name, it is not allowed."""
+    """Whether the settings allow the model. Claude Code judges an alias, and any other name is refused in doubt."""
     allowed, denied = choice.settings.get("availableModels"), list(map(str, choice.settings.get("deniedModels") or ()))
     if _plain(model) in _ALIASES:
         return _plain(model) in map(_plain, choice.aliases) or (allowed is None and not denied)

@@ -24,6 +24,8 @@ _WORD = re.compile(r"""[^\s"';|&<>]+""")
 
 
 class Gaps(NamedTuple):
+    """How this run's plan mode is wider than print mode's, and what is needed to judge a call in it."""
+
     bypasses: bool
     lacks_classifier: bool
     cwd: str
@@ -32,7 +34,7 @@ class Gaps(NamedTuple):
 
 
 def needs_consent(call: ToolCall, gaps: Gaps, is_read_only: bool | None, by_rule: bool | None) -> bool:
-    """For a call that Claude Code allows. The last two are its own word, or None where we cannot have that."""
+    """Whether to ask about a call that Claude Code allows. The last two are its own word, or None if unknown."""
     if gaps.bypasses:
         if call.name in _EDIT:
             if len(named := str(call.input.get("file_path"))) > LONGEST_PATH:

@@ -17,8 +17,10 @@ _BEYOND_US = ("hooks", "monitors", "channels", "experimental", "dependencies", "
 
 
 class Plugin:
+    """What one of the user's plugins hooks into, and whether it acts without a prompt."""
+
     def __init__(self, folders: list[str], listing: Json) -> None:
-        """One may be installed more than once. `listing` is its marketplace's, which can stand in for a manifest."""
+        """It has a folder for each installation. `listing` is its marketplace's, which can stand in for a manifest."""
         self.folders = folders
         manifests, hooks = (
             [f"{folder}/{name}" for folder in folders] for name in (".claude-plugin/plugin.json", "hooks/hooks.json")
@@ -36,7 +38,7 @@ class Plugin:
 
 
 def enabled(arguments: Arguments, config: Config) -> dict[str, Plugin | None]:
-    """By name or folder. None for one that we cannot find."""
+    """The enabled plugins, by name or folder. None stands for one that we cannot find."""
     paths = [*arguments.values("--plugin-dir"), *arguments.values("--plugin-dir-no-mcp")]
     paths += filter(None, config.env.get("CLAUDE_CODE_PLUGIN_DIRS", "").split(os.pathsep))
     found = {path: Plugin([path], {}) if os.path.isdir(f"{path}/.claude-plugin") else None for path in paths}

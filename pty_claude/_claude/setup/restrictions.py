@@ -22,6 +22,8 @@ _SEARCHES = ("Glob", "Grep")
 
 
 class Restriction:
+    """The tool calls that a change from one set of settings to another might forbid."""
+
     def __init__(self, before: Json, after: Json, changes_agent: bool) -> None:
         old, new = (as_object(each.get("permissions")) for each in (before, after))
         self._rules = [rule for kind in ("deny", "ask") for rule in _listed(new, kind) - _listed(old, kind)]

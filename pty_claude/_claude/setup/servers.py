@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def named(call: Call) -> Json:
-    """By name. What is wrong with a configuration is for Claude Code to say."""
+    """The servers that the call names, by name. What is wrong with an entry is for Claude Code to say."""
     servers: Json = {}
     for value in call.arguments.values("--mcp-config"):
         parsed = read_object(value) if os.path.isfile(value) else parse_object(value)

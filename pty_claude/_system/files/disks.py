@@ -11,7 +11,7 @@ _LEAST_ROOM = 64 << 10
 
 
 class DiskFullError(OSError):
-    """Its message names the disk and the file."""
+    """A write failed for lack of room. The message names the disk and the file."""
 
 
 def lack_of_room(path: str, least_room: int = _LEAST_ROOM) -> str | None:
@@ -29,7 +29,7 @@ def lack_of_room(path: str, least_room: int = _LEAST_ROOM) -> str | None:
 
 
 def full_disk(path: str) -> str:
-    """A clause for an error."""
+    """Words for an error message, which say that the path's disk is full."""
     mount = os.path.realpath(_nearest_folder(path))
     while not os.path.ismount(mount):
         mount = os.path.dirname(mount)
@@ -37,7 +37,7 @@ def full_disk(path: str) -> str:
 
 
 def named(error: OSError, path: str) -> OSError:
-    """A failed write does not say of which file."""
+    """The error of a failed write, with the disk and the file named if the cause is lack of room."""
     return DiskFullError(full_disk(path)) if error.errno in _NO_ROOM else error
 
 

@@ -17,6 +17,8 @@ _SELECTABLE = 1024  # `select` takes no higher descriptor, and `poll` is unrelia
 
 
 class Splitter:
+    """Takes bytes in pieces of any size, and returns each line once it is whole."""
+
     def __init__(self) -> None:
         self._pieces: list[bytes] = []  # joined once, so that a long line costs linear time
         self.held = 0
@@ -71,7 +73,7 @@ class Tail:
 
 
 class LogTail:
-    """The same for a log, which may not be there yet, and may be replaced by a new file."""
+    """The whole lines that a log gains. It may not be there yet, and may be replaced by a new file."""
 
     def __init__(self, path: str, offset: int) -> None:
         self._path, self._offset = path, offset
@@ -109,13 +111,13 @@ def pieces_or_error(descriptor: int) -> Iterator[bytes]:
 
 
 def pieces(descriptor: int) -> Iterator[bytes]:
-    """The same for stdin or a connection, which has simply ended if it is closed or reset."""
+    """Read stdin or a connection to its end. One that is closed or reset has simply ended."""
     with contextlib.suppress(OSError):
         yield from pieces_or_error(descriptor)
 
 
 def write_all(descriptor: int, data: bytes) -> bool:
-    """False if nobody reads any more. Any other failure, such as a full disk, is raised."""
+    """Write all of the data. False if nobody reads any more. Any other failure, such as a full disk, is raised."""
     view = memoryview(data)
     while view:
         try:

@@ -20,7 +20,7 @@ _POLL_S = 0.002
 
 
 def rewrite(path: str, changed: Callable[[bytes], bytes]) -> None:
-    """A reader sees the old file or the new one. A file that would be empty is removed.
+    """Pass each line through `changed`. A reader sees the old file or the new one. An empty result is removed.
 
     Raises OSError, with the file as it was, if the new one cannot be written or another process keeps the old open.
     """
@@ -48,19 +48,19 @@ def rewrite(path: str, changed: Callable[[bytes], bytes]) -> None:
 
 
 def _carry_over(old: BinaryIO, path: str, changed: Callable[[bytes], bytes], has_leases: bool) -> None:
-    """Whoever opened the file just before it was replaced has written to the old one."""
-    _writers_have_left(old, has_leases)
+    """Append the lines that went to the old file, from writers that opened it just before it was replaced."""
+    _wait_for_writers(old, has_leases)
     if late := b"".join(map(changed, old)):
-        with open(path, "ab", buffering=0, opener=_privately) as new:
+        with open(path, "ab", buffering=0, opener=_open_privately) as new:
             new.write(late)
 
 
 def _claim(draft: str) -> None:
-    """Create it once no other rewrite has it. A folder's lock does not reach other machines, and may not exist."""
+    """Create the draft once no other rewrite has it. A folder's lock is only local, and may not exist."""
     seen, seen_at = None, time.monotonic()
     while True:
         with contextlib.suppress(FileExistsError):
-            os.close(_privately(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL))
+            os.close(_open_privately(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL))
             return
         with contextlib.suppress(FileNotFoundError):
             found = os.lstat(draft)
@@ -71,18 +71,18 @@ def _claim(draft: str) -> None:
         time.sleep(_POLL_S)
 
 
-def _privately(path: str, flags: int) -> int:
+def _open_privately(path: str, flags: int) -> int:
     return os.open(path, flags, 0o600)
 
 
 def _replace(path: str, old: BinaryIO, draft: str, changed: Callable[[bytes], bytes], has_leases: bool) -> None:
-    with open(draft, "wb", opener=_privately) as new:
+    with open(draft, "wb", opener=_open_privately) as new:
         while (line := old.readline()).endswith(b"\n"):
             new.write(changed(line))
         old.seek(-len(line), os.SEEK_CUR)  # its writer may be in the middle of it
         new.flush()
         os.fsync(new.fileno())
-        if not _writers_have_left(old, has_leases):
+        if not _wait_for_writers(old, has_leases):
             raise BlockingIOError(f"another process keeps {path} open for writing")
         new.writelines(map(changed, old))
     before = os.fstat(old.fileno())
@@ -97,8 +97,8 @@ def _replace(path: str, old: BinaryIO, draft: str, changed: Callable[[bytes], by
     os.replace(draft, path)
 
 
-def _writers_have_left(file: BinaryIO, has_leases: bool) -> bool:
-    """Without leases nothing tells, so appenders get a moment."""
+def _wait_for_writers(file: BinaryIO, has_leases: bool) -> bool:
+    """False if a writer keeps the file open. Without leases we cannot tell, so writers just get a moment."""
     if not has_leases:
         time.sleep(10 * _POLL_S)
         return True
@@ -111,7 +111,7 @@ def _writers_have_left(file: BinaryIO, has_leases: bool) -> bool:
 
 
 def _has_leases(unwritten: str) -> bool:
-    """NFS refuses a lease in the same words as if the file had a writer, so try one that has none."""
+    """Whether the file system gives leases. NFS refuses as if there were a writer, so try a file that has none."""
     with open(unwritten, "rb") as file:
         return _gets_a_lease(file, if_unsupported=False)
 

@@ -45,13 +45,13 @@ def _our_pid_space() -> bytes:
 
 
 class RunFolder:
-    """Its run holds a lock on the folder, and one on a file in it, since NFS tells other machines only of those."""
+    """A run's private folder. The run locks it and a file in it, since NFS tells other machines only of the file."""
 
     def __init__(self) -> None:
         self.path = os.path.join(_parent(), f"{_PREFIX}{os.getpid()}-{os.urandom(4).hex()}")
         self._locks: dict[str, int] = {}
         self._kept: dict[str, bytes] = {}
-        self._unwritten: set[str] = set()  # of those
+        self._unwritten: set[str] = set()  # kept files for which there was no room
         try:
             os.mkdir(self.path, 0o700)
             self._lock(self.path)
@@ -89,7 +89,7 @@ class RunFolder:
         self._unwritten.discard(name)
 
     def keep_if_room(self, name: str, data: bytes) -> None:
-        """The same, for a file that matters only if we are killed. The work must not end for want of it."""
+        """Keep a file that matters only if we are killed, unless the disk is full. The work must not end for it."""
         try:
             self.keep(name, data)
         except disks.DiskFullError:
@@ -143,7 +143,7 @@ def clear_if_abandoned(folder: str, finish: Callable[[str], bool]) -> None:
 
 
 def _take_over(folder: str, held: contextlib.ExitStack) -> bool:
-    """False if its run lives. Without locks only the pid tells, so the folders of other machines are left alone."""
+    """Lock the folder. False if its run lives. Without locks only the pid tells, so other machines' are left."""
     mark = os.path.join(folder, _WAS_LOCKED)
     with contextlib.suppress(FileNotFoundError):  # its run was killed before it could write the mark
         try:
@@ -177,7 +177,7 @@ def exists(pid: int) -> bool:
 
 
 def runs(pid: int) -> bool:
-    """An orphan stays a zombie where nothing reaps it, as in many containers."""
+    """Whether the process exists and is no zombie. An orphan stays one where nothing reaps it, as in containers."""
     if not exists(pid):
         return False
     import psutil
@@ -188,7 +188,7 @@ def runs(pid: int) -> bool:
 
 
 def delete(path: str) -> None:
-    """A file or a whole folder, if it is there."""
+    """Remove a file or a whole folder, if it is there."""
     import shutil  # a call on a standby would notice it
 
     if os.path.isfile(path):

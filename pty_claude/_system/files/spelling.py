@@ -6,7 +6,7 @@ import sys
 
 
 def composed(path: str) -> str:
-    """In Unicode's form NFC."""
+    """The path in Unicode's form NFC."""
     if path.isascii():
         return path
     import unicodedata

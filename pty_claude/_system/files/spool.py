@@ -8,6 +8,8 @@ from collections.abc import Callable
 
 
 class Spool:
+    """Passes what is written to `send`, in order, from a thread of its own."""
+
     def __init__(self, folder: str, send: Callable[[bytes], object]) -> None:
         self._pass_on = send
         path = os.path.join(folder, "spool")

@@ -11,6 +11,8 @@ import watchfiles
 
 
 class Watcher:
+    """Calls `wake` on the event loop when a watched path changes."""
+
     def __init__(self, wake: Callable[[], None]) -> None:
         self._wake = wake
         self._loop = asyncio.get_running_loop()

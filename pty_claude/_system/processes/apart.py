@@ -31,7 +31,7 @@ async def last_result(work: Callable[[], Iterable[T]], seconds: int, otherwise: 
         # Python warns that another thread may hold a lock. The copy only computes, and needs none.
         with theirs, warnings.catch_warnings(action="ignore", category=DeprecationWarning):
             if (pid := os.fork()) == 0:
-                _be_the_copy(work, seconds, theirs.fileno())
+                _work_and_exit(work, seconds, theirs.fileno())
         received = await _receive(ours, pid)
     last: T | U = otherwise
     with contextlib.suppress(EOFError, pickle.UnpicklingError):  # it may have been stopped in the middle of one
@@ -55,9 +55,9 @@ async def _receive(source: socket.socket, pid: int) -> io.BytesIO:
     return io.BytesIO(b"".join(pieces))
 
 
-def _be_the_copy(work: Callable[[], Iterable[object]], seconds: int, results: int) -> NoReturn:
+def _work_and_exit(work: Callable[[], Iterable[object]], seconds: int, results: int) -> NoReturn:
     try:
-        _let_go(results)
+        _detach(results)
         limits = {resource.RLIMIT_CPU: seconds, resource.RLIMIT_DATA: _MOST_MEMORY, resource.RLIMIT_CORE: 0}
         for kind, most in limits.items():
             with contextlib.suppress(ValueError):  # a lower limit stays, and a Mac takes none on memory
@@ -75,7 +75,7 @@ def _be_the_copy(work: Callable[[], Iterable[object]], seconds: int, results: in
         os._exit(0)
 
 
-def _let_go(results: int) -> None:
+def _detach(results: int) -> None:
     """Give up the original's session, signals, locks and pipes. Whoever waits for those must not wait for the copy."""
     os.setsid()
     signal.set_wakeup_fd(-1)

@@ -14,7 +14,7 @@ _GIVEN = resource.getrlimit(resource.RLIMIT_NOFILE)
 
 
 def ensure_enough() -> None:
-    """Raise a low limit as far as we may, or refuse."""
+    """Raise a low limit on open files as far as we may, or refuse."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     if soft == resource.RLIM_INFINITY:
         return
@@ -27,7 +27,7 @@ def ensure_enough() -> None:
 
 
 def restore_limit() -> None:
-    """Call this in a child, which is to have the caller's own."""
+    """Go back to the limit that our caller gave us. Call this in a child."""
     if resource.getrlimit(resource.RLIMIT_NOFILE) != _GIVEN:
         resource.setrlimit(resource.RLIMIT_NOFILE, _GIVEN)
 

@@ -24,7 +24,7 @@ def start_when_we_exit(argv: list[str], at_the_latest: float, standard: list[int
     try:
         os.setsid()
         if os.fork() == 0:
-            _become([*standard, kept, exited, until_then])
+            _keep_only([*standard, kept, exited, until_then])
             select.select([4], [], [], at_the_latest)
             fcntl.flock(5, fcntl.LOCK_UN)
             os.closerange(4, 6)
@@ -34,8 +34,8 @@ def start_when_we_exit(argv: list[str], at_the_latest: float, standard: list[int
         os._exit(0)
 
 
-def _become(descriptors: list[int]) -> None:
-    """Have these as 0, 1 and so on, and no other."""
+def _keep_only(descriptors: list[int]) -> None:
+    """Reset the signals, renumber these descriptors as 0, 1 and so on, and close all others."""
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGALRM):
         signal.signal(number, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_SETMASK, ())

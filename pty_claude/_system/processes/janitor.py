@@ -9,8 +9,9 @@ _WAITING = 'trap "" HUP INT TERM; cd /; read -r _ || exec "$@"'
 
 
 class Janitor:
+    """Runs the command if we exit without dismissing it. A signal to our process group spares it."""
+
     def __init__(self, command: list[str]) -> None:
-        """It has a process group of its own, so that a signal to ours spares it."""
         reading, self._writing = os.pipe()
         silenced = [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_WRONLY, 0) for number in (1, 2)]
         try:

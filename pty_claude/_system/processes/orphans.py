@@ -17,6 +17,8 @@ _OUT_OF_REACH = (psutil.Error, OSError)  # it has just ended, or is another user
 
 
 class _Seen(NamedTuple):
+    """A process, with the parent and the session that it had when we looked."""
+
     process: psutil.Process
     parent: int
     session: int
@@ -32,7 +34,7 @@ def _others() -> Iterator[_Seen]:
 
 
 def _signal(processes: Iterable[psutil.Process], number: int) -> list[psutil.Process]:
-    """Gives those that it reached."""
+    """Send the signal to each process, and return those that it reached."""
     reached = []
     for process in processes:
         with contextlib.suppress(*_OUT_OF_REACH):
@@ -42,7 +44,7 @@ def _signal(processes: Iterable[psutil.Process], number: int) -> list[psutil.Pro
 
 
 def kill_adopted() -> None:
-    """For a subreaper, which inherits the children of each one that it kills."""
+    """Kill our children until none is left. As a subreaper we inherit the children of each one that we kill."""
     while killed := _signal((each.process for each in _others() if each.parent == os.getpid()), signal.SIGKILL):
         for process in killed:
             os.waitpid(process.pid, 0)
@@ -64,14 +66,14 @@ def signal_holders(path: str, words: list[str], numbers: Iterable[int]) -> bool:
 
 
 def _leads_with(seen: _Seen, mark: str) -> bool:
-    """By its arguments, since a Mac hides the environment of its own shells."""
+    """Whether it leads a session and has the mark in its arguments. A Mac hides the environment of its own shells."""
     with contextlib.suppress(*_OUT_OF_REACH):
         return seen.process.pid == seen.session and any(mark in word for word in seen.process.cmdline())
     return False
 
 
 def _family(session: int | None, mark: str) -> set[psutil.Process]:
-    """A session can be entered only by birth, so all in it descend from its leader, even when their parent is dead."""
+    """All that descend from that session or a marked one. Only birth enters a session, so orphans are found too."""
     others = list(_others())
     sessions = {session, *(each.session for each in others if _leads_with(each, mark))}
     while True:

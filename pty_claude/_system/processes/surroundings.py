@@ -11,7 +11,7 @@ _OF_STATUS = (b"Cap", b"NoNewPrivs", b"Seccomp", b"Cpus_allowed:")
 
 
 def inherited_descriptors() -> list[int]:
-    """Those that our caller left open for us. Python marks its own as not inheritable."""
+    """The descriptors that our caller left open for us. Python marks its own as not inheritable."""
     found = []
     for descriptor in map(int, os.listdir("/dev/fd")):
         try:
@@ -41,7 +41,7 @@ def confinement() -> list[object]:
 
 
 def can_look_into(pid: int) -> bool:
-    """Landlock's rules cannot be read, but they hide each process that is not under all of ours."""
+    """Whether the process is under all of our Landlock rules. Those cannot be read, but they hide any that is not."""
     try:
         if sys.platform == "linux":
             os.readlink(f"/proc/{pid}/cwd")
@@ -51,7 +51,7 @@ def can_look_into(pid: int) -> bool:
 
 
 def is_in_a_macs_sandbox() -> bool:
-    """Two of those cannot be told apart."""
+    """Whether we are in a macOS sandbox. Nothing tells one such sandbox from another."""
     if sys.platform != "darwin":
         return False
     import ctypes

@@ -32,6 +32,8 @@ def _pipe_with(text: str) -> int:
 
 
 class Child:
+    """A running program, and our end of its pseudo-terminal."""
+
     def __init__(
         self, argv: list[str], env: Mapping[str, str], stderr: str, stdin: str | None, handed: dict[str, str]
     ) -> None:

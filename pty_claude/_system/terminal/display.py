@@ -13,6 +13,8 @@ from pty_claude._system.terminal.escapes import EscapeFilter
 
 
 class _Screen(pyte.Screen):
+    """pyte's screen, with scrolling and with text that may hold characters of no width."""
+
     def draw(self, data: str) -> None:
         # pyte drops the rest of the text after a character that has no width.
         super().draw(data if data.isascii() else "".join(c for c in data if wcwidth(c) > 0))
@@ -32,11 +34,15 @@ class _Screen(pyte.Screen):
 
 
 class _Stream(pyte.ByteStream):
+    """pyte's parser, with the two sequences that scroll."""
+
     csi: ClassVar[dict[str, str]] = {**pyte.ByteStream.csi, "S": "scroll_up", "T": "scroll_down"}  # type: ignore[misc]
     events = pyte.ByteStream.events | {"scroll_up", "scroll_down"}
 
 
 class Display:
+    """A screen in memory, painted by a program's output."""
+
     def __init__(self, rows: int, columns: int) -> None:
         self._screen = _Screen(columns, rows)
         self._stream = _Stream(self._screen)
@@ -52,7 +58,7 @@ class Display:
         self._rows = [""] * rows
 
     def keep_colours(self, wanted: bool) -> None:
-        """Of what is painted from now on."""
+        """Choose whether to keep the colours of what is painted from now on."""
         if wanted != self._filter.keeps_colours:
             self._filter.keeps_colours = wanted
             self._screen.select_graphic_rendition()
@@ -79,7 +85,7 @@ class Display:
 
     @property
     def rows(self) -> list[str]:
-        """Read from the buffer: pyte's own `display` is slow, and raises on half a wide character."""
+        """Each row's text, read from the buffer: pyte's own `display` is slow, and raises on half a wide character."""
         screen = self._screen
         for y in screen.dirty.intersection(range(screen.lines)):
             line = screen.buffer[y]

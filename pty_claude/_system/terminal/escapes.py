@@ -16,7 +16,7 @@ ALTERNATE_SCREEN = 1049
 
 
 class EscapeFilter:
-    """The output is the same however the input is cut into pieces."""
+    """Passes on only the sequences that pyte is to see, however the input is cut into pieces."""
 
     def __init__(self) -> None:
         self._held = b""

@@ -36,12 +36,12 @@ class Keystrokes:
         return whole
 
     def rest(self) -> bytes:
-        """For a terminal that has gone: the paste that it was in the middle of."""
+        """Close and return the paste that a terminal was in the middle of when it went away."""
         return self.feed(_PASTE_END) if self._in_a_paste else b""
 
 
 def without_suspend(keys: bytes) -> bytes:
-    """Less Ctrl+Z, but not where it is a part of pasted text."""
+    """The keys without Ctrl+Z, except where it is a part of pasted text."""
     parts = _PASTE.split(keys)
     return b"".join(part if n % 2 else _SUSPEND.sub(b"", part) for n, part in enumerate(parts))
 
@@ -51,7 +51,7 @@ def without_mouse(keys: bytes) -> bytes:
 
 
 def is_report(keys: bytes) -> bool:
-    """Whether nobody has pressed anything."""
+    """Whether the input is only the terminal's own reports, with no key pressed."""
     return bool(_REPORTS.fullmatch(keys))
 
 
@@ -60,7 +60,7 @@ def is_text(keys: bytes) -> bool:
 
 
 def is_writing(keys: bytes) -> bool:
-    """Whether only a text has a use for it. A digit can also choose in a menu."""
+    """Whether the keys can only be meant as text. A digit can also choose in a menu."""
     return bool(_PASTE.match(keys)) or (is_text(keys.translate(None, b"\x7f\n")) and not keys.isdigit())
 
 

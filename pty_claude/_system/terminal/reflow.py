@@ -18,6 +18,8 @@ _BACKGROUNDS = {name: code for code, name in {**graphics.BG_ANSI, **graphics.BG_
 
 
 class Page(NamedTuple):
+    """Rows of cells, and the cursor's column and row."""
+
     rows: list[Cells]
     cursor: tuple[int, int]
 
@@ -67,7 +69,7 @@ def _lines(cells: Cells, places: list[int], columns: int) -> list[list[int]]:
 
 
 def wrapped(screen: Page, columns: int, is_spaced: bool) -> Page:
-    """With no row longer than `columns`. If it `is_spaced`, each run of blank rows leaves one."""
+    """The screen with no row longer than `columns`. If it `is_spaced`, each run of blank rows leaves one."""
     rows: list[Cells] = []
     cursor = (0, 0)
     for y, cells in enumerate(screen.rows):
@@ -92,7 +94,7 @@ class Viewport:
         self._is_scrolled = False
 
     def scroll(self, steps: int) -> bool:
-        """False if there is no more in that direction."""
+        """Move the view by half a window for each step. False if there is no more in that direction."""
         top = min(max(0, self._top + steps * max(1, self._rows // 2)), self._last_top)
         if top == self._top:
             return False
@@ -103,7 +105,7 @@ class Viewport:
         self._is_scrolled = False
 
     def changes(self, screen: Page) -> bytes:
-        """What brings the window up to date."""
+        """The output that brings the window up to date, which is taken to have been shown from then on."""
         page = wrapped(screen, self._columns, is_spaced=self._rows >= _ROOM_FOR_BLANK_ROWS)
         x, y = page.cursor
         self._last_top = max(0, len(page.rows) - self._rows)

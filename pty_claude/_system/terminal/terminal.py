@@ -12,6 +12,8 @@ from pty_claude._system.terminal.display import Display
 
 
 class Terminal:
+    """Paints a child's output on a `Display`, and sends it keys."""
+
     def __init__(self, child: Child, on_output: Callable[[bytes], None]) -> None:
         self.child = child
         self.display = Display(ROWS, COLUMNS)
