@@ -19,10 +19,13 @@ PNG = base64.b64decode("iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAIAAACQd1PeAAAADElEQVR4
 
 def wait_until(holds, what="a condition"):
     deadline = time.monotonic() + PATIENCE_S
-    while not (found := holds()):
+    while True:
+        began = time.monotonic()
+        if found := holds():
+            return found
         assert time.monotonic() < deadline, f"timed out waiting for {what}"
-        time.sleep(0.02)
-    return found
+        # A check that starts a process would otherwise take a whole core from what it waits for.
+        time.sleep(min(max(time.monotonic() - began, 0.02), 0.2))
 
 
 def lines(text):
