@@ -4,8 +4,11 @@ IS_NEW := -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null
 PYTHON ?= $(shell for each in $(PYTHONS); do $$each $(IS_NEW) && break; done; echo $$each)
 BIN := .venv/bin
 VERSION ?= 2.1.358
+WORKERS ?= 4
+# By default a worker is handed a long run of tests, which it may still be at when the others have finished.
+PYTEST := $(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal
 
-.PHONY: demo test test-fast test-mac test-release sweep lint format bench soak fixtures lock
+.PHONY: demo test test-all test-fast test-mac test-release sweep lint format bench soak fixtures lock
 
 # Python packages, and with them the Claude Code that everything below runs.
 .venv/ready: pyproject.toml requirements.lock
@@ -18,21 +21,25 @@ VERSION ?= 2.1.358
 demo: .venv/ready
 	@$(BIN)/python -m tests.tools.demo
 
+# All but what is marked `thorough`, or left out of a `sample`: tests/conftest.py
 test: .venv/ready
-	$(BIN)/pytest --numprocesses 3
+	$(PYTEST) -m "not thorough"
+
+test-all: .venv/ready
+	$(PYTEST)
 
 # The tests that start no process.
 test-fast: .venv/ready
 	$(BIN)/pytest tests/unit
 
-# The part of `make test` that runs under a Mac's limits: docs/macos.md
+# The tests that run under a Mac's limits: docs/macos.md
 test-mac: .venv/ready
-	$(BIN)/pytest --numprocesses 3 tests/e2e/test_mac*.py
+	$(PYTEST) tests/e2e/test_mac*.py
 
 # The end-to-end tests on any release: make test-release VERSION=2.1.240, or VERSION=latest
 test-release: .venv/ready
 	version=$$(npm view @anthropic-ai/claude-code@$(VERSION) version) && \
-	CLAUDE_VERSION=$$version $(BIN)/pytest --numprocesses 3 tests/e2e
+	CLAUDE_VERSION=$$version $(PYTEST) tests/e2e
 
 # Measures the table of releases, and writes it and docs/releases.md.
 sweep: .venv/ready

@@ -21,7 +21,7 @@ jobs:
         with: { fetch-depth: 0 } # some tests run the first release
       - uses: actions/setup-python@v5
         with: { python-version: "3.11" }
-      - run: sudo apt-get update && sudo apt-get install -y tmux jq parallel
+      - run: sudo apt-get update && sudo apt-get install -y tmux jq parallel bubblewrap socat
       - run: .ci/run
 
   macos:
@@ -36,10 +36,28 @@ jobs:
       - run: brew install tmux jq parallel
       - run: make test
 
+  all-tests:
+    if: github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { os: ubuntu-latest, install: sudo apt-get update && sudo apt-get install -y }
+          - { os: macos-latest, install: brew install }
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+        with: { fetch-depth: 0 } # some tests run the first release
+      - uses: actions/setup-python@v5
+        with: { python-version: "3.11" }
+      - run: ${{ matrix.install }} tmux jq parallel
+      - run: make test-all
+
   newest-claude-code:
     if: github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
     runs-on: ubuntu-latest
-    timeout-minutes: 45
+    timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
         with: { fetch-depth: 0 } # some tests run the first release

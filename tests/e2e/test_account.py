@@ -38,6 +38,7 @@ def first_request(command, plan, arguments):
         return json.loads(json.dumps(request.body).replace(str(box.root), "")), len(box.model.probes)
 
 
+@pytest.mark.sample("stream-max")
 @pytest.mark.parametrize("plan", ["max", pytest.param("team", marks=pytest.mark.since("2.1.341"))])
 @pytest.mark.parametrize("arguments", [(), STREAM], ids=["text", "stream"])
 def test_the_whole_request_is_print_modes(plan, arguments):
@@ -67,6 +68,7 @@ def test_the_browser_is_there_when_it_is_asked_for():
 # Usage limits
 
 
+@pytest.mark.sample("team")
 @plans
 def test_each_change_of_the_limits_has_its_event(plan):
     def reply(status, used, window="five_hour"):
@@ -79,6 +81,7 @@ def test_each_change_of_the_limits_has_its_event(plan):
     assert statuses == ["allowed", *["allowed_warning"] * 3, "rejected"]
 
 
+@pytest.mark.thorough
 def test_usage_beyond_the_plan_has_its_event():
     headers = {**usage_headers("rejected", "five_hour", 1), "anthropic-ratelimit-unified-overage-status": "allowed"}
     out = same("go", *STREAM, script=[Reply("paid for", headers=headers)], before=signed_in())["out"]
@@ -93,6 +96,7 @@ def test_the_logged_headers_bring_no_login_into_the_log(box):
     assert ("sk-ant-oat01" in box.path("log").read_text(), box.path("seen").read_text()) == (False, "")
 
 
+@pytest.mark.thorough
 def test_a_refusal_has_its_event_without_the_module(box):
     Account(box).set_flags(tengu_plugin_hooks_modules=False)
     box.script(usage_limit("seven_day", IN_DAYS))
@@ -104,6 +108,7 @@ LIMITS = {"five_hour": usage_limit("five_hour"), "weekly": usage_limit("seven_da
 limits = pytest.mark.parametrize("limit", LIMITS.values(), ids=LIMITS)
 
 
+@pytest.mark.sample
 @limits
 def test_a_limit_ends_the_run(limit):
     seen = same("go", *JSON, script=[Reply(ECHO), limit], before=signed_in())
@@ -113,6 +118,7 @@ def test_a_limit_ends_the_run(limit):
         assert result["api_error_status"] == 429
 
 
+@pytest.mark.sample("beside a file-five_hour")
 @limits
 @pytest.mark.parametrize("settings", [(), ("--settings=mine.json",)], ids=["our settings", "beside a file"])
 def test_a_live_process_takes_the_turn_after_a_limit(box, limit, settings):
@@ -127,6 +133,7 @@ def test_a_live_process_takes_the_turn_after_a_limit(box, limit, settings):
     assert not [call for call in account.calls if re.search("overage|credits|upgrade", call)]
 
 
+@pytest.mark.sample
 @limits
 def test_a_lasting_session_is_never_offered_the_limits_menu(box, limit):
     Account(box)
@@ -161,6 +168,7 @@ def test_our_setting_keeps_that_wait_from_starting(box):
 # The login
 
 
+@pytest.mark.thorough
 def test_a_login_that_has_expired():
     def before(box):
         account = Account(box)
@@ -170,6 +178,7 @@ def test_a_login_that_has_expired():
     assert same("go", *JSON, before=before)["exit"] == 1
 
 
+@pytest.mark.thorough
 def test_a_login_that_is_turned_down():
     assert same("go", *JSON, script=[Reply(status=401, always=True)], before=signed_in())["exit"] == 1
 
@@ -183,12 +192,14 @@ def deciding(behavior, seconds):
     return hook("PermissionRequest", f"sleep {seconds}; echo '{json.dumps(output)}'")
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize(("behavior", "files"), [("allow", ["made"]), ("deny", []), (None, [])])
 def test_on_a_team_the_users_slow_hook_decides_first(behavior, files):
     settings = {"~/.claude/settings.json": deciding(behavior, 1)}
     assert same("go", *STREAM, script=[Reply(TOUCH)], files=settings, before=signed_in("team"))["files"] == files
 
 
+@pytest.mark.sample("a silent hook-team")
 @plans
 @pytest.mark.parametrize("settings", [{}, deciding(None, 0.5)], ids=["no hook", "a silent hook"])
 def test_the_caller_is_asked(box, plan, settings):
@@ -203,6 +214,7 @@ def test_the_caller_is_asked(box, plan, settings):
     assert (running.until("result")["is_error"], box.files()) == (False, ["changed"])
 
 
+@pytest.mark.thorough
 def test_on_a_team_the_caller_is_not_asked_what_a_hook_denies(box):
     Account(box, "team")
     box.write("~/.claude/settings.json", deciding("deny", 1))
@@ -212,11 +224,13 @@ def test_on_a_team_the_caller_is_not_asked_what_a_hook_denies(box):
     assert ("control_request" in [event["type"] for event in running.seen], box.files()) == (False, [])
 
 
+@pytest.mark.sample("--max-budget-usd=*")
 @pytest.mark.parametrize("limit", ["--max-turns=1", "--max-budget-usd=0.000001"])
 def test_on_a_team_limits_hold(limit):
     assert same("go", BASH, limit, script=[Reply(ECHO)] * 3, before=signed_in("team"))["requests"] == 1
 
 
+@pytest.mark.thorough
 def test_on_a_team_a_schema_holds():
     script = [Reply("no call"), Reply(use("StructuredOutput", n=1))]
     (result,) = same("go", '--json-schema={"type":"object"}', *JSON, script=script, before=signed_in("team"))["out"]

@@ -154,6 +154,7 @@ def test_a_conversation_records_no_consent(box):
     wait_until(lambda: not box.processes())
 
 
+@pytest.mark.thorough
 @pytest.mark.needs("hooks_module")
 def test_chunks_come_while_the_model_writes(box):
     async def program(editor):
@@ -212,6 +213,7 @@ def test_tool_calls_have_kinds_locations_and_diffs(box):
     assert box.path("a.txt").read_text() == "whole\n"
 
 
+@pytest.mark.thorough
 def test_each_permission_is_asked_and_a_refusal_lets_the_turn_go_on(box):
     before = box.consents()
     box.script(Reply(use("Bash", command="touch yes"), use("Bash", command="touch no")), TOUCH, Reply("done"))
@@ -223,6 +225,7 @@ def test_each_permission_is_asked_and_a_refusal_lets_the_turn_go_on(box):
     assert (editor.text, box.files(), box.consents()) == ("I need a file.done", ["yes"], before)
 
 
+@pytest.mark.thorough
 def test_a_permission_names_its_call_before_the_transcript_does(box):
     box.script(Reply("I need a file.", use("Bash", command="touch made"), linger=2), Reply("done"))
     editor = one_turn(box, named("^Yes$"))
@@ -230,12 +233,14 @@ def test_a_permission_names_its_call_before_the_transcript_does(box):
     assert (asked.tool_call_id, box.files()) == (call.tool_call_id, ["made"])
 
 
+@pytest.mark.thorough
 def test_allow_always_is_claudes_own_option(box):
     box.script(*(Reply(use("Write", file_path=str(box.path(name)), content="x")) for name in "ab"))
     editor = one_turn(box, of_kind("allow_always"))
     assert (len(editor.asked), box.files()) == (1, ["a", "b"])
 
 
+@pytest.mark.sample("no such option")
 @pytest.mark.parametrize("answer", [None, "no such option"])
 def test_any_other_answer_grants_nothing(box, answer):
     async def choose(_):
@@ -246,6 +251,7 @@ def test_any_other_answer_grants_nothing(box, answer):
     assert (box.files(), len(box.model.requests)) == ([], 1)
 
 
+@pytest.mark.thorough
 def test_a_client_that_cannot_ask_grants_nothing(box):
     async def fail(_):
         raise RequestError.method_not_found("session/request_permission")
@@ -261,6 +267,7 @@ def test_a_client_that_cannot_ask_grants_nothing(box):
     assert box.files() == []
 
 
+@pytest.mark.thorough
 def test_a_dialog_that_is_answered_elsewhere_is_withdrawn(box):
     async def program(editor):
         editor.choose = never
@@ -294,6 +301,7 @@ def test_questions(box):
     assert re.search(r"Colour\?.{1,9}Red.*Which\?.{1,9}Blue", json.dumps(box.model.requests[1].newest))
 
 
+@pytest.mark.thorough
 @pytest.mark.needs("hooks_module")
 def test_a_plan_is_refused_and_then_approved(box):
     def plan(request):
@@ -311,6 +319,7 @@ def test_a_plan_is_refused_and_then_approved(box):
     assert [update.current_mode_id for update in editor.of("current_mode_update")] == ["default"]
 
 
+@pytest.mark.sample("at a dialog")
 @pytest.mark.parametrize("moment", ["at once", "in the reply", "at a dialog"])
 def test_cancel(box, moment):
     async def program(editor):
@@ -350,6 +359,7 @@ def test_modes(box):
     assert [update.current_mode_id for update in editor.of("current_mode_update")] == ["acceptEdits", "default"]
 
 
+@pytest.mark.thorough
 def test_bypass_is_offered_only_on_the_users_flag(box):
     async def program(editor):
         assert (await editor.new()).modes.current_mode_id == "default"
@@ -363,6 +373,7 @@ def test_bypass_is_offered_only_on_the_users_flag(box):
     assert (editor.asked, box.files(), box.consents()) == ([], ["made"], before)
 
 
+@pytest.mark.thorough
 @pytest.mark.needs("hooks_module")
 def test_the_editor_gets_claude_codes_own_lists_and_the_size_of_the_context(box):
     box.write(".claude/skills/mine/SKILL.md", "---\ndescription: Mine\nargument-hint: <file>\n---\nBody")
@@ -380,6 +391,7 @@ def test_the_editor_gets_claude_codes_own_lists_and_the_size_of_the_context(box)
     drive(box, program)
 
 
+@pytest.mark.thorough
 def test_a_missing_login_has_the_protocols_code(box):
     del box.env["ANTHROPIC_AUTH_TOKEN"]
 
@@ -392,6 +404,7 @@ def test_a_missing_login_has_the_protocols_code(box):
     drive(box, program)
 
 
+@pytest.mark.thorough
 @pytest.mark.needs("hooks_module")
 def test_models(box):
     async def program(editor):
@@ -411,6 +424,7 @@ def test_models(box):
     assert box.consents() == before
 
 
+@pytest.mark.thorough
 def test_the_clients_servers_and_folders(box):
     def server(name):
         config, mark = mcp_server(), schema.EnvVariable(name="MARK", value=str(box.root / name))
@@ -434,6 +448,7 @@ def test_the_clients_servers_and_folders(box):
     assert [(box.root / name).exists() for name in ("first", "second")] == [True, True]
 
 
+@pytest.mark.thorough
 def test_the_clients_http_server_gets_its_headers(box):
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
@@ -485,6 +500,7 @@ def test_sessions_are_listed_and_loaded_with_their_history(box):
     assert "REMEMBER-ME" in box.model.requests[-1]
 
 
+@pytest.mark.thorough
 def test_a_session_of_print_mode_is_loaded_and_shared_with_the_commands(box):
     async def program(editor):
         await editor.load(session)
@@ -500,6 +516,7 @@ def test_a_session_of_print_mode_is_loaded_and_shared_with_the_commands(box):
     assert ("Context" in editor.chunks()[-1], box.consents()) == (True, before)
 
 
+@pytest.mark.thorough
 def test_sessions_at_once_each_get_their_own_answer(box):
     async def program(editor):
         ids = [made.session_id for made in await asyncio.gather(editor.new(), editor.new())]
@@ -537,6 +554,7 @@ def test_bad_requests_are_errors_with_their_cause(box):
     drive(box, program)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(("flag", "cause"), [("--nope", "unknown option"), ("--claude-bin=/nope", "claude not found")])
 def test_a_session_that_cannot_start(box, flag, cause):
     async def program(editor):
@@ -546,11 +564,13 @@ def test_a_session_that_cannot_start(box, flag, cause):
     drive(box, program, flag)
 
 
+@pytest.mark.thorough
 def test_a_limit_is_a_stop_reason(box):
     box.script(Reply(use("Bash", command="echo hi"), always=True))
     one_turn(box, None, "--max-turns", "1", ends="max_turn_requests")
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("reply", "text"),
     [
@@ -575,6 +595,7 @@ def test_a_host_that_dies_at_a_dialog_is_an_error(box, reply, text):
     assert (drive(box, program).text, box.files()) == (text, [])
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("reply", [TOUCH, Reply(gate=threading.Event())], ids=["at a dialog", "in a request"])
 def test_stdout_is_protocol_and_eof_ends_the_server_and_its_turn(box, reply):
     def request(number, method, **params):

@@ -8,7 +8,7 @@ import pytest
 from pty_claude._testing.model import Reply, thought, use
 from tests import releases
 
-pytestmark = pytest.mark.since("2.1.332")
+pytestmark = [pytest.mark.since("2.1.332"), pytest.mark.thorough]
 PACKAGE, VERSION = "@agentclientprotocol/claude-agent-acp", "0.117.1"
 
 

@@ -34,6 +34,7 @@ def test_a_status_file_that_another_process_takes_over(box):
     assert (result["result"], result["session_id"]) == ("ours", ours)
 
 
+@pytest.mark.sample("tool")
 @pytest.mark.since("2.1.332")
 @pytest.mark.parametrize("moment", ["request", "tool"])
 def test_a_real_claude_that_resumes_our_session(box, moment):
@@ -52,6 +53,7 @@ def test_a_real_claude_that_resumes_our_session(box, moment):
     assert not any(words in out for words in ("for them", "No response", "call interrupted"))
 
 
+@pytest.mark.thorough
 @pytest.mark.since("2.1.332")
 def test_a_real_claude_that_was_in_the_session_before_us(box):
     theirs, ours = threading.Event(), threading.Event()
@@ -67,6 +69,7 @@ def test_a_real_claude_that_was_in_the_session_before_us(box):
     assert (lines(out)[-1]["result"], "for them" in out) == ("for us", False)
 
 
+@pytest.mark.thorough
 @pytest.mark.since("2.1.332")
 def test_a_real_claude_between_our_turns(box):
     running = box.start(*LIVE)
@@ -76,6 +79,7 @@ def test_a_real_claude_between_our_turns(box):
     assert turn(running, "same words")["result"] == "for us"
 
 
+@pytest.mark.sample
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="no device that is always full")
 @pytest.mark.parametrize("arguments", [("go",), ("go", *JSON), ("go", *STREAM), LIVE, ("--version",)], ids=str)
 def test_a_failed_write_is_an_error(box, arguments):
@@ -89,6 +93,7 @@ def test_a_failed_write_is_an_error(box, arguments):
     assert b"No space left on device" in running.process.stderr.read()
 
 
+@pytest.mark.thorough
 def test_a_lasting_session_whose_transcript_is_gone_says_so(box):
     session = box.json("prompt", "--json", "--auto-accept-startup-prompts", "go")["sessionId"]
     box.run("sessions", "close", session)

@@ -18,6 +18,7 @@ def where(box):
     return {"cwd": box.project, "env": box.env}
 
 
+@pytest.mark.thorough
 def test_ask(box, where):
     answer = pty_claude.ask("-p two\nlines", model="haiku", claude_args=["--allowedTools", "Read"], **where)
     assert (answer.text, answer.result["num_turns"], answer.session_id) == ("OK", 1, box.transcripts()[0].stem)
@@ -76,6 +77,7 @@ def test_a_late_verdict_does_not_land_on_the_next_request(box, where):
         assert box.files() == ["first"]
 
 
+@pytest.mark.thorough
 def test_a_session_without_one(box, where):
     box.script(TWO_CALLS[0], Reply("done"), Reply(gate=threading.Event()), Reply(status=400, always=True))
     with pty_claude.Session(auto_accept_startup_prompts=True, **where) as session:
@@ -92,6 +94,7 @@ def test_a_session_without_one(box, where):
         pty_claude.Session("nope", env=box.env)
 
 
+@pytest.mark.thorough
 def test_an_async_session(box, where):
     async def allows(request):
         return "yes" in request.tool_input["command"]
@@ -139,6 +142,7 @@ def test_ask_streams_while_the_model_writes(box, where):
         list(stream)
 
 
+@pytest.mark.thorough
 def test_a_stream_is_async_too_and_raises(box, where):
     async def program(prompt):
         return "".join([event.text async for event in pty_claude.ask_stream(prompt, **where)])
@@ -150,6 +154,7 @@ def test_a_stream_is_async_too_and_raises(box, where):
     assert (raised.value.status, raised.value.resets_at) == (400, None)
 
 
+@pytest.mark.thorough
 def test_leaving_a_stream_ends_claude(box, where):
     box.script(Reply("a long reply", piece=4, gate=threading.Event(), gate_after=1))
     for event in (stream := pty_claude.ask_stream("go", **where)):
@@ -161,6 +166,7 @@ def test_leaving_a_stream_ends_claude(box, where):
         _ = stream.answer
 
 
+@pytest.mark.sample
 @pytest.mark.since("2.1.358")
 @pytest.mark.parametrize("how", ["ask", "unsaved", "stream", "session"])
 def test_a_usage_limit_says_when_it_resets(box, where, how):
@@ -179,6 +185,7 @@ def test_a_usage_limit_says_when_it_resets(box, where, how):
     assert how == "unsaved" or error.session_id == box.transcripts()[0].stem
 
 
+@pytest.mark.thorough
 @pytest.mark.needs("hooks_module")
 def test_a_reply_has_usage_cost_and_structured_output(box, where):
     box.model.otherwise = counts
@@ -189,6 +196,7 @@ def test_a_reply_has_usage_cost_and_structured_output(box, where):
         assert session.wait().structured_output == {"count": 3}
 
 
+@pytest.mark.thorough
 def test_a_timeout_a_queue_and_waiting(box, where):
     gate = held(box, when="SLOW")
     slow, fast = (pty_claude.Session(name=name, auto_accept_startup_prompts=True, **where) for name in "ab")
@@ -207,6 +215,7 @@ def test_a_timeout_a_queue_and_waiting(box, where):
     assert [status.name for status in pty_claude.list_sessions(env=box.env)] == ["a"]
 
 
+@pytest.mark.thorough
 def test_select_answers_only_what_this_object_has_seen(box, where):
     box.script(touch("first"), touch("second"), Reply("done"))
     session = pty_claude.Session(auto_accept_startup_prompts=True, **where)
@@ -236,6 +245,7 @@ def test_on_input(box, where):
     assert (asyncio.run(program()), box.files()) == (["done", "done too"], ["first", "second"])
 
 
+@pytest.mark.thorough
 def test_the_name_of_a_session_that_could_not_start_is_free_at_once(box, where):
     with pytest.raises(pty_claude.UsageError, match="Allowed choices"):
         pty_claude.Session(name="a", permission_mode="nope", **where).prompt("go")

@@ -36,6 +36,7 @@ def test_type_resize_and_detach(box, session):
     assert [request.prompt for request in box.model.requests] == ["go", "typed by hand", "from outside"]
 
 
+@pytest.mark.thorough
 def test_closing_the_session_ends_the_attachment(box, session):
     window = Window(box, "attach", session)
     window.shows("FIRST-ANSWER")
@@ -53,6 +54,7 @@ def test_without_a_terminal_it_reads_lines(box, session):
     assert (box.files(), box.model.requests[-1].prompt) == (["made"], "2")
 
 
+@pytest.mark.thorough
 def test_progress_shows_on_a_terminal(box, session):
     box.script(Reply(use("Bash", command="echo hi")))
     watching, terminal = os.openpty()

@@ -32,6 +32,7 @@ def after_a_cd(box, running):
     return said, box.files()
 
 
+@pytest.mark.sample
 @each_way_with_module
 def test_the_shell_stays_in_its_folder(way):
     def scenario(box, start):
@@ -41,12 +42,14 @@ def test_the_shell_stays_in_its_folder(way):
     assert same_live(scenario) == ["success", ["out.txt"]]
 
 
+@pytest.mark.sample("<lambda>")
 @pytest.mark.parametrize("obstacle", [without_module, lambda box: box.write(USER, hook("PreToolUse", "true"))])
 def test_where_the_shell_could_not_follow_the_change_is_refused(box, obstacle):
     obstacle(box)
     assert after_a_cd(box, box.start(*LIVE, BASH)) == ("error", ["out.txt"])
 
 
+@pytest.mark.sample
 @each_way
 def test_a_skills_hooks_are_not_lost(box, way):
     way(box)
@@ -60,6 +63,7 @@ def test_a_skills_hooks_are_not_lost(box, way):
     assert box.files() == []
 
 
+@pytest.mark.sample
 @each_way
 def test_a_hooks_rule_for_the_session_is_not_lost(box, way):
     way(box)
@@ -74,6 +78,7 @@ def test_a_hooks_rule_for_the_session_is_not_lost(box, way):
     assert box.files() == ["first"]
 
 
+@pytest.mark.thorough
 def test_the_rules_of_flags_and_an_ordinary_tool_call_are_no_obstacle(box):
     box.script(bash("touch made"))
     running = box.start(*LIVE, BASH, "--disallowedTools=Write", f"--add-dir={box.home}")
@@ -94,6 +99,7 @@ def test_a_server_is_toggled_without_a_restart(box):
     assert ["tools are no longer available" in each for each in box.model.requests[:2]] == [False, True]
 
 
+@pytest.mark.sample
 @each_way
 @pytest.mark.parametrize(
     ("settings", "made"),

@@ -33,6 +33,7 @@ def said(events):
     return [block["text"] for block in blocks if block["type"] == "text"]
 
 
+@pytest.mark.thorough
 @either_way
 def test_in_the_middle_of_a_turn(box, clock, seconds):
     box.script(Reply("first", use("Bash", command=clock.command(seconds))), Reply("done"))
@@ -52,11 +53,13 @@ def test_during_a_request_no_duration_is_negative(box, clock):
     assert min(durations(running.seen)) >= 0
 
 
+@pytest.mark.thorough
 def test_as_claude_code_starts(box, clock):
     box.write("../bin/wrapper", f'#!/bin/sh\n{clock.command(-HOUR)}\nexec {box.claude} "$@"\n').chmod(0o755)
     assert box.run("-p", "go", f"--claude-bin={box.bin}/wrapper").stdout == "OK\n"
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("flags", [[], ["--fork-session"]])
 def test_a_resume_does_not_take_a_history_from_the_future_for_news(box, clock, flags):
     box.script(Reply("old"), Reply("new"))
@@ -67,6 +70,7 @@ def test_a_resume_does_not_take_a_history_from_the_future_for_news(box, clock, f
     assert (said(events), events[-1]["result"]) == (["new"], "new")
 
 
+@pytest.mark.thorough
 def test_a_stop_hook_is_still_heard(box, clock):
     once = f"[ -e asked ] && exit; touch asked; {clock.command(-HOUR)}; echo more >&2; exit 2"
     box.write("~/.claude/settings.json", hook("Stop", once))
@@ -75,6 +79,7 @@ def test_a_stop_hook_is_still_heard(box, clock):
     assert (result["result"], result["num_turns"]) == ("second", 2)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("before", [0, HOUR])
 def test_a_subagents_steps_are_told(box, clock, before):
     clock.set(before)
@@ -92,6 +97,7 @@ def test_a_subagents_steps_are_told(box, clock, before):
     assert min(durations(events)) >= 0
 
 
+@pytest.mark.thorough
 def test_a_hooks_events_do_not_wait_for_the_clock_to_catch_up(box, clock):
     box.write("~/.claude/settings.json", hook("PreToolUse", clock.command(-HOUR)))
     box.script(Reply(use("Bash", command="true")), Reply("done"))
@@ -100,6 +106,7 @@ def test_a_hooks_events_do_not_wait_for_the_clock_to_catch_up(box, clock):
     assert notices(running.seen, "hook_response")
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("before", [0, HOUR])
 def test_prompts_stay_out_of_the_input_history(box, clock, before):
     box.write("~/.claude/settings.json", {"disableAllHooks": True})
@@ -113,6 +120,7 @@ def test_prompts_stay_out_of_the_input_history(box, clock, before):
     assert not history.exists() or [json.loads(line) for line in history.read_text().splitlines()] == []
 
 
+@pytest.mark.thorough
 @either_way
 def test_a_lasting_session(box, clock, seconds):
     box.trust()

@@ -31,6 +31,7 @@ def given(form, settings):
 each_form = pytest.mark.parametrize("form", ["file", "text"])
 
 
+@pytest.mark.sample("broken0-text")
 @each_form
 @pytest.mark.parametrize(
     "broken",
@@ -41,6 +42,7 @@ def test_broken_settings_are_not_repaired(form, broken):
     assert "made" not in same("go", flag, *JSON, files=files, script=TOUCH)["files"]
 
 
+@pytest.mark.thorough
 def test_paths_stay_relative_to_a_settings_file_in_any_folder():
     files = {"a [b]/mine.json": {"permissions": {"deny": ["Read(/private)"]}}, "a [b]/private": "UNSEEN"}
     script = [Reply(use("Read", file_path="a [b]/private"))]
@@ -55,6 +57,7 @@ def test_the_model_cannot_edit_the_settings_file():
     assert "Bash" in seen["also"]
 
 
+@pytest.mark.sample("bypass with env-file")
 @each_form
 @pytest.mark.parametrize(
     ("flags", "files", "made"),
@@ -83,6 +86,7 @@ def test_an_editor_in_the_settings_is_never_opened(box):
     assert (done.returncode, "VISUAL" in done.stdout, box.files()) == (1, True, ["mine.json"])
 
 
+@pytest.mark.sample("onboarded-file")
 @each_form
 @pytest.mark.parametrize("state", [{}, {"hasCompletedOnboarding": True}], ids=["new", "onboarded"])
 def test_beside_the_callers_settings_the_projects_servers_start(form, state):
@@ -93,6 +97,7 @@ def test_beside_the_callers_settings_the_projects_servers_start(form, state):
     assert (seen["also"], "ran" in seen["files"], seen["consents kept"]) == ([True], False, True)
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("valid", [True, False])
 @pytest.mark.parametrize(
     "cause",
@@ -107,6 +112,7 @@ def test_a_project_sets_only_the_variables_that_it_may(cause, valid):
     assert seen["also"] == "WORD=SET\n" * valid
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("fork", [(), ("--fork-session",)], ids=["in place", "fork"])
 @pytest.mark.parametrize(
     ("settings", "mode"),
@@ -133,6 +139,7 @@ NO_BYPASS = {"permissions": {"disableBypassPermissionsMode": "disable"}}
 AGENT = {"description": "d", "prompt": "p"}
 
 
+@pytest.mark.sample("forbidden bypass-alone")
 @pytest.mark.parametrize("beside", [(), (FILE,)], ids=["alone", "file"])
 @pytest.mark.parametrize(
     ("flags", "files"),
@@ -176,6 +183,7 @@ def test_the_mode_is_print_modes(flags, files, beside):
     assert (modes[0], our_effects) == (modes[1], their_effects)
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("flags", [(), (FILE,), ("--permission-mode=plan",)])
 @pytest.mark.parametrize("mode", ["dontAsk", "acceptEdits"])
 def test_the_offer_of_auto_mode_costs_no_second_start(mode, flags):
@@ -184,6 +192,7 @@ def test_the_offer_of_auto_mode_costs_no_second_start(mode, flags):
     assert same("go", *flags, *STREAM, files=files, also=lambda box: box.path("../starts").read_text())["also"] == "\n"
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("flags", [(), ("--max-budget-usd=9",)])
 def test_an_offer_that_cannot_be_forestalled_gets_no_key(box, flags):
     box.write(USER, {"permissions": {"defaultMode": "acceptEdits"}})
@@ -201,6 +210,7 @@ def test_an_offer_that_cannot_be_avoided_is_an_error(box):
     assert "offers auto mode" in done.stderr
 
 
+@pytest.mark.thorough
 def test_servers_from_a_pipe_are_waited_for(box):
     box.write("servers.json", {"mcpServers": {"helper": mcp_server(1)}})
     assert (
@@ -213,6 +223,7 @@ def credentials(box):
     return [box.model.requests[0].headers.get(name) for name in ("x-api-key", "authorization")]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     "scenario",
     [
@@ -249,6 +260,7 @@ print('FOUND', any(path.endswith('relay.py') for path in paths), [p for p in pat
 """
 
 
+@pytest.mark.sample
 @machine.needs_sandbox
 @pytest.mark.parametrize("beside", ["nothing", "a file", "a policy"])
 def test_the_sandbox_cannot_write_what_we_run(box, beside):
@@ -269,6 +281,7 @@ def test_an_unclosed_rule_of_the_callers_swallows_none_of_ours():
     )
 
 
+@pytest.mark.thorough
 def test_a_folder_that_is_added_to_a_trusted_one_needs_no_dialog():
     seen = same("go", "--add-dir=../home", before=lambda box: box.trust())
     assert (seen["out"], seen["consents kept"]) == ("OK\n", True)
@@ -294,6 +307,7 @@ def test_an_untrusted_folder_runs_no_more_than_under_print_mode():
     assert "made" in same("go", ALLOW, "--agent=a", files=files, script=TOUCH)["files"]
 
 
+@pytest.mark.thorough
 def test_the_marketplace_is_not_marked_as_blocked(box):
     del box.env["CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL"]
     box.env["GIT_SSH_COMMAND"] = "false"
@@ -303,6 +317,7 @@ def test_the_marketplace_is_not_marked_as_blocked(box):
     assert "policy_blocked" not in box.path("~/.claude.json").read_text()
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize(
     ("files", "flags", "words"),
     [
@@ -324,6 +339,7 @@ def test_print_modes_warnings_reach_stderr(box, files, flags, words):
         assert done.stderr.count(words) == 1 if words else not done.stderr, done.stderr
 
 
+@pytest.mark.thorough
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux needs other programs for its sandbox")
 def test_a_sandbox_that_cannot_start_is_reported(box):
     box.write(USER, {"sandbox": {"enabled": True}})
@@ -339,6 +355,7 @@ def test_denials_by_path_rules_are_listed():
     assert len(seen["out"][0]["denials"]) == 4
 
 
+@pytest.mark.sample("*Sideload*max-turns*", "*ManagedHooks*", "*PermissionRules*", "*strictPlugin*")
 @machine.needs_namespaces
 @pytest.mark.parametrize(
     ("policy", "flags"),
@@ -361,6 +378,7 @@ def test_under_a_policy(policy, flags):
     assert seen["files"] == ["mine.json"]
 
 
+@pytest.mark.sample("*allowedMcpServers*", "*budget*", "*ManagedHooks*")
 @machine.needs_namespaces
 @pytest.mark.parametrize(
     ("policy", "flags"),

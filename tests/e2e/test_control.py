@@ -41,6 +41,7 @@ def servers(**named):
     return f"--mcp-config={json.dumps({'mcpServers': named})}"
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("flags", [(), ("--no-session-persistence",), ("--session-id", message_id(7))])
 def test_a_resume_keeps_the_session_its_cost_and_the_users_settings(box, flags):
     consents = box.consents()
@@ -64,6 +65,7 @@ def test_a_budget_holds_across_a_resume(box):
     assert turn(running, "two")["subtype"] == "error_max_budget_usd"
 
 
+@pytest.mark.thorough
 def test_a_change_during_a_turn_comes_between_it_and_the_next(box):
     box.script(Reply("One.", gate=(gate := threading.Event())))
     running = box.start(*LIVE, "--model=sonnet")
@@ -108,6 +110,7 @@ def test_a_change_is_refused_where_it_would_lose_something(box):
     assert "lose a permission or a restriction" in refused(running, "reload_skills")
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("mode", ["dontAsk", "plan", "acceptEdits", "auto"])
 def test_a_mode_holds_and_outlasts_a_resume(mode):
     def scenario(box, start):
@@ -135,6 +138,7 @@ def test_a_run_that_has_left_bypass_mode_does_not_return_to_it_by_a_resume(box):
     done(running, "set_permission_mode", mode="bypassPermissions")
 
 
+@pytest.mark.thorough
 def test_settings_apply_and_can_be_taken_away():
     def scenario(box, start):
         running, seen = start(BASH, "--settings", json.dumps({"env": {"KEPT": "kept"}})), []
@@ -157,6 +161,7 @@ def test_settings_are_not_merged_into_a_file(box):
     assert "never edits" in refused(running, "update_settings", source="userSettings", settings={})
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("kind", ["command", "agent"])
 def test_a_task_is_stopped(kind):
     def scenario(box, start):
@@ -200,6 +205,7 @@ def edit_twice(box, start):
     return running, session
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("resumed", [False, True])
 def test_files_are_rewound_to_a_message(resumed):
     def scenario(box, start):
@@ -225,6 +231,7 @@ def test_a_rewind_does_not_write_through_a_link(box):
     assert box.path("~/precious").read_text() == "kept"
 
 
+@pytest.mark.thorough
 @pytest.mark.since("2.1.358")
 def test_servers_are_listed_toggled_and_set():
     def scenario(box, start):
@@ -268,6 +275,7 @@ def test_a_server_that_is_toggled_off_does_not_run_and_nothing_is_saved(box):
     assert (box.path("starts").read_text(), '"own"' in box.path("~/.claude.json").read_text()) == (starts, False)
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("said", [{"action": "accept", "content": {"name": "x"}}, {"action": "decline"}])
 def test_a_server_asks_the_caller_for_input(said):
     def scenario(box, start):
@@ -288,6 +296,7 @@ def test_a_server_asks_the_caller_for_input(said):
     assert said["action"] in str(same_live(scenario)[1])
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("plan", [None, "team"])
 def test_only_the_named_skills_are_listed_and_the_plan_has_the_callers_workflow(plan):
     def scenario(box, start):
@@ -311,12 +320,14 @@ def test_only_the_named_skills_are_listed_and_the_plan_has_the_callers_workflow(
     assert (all(seen[:6]), any(seen[6:])) == (True, False)
 
 
+@pytest.mark.thorough
 def test_a_prompt_is_sent_once_though_a_plans_workflow_needs_a_second_start(box):
     Account(box, "team")
     assert box.run("two\nlines", "--permission-mode=plan", "--plan-mode-instructions=MY-WORKFLOW").stdout == "OK\n"
     assert ["MY-WORKFLOW" in each for each in box.model.requests] == [True]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("plan", [None, "team"])
 def test_a_very_large_agent_keeps_its_prompt_name_and_hooks(box, plan):
     if plan:

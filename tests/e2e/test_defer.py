@@ -37,6 +37,7 @@ def both(box, *arguments, script):
     return seen
 
 
+@pytest.mark.sample("a later b-with_module", "a later b-without_module")
 @each_way
 @pytest.mark.parametrize("names", ["later a b", "a later b", "a b later"])
 def test_the_other_calls_of_the_reply_run(box, way, names):
@@ -46,6 +47,7 @@ def test_the_other_calls_of_the_reply_run(box, way, names):
     assert ours == theirs == (["a", "b"], {"command": "touch later"})
 
 
+@pytest.mark.thorough
 @each_way_with_module
 def test_calls_that_start_together_while_the_reply_streams(way):
     def read(box):
@@ -69,6 +71,7 @@ def test_without_the_module_none_runs_of_calls_that_cannot_be_told_apart(box):
     assert (done.returncode, "which of several calls" in done.stderr) == (1, True)
 
 
+@pytest.mark.thorough
 @each_way
 def test_of_two_deferred_calls_neither_runs(box, way):
     way(box)
@@ -77,6 +80,7 @@ def test_of_two_deferred_calls_neither_runs(box, way):
     assert (ours, ours[0]) == (theirs, ["a"])
 
 
+@pytest.mark.sample
 @each_way
 def test_a_subagents_deferred_call_ends_only_that_agent(way):
     script = [Reply(HELPER), Reply(touch("later"), when="SUB-TASK"), Reply(touch("after")), Reply("Done.")]
@@ -84,6 +88,7 @@ def test_a_subagents_deferred_call_ends_only_that_agent(way):
     assert (seen["files"], seen["out"][0]["result"]) == (["after"], "Done.")
 
 
+@pytest.mark.thorough
 @each_way
 @pytest.mark.parametrize("flag", ["--debug-file=/dev/null", "--debug-file=../log", "--debug-to-stderr", "--debug"])
 def test_wherever_the_debug_log_is_sent(box, way, flag):
@@ -93,6 +98,7 @@ def test_wherever_the_debug_log_is_sent(box, way, flag):
     assert (box.json("go", ALLOW, flag, *JSON)["stop_reason"], box.files()) == ("tool_deferred", [])
 
 
+@pytest.mark.sample("settings")
 @pytest.mark.parametrize("where", ["variable", "settings"])
 def test_whatever_level_the_debug_log_is_given(where):
     level = {"CLAUDE_CODE_DEBUG_LOG_LEVEL": "error"}
@@ -100,18 +106,21 @@ def test_whatever_level_the_debug_log_is_given(where):
     assert same("go", ALLOW, *JSON, env=env, files=files, script=[Reply(touch("later"))])["files"] == []
 
 
+@pytest.mark.thorough
 def test_by_the_hook_of_a_skill():
     skill = f"---\ndescription: d\nhooks: {json.dumps(DEFERS_SOME['hooks'])}\n---\nBody"
     files = {"~/.claude/skills/careful/SKILL.md": skill}
     assert same("/careful", ALLOW, *JSON, files=files, script=[Reply(touch("later"))])["files"] == []
 
 
+@pytest.mark.thorough
 def test_a_call_that_another_hook_denies_is_denied():
     hooks = {"hooks": {"PreToolUse": [*DEFERS_SOME["hooks"]["PreToolUse"], *hook("X", "exit 2")["hooks"]["X"]]}}
     seen = same("go", ALLOW, *STREAM, files={USER: hooks}, script=[Reply(touch("later"))])
     assert (seen["files"], seen["requests"]) == ([], 2)
 
 
+@pytest.mark.thorough
 def test_a_hook_that_is_an_agent_can_use_tools(box):
     agent = {"type": "agent", "prompt": "JUDGE-THIS"}
     box.write(USER, {"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [agent]}]}})
@@ -139,6 +148,7 @@ def test_a_log_that_stays_silent_lets_no_call_through(box):
     assert "debug log does not show" in done.stderr
 
 
+@pytest.mark.thorough
 def test_the_callers_copy_of_the_log_has_the_hook(box):
     box.write(USER, DEFERS_SOME)
     box.script(Reply(touch("later")), Reply(touch("later")))

@@ -59,6 +59,7 @@ def test_they_add_up_and_keep_their_place(box):
     assert order(events).count("content_block_start") == order(events).count("content_block_stop") == 4
 
 
+@pytest.mark.thorough
 @pytest.mark.since("2.1.288")
 @pytest.mark.parametrize("cause", GOING_ON)
 def test_a_reply_starts_where_it_does_in_print_mode(box, cause):
@@ -71,6 +72,7 @@ def test_a_reply_starts_where_it_does_in_print_mode(box, cause):
     assert_blocks_follow_their_deltas(ours)
 
 
+@pytest.mark.thorough
 def test_the_turn_that_a_task_starts_at_once_does_not_overtake_the_one_before(box):
     # The task ends while the Stop hook runs, so Claude Code goes from one turn straight to the next.
     box.write(".claude/settings.json", hook("Stop", "touch stopping; until [ -e ended ]; do sleep 0.05; done; sleep 1"))
@@ -82,6 +84,7 @@ def test_the_turn_that_a_task_starts_at_once_does_not_overtake_the_one_before(bo
     assert_blocks_follow_their_deltas(events)
 
 
+@pytest.mark.sample("before1")
 @pytest.mark.needs("hooks_module")
 @pytest.mark.parametrize("before", [[], [STEP], [Reply("cut", stop_reason="max_tokens")], [STEP, Reply()]])
 def test_they_come_while_the_model_writes(box, before):

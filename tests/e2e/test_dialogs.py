@@ -36,6 +36,7 @@ def test_terms_are_never_answered(can_be_put_off, code):
     assert (seen["exit"], seen["also"]) == (code, [])
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("can_be_put_off", [True, False])
 def test_the_user_is_told_of_terms(box, can_be_put_off):
     new_terms(box, can_be_put_off)
@@ -72,6 +73,7 @@ def a_command_hints_at_a_plugin(box):
     box.script(Reply(use("Bash", command=f"echo '{hint}' >&2")), Reply("done", linger=1))
 
 
+@pytest.mark.thorough
 def test_an_offer_after_the_answer_does_not_cost_it():
     assert same("go", BASH, before=a_command_hints_at_a_plugin)["out"] == "done\n"
 
@@ -84,6 +86,7 @@ def test_a_live_process_goes_on_past_an_offer(box):
     assert (box.consents(), list(state(box)["claudeCodeHints"])) == (before, ["plugin"])  # shown, and not turned off
 
 
+@pytest.mark.thorough
 def test_a_lasting_session_takes_no_offer_for_a_permission(box):
     a_command_hints_at_a_plugin(box)
     session = box.json("prompt", "--json", "--auto-accept-startup-prompts", f"--claude={BASH}", "go")["sessionId"]
@@ -150,6 +153,7 @@ FORMS = {
 }
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize(("asked", "settings", "action"), FORMS.values(), ids=FORMS)
 def test_a_server_that_asks_for_input(asked, settings, action):
     server = {"command": sys.executable, "args": ["-c", ASKING_SERVER, json.dumps(asked)]}

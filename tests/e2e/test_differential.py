@@ -5,6 +5,7 @@ import pytest
 from tests import differential
 
 
+@pytest.mark.sample
 @pytest.mark.since("2.1.332")
 @pytest.mark.parametrize("seed", range(10))
 def test_whatever_runs_under_us_runs_under_print_mode(seed):

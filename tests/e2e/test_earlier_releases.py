@@ -33,6 +33,7 @@ def old(box, request):
     return run
 
 
+@pytest.mark.sample
 def test_a_stored_session_opens_whole(box, old):
     box.script(touch("made"), Reply("done"))
     session = old("prompt", AUTO, "--model=haiku", "REMEMBER-ME")["sessionId"]
@@ -49,6 +50,7 @@ def test_a_stored_session_opens_whole(box, old):
     assert old("last", session)["text"] == "OK"  # and the way back is open
 
 
+@pytest.mark.thorough
 def test_a_turn_that_failed_then_can_be_retried_now(box, old):
     box.script(Reply(status=400, always=True))
     session = old("prompt", AUTO, "migrate", code=1)["sessionId"]
@@ -56,6 +58,7 @@ def test_a_turn_that_failed_then_can_be_retried_now(box, old):
     assert (box.run("retry", session).stdout, prompts(box)[-1].endswith("migrate")) == ("OK\n", True)
 
 
+@pytest.mark.sample("df0df83")
 def test_an_idle_host_is_closed_and_the_session_resumes(box, old):
     session = old("prompt", AUTO, "REMEMBER-ME")["sessionId"]
     pid = status(box, session)["pid"]
@@ -64,6 +67,7 @@ def test_an_idle_host_is_closed_and_the_session_resumes(box, old):
     assert (status(box, session)["pid"] != pid, "REMEMBER-ME" in box.model.requests[-1]) == (True, True)
 
 
+@pytest.mark.thorough
 def test_a_busy_host_is_left_to_its_work(box, old):
     gate = held(box)
     session = old("send", AUTO, "go")["sessionId"]
@@ -81,6 +85,7 @@ def test_a_busy_host_is_left_to_its_work(box, old):
     assert "another release" in box.run("wait", session, "--on-input", "deny").stderr
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("mishap", ["stopped", "lost its folder"])
 def test_its_host_is_closed_although_it_does_not_answer(box, old, mishap):
     session = old("prompt", AUTO, "go")["sessionId"]

@@ -27,6 +27,7 @@ ENDINGS = {
 }
 
 
+@pytest.mark.sample("paused-json-with_module")
 @each_way_with_module
 @pytest.mark.parametrize("form", [(), JSON], ids=["text", "json"])
 @pytest.mark.parametrize("ending", ENDINGS)
@@ -42,6 +43,7 @@ def test_a_reply_that_ends_oddly(box, way, form, ending):
     assert seen[1] == seen[0]
 
 
+@pytest.mark.sample("PreToolUse-with_module")
 @each_way
 @pytest.mark.parametrize("event", ["UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolBatch", "Stop"])
 def test_a_hook_stops_the_turn(way, event):
@@ -55,6 +57,7 @@ def unjudged(box):
     box.script(Reply(use("Bash", command="sh -c 'touch made'")))
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("form", [(), JSON], ids=["text", "json"])
 def test_auto_mode_fails(box, form):
     seen = []
@@ -65,6 +68,7 @@ def test_auto_mode_fails(box, form):
     assert (seen[1], seen[1][:2]) == (seen[0], [1, []])
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("form", [JSON, STREAM], ids=["json", "stream"])
 def test_a_message_id_that_a_gateway_repeats_joins_nothing(form):
     script = [Reply("One.", TOUCH, id="msg_1"), Reply("Two.", TOUCH, id="msg_1"), Reply("Three.", id="msg_1")]
@@ -72,6 +76,7 @@ def test_a_message_id_that_a_gateway_repeats_joins_nothing(form):
     assert (result["result"], result["num_turns"]) == ("Three.", 3)
 
 
+@pytest.mark.thorough
 def test_nor_does_it_join_turns():
     def scenario(box, start):
         box.script(*(Reply(text, id="msg_1") for text in ("One.", "Two.", "Three.")))
@@ -81,6 +86,7 @@ def test_nor_does_it_join_turns():
     assert same_live(scenario) == ["One.12", "Two.12", "Three.12"]
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("audited", [False, True])
 @pytest.mark.parametrize("flags", [(), ("--model=opus",)])
 def test_no_other_model_answers_for_one_that_a_cloud_account_lacks(box, flags, audited):
@@ -96,6 +102,7 @@ def test_no_other_model_answers_for_one_that_a_cloud_account_lacks(box, flags, a
         assert (done.returncode, json.loads(done.stdout)["api_error_status"], box.model.requests) == (1, 404, [])
 
 
+@pytest.mark.thorough
 def test_continue_finds_a_conversation_under_another_folder_name(box):
     box.write("~/tenant/.claude.json", {"hasCompletedOnboarding": True})
     box.env.update(CLAUDE_CONFIG_DIR=str(box.home / "tenant"), CLAUDE_CODE_PROJECT_DIR_NAME="work")
@@ -104,6 +111,7 @@ def test_continue_finds_a_conversation_under_another_folder_name(box):
     assert "FIRST-WORDS" in box.model.requests[-1]
 
 
+@pytest.mark.thorough
 def test_a_resume_beside_an_idle_process_continues_that_session(box):
     idle = box.start(*LIVE)
     session = turn(idle, "first")["session_id"]
@@ -113,6 +121,7 @@ def test_a_resume_beside_an_idle_process_continues_that_session(box):
     assert "SECOND-WORDS" in box.model.requests[-1]
 
 
+@pytest.mark.thorough
 def test_a_resume_beside_a_working_process_says_that_it_forks(box):
     box.script(Reply("One."), Reply(gate=threading.Event()))
     working = box.start(*LIVE)
@@ -123,6 +132,7 @@ def test_a_resume_beside_a_working_process_says_that_it_forks(box):
     assert (json.loads(done.stdout)["session_id"] != session, "goes on in a copy" in done.stderr) == (True, True)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     "fields",
     [

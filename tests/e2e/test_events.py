@@ -39,6 +39,7 @@ def test_retries_and_the_fallback():
     assert same_live(scenario)[0] == ["init", "api_retry", "api_retry", "model_fallback", "assistant", "success"]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(("status", "retries"), [(400, 0), (500, 1)])
 def test_a_final_failure_is_no_retry(status, retries):
     def scenario(box, start):
@@ -49,6 +50,7 @@ def test_a_final_failure_is_no_retry(status, retries):
     assert len(same_live(scenario)) == retries
 
 
+@pytest.mark.sample("a rule")
 @pytest.mark.parametrize(
     ("flags", "count"),
     [
@@ -70,6 +72,7 @@ def test_denials(flags, count):
     assert len(same_live(scenario)[0]) == count
 
 
+@pytest.mark.sample("flags1")
 @pytest.mark.parametrize("flags", [(), ("--include-hook-events",)])
 def test_hooks(flags):
     def scenario(box, start):
@@ -111,6 +114,7 @@ def of_tasks(events):
     return picked(told, *fields), [len(each["tasks"]) for each in told if "tasks" in each], counts, origins
 
 
+@pytest.mark.sample("True")
 @pytest.mark.parametrize("background", [False, True])
 def test_a_subagent(background):
     def scenario(box, start):
@@ -122,6 +126,7 @@ def test_a_subagent(background):
     assert "task_progress" in [each[0] for each in same_live(scenario)[0]]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("code", [0, 3])
 def test_a_background_command(code):
     def scenario(box, start):
@@ -194,6 +199,7 @@ def test_a_slow_reply_streams_at_once_and_ends_after_its_messages(box):
     assert {each["api_message_id"] for each in running.seen[-4:-1]} == {running.seen[-5]["message"]["id"]}
 
 
+@pytest.mark.thorough
 def test_blocks_whose_words_have_gone_out_share_one_message(box):
     box.script(
         Reply(thought("Hm."), "Said.", use("Bash", command="true"), gate=(gate := threading.Event()), gate_after=3)
@@ -208,6 +214,7 @@ def test_blocks_whose_words_have_gone_out_share_one_message(box):
     assert said == [["thinking", "text"], ["tool_use"], ["text"]]
 
 
+@pytest.mark.thorough
 @pytest.mark.since("2.1.358")
 def test_each_result_of_a_live_run_has_its_timings_and_models():
     def scenario(box, start):
@@ -224,6 +231,7 @@ def test_each_result_of_a_live_run_has_its_timings_and_models():
     assert len(same_live(scenario)[1]) == 2
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("login", ["token", "key", "helper", "max", "team"])
 def test_what_is_known_of_the_login(login):
     def scenario(box, start):
@@ -275,6 +283,7 @@ def test_init_says_that_it_is_ours_and_a_cosmetic_flag_only_warns(box):
     assert done.stderr.count("Warning") == 2
 
 
+@pytest.mark.sample("a path outside")
 @pytest.mark.parametrize(
     "call",
     [use("Bash", command="touch made", description="Make it"), use("Read", file_path="/etc/hosts")],

@@ -30,6 +30,7 @@ def saved(form, **content):
     return form(json.dumps({"about": "café", **content}, indent=2, ensure_ascii=False))
 
 
+@pytest.mark.sample("given.json-a byte order mark")
 @forms
 @pytest.mark.parametrize("path", ["~/.claude/settings.json", ".claude/settings.json", "given.json"])
 def test_settings(form, path):
@@ -39,11 +40,13 @@ def test_settings(form, path):
     same("go", *flags, *JSON, "--allowedTools=Bash(printenv *)", script=script, files={path: content})
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("path", ["~/.claude/settings.json", ".mcp.json"])
 def test_a_file_that_is_too_deep_for_our_parser(path):
     assert same("go", files={path: f'{{"deep": {"[" * 2000}{"]" * 2000}}}'})["out"] == "OK\n"
 
 
+@pytest.mark.sample("UTF-16")
 @forms
 def test_settings_that_switch_hooks_off(form):
     with Box() as box:
@@ -54,6 +57,7 @@ def test_settings_that_switch_hooks_off(form):
         assert (done.stdout, "cannot be enforced" in done.stderr) == ("" if is_taken else "OK\n", is_taken)
 
 
+@pytest.mark.thorough
 @forms
 @pytest.mark.parametrize("path", [".mcp.json", "given.json"])
 def test_servers(form, path):
@@ -62,6 +66,7 @@ def test_servers(form, path):
     same("go", *STREAM, *flags, files=files, also=lambda box: [("mcp__helper__echo" in r) for r in box.model.requests])
 
 
+@pytest.mark.thorough
 @forms
 def test_key_bindings(form):
     files = {"~/.claude/keybindings.json": saved(form, bindings=[{"context": "Chat", "bindings": REBOUND}])}

@@ -35,6 +35,7 @@ def conversation(events):
     return [block.get("text") or block["type"] for block in blocks]
 
 
+@pytest.mark.sample("PreToolUse")
 @needs_module
 @pytest.mark.parametrize("event", ["UserPromptSubmit", "PreToolUse", "PostToolUse"])
 def test_the_turn_is_told_whole(box, event):
@@ -55,6 +56,7 @@ def test_the_turn_is_told_whole(box, event):
     assert (loss["subtype"], tells_of_the_loss(box, done.stderr)) == ("session_writes_lost", True)
 
 
+@pytest.mark.sample("False-stream")
 @needs_module
 @pytest.mark.since("2.1.358")
 @pytest.mark.parametrize("flags", [[], STREAM, ["--no-session-persistence"]], ids=["text", "stream", "unsaved"])
@@ -71,6 +73,7 @@ def test_the_loss_is_told_as_in_print_mode(box, from_the_start, flags):
     assert told[0] == told[1]
 
 
+@pytest.mark.thorough
 @needs_module
 @pytest.mark.parametrize("answer", [LONG, "é" * 600_000], ids=["long", "huge"])
 def test_a_plain_first_answer(box, answer):
@@ -80,6 +83,7 @@ def test_a_plain_first_answer(box, answer):
     assert (done.returncode, done.stdout == answer + "\n") == (1, True)
 
 
+@pytest.mark.thorough
 @needs_module
 def test_later_turns_with_their_deltas_and_after_there_is_room_again(box):
     fills_at(box, "PreToolUse")
@@ -100,6 +104,7 @@ def test_later_turns_with_their_deltas_and_after_there_is_room_again(box):
     assert running.finish()[0] == 0
 
 
+@pytest.mark.thorough
 @needs_module
 def test_a_disk_that_was_full_only_for_a_moment(box):
     fill = faults.on_small_disks(box, box.path("~/.claude"))
@@ -109,6 +114,7 @@ def test_a_disk_that_was_full_only_for_a_moment(box):
     assert box.run("-p", "go", BASH).stdout == LONG + "\n"
 
 
+@pytest.mark.thorough
 def test_without_the_module_the_error_names_the_disk(box):
     box.write(".claude/settings.json", {"disableAllHooks": True})
     fill = faults.on_small_disks(box, box.path("~/.claude"))
@@ -133,6 +139,7 @@ def test_a_temporary_folder_that_is_full_from_the_start(box):
     assert (done.returncode, done.stdout, done.stderr) == (0, "OK\n", "")
 
 
+@pytest.mark.thorough
 @needs_module
 @pytest.mark.parametrize("folders", [["../tmp"], ["../tmp", "~/.claude"]], ids=["alone", "with the home"])
 @pytest.mark.parametrize("event", ["UserPromptSubmit", "PostToolUse"])
@@ -145,6 +152,7 @@ def test_a_temporary_folder_that_fills_up(box, event, folders):
     )
 
 
+@pytest.mark.thorough
 @needs_module
 @pytest.mark.parametrize("way", [ways.with_module, ways.on_team])
 def test_what_a_display_hook_hides_stays_hidden(box, way):
@@ -156,6 +164,7 @@ def test_what_a_display_hook_hides_stays_hidden(box, way):
     assert box.run("-p", "go").stdout == "hidden\n"
 
 
+@pytest.mark.thorough
 @needs_module
 def test_a_limit_and_a_schema_still_hold(box):
     fills_at(box, "UserPromptSubmit")
@@ -168,6 +177,7 @@ def test_a_limit_and_a_schema_still_hold(box):
     assert (result["subtype"], result["num_turns"]) == ("error_max_turns", 3)
 
 
+@pytest.mark.thorough
 @needs_module
 def test_a_subagents_turn_and_a_background_commands(box):
     fills_at(box, "UserPromptSubmit")
@@ -178,6 +188,7 @@ def test_a_subagents_turn_and_a_background_commands(box):
     assert [event["result"] for event in events if event["type"] == "result"] == ["started", "ended"]
 
 
+@pytest.mark.thorough
 @needs_module
 def test_a_background_agent_is_waited_for(box):
     fills_at(box, "UserPromptSubmit")
@@ -190,6 +201,7 @@ def test_a_background_agent_is_waited_for(box):
     assert [running.until("result")["result"] for _ in range(2)] == ["started", "ended"]
 
 
+@pytest.mark.thorough
 @needs_module
 def test_a_lasting_session_answers_and_warns(box):
     fills_at(box, "UserPromptSubmit")

@@ -21,6 +21,7 @@ DEFERRING = hook("PreToolUse", 'cat "$HOME/answer"')
 LIMIT = "CLAUDE_CODE_MAX_TURNS"
 
 
+@pytest.mark.sample("flags1-*")
 @pytest.mark.parametrize(
     ("flags", "env", "files", "requests"),
     [
@@ -40,6 +41,7 @@ def cleaning():
     return Reply(use("Bash", command='rm -rf "$TMPDIR"/pty-claude-*'))
 
 
+@pytest.mark.sample("settings hooks")
 @pytest.mark.parametrize("how", ["module", "settings hooks", "plugin hooks"])
 def test_the_turn_limit_outlasts_a_cleaner(how):
     def before(box):
@@ -56,6 +58,7 @@ def test_the_budget_and_the_schema_outlast_a_cleaner(box):
     assert (result["structured_output"], box.our_temporary_files()) == ({"n": 1}, [])
 
 
+@pytest.mark.thorough
 def test_a_defer_outlasts_a_cleaner():
     files = {USER: hook("PreToolUse", 'if grep -q touch; then cat "$HOME/answer"; fi'), "~/answer": DEFER}
     assert same("go", ALLOW, *JSON, files=files, script=[cleaning(), TOUCH])["files"] == []
@@ -78,6 +81,7 @@ def test_the_callers_hook_and_the_editor_outlast_a_cleaner(box):
     assert (running.until("result")["result"], box.files()) == ("OK", [])
 
 
+@pytest.mark.thorough
 def test_a_lasting_session_outlasts_a_cleaner(box):
     session = box.json("prompt", "--json", "--auto-accept-startup-prompts", "go")["sessionId"]
     pid = box.claude_pid()
@@ -85,6 +89,7 @@ def test_a_lasting_session_outlasts_a_cleaner(box):
     assert (box.json("prompt", "--session", session, "--json", "again")["text"], box.claude_pid()) == ("OK", pid)
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("event", ["PreToolUse", "UserPromptSubmit"])
 def test_a_hook_that_cannot_reach_us_stops_the_turn(box, event):
     running = guarded(box, event)
@@ -105,6 +110,7 @@ def test_hooks_that_are_switched_off_half_way_end_the_run(box):
     assert "a hook callback cannot be enforced" in running.finish()[2]
 
 
+@pytest.mark.sample("*silence-False-PreToolUse", "*error-False-UserPromptSubmit")
 @pytest.mark.parametrize("event", ["PreToolUse", "UserPromptSubmit"])
 @pytest.mark.parametrize(
     ("matcher", "how", "made"),
@@ -129,6 +135,7 @@ def test_a_callers_hook_that_fails(box, event, matcher, how, made):
     assert box.files() == ["made"] * made
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("files", "flags"),
     [
@@ -148,6 +155,7 @@ def test_a_users_hook_defers_a_call(files, flags):
     assert (seen["files"], seen["requests"], seen["exit"]) == ([], 1, 0)
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("module", [True, False])
 def test_the_callers_hook_defers_a_call(box, module):
     if not module:
@@ -167,6 +175,7 @@ def line(text, **fields):
     return json.dumps({**user(text), **fields}) + "\n"
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("text", ["see @../other.txt now", '@"../other.txt"', "。@../other.txt", "/mine", " /clear"])
 def test_a_verbatim_prompt_is_only_text(text):
     def also(box):
@@ -186,6 +195,7 @@ def test_without_the_module_a_verbatim_prompt_is_refused_only_if_it_must_be(box)
     assert [request.prompt for request in box.model.requests] == ["write to a@b.example"]
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("fields", [{"new_field": False}, {"pasted_content": ["x"]}, {"origin": {"kind": "peer"}}])
 def test_a_message_with_a_field_that_we_cannot_honour_gets_an_error(box, fields):
     running = box.start(*LIVE)
@@ -195,6 +205,7 @@ def test_a_message_with_a_field_that_we_cannot_honour_gets_an_error(box, fields)
     assert (turn(running, "next")["result"], "NOT-SENT" in box.model.requests[0]) == ("OK", False)
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize(
     ("fields", "named"),
     [
@@ -216,6 +227,7 @@ def test_a_line_of_another_type_is_passed_over_with_a_warning(box):
     assert running.finish()[2].count("passed over") == 1
 
 
+@pytest.mark.thorough
 def test_a_mode_that_cannot_be_set_spares_the_conversation(box):
     box.write("~/.claude/keybindings.json", {"bindings": [{"context": "Chat", "bindings": {"shift+tab": None}}]})
     running = box.start(*LIVE)

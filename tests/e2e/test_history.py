@@ -32,6 +32,7 @@ def state(box):
     return [*heard("ANSWER-ONE", "ANSWER-TWO")(box), len(box.transcripts()), original.stat().st_size > box.size]
 
 
+@pytest.mark.sample("fork at")
 @pytest.mark.parametrize(
     ("flags", "expected"),
     [
@@ -52,6 +53,7 @@ def test_a_resumed_run_prints_only_its_own_turn(flags, expected):
     assert same("third", *STREAM, before=begun(*flags), also=state)["also"] == expected
 
 
+@pytest.mark.thorough
 def test_session_ids(box):
     other = str(uuid.uuid4())
     assert box.json("go", "--session-id", ID, *JSON)["session_id"] == ID
@@ -63,6 +65,7 @@ def test_session_ids(box):
     assert box.transcripts()[0].stat().st_size == size
 
 
+@pytest.mark.thorough
 def test_print_mode_resumes_what_we_began(box):
     box.script(Reply(use("Bash", command="echo TOOL-OUTPUT")))
     session = lines(box.run("FIRST-WORDS", *STREAM).stdout)[-1]["session_id"]
@@ -76,6 +79,7 @@ def test_resume_by_title(box):
     assert box.json("again", "--resume", "my title", *JSON)["session_id"] == session
 
 
+@pytest.mark.sample("long")
 @pytest.mark.parametrize("folder", ["my café 🙂/a_b", "/".join(["long" * 20] * 3)], ids=["odd", "long"])
 def test_continue_in_any_folder(box, folder):
     box.write(f"{folder}/file", "")
@@ -84,6 +88,7 @@ def test_continue_in_any_folder(box, folder):
     assert box.json("again", "-c", "--cwd", folder, *JSON)["session_id"] == session
 
 
+@pytest.mark.thorough
 @pytest.mark.needs("resumes_by_path")
 def test_resume_from_another_folder():
     def before(box):
@@ -93,6 +98,7 @@ def test_resume_from_another_folder():
     assert same("again", "-r", ID, *JSON, before=before, also=heard("FIRST-WORDS"))["exit"] == 0
 
 
+@pytest.mark.thorough
 @pytest.mark.needs("resumes_by_path")
 @pytest.mark.parametrize("name", [f"{ID}.jsonl", "chat.jsonl"])
 def test_resume_by_a_path_outside_the_projects_folder(box, name):
@@ -105,6 +111,7 @@ def test_resume_by_a_path_outside_the_projects_folder(box, name):
     assert "FIRST-WORDS" in box.model.requests[-1]
 
 
+@pytest.mark.sample("bypassPermissions")
 @pytest.mark.parametrize("mode", ["acceptEdits", "bypassPermissions"])
 def test_a_resumed_run_does_not_inherit_permission(box, mode):
     box.env["IS_SANDBOX"] = "1"
@@ -114,6 +121,7 @@ def test_a_resumed_run_does_not_inherit_permission(box, mode):
     assert box.files() == []
 
 
+@pytest.mark.thorough
 def test_a_run_that_was_cut_short_resumes(box):
     box.script(Reply(use("Bash", command="touch began; sleep 60")))
     running = box.start("go", "--session-id", ID, "--allowedTools=Bash", stdin=subprocess.DEVNULL)
@@ -138,6 +146,7 @@ def test_two_resumes_at_once_do_not_mix(box):
     assert "FIRST-WORDS" in box.model.requests[-1]
 
 
+@pytest.mark.thorough
 def test_an_unsaved_transcript_is_removed_even_after_sigkill(box):
     box.script(Reply(use("Bash", command="echo hi")), Reply(gate=threading.Event()))
     running = box.start("go", "--no-session-persistence", *STREAM, stdin=subprocess.DEVNULL)

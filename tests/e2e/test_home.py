@@ -64,6 +64,7 @@ def changes(run, plan, flags):
         return {re.sub(nameless, "*", name) for name in files}, state, len(holders(box))
 
 
+@pytest.mark.sample("team-forgotten")
 @pytest.mark.since("2.1.358")
 @pytest.mark.parametrize("flags", [(), (FORGETS,)], ids=["kept", "forgotten"])
 @pytest.mark.parametrize("plan", [None, "max", "team"])
@@ -74,6 +75,7 @@ def test_the_whole_home_changes_as_under_print_mode(plan, flags):
     assert (files - their_files - HARMLESS_FILES, more_state, our_holders) == (set(), set(), their_holders)
 
 
+@pytest.mark.sample("lines-with_module", "typed-without_module")
 @each_way
 @pytest.mark.parametrize(
     "prompt",
@@ -92,6 +94,7 @@ def test_no_prompt_enters_the_input_history(box, way, prompt):
     assert (box.path(HISTORY).read_text(), holders(box)) == (OWN_ENTRY, [])
 
 
+@pytest.mark.thorough
 def test_what_a_person_types_into_a_lasting_session_is_their_history(box):
     begin(box, "one", text="scripted")
     window = Window(box, "attach", "one")
@@ -109,6 +112,7 @@ def as_a_person(box, *flags):
     return Window(box, *flags, command=[box.claude])
 
 
+@pytest.mark.thorough
 @each_way
 def test_a_persons_continue_opens_their_own_conversation(box, way):
     way(box)
@@ -135,6 +139,7 @@ def test_a_session_is_kept_from_a_persons_continue_while_it_runs(box):
     assert say(box, "one", "again")["text"] == "OK"
 
 
+@pytest.mark.thorough
 def test_a_scripts_continue_finds_the_scripts_conversation(box):
     first = box.json(SECRET, *JSON)
     for run in (box.run, box.oracle):
@@ -149,6 +154,7 @@ def kill(running, whom):
     running.finish()
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("whom", ["us", "all"])
 def test_no_word_outlasts_a_kill_of_a_run_that_keeps_none(box, whom):
     helper = use("Agent", description="d", prompt=SECRET, subagent_type="general-purpose", run_in_background=False)
@@ -165,6 +171,7 @@ def test_no_word_outlasts_a_kill_of_a_run_that_keeps_none(box, whom):
     assert holders(box) == []
 
 
+@pytest.mark.sample("all")
 @pytest.mark.parametrize("whom", ["us", "all"])
 def test_a_callers_id_outlasts_a_kill(box, whom):
     running = box.start(*LIVE)
@@ -185,6 +192,7 @@ def test_a_debug_report_is_private_where_it_replaces_a_file(box):
     assert (os.stat(report).st_mode & 0o777, json.loads(report.read_text())["version"]) == (0o600, 1)
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("before", [None, '{"version":1,"records":{}}'])
 def test_an_organisations_settings_are_not_noted_as_accepted(box, before):
     managed = {"uuid": message_id(1), "checksum": "sha256:1", "settings": hook("Stop", "touch by-policy")}

@@ -36,6 +36,7 @@ def test_each_event_of_the_sdks_types_is_sorted_once():
     assert sorted([*hook_events.BLOCKING, *hook_events.PROLONGING, *hook_events.TELLING]) == sorted(theirs)
 
 
+@pytest.mark.sample("error that blocks-PreSkillShellCommand", "caller gone-PreToolUse")
 @pytest.mark.parametrize("event", OCCASIONS)
 @pytest.mark.parametrize(
     ("matcher", "how"),

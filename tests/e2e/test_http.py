@@ -56,6 +56,7 @@ def test_bodies_are_those_of_the_commands(box, daemon):
         assert list(events) == lines(box.run("watch", name, "--no-follow").stdout)
 
 
+@pytest.mark.thorough
 def test_new_session_fields(box, daemon):
     box.write("sub/file", "")
     box.script(Reply(use("Bash", command="touch made")))
@@ -76,6 +77,7 @@ def test_new_session_fields(box, daemon):
     assert not daemon.get(f"{elsewhere}/status").json()["alive"]
 
 
+@pytest.mark.thorough
 def test_an_idle_session_closes_and_resumes(box, daemon):
     session = daemon.create(idleTimeout=0.3, start=False)
     daemon.prompt(session, "REMEMBER-ME")
@@ -99,6 +101,7 @@ def test_a_permission_is_selected(box, daemon):
     assert box.files() == ["made"]
 
 
+@pytest.mark.thorough
 def test_a_startup_dialog_is_in_the_new_sessions_status(daemon):
     created = daemon.post("/sessions").json()
     session = f"/sessions/{created['sessionId']}"
@@ -107,6 +110,7 @@ def test_a_startup_dialog_is_in_the_new_sessions_status(daemon):
     assert daemon.prompt(session, "go")["text"] == "OK"
 
 
+@pytest.mark.thorough
 def test_send_and_interrupt(box, daemon):
     box.script(Reply("never", gate=threading.Event()), Reply("after"))
     session = daemon.create()
@@ -148,6 +152,7 @@ def test_last_event_id_resumes_with_no_gap_and_no_repeat(box, daemon):
             assert list(events) == seen[after:]
 
 
+@pytest.mark.thorough
 def test_stalled_readers_hold_up_nobody(box, daemon):
     session, count = daemon.create(start=False), 300
     with contextlib.closing(Journal(Entry(session.rpartition("/")[2], box.env))) as journal:
@@ -161,6 +166,7 @@ def test_stalled_readers_hold_up_nobody(box, daemon):
         assert [event["seq"] for event in through("turn_end", stalled[0])] == list(range(1, end["seq"] + 1))
 
 
+@pytest.mark.thorough
 def test_sessions_outlive_a_killed_daemon(box):
     gate = threading.Event()
     box.script(Reply("one", gate=gate), Reply("two"))
@@ -192,6 +198,7 @@ def test_a_signal_ends_the_daemon_with_a_reader_and_a_prompt_open(box, daemon, n
     assert box.json("sessions", "--json")[0]["turnInProgress"]
 
 
+@pytest.mark.thorough
 def test_eight_sessions_at_once_each_get_their_own_answer(box, daemon):
     gate = threading.Event()
     box.model.otherwise = lambda request: Reply(f"to {request.prompt}", gate=gate)

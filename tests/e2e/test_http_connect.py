@@ -28,6 +28,7 @@ def start(box, daemon, verb="prompt", *flags):
     return box.json(verb, *daemon.connect, "--json", "--auto-accept-startup-prompts", *flags, "go")["sessionId"]
 
 
+@pytest.mark.thorough
 def test_prompt_status_last_and_sessions(box, daemon):
     box.write("sub/file", "")
     box.script(TOUCH, Reply("done"))
@@ -61,12 +62,14 @@ def test_send_watch_and_interrupt(box, daemon):
     assert (code, "lost the daemon" in said) == (1, True)
 
 
+@pytest.mark.thorough
 def test_attach_reads_lines(box, daemon):
     box.script(Reply("one"), TOUCH, Reply("done"))
     said = box.run("attach", start(box, daemon), *daemon.connect, stdin="make it\n1\n").stdout
     assert ("1. Yes" in said, said.endswith("done\n"), box.files()) == (True, True, ["made"])
 
 
+@pytest.mark.thorough
 def test_a_prompt_waits_behind_a_startup_dialog(box, daemon):
     asked = box.json("prompt", *daemon.connect, "--json", "the words")
     yes = next(str(option["number"]) for option in asked["options"] if "Yes" in option["label"])
@@ -74,6 +77,7 @@ def test_a_prompt_waits_behind_a_startup_dialog(box, daemon):
     assert box.model.requests[0].prompt == "the words"
 
 
+@pytest.mark.thorough
 def test_progress_shows_on_a_terminal(box, daemon):
     box.script(Reply(use("Bash", command="echo hi")), Reply("done"))
     ours, theirs = os.openpty()
@@ -110,6 +114,7 @@ def test_refusals_name_their_cause(box, daemon):
     assert "no token: set PTY_CLAUDE_TOKEN" in box.run("sessions", *daemon.connect).stderr
 
 
+@pytest.mark.thorough
 def test_the_generated_token_is_found(box):
     with Daemon(box) as daemon:
         assert box.json("sessions", "--json", "--connect", daemon.address) == []

@@ -54,6 +54,7 @@ def test_the_fields_of_a_prompt(box, daemon):
         assert daemon.post(f"{session}/prompt", json=bad).status_code == 400
 
 
+@pytest.mark.thorough
 def test_the_commands_through_a_daemon(box, daemon):
     def run(*words, **options):
         return box.run(words[0], "--connect", daemon.address, *words[1:], **options)

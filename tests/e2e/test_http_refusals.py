@@ -178,6 +178,7 @@ def test_the_limit_holds_for_new_and_woken_sessions_at_once(box):
         assert daemon.prompt(asleep, "go")["text"] == "OK"
 
 
+@pytest.mark.thorough
 def test_a_claude_that_cannot_start(box):
     dying = box.write("dying", "#!/bin/sh\necho out of order\nexit 3\n")
     dying.chmod(0o755)
@@ -189,6 +190,7 @@ def test_a_claude_that_cannot_start(box):
         assert daemon.prompt(daemon.create(), "go")["text"] == "OK"
 
 
+@pytest.mark.thorough
 def test_a_host_that_dies_in_a_turn(box):
     box.script(Reply("never", gate=threading.Event()))
     with Daemon(box) as daemon, ThreadPoolExecutor() as pool:

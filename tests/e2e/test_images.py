@@ -35,6 +35,7 @@ def images_sent(box):
     return [block["source"]["media_type"] for block in box.model.requests[-1].newest if block["type"] == "image"]
 
 
+@pytest.mark.thorough
 @pytest.mark.since("2.1.358")
 def test_a_large_image_is_shrunk_and_sent(box):
     assert lines(box.run(*LIVE, stdin=with_images(noisy_png(2200))).stdout)[-1]["result"] == "OK"
@@ -51,6 +52,7 @@ def test_the_model_is_told_of_a_damaged_image_and_gets_the_others(box):
         assert images_sent(box) == ["image/png"]
 
 
+@pytest.mark.sample
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a cap on memory")
 @pytest.mark.parametrize("command", [["-p"], ["prompt", AUTO]], ids=["print mode", "prompt"])
 @pytest.mark.parametrize("path", ["sparse.png", "/dev/zero"])

@@ -47,6 +47,7 @@ def refusal(box, done):
     return done.stderr
 
 
+@pytest.mark.sample("*-print", "--settings-session")
 @ways
 @pytest.mark.parametrize("flag", LIMITS)
 def test_a_named_file_that_is_too_large(capped, way, flag):
@@ -55,6 +56,7 @@ def test_a_named_file_that_is_too_large(capped, way, flag):
     assert f"{LIMITS[flag]}MiB" in said.replace(" ", "")
 
 
+@pytest.mark.sample("*---mcp-config")
 @pytest.mark.parametrize("flag", LIMITS)
 @pytest.mark.parametrize("source", ["device", "pipe"])
 def test_a_named_input_without_end(capped, flag, source):
@@ -66,6 +68,7 @@ def test_a_named_input_without_end(capped, flag, source):
     assert not writer or writer.finish()[0] == -signal.SIGPIPE
 
 
+@pytest.mark.thorough
 @pytest.mark.since("2.1.358")
 @pytest.mark.parametrize("size", [2 * MIB, 2 * MIB + 1])
 def test_the_limit_of_settings_is_print_modes(size):
@@ -73,6 +76,7 @@ def test_the_limit_of_settings_is_print_modes(size):
     assert seen["exit"] == (size > 2 * MIB)
 
 
+@pytest.mark.thorough
 @pytest.mark.since("2.1.358")
 def test_found_settings_that_print_mode_skips_for_their_size():
     large = json.dumps({"model": "claude-mine"}).ljust(3 * MIB)
@@ -80,11 +84,13 @@ def test_found_settings_that_print_mode_skips_for_their_size():
     assert seen["also"] != "claude-mine"
 
 
+@pytest.mark.thorough
 def test_servers_at_the_limit(box):
     box.write("given.json", '{"mcpServers": {}}'.ljust(10 * MIB))
     assert box.run("go", "--mcp-config=given.json").stdout == "OK\n"
 
 
+@pytest.mark.sample("~/.claude.json-print", ".mcp.json-session")
 @ways
 @pytest.mark.parametrize(
     "name",
@@ -103,6 +109,7 @@ def test_a_huge_file_that_we_find(capped, way, name):
     assert f"{capped.path(name).name} is larger than the limit of {256 if name == '~/.claude.json' else 10} MiB" in said
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("name", [".claude/settings.json", ".mcp.json"])
 def test_a_file_that_we_find_is_a_pipe_or_a_device(capped, name):
     path = capped.path(pipe(capped, name))
@@ -112,12 +119,14 @@ def test_a_file_that_we_find_is_a_pipe_or_a_device(capped, name):
     assert "must be a regular file" in refusal(capped, capped.run("go"))
 
 
+@pytest.mark.thorough
 def test_settings_that_are_linked_to_nothing(box):
     box.path(".claude").mkdir()
     box.path(".claude/settings.local.json").symlink_to(os.devnull)
     assert box.run("go").stdout == "OK\n"
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("field", ["settings", "agents", "jsonSchema", "systemPrompt", "appendSystemPrompt"])
 def test_a_value_that_is_too_large(box, field):
     frame = control("initialize", **{field: "{}".ljust(10 * MIB + 1)})
@@ -133,6 +142,7 @@ def test_stdin_without_end(capped, flags, limit):
     assert (code, limit in said, "Traceback" in said) == (1, True, False)
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("flag", ["--system-prompt-file", "--append-system-prompt-file"])
 def test_a_system_prompt_from_a_pipe(box, flag):
     writer = box.start(command=["sh", "-c", f"echo PIPED-WORDS > {pipe(box)}"])
@@ -140,6 +150,7 @@ def test_a_system_prompt_from_a_pipe(box, flag):
     assert "PIPED-WORDS" in box.model.requests[0]
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("flag", LIMITS)
 def test_a_silent_pipe_holds_up_neither_the_timeout_nor_a_signal(box, flag):
     assert box.run("go", f"{flag}={pipe(box)}", "--timeout=300", timeout=30).returncode == 124
@@ -149,18 +160,21 @@ def test_a_silent_pipe_holds_up_neither_the_timeout_nor_a_signal(box, flag):
         assert running.finish()[0] == 143
 
 
+@pytest.mark.sample("3_0-*")
 @pytest.mark.parametrize("flag", ["--timeout", "--no-output-timeout", "--max-turns", "--max-budget-usd"])
 @pytest.mark.parametrize("value", ["nan", "-NaN", "inf", "Infinity", "-inf", "1e12", "1e999", "9" * 5000], ids=len)
 def test_a_number_out_of_range(box, flag, value):
     assert f"option '{flag} <" in refusal(box, box.run("go", f"{flag}={value}"))
 
 
+@pytest.mark.sample("0-*")
 @pytest.mark.parametrize("flag", ["--timeout", "--no-output-timeout", "--max-budget-usd"])
 @pytest.mark.parametrize("value", ["-1", "0"])
 def test_a_number_that_must_be_positive(box, flag, value):
     assert " 0" in refusal(box, box.run("go", f"{flag}={value}"))
 
 
+@pytest.mark.thorough
 def test_the_smallest_and_largest_timeouts(box):
     done = box.run("go", "--timeout=1e-9")
     assert (done.returncode, "Traceback" in done.stderr) == (124, False)
@@ -170,12 +184,14 @@ def test_the_smallest_and_largest_timeouts(box):
     assert box.run("sessions", "close", "--all").returncode == 0
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("value", ["nan", "inf", "-1", "1e9", "²"])
 def test_an_idle_timeout_out_of_range(box, value):
     box.env["PTY_CLAUDE_IDLE_TIMEOUT"] = value
     assert "idle timeout" in refusal(box, box.run("prompt", "go"))
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("seconds", ["NaN", "-1", "1e999", "9" * 400], ids=len)
 def test_a_hooks_timeout_out_of_range(box, seconds):
     frame = control("initialize", hooks={"Stop": [{"hookCallbackIds": ["a"], "timeout": "HERE"}]})
@@ -183,6 +199,7 @@ def test_a_hooks_timeout_out_of_range(box, seconds):
     assert (done.returncode, json.loads(done.stdout)["response"]["error"][:11]) == (1, "initialize:")
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("value", ["²", "9" * 5000], ids=len)
 def test_odd_numbers_in_claude_codes_variables(box, value):
     for name in ("MAX_STRUCTURED_OUTPUT_RETRIES", "MCP_TIMEOUT", "CLAUDE_CODE_SESSIONEND_HOOKS_TIMEOUT_MS"):
@@ -191,6 +208,7 @@ def test_odd_numbers_in_claude_codes_variables(box, value):
     assert box.json("go", "--json-schema={}", *JSON)["structured_output"] == {"n": 1}
 
 
+@pytest.mark.thorough
 def test_no_retries_leave_one_attempt(box):
     box.env["MAX_STRUCTURED_OUTPUT_RETRIES"] = "0"
     box.script(Reply("I forgot."), Reply(use("StructuredOutput"), always=True))

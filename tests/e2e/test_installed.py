@@ -14,6 +14,7 @@ def run(*argv):
     subprocess.run(argv, check=True, cwd="/")
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_it_runs_the_main_job(box, tmp_path, source):
     if source == "wheel":

@@ -46,6 +46,7 @@ def interrupted(real, script, settings):
         return {**result, "tokens": None}, after, conversation(box), len(box.model.requests), box.files()
 
 
+@pytest.mark.sample("command")
 @pytest.mark.parametrize(
     ("script", "settings"),
     [
@@ -62,6 +63,7 @@ def test_the_work_stops_and_the_model_is_told(script, settings):
     assert ours[2][-2][1].startswith("[Request interrupted")
 
 
+@pytest.mark.sample("UserPromptSubmit")
 @pytest.mark.parametrize("event", ["SessionStart", "UserPromptSubmit", "Stop"])
 def test_a_slow_hook_is_not_waited_for(box, event):
     box.write(USER, hook(event, "touch ~/began; until [ -e ~/go ]; do sleep 0.1; done"))
@@ -83,6 +85,7 @@ def test_the_callers_hook_is_withdrawn(box):
     assert {"type": "control_cancel_request", "request_id": asked["request_id"]} in running.seen
 
 
+@pytest.mark.sample("False")
 @pytest.mark.parametrize("first", [True, False])
 def test_one_sent_while_idle_spares_the_next_message(box, first):
     running = box.start(*LIVE)
@@ -93,6 +96,7 @@ def test_one_sent_while_idle_spares_the_next_message(box, first):
     assert running.until("result")["result"] == "spared"
 
 
+@pytest.mark.thorough
 def test_an_open_request_is_interrupted_although_a_change_of_mode_waits_for_it(box):
     box.script(Reply(use("Bash", command="touch made")))
     running = box.start(*LIVE, "--permission-prompt-tool=stdio")
@@ -124,6 +128,7 @@ def test_queued_messages_can_be_cancelled_too(box):
     assert (running.finish()[0], len(box.model.requests)) == (1, 1)
 
 
+@pytest.mark.thorough
 def test_a_message_that_is_for_now_cuts_the_turn_short(box):
     box.script(Reply(gate=threading.Event()))
     running = box.start(*LIVE)

@@ -13,12 +13,14 @@ RIGHT, WRONG = Reply(use("StructuredOutput", n=4)), Reply(use("StructuredOutput"
 FORMS = pytest.mark.parametrize("form", [(), JSON, STREAM], ids=["text", "json", "stream"])
 
 
+@pytest.mark.sample("json")
 @FORMS
 def test_max_turns(form):
     seen = same("go", ALLOW, "--max-turns", "2", *form, script=STEPS)
     assert (seen["exit"], seen["requests"]) == (1, 2)
 
 
+@pytest.mark.sample("stop hook")
 @pytest.mark.parametrize(
     "scenario",
     [
@@ -47,6 +49,7 @@ def test_what_counts_as_a_turn(scenario):
     assert same("go", "--max-turns", "2", *JSON, **scenario)["requests"] >= 2
 
 
+@pytest.mark.thorough
 @pytest.mark.needs("hooks_module")
 def test_a_budget_that_the_first_reply_exceeds():
     assert same("go", "--max-budget-usd", "0.0001")["out"] == "Error: Exceeded USD budget (0.0001)"
@@ -79,6 +82,7 @@ def test_a_budget_holds_inside_a_subagent(box):
     assert (result["subtype"], len(box.model.requests), box.files()) == ("error_max_budget_usd", 4, ["step0"])
 
 
+@pytest.mark.thorough
 @pytest.mark.needs("tool_can_end_turn")
 @FORMS
 def test_structured_output(form):
@@ -93,6 +97,7 @@ def test_our_plumbing_does_not_show(box):
     assert len(box.model.requests) == 3
 
 
+@pytest.mark.thorough
 @pytest.mark.needs("tool_can_end_turn")
 def test_a_model_that_never_calls_the_tool():
     assert same("go", *SCHEMA, *JSON)["out"][0]["structured_output"] is None
@@ -108,6 +113,7 @@ def test_retries_run_out(box):
     assert (ours["subtype"], len(box.model.requests)) == ("error_max_structured_output_retries", 10)
 
 
+@pytest.mark.thorough
 @pytest.mark.needs("tool_can_end_turn")
 @pytest.mark.parametrize(
     "flags", [("--max-turns", "1"), ("--permission-mode", "plan"), ("--permission-mode", "dontAsk")]
@@ -116,12 +122,14 @@ def test_structured_output_beside_other_flags(flags):
     assert same("go", *SCHEMA, *JSON, *flags, script=[RIGHT])["requests"] == 1
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("schema", ["{oops", '{"type": "nope"}', "[]"])
 def test_a_bad_schema(box, schema):
     done = box.run("go", "--json-schema", schema)
     assert (done.returncode, done.stderr[:20], box.model.requests) == (1, "Error: --json-schema", [])
 
 
+@pytest.mark.sample("switch0-limit0", "switch1-limit1", "switch2-limit2", "switch0-limit3")
 @pytest.mark.parametrize(
     "limit", [("--max-turns", "2"), ("--max-budget-usd", "1"), SCHEMA, ("--permission-prompt-tool", "mcp__a__b")]
 )

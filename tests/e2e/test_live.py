@@ -22,6 +22,7 @@ def line(content):
     return json.dumps(user(content)) + "\n"
 
 
+@pytest.mark.sample("stdin1")
 @pytest.mark.since("2.1.240")
 @pytest.mark.parametrize(
     "stdin",
@@ -31,6 +32,7 @@ def test_input_as_programs_write_it(stdin):
     assert same(*LIVE, stdin=stdin, also=prompts)["also"] == ["go"] * bool(stdin)
 
 
+@pytest.mark.thorough
 @pytest.mark.needs("hooks_module")
 def test_replay():
     assert ["user", False, ["text", "go"]] in same(
@@ -56,6 +58,7 @@ def test_a_bad_line_is_named(box, bad, cause):
     assert cause in done.stderr
 
 
+@pytest.mark.thorough
 def test_a_bad_line_later_ends_the_run(box):
     running = box.start(*LIVE)
     turn(running, "go")
@@ -75,6 +78,7 @@ def test_turns_share_one_claude_and_have_their_own_usage(box):
     assert "FIRST-WORDS" in box.model.requests[1]
 
 
+@pytest.mark.thorough
 @pytest.mark.needs("hooks_module")
 def test_running_cost(box):
     def costs(running):
@@ -103,6 +107,7 @@ def test_messages_that_come_during_a_turn_are_queued_and_joined(box):
     assert prompts(box) == ["first", "second\nthird"]
 
 
+@pytest.mark.thorough
 def test_files_and_sockets_as_stdio(box):
     with box.write("~/in", line("from a file")).open() as stdin, box.path("~/out").open("w") as stdout:
         assert box.start(*LIVE, stdin=stdin, stdout=stdout).process.wait(60) == 0
@@ -141,6 +146,7 @@ def test_a_caller_that_goes_away_denies(box):
     assert (code, len(lines(rest)[-1]["permission_denials"]), box.files()) == (0, 1, [])
 
 
+@pytest.mark.sample("response2")
 @pytest.mark.parametrize("response", [{}, {"behavior": "maybe"}, {"behavior": "allow", "updatedInput": "rm"}])
 def test_a_malformed_answer_denies(box, response):
     box.script(TOUCH)
@@ -150,6 +156,7 @@ def test_a_malformed_answer_denies(box, response):
     assert (len(running.until("result")["permission_denials"]), box.files()) == (1, [])
 
 
+@pytest.mark.sample
 @pytest.mark.needs("hooks_module")
 @pytest.mark.parametrize("linger", [0.05, 2])
 def test_a_request_follows_the_call_that_it_is_about(box, linger):
@@ -163,6 +170,7 @@ def test_a_request_follows_the_call_that_it_is_about(box, linger):
     assert turn(running, "next")["result"] == "OK"
 
 
+@pytest.mark.thorough
 @pytest.mark.needs("hooks_module")
 def test_an_interrupt_ends_a_reply_whose_first_call_wants_permission(box):
     box.write("~/.claude/settings.json", hook("PermissionRequest", "touch ~/asked"))
@@ -174,6 +182,7 @@ def test_an_interrupt_ends_a_reply_whose_first_call_wants_permission(box):
     assert (turn(running, "next")["result"], box.files()) == ("OK", [])
 
 
+@pytest.mark.sample("while asking")
 @pytest.mark.parametrize("moment", ["at once", "while asking"])
 def test_interrupt(box, moment):
     box.script(Reply(gate=threading.Event(), when="SLOW") if moment == "at once" else TOUCH)
@@ -200,6 +209,7 @@ def test_the_mode_can_change_while_a_request_is_open(box):
     assert (running.until("result")["result"], box.files()) == ("OK", ["second"])
 
 
+@pytest.mark.sample("set_permission_mode-fields1")
 @pytest.mark.parametrize(
     ("subtype", "fields"),
     [
@@ -216,6 +226,7 @@ def test_what_cannot_be_done_gets_an_error_and_the_run_goes_on(box, subtype, fie
     assert turn(running, "more")["result"] == "OK"
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize(
     "fields", [{"toolAliases": {"a": "b"}}, {"hooks": {"Stop": [{}]}}, {"settings": "missing.json"}]
 )

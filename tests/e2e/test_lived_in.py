@@ -48,6 +48,7 @@ def offers_background(box):
     return ["run_in_background" in request for request in box.model.requests]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("output", [(), STREAM], ids=["text", "stream"])
 def test_a_forked_skills_findings_are_the_answer(output):
     script = [Reply(ECHO), Reply("the findings", linger=3)]
@@ -60,12 +61,14 @@ def test_a_forked_skill_that_the_model_calls():
     assert seen["also"] == [True]
 
 
+@pytest.mark.thorough
 def test_forked_skills_on_a_team():
     assert same("/audit", script=[Reply("the findings")], files=FORKED, before=on_a_team)["out"] == "the findings\n"
     script = [Reply(use("Skill", skill="audit")), Reply("the findings"), Reply("done")]
     assert same("go", "--allowedTools=Skill", script=script, files=FORKED, before=on_a_team)["requests"] == 3
 
 
+@pytest.mark.thorough
 def test_without_the_module_the_model_sums_a_forked_skill_up(box):
     without_the_module(box)
     box.write(*next(iter(FORKED.items())))
@@ -73,6 +76,7 @@ def test_without_the_module_the_model_sums_a_forked_skill_up(box):
     assert (box.run("/audit").stdout, "the findings" in box.model.requests[1]) == ("summed up\n", True)
 
 
+@pytest.mark.thorough
 def test_code_review():
     def before(box):
         box.execute(["sh", "-c", "git init -q && git -c user.name=a -c user.email=a@b commit -q --allow-empty -m a"])
@@ -90,17 +94,20 @@ FIRST = {USER: says("SessionStart", initialUserMessage="from the hook\nin two li
 everywhere = pytest.mark.parametrize("before", [plain, on_a_team, without_the_module])
 
 
+@pytest.mark.thorough
 @everywhere
 def test_an_agents_opening_words_join_the_prompt(before):
     assert same("go", "--agent=opener", files=AGENT, before=before, also=prompts)["also"] == ["First of all, go\n\ngo"]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("settings", [{}, {"disableAllHooks": True}], ids=["hooks", "no hooks"])
 def test_an_agent_that_the_settings_name(settings):
     files = {**AGENT, USER: {"agent": "opener", **settings}}
     assert same("go", *STREAM, files=files, also=prompts)["requests"] == 1
 
 
+@pytest.mark.thorough
 def test_an_agents_opening_words_wait_for_a_live_prompt(box):
     box.write(*next(iter(AGENT.items())))
     running = box.start(*LIVE, "--agent=opener")
@@ -108,6 +115,7 @@ def test_an_agents_opening_words_wait_for_a_live_prompt(box):
     assert prompts(box) == ["First of all, go\n\none", "two"]
 
 
+@pytest.mark.thorough
 @everywhere
 def test_a_hooks_first_message_has_a_turn(before):
     seen = same("go", script=[Reply("one"), Reply("two")], files=FIRST, before=before, also=prompts)
@@ -121,6 +129,7 @@ def test_both_at_once():
 # Teammates and wakeups
 
 
+@pytest.mark.sample("beside a file-tmux")
 @pytest.mark.parametrize("mode", ["tmux", "in-process"])
 @pytest.mark.parametrize("flags", [(), ("--settings=mine.json",)], ids=["our settings", "beside a file"])
 def test_teammates_are_ordinary_subagents(mode, flags):
@@ -138,6 +147,7 @@ def wakeup(prompt):
     return Reply(use("ScheduleWakeup", delaySeconds=60, reason="to look", prompt=prompt, noop=False))
 
 
+@pytest.mark.thorough
 def test_a_wakeup_is_waited_for(box):
     """It takes a minute at least, so this compares with no oracle."""
     box.write(".claude/commands/look.md", "Look at $ARGUMENTS")
@@ -146,6 +156,7 @@ def test_a_wakeup_is_waited_for(box):
     assert [event["result"] for event in lines(done.stdout) if event["type"] == "result"] == ["scheduled", "woken"]
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize(
     "script",
     [
@@ -170,6 +181,7 @@ VERBOSE = {
 }
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize(("files", "is_verbose"), VERBOSE.values(), ids=VERBOSE)
 def test_verbose(files, is_verbose):
     assert (len(same("go", *JSON, files=files)["out"]) > 1) == is_verbose
@@ -183,6 +195,7 @@ print(json.dumps({"hookSpecificOutput": {"hookEventName": "MessageDisplay", "dis
 DISPLAY = {"upper.py": UPPER, USER: hook("MessageDisplay", f"{machine.PYTHON} upper.py")}
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("output", [(), STREAM, (*STREAM, "--include-partial-messages")], ids=len)
 def test_message_display_hooks_shape_the_output(output):
     script = [Reply(thought("hm"), "one\ntwo", "three", ECHO, piece=2), Reply("same"), Reply("unused")]
@@ -197,12 +210,14 @@ def cut(**options):
     return Reply("finished", "never finished", piece=8, cut_after=2, **options)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("flags", [(), ("--max-turns=1",)], ids=len)
 def test_the_model_goes_on_after_a_dropped_connection(flags):
     (result,) = same("go", *JSON, *flags, script=[cut(), Reply("the rest")])["out"]
     assert (result["result"], result["num_turns"]) == ("the rest", 2)
 
 
+@pytest.mark.thorough
 def test_a_connection_that_always_drops():
     assert same("go", *JSON, script=[cut(always=True)])["requests"] == 4
 
@@ -225,6 +240,7 @@ def slow_module(seconds):
     return f'export function register(on) {{ on("session.start", {start}); }}'
 
 
+@pytest.mark.thorough
 @pytest.mark.needs("hooks_module")
 @pytest.mark.parametrize("prompt", ["typed", "on\nstdin", "/greet", "/unknown"])
 def test_a_plugin_that_is_slow_to_start_is_waited_for(prompt):
@@ -232,6 +248,7 @@ def test_a_plugin_that_is_slow_to_start_is_waited_for(prompt):
     assert same(prompt, files=files, before=lambda box: box.plugin(slow_module(15)))["out"] == "OK\n"
 
 
+@pytest.mark.thorough
 @pytest.mark.needs("hooks_module")
 def test_a_timeout_ends_the_wait_for_a_plugin(box):
     done = box.run("go", *box.plugin(slow_module(29)), "--timeout=5000")
@@ -244,18 +261,21 @@ SLOW_END = hook("SessionEnd", "sleep 7; touch ended")
 SLOW_END["hooks"]["SessionEnd"][0]["hooks"][0]["timeout"] = 30
 
 
+@pytest.mark.thorough
 def test_a_plugins_slow_session_end_hook():
     files = {"../p/.claude-plugin/plugin.json": {"name": "p"}, "../p/hooks/hooks.json": SLOW_END}
     env = {"CLAUDE_CODE_SESSIONEND_HOOKS_TIMEOUT_MS": "30000"}
     assert same("go", "--plugin-dir=../p", files=files, env=env)["files"] == ["ended"]
 
 
+@pytest.mark.thorough
 def test_a_slow_session_end_hook_when_a_session_is_closed(box):
     box.write(USER, SLOW_END)
     session = box.json("prompt", "--json", "--auto-accept-startup-prompts", "go")["sessionId"]
     assert (box.run("sessions", "close", session).returncode, box.files()) == (0, ["ended"])
 
 
+@pytest.mark.thorough
 def test_a_server_gets_its_whole_environment():
     env = {"a-b": "1", "c.d": "2", "DYLD_X": "3"}
     code = f"import os; open('seen', 'w').write(' '.join(os.environ[name] for name in {list(env)}))"
@@ -284,6 +304,7 @@ def test_a_read_only_home():
     assert (seen["files"], seen["also"]) == (["made"], [True])
 
 
+@pytest.mark.thorough
 @machine.needs_namespaces
 def test_a_session_is_continued_in_a_read_only_home():
     def before(box):
@@ -301,6 +322,7 @@ def test_a_rule_that_is_relative_to_a_read_only_home_is_refused(box):
     assert (done.returncode, "cannot be written" in done.stderr, box.model.requests) == (1, True, [])
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("claude_too", [False, True])
 def test_a_start_that_is_suspended(box, claude_too):
     running = box.start("go", "--max-turns=5", stdin=subprocess.DEVNULL)

@@ -14,6 +14,7 @@ pytestmark = faults.needs_preloading
 on_either_mount = pytest.mark.parametrize("mount", [faults.on_nfs, faults.without_locks])
 
 
+@pytest.mark.thorough
 @on_either_mount
 def test_a_call_and_its_resume(box, mount):
     mount(box)
@@ -23,6 +24,7 @@ def test_a_call_and_its_resume(box, mount):
     assert box.our_temporary_files() == []
 
 
+@pytest.mark.thorough
 @on_either_mount
 def test_a_prompt_is_stored_under_the_callers_id(box, mount):
     mount(box)
@@ -31,6 +33,7 @@ def test_a_prompt_is_stored_under_the_callers_id(box, mount):
     assert f'"uuid":"{message_id(1)}"' in box.transcripts()[0].read_text()
 
 
+@pytest.mark.thorough
 @on_either_mount
 def test_the_note_against_the_url_handler_goes_with_the_run(box, mount):
     mount(box)
@@ -39,6 +42,7 @@ def test_the_note_against_the_url_handler_goes_with_the_run(box, mount):
     assert not box.path("~/.claude/.deep-link-register-failed").exists()
 
 
+@pytest.mark.sample
 @on_either_mount
 def test_a_run_spares_a_live_ones_folder_and_a_killed_ones_janitor_clears_it(box, mount):
     mount(box)
@@ -54,6 +58,7 @@ def test_a_run_spares_a_live_ones_folder_and_a_killed_ones_janitor_clears_it(box
     wait_until(lambda: not (box.our_temporary_files() or box.transcripts()), "the janitor's work")
 
 
+@pytest.mark.thorough
 def test_on_nfs_a_busy_session_is_resumed_in_a_copy(box):
     faults.on_nfs(box)
     session = box.json("-p", "one", *JSON)["session_id"]
@@ -67,6 +72,7 @@ def test_on_nfs_a_busy_session_is_resumed_in_a_copy(box):
     assert json.loads(second.stdout)["session_id"] != session
 
 
+@pytest.mark.thorough
 @pytest.mark.needs("hooks_module")
 def test_on_nfs_a_standby_is_used(box):
     faults.on_nfs(box)
@@ -74,6 +80,7 @@ def test_on_nfs_a_standby_is_used(box):
     assert (standbys.answer(box)["result"], standbys.verdict(box)) == ("OK", "used")
 
 
+@pytest.mark.thorough
 def test_without_locks_a_call_starts_cold_and_says_why(box):
     faults.without_locks(box)
     standbys.switch_on(box)
@@ -81,6 +88,7 @@ def test_without_locks_a_call_starts_cold_and_says_why(box):
     assert "file system has no locks" in standbys.verdict(box)
 
 
+@pytest.mark.thorough
 def test_on_nfs_a_lasting_session_works(box):
     faults.on_nfs(box)
     box.trust()
@@ -91,6 +99,7 @@ def test_on_nfs_a_lasting_session_works(box):
     assert (box.run("sessions", "rm", "n").returncode, box.run("sessions").stdout) == (0, "")
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("name", [[], ["--name", "n"]])
 def test_without_locks_a_lasting_session_is_refused(box, name):
     faults.without_locks(box)

@@ -51,6 +51,7 @@ def start_a_family(box, *flags):
     return running
 
 
+@pytest.mark.thorough
 def test_only_linux_adopts_orphans_and_has_file_events(anywhere):
     box, adopts = anywhere
     ours = start_a_family(box).process.pid
@@ -64,6 +65,7 @@ def test_only_linux_adopts_orphans_and_has_file_events(anywhere):
         assert wait_until(watches) if adopts else not watches()
 
 
+@pytest.mark.thorough
 def test_the_limits_catch_what_would_fail_on_a_mac(mac, box):
     assert box.run("go").stdout == "OK\n"
     for code, noted in (
@@ -80,6 +82,7 @@ def test_the_limits_catch_what_would_fail_on_a_mac(mac, box):
         mac.log.write_text(before)
 
 
+@pytest.mark.sample("limited-is killed")
 @pytest.mark.parametrize("how", ["is killed", "hangs"])
 def test_all_that_claude_code_started_ends_with_it(anywhere, how):
     box, _ = anywhere
@@ -94,6 +97,7 @@ def test_all_that_claude_code_started_ends_with_it(anywhere, how):
     wait_until(lambda: not box.processes(), "the last process to end")
 
 
+@pytest.mark.thorough
 def test_another_run_and_a_reader_of_our_files_are_spared(mac, box):
     killed = start_a_family(box)
     claude, (folder,) = box.claude_pid(), box.our_temporary_files()
@@ -107,6 +111,7 @@ def test_another_run_and_a_reader_of_our_files_are_spared(mac, box):
         assert not {psutil.Process(pid).status() for pid in spared} & {psutil.STATUS_STOPPED, psutil.STATUS_ZOMBIE}
 
 
+@pytest.mark.sample
 def test_a_clean_exit_leaves_a_daemon_alone_and_imports_no_psutil(anywhere):
     box, _ = anywhere
     box.env["PYTHONPROFILEIMPORTTIME"] = "1"
@@ -117,6 +122,7 @@ def test_a_clean_exit_leaves_a_daemon_alone_and_imports_no_psutil(anywhere):
     assert pid_in(box, "daemon") in box.processes()
 
 
+@pytest.mark.thorough
 def test_keys_that_are_more_than_the_terminal_takes_at_once(mac, box):
     words = "日本語" * 200
     box.script(TOUCH)
@@ -126,6 +132,7 @@ def test_keys_that_are_more_than_the_terminal_takes_at_once(mac, box):
     assert "a write was cut" in mac.met
 
 
+@pytest.mark.thorough
 def test_the_limit_on_descriptors_and_odd_variables_get_through(mac):
     """A shell on the way would drop such a name here, as it drops DYLD_LIBRARY_PATH on a Mac."""
     server = mcp_server()
@@ -150,12 +157,14 @@ def decomposed(mac, box):
     box.project = box.path(COMPOSED)
 
 
+@pytest.mark.thorough
 def test_continue_in_a_folder_whose_name_is_decomposed(box, decomposed):
     session = box.json("go", "--name", "a title", *JSON)["session_id"]
     for flags in (["--continue"], ["--resume", "a title"]):
         assert box.json("again", *flags, *JSON)["session_id"] == session
 
 
+@pytest.mark.thorough
 def test_trust_in_a_folder_whose_name_is_decomposed(box, decomposed):
     """Only where we find none do we set the variable that passes its dialog by."""
     box.write("~/.claude/settings.json", hook("Stop", f'echo "${{{SKIP_TRUST}-unset}}" >> seen'))
@@ -165,6 +174,7 @@ def test_trust_in_a_folder_whose_name_is_decomposed(box, decomposed):
     assert box.path("seen").read_text().split() == ["1", "unset"]
 
 
+@pytest.mark.thorough
 def test_sessions_are_listed_by_either_name_of_their_folder(box, decomposed):
     session = start(box)["sessionId"]
     recipe = json.loads(box.path(f"~/.pty-claude/sessions/{session}/session.json").read_text())
@@ -174,6 +184,7 @@ def test_sessions_are_listed_by_either_name_of_their_folder(box, decomposed):
     assert [each["sessionId"] for each in box.json("sessions", "--json", "--cwd", str(box.project))] == [session]
 
 
+@pytest.mark.thorough
 def test_a_configuration_folder_whose_name_is_decomposed(box):
     """Claude Code composes this one on every system."""
     box.path(f"~/{DECOMPOSED}").mkdir()
@@ -182,6 +193,7 @@ def test_a_configuration_folder_whose_name_is_decomposed(box):
     assert box.json("again", "--continue", *JSON)["session_id"] == session
 
 
+@pytest.mark.thorough
 def test_a_sandbox_asks_the_keychain_for_nobodys_login():
     """The last releases that are scripts take Node's word for the system, and then run `security`."""
     with Box("2.1.96") as box:

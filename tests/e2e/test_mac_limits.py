@@ -26,4 +26,4 @@ from tests.e2e.test_session_commands import (
 )
 from tests.e2e.test_setup import test_inherited_descriptors
 
-pytestmark = pytest.mark.usefixtures("mac")
+pytestmark = [pytest.mark.usefixtures("mac"), pytest.mark.thorough]

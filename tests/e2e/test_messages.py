@@ -45,6 +45,7 @@ def heard(box, text):
     return [text in each for each in box.model.requests]
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("text", ["STEER", "!STEER\tthrough\nthe editor"])
 def test_a_message_joins_the_turn_that_runs(text):
     def scenario(box, start):
@@ -58,6 +59,7 @@ def test_a_message_joins_the_turn_that_runs(text):
     assert same_live(scenario)[0] == [False, True]
 
 
+@pytest.mark.thorough
 def test_messages_join_and_wait_on_a_team_plan_too(box):
     Account(box, "team")
     running = box.start(*LIVE, BASH)
@@ -67,6 +69,7 @@ def test_messages_join_and_wait_on_a_team_plan_too(box):
     assert [heard(box, text) for text in ("STEER", "CONTEXT", "THE-WORDS")] == [[0, 1, 1], [0, 0, 1], [0, 0, 1]]
 
 
+@pytest.mark.thorough
 def test_a_later_message_has_its_own_turn():
     def scenario(box, start):
         running = start(BASH)
@@ -87,6 +90,7 @@ def test_a_joining_message_that_a_hook_blocks_never_reaches_the_model(box):
     assert not any(heard(box, "SECRET"))
 
 
+@pytest.mark.thorough
 def test_a_joining_message_outlives_an_interrupt(box):
     slow = "touch batch; sleep 30"
     box.write("~/.claude/settings.json", hook("PostToolBatch", slow))
@@ -99,6 +103,7 @@ def test_a_joining_message_outlives_an_interrupt(box):
     assert json.dumps(box.model.requests[-1].body).count("STEER") == 1
 
 
+@pytest.mark.thorough
 def test_a_joining_message_outlives_an_interrupt_of_its_own_hooks(box):
     slow = "! grep -q STEER || { touch hooked; until [ -e stopped ]; do sleep 0.05; done; }"
     box.write("~/.claude/settings.json", hook("UserPromptSubmit", slow))
@@ -121,12 +126,14 @@ def test_an_urgent_message_goes_before_those_that_wait(box):
     assert [running.until("result")["user_message_uuid"] for _ in range(4)] == list(map(message_id, (1, 4, 3, 2)))
 
 
+@pytest.mark.thorough
 def test_a_message_does_not_join_the_last_round(box):
     running = box.start(*LIVE, BASH, "--max-turns=1")
     during_a_command(box, running, named(2, "STEER"))
     assert [running.until("result")["subtype"] for _ in range(2)] == ["error_max_turns", "success"]
 
 
+@pytest.mark.thorough
 def test_an_urgent_message_cuts_a_reply_short():
     def scenario(box, start):
         box.script(Reply("Slow words", piece=5, gate=threading.Event(), gate_after=1), Reply("Two."))
@@ -141,6 +148,7 @@ def test_an_urgent_message_cuts_a_reply_short():
     assert same_live(scenario)[0][0] == ["success", "Slow ", "aborted_streaming"]
 
 
+@pytest.mark.thorough
 def test_an_urgent_message_lets_a_command_finish():
     def scenario(box, start):
         running = start(BASH)
@@ -209,6 +217,7 @@ def test_a_message_that_cannot_be_carried_ends_only_itself(box):
     assert (turn(running, "go")["result"], len(box.model.requests)) == ("OK", 1)
 
 
+@pytest.mark.thorough
 def test_an_interrupt_lists_what_it_spares():
     def scenario(box, start):
         box.script(Reply("Slow.", gate=threading.Event()))
@@ -236,6 +245,7 @@ def three_turns(start):
     return session, [each["uuid"] for each in running.seen if each["type"] == "assistant"]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("flags", [(), ("--fork-session",)])
 def test_a_messages_id_names_it_for_a_later_resume(box, flags):
     session, _ = three_turns(lambda: box.start(*LIVE))
@@ -245,6 +255,7 @@ def test_a_messages_id_names_it_for_a_later_resume(box, flags):
         assert [heard(box, text)[-1] for text in ("ONE", "TWO", "THREE")] == [True, True, False]
 
 
+@pytest.mark.sample("0-2-1")
 @pytest.mark.parametrize(("kept", "dropped", "code"), [(1, 3, 0), (0, 2, 1), (0, 3, 1), (2, 3, 0)])
 def test_a_resume_drops_only_the_turn_that_it_names(kept, dropped, code):
     def scenario(box, start):

@@ -31,6 +31,7 @@ def switching(settings, model, way=lambda box: None):
     return same_live(scenario)
 
 
+@pytest.mark.sample("deny-with_module")
 @each_way_with_module
 @pytest.mark.parametrize(
     ("command", "allowed"),
@@ -48,6 +49,7 @@ def test_the_users_hook_decides(way, command, allowed):
     assert switching(hook("PreModelSwitch", command), "opus", way) == wanted
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("decision", ["allow", "deny"])
 def test_the_callers_hook_decides(decision):
     def scenario(box, start):
@@ -71,6 +73,7 @@ def test_a_switch_that_the_hook_cannot_be_asked_about_is_refused(box):
     assert families(box) == ["haiku"]
 
 
+@pytest.mark.sample("*-opus-False")
 @pytest.mark.parametrize(
     ("settings", "model", "allowed"),
     [
@@ -86,6 +89,7 @@ def test_the_allowlist_decides(settings, model, allowed):
     assert switching(settings, model)[0] == ("success" if allowed else "error")
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("agent", "asks", "family"),
     [("general-purpose", {}, "haiku"), ("general-purpose", {"model": "opus"}, "opus"), ("pinned", {}, "opus")],
@@ -103,6 +107,7 @@ def test_a_subagent_follows_unless_it_has_a_model_of_its_own(agent, asks, family
     assert same_live(scenario) == ["haiku", family, family, "haiku"]
 
 
+@pytest.mark.thorough
 def test_a_lasting_session_obeys_the_hook_too(box):
     box.write(USER, hook("PreModelSwitch", "echo not today >&2; exit 2"))
     begin(box, "one", "--model=haiku")

@@ -27,6 +27,7 @@ def writing(box):
     box.model.otherwise = lambda asked: calls.pop(0) if calls and "Write" in asked.tools else Reply("OK")
 
 
+@pytest.mark.sample("bypass on offer-with_module", "bypass on offer-without_module")
 @each_way
 @pytest.mark.parametrize("flags", [(), (OFFER,)], ids=["plain", "bypass on offer"])
 def test_plan_mode_writes_nothing(box, way, flags):
@@ -39,6 +40,7 @@ def test_plan_mode_writes_nothing(box, way, flags):
         assert box.files() == []
 
 
+@pytest.mark.sample
 @each_way
 @pytest.mark.parametrize("flags", [AGENT, ("--dangerously-skip-permissions",)], ids=["agent", "from bypass"])
 def test_plan_mode_that_is_set_later_writes_nothing(box, way, flags):
@@ -52,6 +54,7 @@ def test_plan_mode_that_is_set_later_writes_nothing(box, way, flags):
     assert (len(turn(running, "two")["permission_denials"]), box.files()) == (2, [])
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("flags", [(), (OFFER,)], ids=["plain", "bypass on offer"])
 def test_a_lasting_session_in_plan_mode_asks_first(box, flags):
     box.env["IS_SANDBOX"] = "1"
@@ -96,12 +99,14 @@ def test_a_verdict_from_before_a_change_of_mode_is_taken_again(box):
     assert (len(running.until("result")["permission_denials"]), box.files()) == (1, [])
 
 
+@pytest.mark.thorough
 @each_way
 def test_a_slow_permission_hook_that_allows_is_waited_for(way):
     allowing = hook("PermissionRequest", f"sleep 7; {says('PermissionRequest', decision={'behavior': 'allow'})}")
     assert same("go", *JSON, files={USER: allowing}, script=[Reply(TOUCH)], before=way)["files"] == ["made"]
 
 
+@pytest.mark.sample("on_team")
 @each_way
 def test_a_slow_permission_hook_that_denies_is_not_overtaken_by_the_caller(box, way):
     way(box)

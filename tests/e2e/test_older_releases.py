@@ -13,6 +13,7 @@ from tests.harness import JSON, STREAM, Box, deltas, hook
 from tests.oracle import prompts
 
 
+@pytest.mark.sample("2.1.126")
 @pytest.mark.parametrize("version", ["2.1.240", OLDEST])
 def test_the_main_job(version):
     with Box(version) as box:
@@ -22,6 +23,7 @@ def test_the_main_job(version):
         assert (len(box.model.requests), box.files()) == (2, [])
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("version", ["2.1.240", OLDEST])
 def test_a_hooks_first_message_has_its_turn(version):
     output = {"hookSpecificOutput": {"hookEventName": "SessionStart", "initialUserMessage": "first"}}
@@ -31,6 +33,7 @@ def test_a_hooks_first_message_has_its_turn(version):
         assert (box.run("go").returncode, prompts(box)) == (0, ["first", "go"])
 
 
+@pytest.mark.sample("2.1.126")
 @pytest.mark.parametrize("version", ["2.1.288", "2.1.240", OLDEST])
 def test_a_deferred_call_does_not_run_and_others_do(version):
     deferring = f"if grep -q later; then sleep 0.3; {says('PreToolUse', permissionDecision='defer')}; fi"
@@ -42,6 +45,7 @@ def test_a_deferred_call_does_not_run_and_others_do(version):
         assert (result["stop_reason"], box.files(), len(box.model.requests)) == ("tool_deferred", ["first"], 2)
 
 
+@pytest.mark.thorough
 def test_output_tokens_are_whole_although_the_reply_ends_late():
     with Box(OLDEST) as box:
         box.script(Reply(use("Bash", command="echo hi"), linger=3), Reply("done"))
@@ -49,6 +53,7 @@ def test_output_tokens_are_whole_although_the_reply_ends_late():
         assert (usage["input_tokens"], usage["output_tokens"]) == (100, 24)
 
 
+@pytest.mark.sample("2.1.240-*", "2.1.96-arguments1-*", "2.1.126-arguments3-*")
 @pytest.mark.parametrize(
     ("version", "arguments", "cause"),
     [
@@ -67,6 +72,7 @@ def test_refusals(version, arguments, cause):
         assert cause in done.stderr + done.stdout
 
 
+@pytest.mark.thorough
 def test_with_the_first_module_a_budget_holds_inside_a_subagent():
     with Box(FIRST["hooks_module"]) as box:
         price = box.json("go", *JSON)["total_cost_usd"]
@@ -76,6 +82,7 @@ def test_with_the_first_module_a_budget_holds_inside_a_subagent():
         assert (result["subtype"], len(box.model.requests), box.files()) == ("error_max_budget_usd", 4, ["step0"])
 
 
+@pytest.mark.thorough
 def test_with_the_first_module_deltas_come_while_the_model_writes():
     with Box(FIRST["hooks_module"]) as box:
         gate = threading.Event()

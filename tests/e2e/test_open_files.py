@@ -17,6 +17,7 @@ def limit(box, option, files):
     box.prefix = ["sh", "-c", f'ulimit {option} {files} && exec "$@"', "sh"]
 
 
+@pytest.mark.sample("32")
 @pytest.mark.parametrize("files", [8, 20, 32])
 def test_a_limit_that_is_too_low_is_refused_before_anything_is_paid(box, files):
     limit(box, "-n", files)
@@ -25,6 +26,7 @@ def test_a_limit_that_is_too_low_is_refused_before_anything_is_paid(box, files):
     assert f"`ulimit -n` is {files}, and 43 are needed" in done.stderr
 
 
+@pytest.mark.thorough
 def test_the_lowest_limit_that_is_not_refused_will_do(box):
     limit(box, "-n", 43)
     box.script(Reply(*[use("Bash", command="echo a")] * 3), Reply("done"))

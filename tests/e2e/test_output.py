@@ -17,6 +17,7 @@ def test_a_tool_loop_in_every_format(form):
     assert same("go", ALLOW, *form, script=LOOP, stderr=True)["requests"] == 2
 
 
+@pytest.mark.sample("odd characters")
 @pytest.mark.parametrize(
     "script",
     [
@@ -35,15 +36,18 @@ def test_replies_of_every_shape(script):
     assert same("go", *JSON, script=script)["exit"] == 0
 
 
+@pytest.mark.thorough
 def test_an_empty_reply():
     assert same("go", script=[Reply(always=True)])["out"] == "\n"
 
 
+@pytest.mark.sample("json")
 @pytest.mark.parametrize("form", [(), JSON, STREAM], ids=["text", "json", "stream"])
 def test_an_api_error_is_not_hidden(form):
     assert same("go", *form, script=[Reply(status=400, always=True)])["exit"] == 1
 
 
+@pytest.mark.thorough
 @pytest.mark.needs("hooks_module")
 def test_not_logged_in():
     assert same("go", *JSON, env={"ANTHROPIC_AUTH_TOKEN": ""})["exit"] == 1
@@ -56,6 +60,7 @@ def test_a_result_has_every_field(box):
     assert [path.stem for path in box.transcripts()] == [result["session_id"]]
 
 
+@pytest.mark.sample
 @pytest.mark.needs("records_cost")
 @pytest.mark.parametrize("form", [JSON, STREAM], ids=["json", "stream"])
 def test_cost_is_what_claude_code_recorded(box, form):

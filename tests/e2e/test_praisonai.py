@@ -44,6 +44,7 @@ def run(box, *statements):
     return lines(out)
 
 
+@pytest.mark.thorough
 def test_we_are_the_command_of_its_own_backend(box):
     # Its default configuration clears ANTHROPIC_BASE_URL, and then applies `env`.
     overrides = {"command": box.command[0], "env": {"ANTHROPIC_BASE_URL": box.model.url}}
@@ -100,6 +101,7 @@ def test_stream_gives_deltas_while_the_model_writes(box):
     assert deltas[0]["metadata"]["session_id"] == box.transcripts()[0].stem
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", ["cron_7", str(uuid.UUID(int=7))])
 def test_sessions(box, name):
     turns = (("ONE", False), ("TWO", True), ("AFRESH", False), ("MORE", True))
@@ -129,6 +131,7 @@ def test_an_agent_holds_a_conversation(box):
     assert ("REMEMBER-ME" in box.model.requests[1], "TERSE" in box.model.requests[1]) == (True, True)
 
 
+@pytest.mark.thorough
 @pytest.mark.needs("hooks_module")
 @pytest.mark.parametrize(("when", "sent"), [("always", [True, True]), ("first", [True, False]), ("never", [False] * 2)])
 def test_system_prompt_when(box, when, sent):
@@ -148,6 +151,7 @@ def test_the_environment(box):
     assert box.path("seen").read_text() == "/theirs/7\n"
 
 
+@pytest.mark.thorough
 def test_calls_run_side_by_side(box):
     gate = threading.Event()
     box.script(Reply("a", when="AAA", gate=gate), Reply("b", when="BBB", gate=gate))
@@ -157,6 +161,7 @@ def test_calls_run_side_by_side(box):
     assert [result["content"] for result in running.read()] == ["a", "b"]
 
 
+@pytest.mark.thorough
 def test_serialize_holds_across_event_loops_and_cancelled_calls(box):
     events = ("SessionStart", "Stop")
     marks = {event: [{"hooks": [{"type": "command", "command": f"echo {event} >> log"}]}] for event in events}
@@ -172,6 +177,7 @@ def test_serialize_holds_across_event_loops_and_cancelled_calls(box):
     assert sorted(request.prompt for request in box.model.requests) == ["first", "other loop"]
 
 
+@pytest.mark.thorough
 def test_failures_are_errors_with_their_cause(box):
     box.script(Reply(status=400, when="FAIL", always=True), Reply(gate=threading.Event(), when="SLOW", always=True))
     causes = {
@@ -192,6 +198,7 @@ def test_failures_are_errors_with_their_cause(box):
     assert [(delta["type"], "API Error: 400" in delta["content"]) for delta in deltas] == [("error", True)]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     "leaving",
     [

@@ -41,6 +41,7 @@ def stand_in(box, script):
     return f"--claude-bin={path}"
 
 
+@pytest.mark.thorough
 def test_claude_code_may_answer_before_we_are_up(box):
     box.write("~/.claude/settings.json", {"disableAllHooks": True})  # or the hooks module would wait for us
     stops_us = stand_in(box, 'kill -STOP $PPID; exec claude "$@"')
@@ -67,6 +68,7 @@ def test_its_own_status_file_is_not_taken_for_a_strangers(box):
     assert (box.run("go").stdout, box.path("starts").read_text()) == ("OK\n", "started\n")
 
 
+@pytest.mark.thorough
 def test_a_killed_run_does_not_count_against_the_users_renderer(box):
     in_a_tool(box)
     os.kill(box.claude_pid(), signal.SIGKILL)
@@ -100,6 +102,7 @@ def test_nothing_is_left_after_sigkill(box):
     wait_until(lambda: leaves_nothing(box))
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
 def test_a_claude_that_dies_in_mid_turn(box, number):
     running = in_a_tool(box, *JSON)
@@ -110,6 +113,7 @@ def test_a_claude_that_dies_in_mid_turn(box, number):
     assert leaves_nothing(box)
 
 
+@pytest.mark.sample("json---timeout", "stream---no-output-timeout")
 @pytest.mark.parametrize("flag", ["--timeout", "--no-output-timeout"])
 @pytest.mark.parametrize("form", [JSON, STREAM], ids=["json", "stream"])
 def test_timeouts(box, flag, form):
@@ -129,6 +133,7 @@ def test_the_timeout_covers_waiting_for_stdin(box):
     assert running.process.wait() == 124
 
 
+@pytest.mark.thorough
 def test_stdin_that_stays_silent(box):
     running = box.start("go")
     assert running.process.stdout.read() == b"OK\n"
@@ -144,6 +149,7 @@ def test_a_closed_stdout_does_not_stop_the_work(box):
     assert (process.stderr.read(), process.wait(), box.files()) == (b"", 0, ["made"])
 
 
+@pytest.mark.thorough
 def test_runs_at_once_get_their_own_answers(box):
     box.script(*(Reply(f"answer {n}") for n in range(4)))
     with ThreadPoolExecutor(4) as pool:
@@ -152,6 +158,7 @@ def test_runs_at_once_get_their_own_answers(box):
     assert leaves_nothing(box)
 
 
+@pytest.mark.thorough
 def test_a_node_caller(box):
     program = """
     const { execFile } = require("node:child_process");
@@ -178,6 +185,7 @@ def test_what_cannot_run_says_why(box, flags, cause):
     assert cause in done.stderr
 
 
+@pytest.mark.thorough
 def test_no_claude_on_path(box):
     box.claude.unlink()
     box.env["PATH"] = str(box.bin)
@@ -197,6 +205,7 @@ def test_an_unknown_screen_gets_no_key(box, shown):
     assert leaves_nothing(box)
 
 
+@pytest.mark.thorough
 def test_a_transcript_that_never_appears(box):
     done = box.run("go", stand_in(box, 'CLAUDE_CODE_SKIP_PROMPT_HISTORY=1 exec claude "$@"'))
     assert (done.returncode, box.transcripts()) == (1, [])

@@ -34,12 +34,14 @@ RESTORED = {
 }
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("text", AWKWARD.values(), ids=AWKWARD)
 def test_a_first_prompt_arrives_unchanged(box, text):
     assert box.run("-p", "--", text).stdout == "OK\n"
     assert (prompts(box), box.files()) == ([text], [])
 
 
+@pytest.mark.sample("escapes")
 @pytest.mark.needs("hooks_module")
 @pytest.mark.parametrize("text", RESTORED.values(), ids=RESTORED)
 def test_a_first_prompt_is_restored(box, text):
@@ -69,6 +71,7 @@ def test_without_hooks_a_prompt_changes_as_little_as_it_can(box):
     assert converse(box, texts) == ["go", "exit.", " /nosuch thing", "\\u001b[1mbold", *texts[-2:]]
 
 
+@pytest.mark.thorough
 @pytest.mark.needs("hooks_module")
 def test_without_hooks_invisible_characters_become_escapes(box):
     box.write("~/.claude/settings.json", {"disableAllHooks": True})
@@ -84,6 +87,7 @@ REBOUND = {
 }
 
 
+@pytest.mark.sample("rebound keys")
 @pytest.mark.since("2.1.240")
 @pytest.mark.parametrize(
     ("files", "env"),
@@ -119,15 +123,18 @@ def test_argument_and_stdin_are_joined():
     assert same("review", stdin=b"caf\xe9\n\t+x", also=prompts)["also"] == ["review\ncaf\ufffd\n\t+x"]
 
 
+@pytest.mark.thorough
 def test_a_mentioned_file_is_attached():
     assert same("sum up @notes.txt", files={"notes.txt": "NOTE-BODY"}, also=heard("NOTE-BODY"))["also"] == [True]
 
 
+@pytest.mark.thorough
 @pytest.mark.needs("hooks_module")
 def test_a_prompt_that_overflows_fails_before_it_is_paid_for():
     assert same(stdin="a line of a long log\n" * 200_000)["out"] == "Prompt is too long\n"
 
 
+@pytest.mark.thorough
 @pytest.mark.needs("hooks_module")
 def test_a_large_prompt_that_fits_is_sent_whole(box):
     text = "a line of a long log\n" * 50_000
@@ -150,6 +157,7 @@ def test_images_by_flag(box):
     assert "cannot read the image nope.png" in box.run("go", "--image", "nope.png").stderr
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("words", [[], [{"type": "text", "text": "look"}]], ids=["alone", "with text"])
 def test_image_blocks(box, words):
     image = {
@@ -160,6 +168,7 @@ def test_image_blocks(box, words):
     assert images(box) == [PNG]
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("name", [".claude/commands/greet.md", ".claude/skills/greet/SKILL.md"])
 def test_project_commands_and_skills(name):
     files = {name: "---\ndescription: greets\n---\nGREETING for $ARGUMENTS"}
@@ -172,6 +181,7 @@ def test_context(box):
     assert (result["result"][:16], result["num_turns"], box.model.requests) == ("## Context Usage", 0, [])
 
 
+@pytest.mark.thorough
 @pytest.mark.needs("hooks_module")
 def test_compact(box):
     session = box.json("FIRST-WORDS", *JSON)["session_id"]
@@ -183,6 +193,7 @@ def test_compact(box):
     assert "THE-SUMMARY" in box.model.requests[-1]
 
 
+@pytest.mark.sample("/logout")
 @pytest.mark.needs("hooks_module")
 @pytest.mark.parametrize(
     "command", ["/help", "/exit", "/logout", "/clear", pytest.param("/compact", marks=pytest.mark.since("2.1.357"))]
@@ -191,6 +202,7 @@ def test_commands_answer_as_in_print_mode(command):
     assert same(command, *JSON)["requests"] == 0
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("command", ["/model haiku", "/config theme=light", "/cost", "/effort low"])
 def test_commands_that_would_save_or_open_a_dialog_are_refused(box, command):
     before = box.consents()

@@ -41,6 +41,7 @@ def go(client, say):
     return say("go")
 
 
+@pytest.mark.thorough
 def test_the_system_prompt_and_the_sdks_own_label(box, talk):
     assert talk(go, system_prompt="BE-BRIEF")[-1].result == "OK"
     assert "BE-BRIEF" in box.model.requests[0]
@@ -59,6 +60,7 @@ def test_can_use_tool_may_change_the_input(box, talk):
     assert (box.files(), "THE-HOST-SAYS-NO" in box.model.requests[-1]) == (["changed"], True)
 
 
+@pytest.mark.thorough
 def test_a_question(box, talk):
     options = [{"label": label, "description": label} for label in ("Red", "Blue")]
     box.script(
@@ -77,6 +79,7 @@ def test_a_question(box, talk):
     assert "Teal" in box.model.requests[-1]
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("approves", [True, False])
 def test_plan_approval(box, talk, approves):
     def plan(request):
@@ -115,6 +118,7 @@ def test_hooks(box, talk):
     assert (fired, box.files()) == (["UserPromptSubmit", "PreToolUse", "PreToolUse", "Stop"], ["fine"])
 
 
+@pytest.mark.thorough
 def test_an_in_process_server(box, talk):
     @sdk.tool("add", "Add", {"a": int, "b": int})
     async def add(given):
@@ -133,6 +137,7 @@ def test_an_in_process_server(box, talk):
     assert (server["name"], server["status"], server["tools"]) == ("calc", "connected", [{"name": "add"}])
 
 
+@pytest.mark.thorough
 @pytest.mark.since("2.1.332")
 def test_an_in_process_server_outlasts_a_resume(box, talk):
     @sdk.tool("ping", "Ping", {})
@@ -150,6 +155,7 @@ def test_an_in_process_server_outlasts_a_resume(box, talk):
     talk(program, mcp_servers={"own": sdk.create_sdk_mcp_server("own", tools=[ping])}, allowed_tools=["mcp__own__ping"])
 
 
+@pytest.mark.thorough
 def test_an_interrupt_keeps_the_conversation(box, talk):
     box.script(Reply(gate=threading.Event()))
 
@@ -184,6 +190,7 @@ def test_model_and_mode_change_and_nothing_is_saved(box, talk):
     assert box.consents() == before
 
 
+@pytest.mark.thorough
 def test_partial_messages_and_a_schema_on_every_turn(box, talk):
     box.script(Reply(thought("hmm"), use("StructuredOutput", n=1)), Reply(use("StructuredOutput", n=2)))
 

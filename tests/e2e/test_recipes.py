@@ -15,7 +15,7 @@ from tests.e2e.lasting import prompts, question, touch
 from tests.harness import PNG
 from tests.releases import ROOT
 
-pytestmark = pytest.mark.since("2.1.358")
+pytestmark = [pytest.mark.since("2.1.358"), pytest.mark.thorough]
 
 
 def blocks(page, language):

@@ -34,6 +34,7 @@ def faulted(box):
     return [sorted(set(re.findall(r"[:,;] /(\w+)", text))) for text in told(box)]
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("start", range(0, len(VERDICTS), 24))
 def test_every_verdict(start):
     """A complaint has room for only so many faults, so the table is taken in parts."""
@@ -48,6 +49,7 @@ def test_every_verdict(start):
     assert seen["out"][0]["structured_output"].keys() == good.keys()
 
 
+@pytest.mark.thorough
 def test_what_pydantic_writes():
     good = {"main": {"kind": "nut", "weight": 0.3, "parts": [{"kind": "bolt", "weight": 1}]}, "link": "no address"}
     script = answers({"main": {"kind": "pin"}, "tags": ["a", "a"], "counts": {"a": 1.5}}, good)
@@ -55,6 +57,7 @@ def test_what_pydantic_writes():
     assert (seen["also"], seen["out"][0]["structured_output"]) == ([["counts", "main", "tags"]], good)
 
 
+@pytest.mark.thorough
 def test_lone_surrogates(box):
     schema = json.dumps({"properties": {"v": {**STRING, "maxLength": 1, "description": "\ud83d"}}})
     for run in (box.oracle, box.run):
@@ -69,6 +72,7 @@ def test_a_schema_that_an_mcp_tool_may_not_have():
     assert seen["out"][0]["structured_output"] == {"full name": "A"}
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("schema", [schema for schema, _ in REFUSALS[:7]])
 def test_a_broken_schema_is_refused_before_any_request(box, schema):
     for run in (box.oracle, box.run):
@@ -84,6 +88,7 @@ def doubling(levels):
     return json.dumps({"properties": {"v": {"$ref": "#/$defs/d0"}}, "$defs": {**rules, f"d{levels}": last}})
 
 
+@pytest.mark.thorough
 def test_a_pattern_that_backtracks_is_a_fault_like_any_other(box):
     schema = json.dumps({"properties": {"v": {**STRING, "pattern": r"^(\w+\s?)*$"}}})
     box.script(*answers({"v": "the quick brown fox jumps over the lazy dog and then runs far away!"}, {"v": "a fox"}))
@@ -91,12 +96,14 @@ def test_a_pattern_that_backtracks_is_a_fault_like_any_other(box):
     assert faulted(box) == [["v"]]
 
 
+@pytest.mark.thorough
 def test_an_answer_with_too_many_faults_to_list(box):
     box.script(*answers({"v": [1]}, {"v": ["a"]}))
     assert box.json("go", "--json-schema", doubling(60), *JSON)["structured_output"] == {"v": ["a"]}
     assert "in too many ways to list" in told(box)[0]
 
 
+@pytest.mark.thorough
 def test_an_answer_that_cannot_be_judged_in_time_counts_as_wrong(box):
     slow = {"anyOf": [{"pattern": r"^(\w+\s?)*\1$"}, STRING]}
     schema = json.dumps({"properties": {"v": {"items": {"allOf": [slow] * 100}}}})
@@ -121,6 +128,7 @@ def is_a_check(process):
         return process.cmdline() == process.parent().cmdline() and process.cpu_times().user > 0.2
 
 
+@pytest.mark.thorough
 def test_of_several_answers_in_one_reply_the_last_that_fits_counts():
     calls = [use("StructuredOutput", v=value) for value in ("a", "b", 1)]
     seen = same("go", "--json-schema", json.dumps({"properties": {"v": STRING}}), *JSON, script=[Reply(*calls)])

@@ -22,6 +22,7 @@ def agent(background=False):
     )
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("hooks_off", [False, True])
 def test_a_slow_server_is_waited_for_and_a_dead_one_is_not(hooks_off):
     config = json.dumps(servers(helper=mcp_server(1), dead={"command": "false"}))
@@ -56,6 +57,7 @@ def test_servers_from_every_source(box):
     ]
 
 
+@pytest.mark.thorough
 @pytest.mark.needs("module_awaits_servers")
 def test_a_plugins_server_is_waited_for(box):
     box.write("p/.claude-plugin/plugin.json", {"name": "p", **servers(helper=mcp_server(1))})
@@ -63,6 +65,7 @@ def test_a_plugins_server_is_waited_for(box):
     assert "mcp__plugin_p_helper__echo" in box.model.requests[0]
 
 
+@pytest.mark.thorough
 def test_a_server_that_never_answers_does_not_block(box):
     box.write(".mcp.json", servers(mute={"command": "sleep", "args": ["600"]}))
     assert [event["mcp_servers"] for event in lines(box.run("go", *STREAM).stdout)[:1]] == [
@@ -85,6 +88,7 @@ def test_a_missing_permission_prompt_tool_denies(box):
     assert box.files() == []
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize(
     "flags", [(), pytest.param(("--forward-subagent-text",), marks=pytest.mark.needs("hooks_module"))]
 )
@@ -98,12 +102,14 @@ def test_a_subagents_events_are_nested(flags):
     assert same("go", *STREAM, *flags, script=script)["requests"] == 4
 
 
+@pytest.mark.thorough
 def test_nested_events_name_their_parent(box):
     box.script(agent(), Reply(use("Bash", command="echo hi"), when="SUB-TASK"))
     events = [event for event in lines(box.run("go", *STREAM).stdout) if event["type"] == "assistant"]
     assert events[1]["parent_tool_use_id"] == events[0]["message"]["content"][0]["id"]
 
 
+@pytest.mark.sample("json")
 @pytest.mark.needs("hooks_module")
 @pytest.mark.parametrize("form", [(), JSON, STREAM], ids=["text", "json", "stream"])
 def test_a_background_command_is_waited_for(form):
@@ -128,6 +134,7 @@ def test_a_background_agent_is_waited_for(box):
     assert (code, [event["result"] for event in lines(rest) if event["type"] == "result"]) == (0, ["started", "ended"])
 
 
+@pytest.mark.thorough
 def test_a_background_agent_that_ends_at_once_is_not_lost(box):
     box.script(agent(background=True), Reply("SUB-ANSWER", when="SUB-TASK"))
     assert box.run("go").returncode == 0

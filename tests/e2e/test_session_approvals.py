@@ -26,6 +26,7 @@ def plans(box, *afterwards):
     box.model.otherwise = plan
 
 
+@pytest.mark.thorough
 def test_on_input_fail(box):
     box.script(touch("made"), Reply("done"))
     done = box.run("prompt", AUTO, "--name", "a", "--on-input", "fail", "go")
@@ -35,6 +36,7 @@ def test_on_input_fail(box):
     assert ("--request" in advice, box.run(*advice.replace(" N ", " 1 ").split()).stdout) == (True, "done\n")
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("how", ["prompt", "send", "wait", "hooks off"])
 def test_on_input_deny(box, how):
     box.write("~/.claude/settings.json", {"disableAllHooks": how == "hooks off"})
@@ -48,6 +50,7 @@ def test_on_input_deny(box, how):
     assert say(box, "a", "the next turn asks again")["pendingInput"] == "permission"
 
 
+@pytest.mark.thorough
 @pytest.mark.needs("hooks_module")
 def test_a_plan_is_denied_at_its_dialog(box):
     plans(box)
@@ -75,6 +78,7 @@ def test_a_late_answer_does_not_land_on_the_next_request(box):
     assert say(box, "a", "--select", "1", "--request", second["requestId"])["text"] == "done"
 
 
+@pytest.mark.thorough
 def test_of_answers_at_once_only_one_counts(box):
     box.script(touch("first"), touch("second"))
     answer = ("prompt", "--json", "--session", "a", "--select", "1", "--request", begin(box, "a")["requestId"])
@@ -104,6 +108,7 @@ def test_a_repeated_select_does_not_approve_the_next_request(box):
     assert (say(box, "a", "--select", "1")["text"], box.files()) == ("done", ["made", "new"])
 
 
+@pytest.mark.thorough
 def test_the_same_holds_over_http_and_in_python(box):
     box.write("keep", "")
     box.script(touch("made"), REMOVE, Reply("done"))
@@ -118,6 +123,7 @@ def test_the_same_holds_over_http_and_in_python(box):
     assert session.select(1, request_id=asked.request_id).text == "done"
 
 
+@pytest.mark.thorough
 def test_an_answer_at_the_screen_counts_too(box):
     box.write("keep", "")
     box.script(touch("made"), REMOVE)
@@ -141,6 +147,7 @@ def test_a_script_never_gets_a_dialog_for_the_answer(box):
     assert (window.finish(), "1. Yes" in window.display.text) == (0, True)
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("flags", [[], ["--json"], ["--queue"], ["--on-input", "wait"]], ids=" ".join)
 def test_send_fails_for_a_prompt_behind_a_startup_dialog(box, flags):
     done = box.run("send", "--name", "a", *flags, "first")
@@ -151,6 +158,7 @@ def test_send_fails_for_a_prompt_behind_a_startup_dialog(box, flags):
     assert (box.run("wait", "a").returncode, prompts(box)) == (0, ["first", "second"])
 
 
+@pytest.mark.thorough
 def test_so_does_send_over_http_and_in_python(box):
     session = pty_claude.Session(cwd=box.project, env=box.env)
     with pytest.raises(pty_claude.InputRequiredError):
@@ -162,6 +170,7 @@ def test_so_does_send_over_http_and_in_python(box):
     assert (remote.returncode, json.loads(remote.stdout)["pendingInput"]) == (3, "question")
 
 
+@pytest.mark.sample
 @pytest.mark.needs("hooks_module")
 @pytest.mark.parametrize("has_a_plan", [True, False])
 def test_to_allow_a_plan_allows_no_edit(box, has_a_plan):

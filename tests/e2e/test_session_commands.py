@@ -55,11 +55,13 @@ def test_prompt_keeps_one_claude_alive(box):
     assert box.claude_pid() == pid
 
 
+@pytest.mark.thorough
 def test_a_verb_with_print_mode_is_a_prompt(box):
     assert box.run("-p", "status").stdout == box.run("status", "-p").stdout == "OK\n"
     assert [request.prompt for request in box.model.requests] == ["status", "status"]
 
 
+@pytest.mark.sample("../../etc-verb0", "0*-verb2")
 @pytest.mark.parametrize(
     "verb", [["prompt", "x"], ["send", "x"], ["status"], ["last"], ["watch"], ["interrupt"], ["attach"]]
 )
@@ -70,6 +72,7 @@ def test_unknown_session(box, verb, session):
     assert "session not found" in done.stderr
 
 
+@pytest.mark.sample("flags2-*")
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
@@ -117,6 +120,7 @@ def test_permission_is_asked_and_granted(box):
     assert "nothing to select" in box.run("prompt", "--session", asked["sessionId"], "--select", "1").stderr
 
 
+@pytest.mark.thorough
 @pytest.mark.needs("hooks_module")
 @pytest.mark.parametrize("linger", [0.05, 2])
 def test_a_permission_comes_with_the_text_that_led_to_it(box, linger):
@@ -125,6 +129,7 @@ def test_a_permission_comes_with_the_text_that_led_to_it(box, linger):
     assert (asked["pendingInput"], asked["text"]) == ("permission", "I need a file.")
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("words", ["not that one", "a long reason " * 40 + "end"])
 def test_permission_is_refused_with_words(box, words):
     box.script(TOUCH, Reply("fine"))
@@ -134,6 +139,7 @@ def test_permission_is_refused_with_words(box, words):
     assert box.files() == []
 
 
+@pytest.mark.thorough
 def test_a_bare_no_ends_the_turn(box):
     box.script(TOUCH, Reply("next"))
     asked = start(box)
@@ -141,6 +147,7 @@ def test_a_bare_no_ends_the_turn(box):
     assert go_on(box, asked, "again")["text"] == "next"
 
 
+@pytest.mark.thorough
 def test_two_like_requests_are_asked_one_by_one(box):
     box.script(Reply(use("Bash", command="touch a"), use("Bash", command="touch b")), Reply("done"))
     first = start(box)
@@ -202,6 +209,7 @@ def test_send_watch_and_last(box):
     assert box.run("last", "--session", session).stdout == "done\n"
 
 
+@pytest.mark.thorough
 def test_watch_follows_later_turns(box):
     reply = start(box)
     watching = box.start("watch", reply["sessionId"])
@@ -210,6 +218,7 @@ def test_watch_follows_later_turns(box):
     assert watching.until("user_message")["text"] == "later"
 
 
+@pytest.mark.sample("in a tool")
 @pytest.mark.parametrize("moment", ["before the reply", "in the reply", "in a tool", "at a dialog"])
 def test_interrupt(box, moment):
     gate = threading.Event()
@@ -238,6 +247,7 @@ def test_interrupt(box, moment):
     assert not box.json("interrupt", sent["sessionId"], "--json")["interrupted"]
 
 
+@pytest.mark.thorough
 def test_an_api_error_is_no_answer(box):
     box.script(Reply("good"), Reply(status=400, always=True))
     reply = start(box)
@@ -263,6 +273,7 @@ def test_sessions_are_listed_closed_and_resumed(box):
     assert "REMEMBER-ME" in box.model.requests[-1]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("victim", ["host", "claude"])
 def test_a_kill_leaves_no_ghost_and_loses_no_conversation(box, victim):
     box.script(Reply("one"), Reply("never", gate=threading.Event()), Reply("three"))
@@ -281,6 +292,7 @@ def test_a_kill_leaves_no_ghost_and_loses_no_conversation(box, victim):
     assert [event["seq"] for event in events] == list(range(1, len(events) + 1))
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("alive", [True, False])
 def test_clients_at_once_each_get_their_own_answer(box, alive):
     box.model.otherwise = lambda request: Reply(f"to {request.prompt}")
@@ -292,6 +304,7 @@ def test_clients_at_once_each_get_their_own_answer(box, alive):
     assert answers == [f"to client {n}" for n in range(4)]
 
 
+@pytest.mark.thorough
 def test_an_idle_session_closes_and_resumes(box):
     reply = start(box, "REMEMBER-ME", "--idle-timeout", "0.3")
     wait_until(lambda: not status(box, reply)["alive"])
@@ -299,6 +312,7 @@ def test_an_idle_session_closes_and_resumes(box):
     assert "REMEMBER-ME" in box.model.requests[-1]
 
 
+@pytest.mark.thorough
 def test_a_session_of_print_mode_is_taken_in(box):
     box.trust()
     box.script(Reply("from print mode"))

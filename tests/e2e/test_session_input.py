@@ -27,6 +27,7 @@ def test_a_name_or_a_prefix_stands_for_the_id(box):
     assert status(box, session)["name"] == "renamed"
 
 
+@pytest.mark.thorough
 def test_only_one_session_gets_a_name(box):
     with ThreadPoolExecutor(3) as pool:
         runs = list(pool.map(lambda _: box.run("prompt", AUTO, "--name", "one", "go"), range(3)))
@@ -35,12 +36,14 @@ def test_only_one_session_gets_a_name(box):
     assert len(box.json("sessions", "--json")) == 1
 
 
+@pytest.mark.sample("a/b", "0*")
 @pytest.mark.parametrize("name", ["", "a/b", "..", "\x1b[31m", "x" * 65, "00000000-0000-4000-8000-000000000000"])
 def test_a_bad_name(box, name):
     assert "cannot be a session's name" in box.run("prompt", f"--name={name}", "go").stderr
     assert box.json("sessions", "--json") == []
 
 
+@pytest.mark.thorough
 def test_continue_takes_the_session_of_this_folder_that_had_a_prompt_last(box):
     box.write("other/file", "")
     assert "no session to continue" in box.run("prompt", "-c", "go").stderr
@@ -64,6 +67,7 @@ def test_piped_input_is_joined_or_refused(box):
     assert (refused.returncode, "--stdin" in refused.stderr, "< /dev/null" in refused.stderr) == (1, True, True)
 
 
+@pytest.mark.sample("prompt-a command *")
 @pytest.mark.parametrize(
     "script",
     [
@@ -83,12 +87,14 @@ def test_any_input_that_would_be_dropped_is_refused_before_a_session_is_made(box
     assert (done.returncode, "Add --stdin" in done.stderr, box.json("sessions", "--json")) == (1, True, [])
 
 
+@pytest.mark.thorough
 def test_a_loop_keeps_its_input_and_an_empty_one_is_no_fault(box):
     go = f"{box.command[0]} prompt {AUTO} go"
     done = box.execute(["sh", "-c", f"{go}; {go} < /dev/null; true | {go}; cat"], stdin="the loop's own")
     assert done.stdout == "OK\nOK\nthe loop's own"
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("writes", [False, True])
 def test_a_pipe_that_the_caller_leaves_open_fails_the_call_only_if_input_comes(box, writes):
     gate = held(box)
@@ -101,6 +107,7 @@ def test_a_pipe_that_the_caller_leaves_open_fails_the_call_only_if_input_comes(b
     assert (code, out, "Add --stdin" in err) == (int(writes), "slow answer\n", writes)
 
 
+@pytest.mark.thorough
 def test_images(box):
     begin(box, "a", "--image", str(box.write("one.png", PNG)), "--image", "one.png")
     assert [block["type"] for block in box.model.requests[0].newest].count("image") == 2
@@ -109,6 +116,7 @@ def test_images(box):
     assert len(box.json("sessions", "--json")) == 1
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("timeout", ["1", "1500"], ids=["before the start", "later"])
 def test_after_a_timeout_the_turn_goes_on(box, timeout):
     gate = held(box)
@@ -120,6 +128,7 @@ def test_after_a_timeout_the_turn_goes_on(box, timeout):
     assert box.run("wait", reply["sessionId"]).stdout == "slow answer\n"
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("alive", [True, False])
 def test_the_model_and_the_mode_of_a_session_change_and_stay(box, alive):
     begin(box, "a", text="REMEMBER-ME")
@@ -134,6 +143,7 @@ def test_the_model_and_the_mode_of_a_session_change_and_stay(box, alive):
     assert (box.files(), box.consents(), "REMEMBER-ME" in box.model.requests[-1]) == (["first", "second"], before, True)
 
 
+@pytest.mark.thorough
 def test_a_mode_that_no_key_reaches_takes_a_restart(box):
     begin(box, "a", text="REMEMBER-ME")
     box.script(touch("never"), Reply("denied"))
@@ -142,6 +152,7 @@ def test_a_mode_that_no_key_reaches_takes_a_restart(box):
     assert "no permission mode nope" in box.run("prompt", "--session", "a", "--permission-mode", "nope", "x").stderr
 
 
+@pytest.mark.thorough
 def test_background_work_is_not_ended_for_a_restart(box):
     box.script(Reply(use("Bash", command="tail -f /dev/null", run_in_background=True)))
     begin(box, "a", "--claude=--allowedTools=Bash")
@@ -163,6 +174,7 @@ def test_a_running_turn_keeps_its_mode(box):
 # Queueing and waiting
 
 
+@pytest.mark.thorough
 def test_queued_prompts_run_in_order_and_wait_gives_the_last_answer(box):
     gate = held(box)
     box.model.otherwise = lambda request: Reply(f"to {request.prompt}")
@@ -175,6 +187,7 @@ def test_queued_prompts_run_in_order_and_wait_gives_the_last_answer(box):
     assert prompts(box) == ["go", "second", "third"]
 
 
+@pytest.mark.thorough
 def test_a_prompt_can_be_queued_behind_a_dialog(box):
     box.script(touch("made"), Reply("done"), Reply("later"))
     asked = begin(box, "a")
@@ -184,6 +197,7 @@ def test_a_prompt_can_be_queued_behind_a_dialog(box):
     assert box.run("wait", "a").stdout == "later\n"
 
 
+@pytest.mark.thorough
 def test_a_queued_prompt_that_was_never_sent_is_kept_and_fails_the_wait(box):
     held(box)
     begin(box, "a", verb="send")
@@ -207,6 +221,7 @@ def test_wait_for_all_or_for_any(box):
     assert [each["text"] for each in lines(box.run("wait", "--json", "b", "a").stdout)] == ["fast one", "slow one"]
 
 
+@pytest.mark.thorough
 def test_wait_does_not_pass_an_earlier_answer_off_as_the_last(box):
     box.script(Reply("good"), Reply(status=400, always=True))
     begin(box, "a")
@@ -215,6 +230,7 @@ def test_wait_does_not_pass_an_earlier_answer_off_as_the_last(box):
     assert (done.returncode, json.loads(done.stdout)["apiErrorStatus"]) == (1, 400)
 
 
+@pytest.mark.thorough
 def test_wait_takes_in_the_turn_that_a_background_agent_starts(box):
     task = {"description": "look", "prompt": "SUB-TASK", "subagent_type": "general-purpose", "run_in_background": True}
     box.script(Reply(use("Agent", **task)), Reply("It says so.", when="task-notification"))
@@ -226,6 +242,7 @@ def test_wait_takes_in_the_turn_that_a_background_agent_starts(box):
     assert waiting.finish()[:2] == (0, "It says so.\n")
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("rest", [[], ["--model", "haiku"], ["--timeout", "60000"], ["-p", "a"]], ids=" ".join)
 def test_wait_with_no_session_stays_a_prompt(box, rest):
     assert (box.run("wait", *rest).stdout, prompts(box)) == ("OK\n", ["wait"])

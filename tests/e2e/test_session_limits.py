@@ -21,6 +21,7 @@ from tests.harness import PNG, wait_until
 from tests.machine import needs_namespaces
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("words", [["prompt", "--stdin", "go"], ["prompt"], ["send"]], ids=" ".join)
 @pytest.mark.parametrize("source", ["file", "device"])
 def test_stdin_without_end(capped, words, source):  # noqa: F811
@@ -30,6 +31,7 @@ def test_stdin_without_end(capped, words, source):  # noqa: F811
     assert capped.json("sessions", "--json") == []
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize(
     "flag",
     [
@@ -47,6 +49,7 @@ def test_a_pipe_cannot_be_read_at_each_start(box, flag):
     assert box.json("sessions", "--json") == []
 
 
+@pytest.mark.thorough
 def test_a_line_without_end_for_attach(box):
     begin(box, "a")
     with open("/dev/zero") as stdin:
@@ -70,6 +73,7 @@ def test_python_has_the_same_limits(box):
     assert not session.status().alive
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("value", ["nan", "inf", "-1", "1e99"])
 def test_a_bad_idle_timeout_makes_no_session(box, value):
     done = box.run("prompt", f"--idle-timeout={value}", "go")
@@ -79,6 +83,7 @@ def test_a_bad_idle_timeout_makes_no_session(box, value):
     assert list(box.home.glob(".pty-claude/sessions/*")) == []
 
 
+@pytest.mark.thorough
 def test_a_full_queue_refuses_one_more(box):
     box.script(Reply(status=400, always=True))
     entry = registry.Entry(json.loads(box.run("prompt", AUTO, "--json", "go").stdout)["sessionId"], box.env)
@@ -88,6 +93,7 @@ def test_a_full_queue_refuses_one_more(box):
     assert len(box.json("queue", entry.id, "--clear", "--json")) == prompt_queue.MOST_PROMPTS
 
 
+@pytest.mark.thorough
 def test_the_totals_of_a_long_journal_keep_up(box):
     box.script(Reply("word " * 10_000))
     reply = begin(box, "a", text='{"type":"turn_end"}')
@@ -111,6 +117,7 @@ def is_left_to_ask(box, gate):
     return status(box, "a")["requestId"] == asked["requestId"] is not None
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("route", ["/sessions/a/wait", "/wait"])
 def test_an_http_wait_ends_when_its_client_goes(box, route):
     gate = asks_later(box)
@@ -124,6 +131,7 @@ def test_an_http_wait_ends_when_its_client_goes(box, route):
         assert is_left_to_ask(box, gate)
 
 
+@pytest.mark.thorough
 def test_cancelling_an_async_wait_ends_it(box):
     async def program():
         waiting = asyncio.create_task(pty_claude.AsyncSession("a", env=box.env).wait())
@@ -140,6 +148,7 @@ def test_cancelling_an_async_wait_ends_it(box):
     assert prompts(box) == ["go"]
 
 
+@pytest.mark.thorough
 @needs_namespaces
 @pytest.mark.needs("hooks_module")
 @pytest.mark.parametrize("folders", [[".pty-claude"], [".pty-claude", ".claude"]], ids=" and ".join)
@@ -157,6 +166,7 @@ def test_a_registry_that_fills_up_loses_no_paid_answer_and_takes_no_prompt(box, 
     assert ("No space left" in done.stderr, str(box.home) in done.stderr, "more" in prompts(box)) == (True, True, False)
 
 
+@pytest.mark.thorough
 @needs_preloading
 def test_a_registry_on_nfs(box):
     on_nfs(box)

@@ -36,6 +36,7 @@ def test_a_table_on_a_terminal_and_the_old_form_in_a_pipe(box):
     assert re.fullmatch(rf"{session}  idle        [\d-]{{10}}T[\d:]{{8}}Z  {box.project}\n", box.run("sessions").stdout)
 
 
+@pytest.mark.thorough
 def test_the_live_list_has_those_that_need_an_answer_on_top(box):
     box.script(touch("made"))
     begin(box, "asks")
@@ -91,6 +92,7 @@ def test_damaged_entries_break_nothing(box):
     assert box.run("sessions").stderr == ""
 
 
+@pytest.mark.sample("lost its socket")
 @pytest.mark.parametrize("mishap", ["stopped", "stopped with claude", "lost its socket", "lost its state"])
 def test_a_host_that_does_not_answer_is_closed(box, mishap):
     box.write("~/.claude/settings.json", hook("SessionEnd", "touch ended"))
@@ -109,6 +111,7 @@ def test_a_host_that_does_not_answer_is_closed(box, mishap):
     assert "REMEMBER-ME" in box.model.requests[-1]
 
 
+@pytest.mark.thorough
 def test_a_prompt_that_a_stopped_host_never_took_does_not_run_later(box):
     begin(box, "a")
     os.kill(pid := status(box, "a")["pid"], signal.SIGSTOP)
@@ -120,12 +123,14 @@ def test_a_prompt_that_a_stopped_host_never_took_does_not_run_later(box):
     assert prompts(box) == ["go", "again"]
 
 
+@pytest.mark.thorough
 def test_a_host_whose_entry_is_deleted_closes_itself(box):
     shutil.rmtree(folder(box, begin(box, "a", "--idle-timeout", "0")))
     wait_until(lambda: not box.processes())
     assert (box.our_temporary_files(), box.json("sessions", "--json")) == ([], [])
 
 
+@pytest.mark.thorough
 def test_a_session_whose_working_folder_is_gone_is_closed(box):
     box.write("sub/file", "")
     begin(box, "a", "--cwd", "sub")
@@ -134,6 +139,7 @@ def test_a_session_whose_working_folder_is_gone_is_closed(box):
     assert "No such file" in box.run("prompt", "--session", "a", "again").stderr
 
 
+@pytest.mark.thorough
 def test_whoever_waits_learns_that_the_session_was_closed(box):
     held(box)
     running = box.start("prompt", AUTO, "--name", "a", "go")
@@ -146,6 +152,7 @@ def test_whoever_waits_learns_that_the_session_was_closed(box):
     assert (code, "was closed before its turn ended" in out) == (1, True)
 
 
+@pytest.mark.thorough
 def test_wait_fails_if_the_host_is_killed(box):
     held(box)
     begin(box, "a", verb="send")

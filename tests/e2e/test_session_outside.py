@@ -33,6 +33,7 @@ def events(box, session, *types):
     return [event.get("stopReason") or event["text"] for event in seen if event["type"] in types]
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("runner", ["claude -p", "pty-claude -p"])
 def test_a_turn_that_runs_elsewhere_is_followed_to_its_real_end(box, runner):
     running, session, gate = in_mid_turn(box, runner)
@@ -53,6 +54,7 @@ def test_a_turn_that_runs_elsewhere_is_followed_to_its_real_end(box, runner):
     assert events(box, session, "assistant_text", "turn_end") == ["Let me look.", "the answer", "end_turn"]
 
 
+@pytest.mark.thorough
 def test_a_runner_that_is_killed_leaves_a_failure_and_no_answer(box):
     running, session, _ = in_mid_turn(box)
     waiting = box.start("wait", session)
@@ -64,6 +66,7 @@ def test_a_runner_that_is_killed_leaves_a_failure_and_no_answer(box):
     assert events(box, session, "assistant_text", "turn_end") == ["Let me look.", "error", "OK", "end_turn"]
 
 
+@pytest.mark.thorough
 def test_its_turn_can_be_retried(box):
     running, session, _ = in_mid_turn(box)
     running.process.kill()
@@ -71,6 +74,7 @@ def test_its_turn_can_be_retried(box):
     assert (box.run("retry", session).stdout, "was cut short" in prompts(box)[-1]) == ("OK\n", True)
 
 
+@pytest.mark.thorough
 def test_each_turn_of_a_process_that_stays_is_taken_in(box):
     box.model.otherwise = lambda request: Reply(f"to {request.prompt}")
     running = box.start("-p", *LIVE, command=[box.claude])
@@ -81,6 +85,7 @@ def test_each_turn_of_a_process_that_stays_is_taken_in(box):
     assert events(box, session.id, "user_message", "turn_end") == ["one", "end_turn", "two", "end_turn"]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("alive", [True, False])
 def test_a_session_of_ours_takes_in_turns_that_were_added_elsewhere(box, alive):
     box.model.otherwise = lambda request: Reply(f"to {request.prompt}")
@@ -98,6 +103,7 @@ def test_a_session_of_ours_takes_in_turns_that_were_added_elsewhere(box, alive):
     assert events(box, "a", "assistant_text") == ["to one", "to two", "to three", "to four"]
 
 
+@pytest.mark.thorough
 def test_a_structured_answer_ends_its_turn(box):
     box.script(Reply(use("StructuredOutput", count=3)))
     session = json.loads(box.oracle("go", "--json-schema", '{"type": "object"}', *JSON).stdout)["session_id"]
@@ -105,6 +111,7 @@ def test_a_structured_answer_ends_its_turn(box):
     assert (reply["stopReason"], reply["structuredOutput"]) == ("end_turn", {"count": 3})
 
 
+@pytest.mark.thorough
 def test_an_editor_loads_the_conversation_as_it_now_is(box):
     box.model.otherwise = lambda request: Reply(f"to {request.prompt}.")
     session = json.loads(box.oracle("one", *JSON).stdout)["session_id"]
@@ -113,6 +120,7 @@ def test_an_editor_loads_the_conversation_as_it_now_is(box):
     assert drive(box, lambda editor: editor.load(session)).text == "to one.to two."
 
 
+@pytest.mark.thorough
 def test_an_editor_follows_a_turn_that_runs_elsewhere(box):
     async def program(editor):
         await editor.load(session)
@@ -126,6 +134,7 @@ def test_an_editor_follows_a_turn_that_runs_elsewhere(box):
     assert drive(box, program).text == "Let me look.the answerOK"
 
 
+@pytest.mark.thorough
 @needs_namespaces
 def test_a_session_that_died_with_its_container_is_not_taken_for_another_process(box):
     held(box, "never")

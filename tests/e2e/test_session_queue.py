@@ -58,6 +58,7 @@ def test_a_failed_turn_pauses_the_queue_until_it_is_retried(box):
     assert "nothing to retry" in box.run("retry", "a").stderr
 
 
+@pytest.mark.thorough
 def test_a_prompt_that_is_queued_after_the_failure_is_held_too(box):
     box.script(Reply(status=400, always=True, when="migrate"))
     box.run("prompt", AUTO, "--name", "a", "migrate")
@@ -65,6 +66,7 @@ def test_a_prompt_that_is_queued_after_the_failure_is_held_too(box):
     assert (box.run("wait", "a").returncode, distinct(box)) == (1, ["migrate"])
 
 
+@pytest.mark.thorough
 def test_a_plain_prompt_passes_the_pause_and_does_not_lift_it(box):
     fail_with_a_queue(box)
     asked = box.run("prompt", "--session", "a", "why did it fail?")
@@ -74,6 +76,7 @@ def test_a_plain_prompt_passes_the_pause_and_does_not_lift_it(box):
     assert [state for _, state in queued(box)] == ["failed", "paused", "paused"]
 
 
+@pytest.mark.thorough
 def test_a_plain_prompt_settles_a_failure_that_holds_up_nothing(box):
     box.script(Reply(status=400, always=True, when="migrate"))
     box.run("prompt", AUTO, "--name", "a", "migrate")
@@ -82,6 +85,7 @@ def test_a_plain_prompt_settles_a_failure_that_holds_up_nothing(box):
     assert (box.run("wait", "a").returncode, queued(box)) == (0, [])
 
 
+@pytest.mark.thorough
 def test_a_client_that_waits_behind_the_failure_is_told(box):
     box.script(Reply(status=400, always=True, gate=(gate := threading.Event())))
     begin(box, "a", verb="send", text="migrate")
@@ -93,6 +97,7 @@ def test_a_client_that_waits_behind_the_failure_is_told(box):
     assert (queued(box)[-1], distinct(box)) == (("changelog", "paused"), ["migrate"])
 
 
+@pytest.mark.thorough
 @pytest.mark.since("2.1.358")
 def test_a_usage_limit_spares_the_rest_of_the_queue(box):
     Account(box)
@@ -104,6 +109,7 @@ def test_a_usage_limit_spares_the_rest_of_the_queue(box):
     assert (reply["resetsAt"], reply["queued"], "changelog" in prompts(box)) == (SOON, 1, False)
 
 
+@pytest.mark.thorough
 def test_a_limit_of_the_sessions_own_pauses_it_as_well(box):
     box.script(Reply(use("Bash", command="echo hi"), gate=(gate := threading.Event())))
     begin(box, "a", "--claude=--max-turns=1", verb="send")
@@ -112,6 +118,7 @@ def test_a_limit_of_the_sessions_own_pauses_it_as_well(box):
     assert (box.run("wait", "a").returncode, queued(box)) == (1, [("go", "failed"), ("changelog", "paused")])
 
 
+@pytest.mark.thorough
 def test_an_interrupt_does_not(box):
     held(box)
     begin(box, "a", verb="send")
@@ -121,6 +128,7 @@ def test_an_interrupt_does_not(box):
     assert (box.run("wait", "a").stdout, prompts(box)) == ("OK\n", ["go", "next"])
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("mishap", ["host killed", "claude killed", "closed"])
 def test_the_queue_outlives_its_host_and_work_that_has_begun_is_not_repeated(box, mishap):
     box.script(Reply(use("Bash", command="echo x >> ran")))
@@ -142,6 +150,7 @@ def test_the_queue_outlives_its_host_and_work_that_has_begun_is_not_repeated(box
     assert (unsent(box), box.path("ran").read_text()) == (["changelog"], "x\n")
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("victim", ["host", "claude"])
 def test_a_death_while_a_queued_prompt_is_being_entered_fails_the_wait(box, victim):
     stalls = "grep -q second && [ ! -e entering ] && touch entering && sleep 60; true"
@@ -159,6 +168,7 @@ def test_a_death_while_a_queued_prompt_is_being_entered_fails_the_wait(box, vict
     assert (box.run("retry", "a").stdout, prompts(box), unsent(box)) == ("OK\n", ["go", "second"], ["second"])
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("alive", [True, False])
 def test_prompts_are_listed_and_dropped(box, alive):
     fail_with_a_queue(box)
@@ -182,6 +192,7 @@ def test_a_waiting_prompt_can_be_dropped_and_a_running_one_cannot(box):
     assert (box.run("wait", "a").stdout, prompts(box)) == ("slow answer\n", ["go"])
 
 
+@pytest.mark.thorough
 def test_last_is_of_the_latest_turn_alone(box):
     begin(box, "a")
     gate = held(box)
@@ -204,6 +215,7 @@ def test_a_prompt_that_cannot_be_stored_is_not_acknowledged(box):
     assert (say(box, "a", "again")["text"], prompts(box)) == ("OK", ["go", "again"])
 
 
+@pytest.mark.thorough
 def test_the_queue_in_python(box):
     async def program():
         session = pty_claude.AsyncSession("a", env=box.env)
@@ -218,6 +230,7 @@ def test_the_queue_in_python(box):
     assert (asyncio.run(program()), distinct(box)) == (("changelog", "OK", 0), ["migrate", "release"])
 
 
+@pytest.mark.thorough
 def test_the_queue_over_http(box):
     fail_with_a_queue(box)
     with Daemon(box) as daemon:
@@ -236,6 +249,7 @@ def test_the_queue_over_http(box):
         assert daemon.post("/sessions/a/retry").status_code == 409
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("word", ["retry", "queue"])
 def test_the_bare_word_stays_a_prompt(box, word):
     assert (box.run(word).stdout, prompts(box)) == ("OK\n", [word])

@@ -47,6 +47,7 @@ def decides(behavior):
     return hook("PermissionRequest", f"sleep 0.4; echo '{json.dumps(answer)}'")
 
 
+@pytest.mark.sample("onboarding with hooks", "key", "broken", "warning", "import", "server", "no history")
 @pytest.mark.parametrize(
     "scenario",
     [
@@ -82,6 +83,7 @@ def test_no_dialog_blocks_and_none_is_answered(scenario):
     assert (seen["out"], seen["consents kept"]) == ("OK\n", True)
 
 
+@pytest.mark.sample("flags2-*", "flags5-*")
 @pytest.mark.parametrize(
     ("flags", "files", "made"),
     [
@@ -105,6 +107,7 @@ def test_permissions(flags, files, made):
     assert ("made" in seen["files"]) == made
 
 
+@pytest.mark.sample("json-flags0-*", "json-flags3-*", "json-flags8-*")
 @pytest.mark.needs("hooks_module")
 @pytest.mark.parametrize(
     ("flags", "files", "made"),
@@ -132,6 +135,7 @@ def test_permissions_of_the_pinned_release(flags, files, made, form):
     assert ("made" in seen["files"]) == made
 
 
+@pytest.mark.thorough
 def test_plan_mode_writes_nothing():
     assert (
         same("go", "--permission-mode", "plan", script=[Reply(use("Write", file_path="a", content=""))])["files"] == []
@@ -143,6 +147,7 @@ def test_a_trusted_projects_allow_rule_applies():
     assert "made" in same("go", *JSON, script=TOUCH, files=files, before=lambda box: box.trust())["files"]
 
 
+@pytest.mark.thorough
 def test_a_rule_stays_relative_to_its_settings_file():
     files = {
         "conf/mine.json": {"permissions": {"deny": ["Read(/private/**)"]}},
@@ -177,11 +182,13 @@ def test_a_stop_hook_that_blocks_once():
     assert same("go", *JSON, files={USER: blocks}, script=[Reply("first"), Reply("second")])["requests"] == 2
 
 
+@pytest.mark.thorough
 @pytest.mark.since("2.1.240")
 def test_a_hook_that_blocks_the_prompt():
     assert same("go", files={USER: hook("UserPromptSubmit", "echo not now >&2; exit 2")})["requests"] == 0
 
 
+@pytest.mark.thorough
 @pytest.mark.since("2.1.240")
 @pytest.mark.parametrize("text", ["typed", "two\nlines"])
 def test_slow_hooks_are_waited_for(text):
@@ -204,6 +211,7 @@ def variables(box):
 ITS_OWN = r"CLAUDE_PID|CLAUDE_CODE_(ENTRY|SESSION|MESSAGING|TOOL_USE|CHILD_NOTES)|AI_AGENT|.*_BASE_URL|HTTPS?_PROXY"
 
 
+@pytest.mark.sample("set")
 @pytest.mark.since("2.1.358")
 @pytest.mark.parametrize(
     "env", [{}, {"TERM": "vt100", "VISUAL": "it's mine", "odd.name": "1", **KEY}], ids=["unset", "set"]
@@ -214,6 +222,7 @@ def test_commands_see_the_callers_environment(env):
     assert seen["also"].items() >= env.items()
 
 
+@pytest.mark.thorough
 def test_the_users_own_shell_prefix_still_runs(box):
     prefix = box.write("prefix", '#!/bin/sh\ntouch prefixed\nexec bash -c "$1"\n')
     prefix.chmod(0o755)
@@ -223,6 +232,7 @@ def test_the_users_own_shell_prefix_still_runs(box):
     assert box.files() == ["made", "prefix", "prefixed"]
 
 
+@pytest.mark.thorough
 def test_another_config_folder(box):
     box.env["CLAUDE_CONFIG_DIR"] = str(box.path("~/elsewhere"))
     session = box.json("FIRST-WORDS", *JSON)["session_id"]
@@ -230,6 +240,7 @@ def test_another_config_folder(box):
     assert (len(list(box.home.glob("elsewhere/projects/*/*.jsonl"))), box.transcripts()) == (1, [])
 
 
+@pytest.mark.sample("--settings-*")
 @pytest.mark.parametrize(
     ("flag", "content"), [("--append-system-prompt-file", "FROM-A-PIPE"), ("--settings", '{"language": "FROM-A-PIPE"}')]
 )
@@ -250,6 +261,7 @@ def test_no_request_is_made_that_print_mode_would_not_make(box):
     assert (lines(done.stdout)[-1]["result"], len(box.model.requests)) == ("done", 2)
 
 
+@pytest.mark.sample("flags6")
 @pytest.mark.needs("hooks_module")
 @pytest.mark.parametrize(
     "flags",
@@ -284,6 +296,7 @@ def test_forwarded_flags_shape_the_request(flags):
     assert same("go", *flags, files=files, also=shape)["out"] == "OK\n"
 
 
+@pytest.mark.sample("go --modle x", "go --include-partial-messages", "go --resume")
 @pytest.mark.needs("hooks_module")
 @pytest.mark.parametrize(
     "arguments",

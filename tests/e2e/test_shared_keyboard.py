@@ -74,6 +74,7 @@ def all_that_was_typed(box, window, typed):
     assert send_draft(box, window, "Z") == "".join(typed) + "Z"
 
 
+@pytest.mark.thorough
 @each_way
 def test_prompts_go_past_a_person_who_types_all_the_time(box, way):
     way(box)
@@ -87,6 +88,7 @@ def test_prompts_go_past_a_person_who_types_all_the_time(box, way):
     all_that_was_typed(box, window, typed)
 
 
+@pytest.mark.sample
 @RENDERERS
 def test_a_draft_that_was_left_keeps_its_lines_its_paste_and_its_cursor(box, fullscreen):
     box.env["CLAUDE_CODE_NO_FLICKER"] = fullscreen
@@ -105,6 +107,7 @@ def test_a_draft_that_was_left_keeps_its_lines_its_paste_and_its_cursor(box, ful
     assert sent.endswith("enXd")
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("draft", ["", "in the box"])
 def test_the_persons_own_stash_is_kept(box, draft):
     window = attach(box)
@@ -117,6 +120,7 @@ def test_the_persons_own_stash_is_kept(box, draft):
     assert prompts(box)[1] == "from the script"
 
 
+@pytest.mark.thorough
 def test_a_draft_is_kept_where_the_stash_has_no_key(box):
     box.write("~/.claude/keybindings.json", {"bindings": [{"context": "Chat", "bindings": {"ctrl+s": None}}]})
     window = attach(box)
@@ -126,6 +130,7 @@ def test_a_draft_is_kept_where_the_stash_has_no_key(box):
     assert prompts(box)[1] == "from the script"
 
 
+@pytest.mark.sample
 @each_way
 def test_a_typists_keys_answer_no_dialog(box, way):
     way(box)
@@ -141,6 +146,7 @@ def test_a_typists_keys_answer_no_dialog(box, way):
     all_that_was_typed(box, window, typed)
 
 
+@pytest.mark.thorough
 def test_the_person_answers_a_dialog_that_waited_behind_their_draft(box):
     window = attach(box)
     press(window, (b"a draft", "a draft"))
@@ -151,6 +157,7 @@ def test_the_person_answers_a_dialog_that_waited_behind_their_draft(box):
     wait_until(lambda: box.files() == ["made"])
 
 
+@pytest.mark.thorough
 def test_writing_that_goes_on_after_a_pause_is_still_for_the_draft(box):
     window = attach(box)
     press(window, (b"take", "❯ take"))
@@ -161,6 +168,7 @@ def test_writing_that_goes_on_after_a_pause_is_still_for_the_draft(box):
     assert (send_draft(box, window, "❯ take number 1"), box.files()) == ("take number 1", [])
 
 
+@pytest.mark.thorough
 def test_a_script_and_a_person_who_both_send_prompts_get_their_own_answers(box):
     window = attach(box)
     box.script(*(Reply(f"answer {number}", when=f"script {number}") for number in range(4)))
@@ -170,6 +178,7 @@ def test_a_script_and_a_person_who_both_send_prompts_get_their_own_answers(box):
     assert set(prompts(box)) <= {"go", "abcdefg", *(f"script {number}" for number in range(4))}
 
 
+@pytest.mark.thorough
 def test_a_request_that_the_person_covers_stays_pending(box):
     window = attach(box)
     box.script(touch("made"))
@@ -179,6 +188,7 @@ def test_a_request_that_the_person_covers_stays_pending(box):
     assert box.files() == ["made"]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("editor", ["normal", "vim"])
 def test_an_interrupt_and_a_change_of_mode_go_past_a_typist(box, editor):
     box.remember(editorMode=editor)
@@ -214,6 +224,7 @@ STATES = {
 }
 
 
+@pytest.mark.thorough
 @RENDERERS
 @pytest.mark.parametrize("stays", [True, False], ids=["attached", "detached"])
 def test_a_prompt_follows_whatever_was_left_open(box, fullscreen, stays):
@@ -232,6 +243,7 @@ def test_a_prompt_follows_whatever_was_left_open(box, fullscreen, stays):
     assert not box.consents()["settings"]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(("draft", "shown"), [("!", "! for shell"), ("/", "/add-dir"), ("@", "(agent)")])
 def test_a_first_sign_is_a_draft_like_any_other(box, draft, shown):
     window = attach(box)
@@ -250,6 +262,7 @@ def test_a_shell_command_that_was_begun_stays_one(box):
     assert wait_until(box.files) == ["theirs"]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("keys", [b"", b"v", b"d"], ids=["normal", "visual", "operator"])
 def test_vim_outside_its_insert_mode(box, keys):
     box.remember(editorMode="vim")
@@ -265,6 +278,7 @@ def test_vim_outside_its_insert_mode(box, keys):
     assert prompts(box) == ["go", "slow", "next", "a draft"]
 
 
+@pytest.mark.sample("config")
 @pytest.mark.parametrize("state", ["transcript", "config"])
 def test_a_request_behind_a_panel_is_reported(box, state):
     window = attach(box)
@@ -277,6 +291,7 @@ def test_a_request_behind_a_panel_is_reported(box, state):
     assert box.files() == ["made"]
 
 
+@pytest.mark.thorough
 def test_a_prompt_is_not_given_to_a_subagent_that_is_in_view(box):
     window = attach(box)
     box.script(Reply(use("Agent", description="look", prompt="SUBTASK", run_in_background=True)))
@@ -290,6 +305,7 @@ def test_a_prompt_is_not_given_to_a_subagent_that_is_in_view(box):
     assert "delegate" in str(box.model.requests[-1].body)
 
 
+@pytest.mark.thorough
 def test_a_screen_that_is_unknown_costs_the_prompt_and_not_the_session(box):
     editor = box.write("~/editor", '#!/bin/sh\necho MY-EDITOR\nread -r line\necho "$line" >"$1"\n')
     box.env["VISUAL"] = f"/bin/sh {editor}"

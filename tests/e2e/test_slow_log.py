@@ -42,6 +42,7 @@ def run_delayed(box, *flags):
     return done.stdout
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("flags", [(), ("--max-turns=5",)], ids=["settings hook", "module"])
 def test_a_hooks_first_message_has_its_turn(box, flags):
     run(box, "SessionStart", {"initialUserMessage": "first"}, *flags)
@@ -54,6 +55,7 @@ def test_a_deferred_call_does_not_run(box):
     assert (result["stop_reason"], box.files()) == ("tool_deferred", [])
 
 
+@pytest.mark.thorough
 def test_the_users_permission_hook_goes_before_ours(box):
     Account(box, "team")
     box.script(TOUCH)
@@ -61,6 +63,7 @@ def test_the_users_permission_hook_goes_before_ours(box):
     assert box.files() == ["made"]
 
 
+@pytest.mark.thorough
 def test_a_dropped_connection_is_not_taken_for_the_end(box):
     box.script(Reply("finished", "never finished", piece=8, cut_after=2), Reply("the rest"))
     assert run_delayed(box) == "the rest\n"

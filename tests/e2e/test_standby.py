@@ -33,6 +33,7 @@ def test_none_is_left_unless_asked_for(box):
     assert (box.processes(), box.path("~/.pty-claude").exists()) == ([], False)
 
 
+@pytest.mark.sample("with a new conversation")
 def test_each_call_has_its_own_session_and_leaves_the_next(box, either):
     first = leave_one(box, *JSON)
     assert (first["cwd"], first["flags"]) == (str(box.project), ["--output-format"])
@@ -49,6 +50,7 @@ def test_each_call_has_its_own_session_and_leaves_the_next(box, either):
     assert box.json("-p", "more", "--continue", *JSON)["session_id"] == results[1]["session_id"]
 
 
+@pytest.mark.thorough
 def test_the_events_and_the_exit_code_are_those_of_a_cold_start(box, either):
     def call():
         box.script(Reply(use("Bash", command="touch denied")))
@@ -67,6 +69,7 @@ def test_the_events_and_the_exit_code_are_those_of_a_cold_start(box, either):
     assert "Nothing(" in cold[1]
 
 
+@pytest.mark.thorough
 def test_stdin_and_images_are_the_callers(box):
     leave_one(box)
     done = box.run("-p", "words", f"--image={box.write('dot.png', PNG)}", REPORT, stdin="pipéd\n" * 50_000)
@@ -75,6 +78,7 @@ def test_stdin_and_images_are_the_callers(box):
     assert "image" in [block["type"] for block in box.model.requests[-1].newest]
 
 
+@pytest.mark.sample
 def test_a_live_caller_is_asked_for_permission(box, either):
     switch_on(box)
     for expected in ("not used: none was waiting", "used"):
@@ -91,6 +95,7 @@ def test_a_live_caller_is_asked_for_permission(box, either):
         ready(box)
 
 
+@pytest.mark.thorough
 def test_a_live_caller_that_never_prompts_leaves_no_transcript(box):
     git(box, "init", "-q")
     switch_on(box)
@@ -102,6 +107,7 @@ def test_a_live_caller_that_never_prompts_leaves_no_transcript(box):
     assert (verdict(box), box.transcripts(), box.model.requests) == ("used", [], [])
 
 
+@pytest.mark.sample("15")
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL, "--timeout=10000"])
 def test_a_signal_does_what_it_does_to_a_cold_start(box, number):
     flags = [*JSON, "--allowedTools=Bash", *[number] * isinstance(number, str)]
@@ -125,6 +131,7 @@ def test_a_signal_does_what_it_does_to_a_cold_start(box, number):
     assert (warm, host in parents) == (cold, True)
 
 
+@pytest.mark.thorough
 def test_a_host_that_is_killed_in_a_call_is_an_error(box):
     host = leave_one(box, *JSON)["pid"]
     box.script(Reply(gate=threading.Event()))
@@ -135,6 +142,7 @@ def test_a_host_that_is_killed_in_a_call_is_an_error(box):
     assert (code, json.loads(out)["is_error"], "was killed" in err) == (1, True, True)
 
 
+@pytest.mark.thorough
 def test_it_holds_none_of_the_callers_pipes(box):
     switch_on(box)
     for _ in range(2):
@@ -154,6 +162,7 @@ def test_a_call_with_another_descriptor_starts_cold(box):
     assert verdict(box) == "not used: tools would not inherit descriptor 7"
 
 
+@pytest.mark.thorough
 def test_calls_at_the_same_moment_never_share_one(box):
     leave_one(box, *JSON)
     box.model.otherwise = lambda request: Reply(f"to {request.prompt}")
@@ -166,6 +175,7 @@ def test_calls_at_the_same_moment_never_share_one(box):
     assert len(ready(box)) <= MOST
 
 
+@pytest.mark.thorough
 def test_the_oldest_makes_room(box):
     pids = [leave_one(box, f"--append-system-prompt={number}")["pid"] for number in range(MOST + 1)]
     assert [each["pid"] for each in ready(box)] == pids[1:]
@@ -176,6 +186,7 @@ def test_the_oldest_makes_room(box):
     assert len(box.model.requests) == MOST + 1
 
 
+@pytest.mark.thorough
 def test_it_ends_when_idle(box):
     switch_on(box)
     box.env["PTY_CLAUDE_IDLE_TIMEOUT"] = "1"
@@ -207,6 +218,7 @@ def test_it_is_private_and_stores_no_secret(box):
     assert verdict(box) == "not used: ~/.pty-claude/standby is not private to you"
 
 
+@pytest.mark.thorough
 def test_a_bare_standby_is_a_prompt(box):
     assert (box.run("standby").stdout, box.model.requests[0].prompt) == ("OK\n", "standby")
     assert (box.run("standby", "list").stdout, box.run("standby", "stop").stdout) == ("", "stopped 0\n")

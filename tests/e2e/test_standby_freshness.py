@@ -68,6 +68,7 @@ START_ANEW = {
 }
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("change", READ_ANEW)
 def test_memory_is_read_anew(box, change):
     lived_in(box)
@@ -77,6 +78,7 @@ def test_memory_is_read_anew(box, change):
     assert "NEWS" in box.model.requests[-2]
 
 
+@pytest.mark.thorough
 def test_a_file_that_memory_imports_may_appear_later(box):
     box.write("CLAUDE.md", "See @notes/more.md")
     leave_one(box)
@@ -85,6 +87,7 @@ def test_a_file_that_memory_imports_may_appear_later(box):
     assert "NEWS" in box.model.requests[-2]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("changed", START_ANEW)
 def test_a_change_of_the_setup_means_a_cold_start(box, changed):
     lived_in(box)
@@ -96,12 +99,14 @@ def test_a_change_of_the_setup_means_a_cold_start(box, changed):
     assert as_cold(box) == "used"
 
 
+@pytest.mark.thorough
 def test_it_has_the_device_id_that_is_stored_now(box):
     leave_one(box)
     box.remember(userID="b" * 64)
     assert as_cold(box) == "not used: userID in .claude.json has changed"
 
 
+@pytest.mark.thorough
 def test_gits_status_is_read_anew_and_another_branch_means_a_cold_start(box):
     in_a_repository(box)
     leave_one(box)
@@ -118,6 +123,7 @@ def test_gits_status_is_read_anew_and_another_branch_means_a_cold_start(box):
     assert as_cold(box) == "not used: the repository at /project has changed"
 
 
+@pytest.mark.thorough
 def test_another_program_a_new_repository_and_a_changed_file_of_a_flag(box):
     flag = f"--append-system-prompt-file={box.write('../words', 'old')}"
     leave_one(box, flag)
@@ -132,6 +138,7 @@ def test_another_program_a_new_repository_and_a_changed_file_of_a_flag(box):
     assert as_cold(box, flag) == "used"
 
 
+@pytest.mark.thorough
 def test_another_environment_or_other_flags_have_their_own(box):
     leave_one(box)
     box.env["ANTHROPIC_AUTH_TOKEN"] = "another-token"
@@ -155,6 +162,7 @@ os.execvp(sys.argv[1], sys.argv[1:])
 """
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("confined", ["the call", "the standby"])
 def test_a_call_under_other_landlock_rules_never_gets_it(box, confined):
     landlocked = [sys.executable, "-c", LANDLOCKING]
@@ -173,6 +181,7 @@ def test_another_mask_for_new_files_has_its_own(box):
     assert as_cold(box) == "not used: the standby in this folder differs in its user, limits or container"
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     "flags",
     [
@@ -195,6 +204,7 @@ def test_the_flags_outlast_the_new_conversation(box, flags):
     assert as_cold(box, *flags) == "used"
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("prompt", ["two\n\tlines \x1b[A", "!touch made", "/mine with words", "see @code.py"])
 def test_any_prompt_arrives_as_in_a_cold_start(box, prompt):
     lived_in(box)
@@ -204,6 +214,7 @@ def test_any_prompt_arrives_as_in_a_cold_start(box, prompt):
     assert "made" not in box.files()
 
 
+@pytest.mark.thorough
 def test_after_a_new_conversation_a_memory_file_is_attached_as_in_print_mode(box):
     lived_in(box)
     in_a_repository(box)
@@ -214,11 +225,13 @@ def test_after_a_new_conversation_a_memory_file_is_attached_as_in_print_mode(box
     assert all("Called the Read tool" in request for request in box.model.requests[-2:])
 
 
+@pytest.mark.thorough
 def test_a_prompt_that_the_box_alters_is_put_right_in_an_empty_folder_too(box):
     leave_one(box)
     assert as_cold(box, prompt="two\n\tlines \x1b[A ") == "used"
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("plan", ["max", "team"])
 def test_signed_in(box, plan):
     in_a_repository(box)
@@ -229,6 +242,7 @@ def test_signed_in(box, plan):
     assert as_cold(box, *STREAM) == "used"
 
 
+@pytest.mark.thorough
 @machine.needs_namespaces
 def test_a_caller_in_other_namespaces_never_gets_it(box):
     machine.under_policy(box, {"managed-settings.json": {"language": "NEWS"}})
@@ -258,6 +272,7 @@ def test_a_server_that_has_died_means_a_cold_start(box):
     assert "MCP server helper" in verdict(box)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("whom", ["host", "claude"])
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSTOP])
 def test_a_dead_or_stopped_standby_means_a_cold_start(box, whom, number):
@@ -277,6 +292,7 @@ def with_a_plugin(box, hooks):
     return [f"--plugin-dir={box.root}/plugin"]
 
 
+@pytest.mark.sample("plugin-SessionStart")
 @pytest.mark.parametrize("event", ["SessionStart", "SessionEnd", "InstructionsLoaded", "UserPromptSubmit", "Stop"])
 @pytest.mark.parametrize("holder", ["settings", "plugin"])
 def test_hooks_fire_as_often_as_in_print_mode(box, event, holder):
@@ -299,6 +315,7 @@ def test_hooks_fire_as_often_as_in_print_mode(box, event, holder):
     assert len(box.path("~/fired").read_text()) == 3 * once > 0
 
 
+@pytest.mark.thorough
 def test_an_installed_plugin_is_read_too(box):
     box.write("../market/.claude-plugin/marketplace.json", MARKET)
     box.write("../market/p/.claude-plugin/plugin.json", {"name": "p"})
@@ -317,6 +334,7 @@ def test_an_installed_plugin_is_read_too(box):
 MARKET = {"name": "market", "owner": {"name": "tests"}, "plugins": [{"name": "p", "source": "./p"}]}
 
 
+@pytest.mark.sample("flags3-*")
 @pytest.mark.parametrize(
     ("flags", "why"),
     [

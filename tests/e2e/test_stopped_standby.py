@@ -51,6 +51,7 @@ def is_gone(pid):
     return True
 
 
+@pytest.mark.sample("1-129")
 @pytest.mark.parametrize(("ending", "code"), ENDINGS)
 def test_after_the_hand_over(box, ending, code):
     running, host = handed_over(box, ending)
@@ -60,6 +61,7 @@ def test_after_the_hand_over(box, ending, code):
     wait_until(lambda: is_gone(host), "the host's end")
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(("ending", "code"), [ENDINGS[0], ENDINGS[-1]])
 @pytest.mark.skipif(sys.platform != "linux", reason="it is held by Linux's ptrace")
 def test_a_host_that_cannot_be_woken_is_killed(box, ending, code):
@@ -74,6 +76,7 @@ def test_a_host_that_cannot_be_woken_is_killed(box, ending, code):
     assert os.waitstatus_to_exitcode(status) == -signal.SIGKILL
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(("ending", "code"), ENDINGS)
 def test_before_the_hand_over(box, ending, code):
     os.kill(standbys.leave_one(box, *flags_for(ending))["pid"], signal.SIGSTOP)
@@ -82,6 +85,7 @@ def test_before_the_hand_over(box, ending, code):
     assert end(running, ending)[0] == code
 
 
+@pytest.mark.thorough
 def test_it_holds_up_only_one_call(box):
     os.kill(host := standbys.leave_one(box, *JSON)["pid"], signal.SIGSTOP)
     assert (standbys.answer(box)["result"], standbys.verdict(box)) == ("OK", "not used: the standby did not answer")

@@ -31,6 +31,7 @@ REDACTS = hook("MessageDisplay", f'{machine.PYTHON} "$HOME/redact.py"')
 TELLING = [Reply(f"First {SECRET}.", TOUCH), Reply(f"It is\n{SECRET}.\n\nTruly.", piece=4, pace=0.02)]
 
 
+@pytest.mark.sample("stream-with_module", "text-on_team")
 @each_way
 @pytest.mark.parametrize("form", [(), JSON, STREAM], ids=["text", "json", "stream"])
 def test_what_a_hook_redacts_is_printed_redacted(way, form):
@@ -38,6 +39,7 @@ def test_what_a_hook_redacts_is_printed_redacted(way, form):
     assert ("***" in str(seen["out"]), SECRET in str(seen["out"])) == (True, False)
 
 
+@pytest.mark.thorough
 @each_way_with_module
 def test_by_the_hook_of_a_plugin(way):
     files = {"~/p/.claude-plugin/plugin.json": {"name": "p"}, "~/p/hooks/hooks.json": REDACTS, "~/redact.py": REDACTOR}
@@ -45,6 +47,7 @@ def test_by_the_hook_of_a_plugin(way):
     assert seen["out"] == "It is\n***.\n\nTruly.\n"
 
 
+@pytest.mark.sample("more1")
 @machine.needs_namespaces
 @pytest.mark.parametrize("more", [{}, {"allowManagedHooksOnly": True}, {"disableSideloadFlags": True}])
 def test_by_the_hook_of_a_policy(more):
@@ -55,6 +58,7 @@ def test_by_the_hook_of_a_policy(more):
     assert seen["out"] == "It is\n***.\n\nTruly.\n"
 
 
+@pytest.mark.sample
 @each_way
 def test_by_the_callers_hook(box, way):
     way(box)
@@ -68,6 +72,7 @@ def test_by_the_callers_hook(box, way):
     assert (running.until("result")["result"], SECRET in json.dumps(running.seen[-2:])) == ("It is\n***.", False)
 
 
+@pytest.mark.sample
 @each_way_with_module
 def test_in_a_lasting_session_and_its_journal(box, way):
     way(box)
@@ -111,6 +116,7 @@ def collector():
         server.shutdown()
 
 
+@pytest.mark.sample("settings-fresh")
 @pytest.mark.parametrize("home", ["onboarded", "fresh", "fresh, with a key"])
 @pytest.mark.parametrize(
     "source", ["variables", "settings", "file", pytest.param("policy", marks=machine.needs_namespaces)]
@@ -136,6 +142,7 @@ def test_a_run_whose_audit_log_would_be_off_is_refused(box, collector):
     assert (done.returncode, box.model.requests, "OpenTelemetry" in done.stderr) == (1, [], True)
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("flags", [(), ("--managed-settings", '{"permissions": {"deny": ["WebFetch"]}}')])
 def test_no_hook_server_or_command_sees_the_variable_that_skips_the_set_up(flags):
     def noting(name):
@@ -160,6 +167,7 @@ def test_no_hook_server_or_command_sees_the_variable_that_skips_the_set_up(flags
     assert seen["also"] == sorted(f"{name}:" for name in (*events, "server", "command"))
 
 
+@pytest.mark.sample("flags1")
 @machine.needs_sandbox
 @pytest.mark.parametrize("flags", [(), ("--settings=ci.json",), ("--settings=relative.json",)])
 def test_the_sandbox_cannot_write_what_we_run(box, flags):

@@ -30,6 +30,7 @@ def test_a_program_that_uses_most_of_the_sdk(box):
     assert "haiku" in last.body["model"]
 
 
+@pytest.mark.thorough
 @pytest.mark.since("2.1.332")
 def test_a_session_is_forked_at_a_messages_id_and_restored_from_a_store():
     modules = releases.typescript_sdk()

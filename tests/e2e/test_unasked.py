@@ -35,6 +35,7 @@ def sleep(seconds):
     return use("Bash", command=f"sleep {seconds}", run_in_background=True)
 
 
+@pytest.mark.sample
 @each_way
 @pytest.mark.parametrize("fields", [{"recurring": True}, {}], ids=["recurring", "once"])
 def test_a_saved_schedule_neither_runs_nor_changes(way, fields):
@@ -46,6 +47,7 @@ def test_a_saved_schedule_neither_runs_nor_changes(way, fields):
     assert (seen["out"], seen["also"]) == ("Mine.\n", [False, True])
 
 
+@pytest.mark.thorough
 def test_a_schedule_that_a_checkout_brings_does_not_run_between_turns(box):
     box.write("../incoming", overdue(recurring=True))
     box.script(Reply(use("Bash", command="sh ../checkout")), Reply("One."), Reply(sleep(5)), Reply("Two."))
@@ -56,6 +58,7 @@ def test_a_schedule_that_a_checkout_brings_does_not_run_between_turns(box):
     assert (running.finish()[0], any("SAVED-WORK" in each for each in box.model.requests)) == (0, False)
 
 
+@pytest.mark.thorough
 def test_a_lasting_session_runs_no_saved_schedule(box):
     box.write(SCHEDULE, overdue(recurring=True))
     box.script(slowly("One."), slowly("Two."))
@@ -70,12 +73,14 @@ def with_monitors(box, plan):
     return [f"--plugin-dir={box.home}/p"]
 
 
+@pytest.mark.sample("team")
 @pytest.mark.parametrize("plan", ["max", "team"])
 def test_a_plugins_monitor_does_not_start(plan):
     seen = same("go", script=[slowly("Mine.")], before=lambda box: with_monitors(box, plan))
     assert (seen["out"], seen["files"]) == ("Mine.\n", [])
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("plan", ["max", "team"])
 def test_the_monitor_of_an_installed_plugin_does_not_start(plan):
     def install(box):
@@ -95,6 +100,7 @@ def test_a_release_that_cannot_keep_them_out_refuses_a_plugin_with_monitors():
         assert (done.returncode, box.files(), "monitors of the plugin" in done.stderr) == (1, [], True)
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("plan", ["max", "team"])
 @pytest.mark.parametrize("agent", ["general-purpose", "Explore", "mine"])
 def test_built_in_agents_that_a_variable_switches_off(plan, agent):
@@ -110,6 +116,7 @@ def test_built_in_agents_that_a_variable_switches_off(plan, agent):
     assert seen["requests"] == (3 if agent == "mine" else 2)
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("flag", ["--settings=ci.json", '--settings={"model": "sonnet"}'], ids=["file", "text"])
 @pytest.mark.parametrize("files", [{}, {USER: STATUS_LINE}], ids=["plain", "status line"])
 def test_the_callers_settings_start_nothing(flag, files):

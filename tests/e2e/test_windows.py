@@ -19,6 +19,7 @@ def asked(reply):
     return reply["pendingInput"], reply["question"], reply["options"], reply["toolCall"]["input"]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("fullscreen", ["1", "0"], ids=["fullscreen", "classic"])
 @pytest.mark.parametrize("call", [use("Bash", command=LONG), use("AskUserQuestion", questions=[question("Why " * 30)])])
 def test_a_dialog_is_reported_alike_in_every_window(box, call, fullscreen):
@@ -35,6 +36,7 @@ def test_a_dialog_is_reported_alike_in_every_window(box, call, fullscreen):
         window.finish()
 
 
+@pytest.mark.thorough
 def test_attaching_leaves_a_pending_request_as_it_is(box):
     box.script(touch("made"))
     request = begin(box, "s")["requestId"]
@@ -60,6 +62,7 @@ def test_a_small_window_is_usable(box):
     assert (len(box.files()), prompts(box)[1]) == (8, text)
 
 
+@pytest.mark.thorough
 @pytest.mark.skipif(not shutil.which("tmux"), reason="needs tmux, for a terminal with both screens")
 @pytest.mark.parametrize("fullscreen", ["1", "0"], ids=["fullscreen", "classic"])
 def test_the_shell_goes_on_below_what_is_on_the_screen(box, fullscreen):

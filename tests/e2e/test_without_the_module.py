@@ -84,6 +84,7 @@ def allow_once(box, running):
     assert [e["request"]["tool_use_id"] for e in running.seen if e["type"] == "control_request"] == [call["id"]]
 
 
+@pytest.mark.sample
 @each_change
 def test_the_main_job_and_its_deltas(box, change):
     changed_claude(box, change)
@@ -100,12 +101,14 @@ def test_the_main_job_and_its_deltas(box, change):
     assert (report["hooks"], bool(report["moduleLoss"])) == ("settings", True)
 
 
+@pytest.mark.sample("a field is gone")
 @each_change
 def test_max_turns(change):
     seen = same("go", ALLOW, "--max-turns=2", *JSON, script=STEPS, before=lambda box: changed_claude(box, change))
     assert (seen["exit"], seen["requests"]) == (1, 2)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("blocks", [True, False])
 @pytest.mark.parametrize("how", ["absent", "passed by"])
 def test_a_blocked_stop_counts_as_a_turn(how, blocks):
@@ -122,6 +125,7 @@ def test_a_schema(box):
     assert (result["structured_output"], len(box.model.requests)) == ({"n": 4}, 2)
 
 
+@pytest.mark.thorough
 def test_a_slow_server_is_waited_for(box):
     changed_claude(box)
     box.write(".mcp.json", {"mcpServers": {"helper": mcp_server(3)}})
@@ -129,6 +133,7 @@ def test_a_slow_server_is_waited_for(box):
     assert "mcp__helper__echo" in box.model.requests[0]
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("flag", ["--max-budget-usd=1", "--permission-prompt-tool=mcp__a__b"])
 @pytest.mark.parametrize("change", ["an event is gone", "a call is gone"])
 def test_what_only_the_module_can_do_is_refused_before_any_request(box, change, flag):
@@ -146,6 +151,7 @@ def test_a_budget_stops_the_work_once_the_module_proves_deaf(box):
     assert "--max-budget-usd cannot be enforced" in json.loads(done.stdout)["errors"][0]
 
 
+@pytest.mark.sample("unloaded")
 @pytest.mark.parametrize("how", ["absent", "passed by", "unloaded"])
 def test_the_caller_is_asked_for_permission_once(box, how):
     if how == "absent":
@@ -155,11 +161,13 @@ def test_the_caller_is_asked_for_permission_once(box, how):
     )
 
 
+@pytest.mark.thorough
 def test_passed_by_the_model_still_hears_print_modes_reason():
     seen = same("go", *STREAM, *PASSED_BY, script=[TOUCH], also=lambda box: box.model.requests[1].newest[0]["content"])
     assert (seen["files"], "needs approval" in seen["also"]) == ([], True)
 
 
+@pytest.mark.thorough
 def test_after_an_unload_limits_deltas_and_interrupts_go_on(box):
     running = unloaded(box, ALLOW, "--max-turns=2", "--include-partial-messages")
     box.script(*STEPS[:3])
@@ -172,6 +180,7 @@ def test_after_an_unload_limits_deltas_and_interrupts_go_on(box):
     assert turn(running, "go")["result"] == "OK"
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("need", ["--max-budget-usd", "The model that was set"])
 def test_an_unload_ends_a_run_that_cannot_do_without(box, need):
     watching_claude(box)
@@ -184,6 +193,7 @@ def test_an_unload_ends_a_run_that_cannot_do_without(box, need):
     assert f"{need} cannot be enforced: it needs pty-claude's hooks module, which was unloaded" in running.finish()[2]
 
 
+@pytest.mark.thorough
 def test_doctor_says_what_was_lost(box):
     changed_claude(box)
     done = box.run("doctor", timeout=300)
