@@ -170,6 +170,7 @@ def test_chunks_come_while_the_model_writes(box):
     assert (editor.chunks("agent_thought"), editor.chunks()) == (["hm", "mm"], ["ab", "cd", "ef"])
 
 
+@pytest.mark.thorough
 def test_images_and_file_references(box):
     async def program(editor):
         await editor.new()
@@ -476,6 +477,7 @@ def test_the_clients_http_server_gets_its_headers(box):
     assert ("mcp__web__echo" in box.model.requests[0], keys) == (True, {"the key"})
 
 
+@pytest.mark.thorough
 def test_sessions_are_listed_and_loaded_with_their_history(box):
     async def first(editor):
         await editor.new()  # never used

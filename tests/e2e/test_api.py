@@ -230,6 +230,7 @@ def test_select_answers_only_what_this_object_has_seen(box, where):
     assert session.select(1, request_id=session.status().pending_input.request_id).text == "done"
 
 
+@pytest.mark.thorough
 def test_on_input(box, where):
     async def program():
         session = pty_claude.AsyncSession.latest(on_permission=lambda _: True, on_input="deny", **where)

@@ -205,7 +205,7 @@ def edit_twice(box, start):
     return running, session
 
 
-@pytest.mark.sample
+@pytest.mark.thorough
 @pytest.mark.parametrize("resumed", [False, True])
 def test_files_are_rewound_to_a_message(resumed):
     def scenario(box, start):

@@ -68,7 +68,7 @@ def test_auto_mode_fails(box, form):
     assert (seen[1], seen[1][:2]) == (seen[0], [1, []])
 
 
-@pytest.mark.sample
+@pytest.mark.thorough
 @pytest.mark.parametrize("form", [JSON, STREAM], ids=["json", "stream"])
 def test_a_message_id_that_a_gateway_repeats_joins_nothing(form):
     script = [Reply("One.", TOUCH, id="msg_1"), Reply("Two.", TOUCH, id="msg_1"), Reply("Three.", id="msg_1")]

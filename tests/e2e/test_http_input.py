@@ -33,6 +33,7 @@ def test_names_and_prefixes(box, daemon):
     assert daemon.get("/sessions").json() == []
 
 
+@pytest.mark.thorough
 def test_the_fields_of_a_prompt(box, daemon):
     session, gate = daemon.create(), held(box)
     image = base64.b64encode(PNG).decode()

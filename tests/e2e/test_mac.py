@@ -111,7 +111,7 @@ def test_another_run_and_a_reader_of_our_files_are_spared(mac, box):
         assert not {psutil.Process(pid).status() for pid in spared} & {psutil.STATUS_STOPPED, psutil.STATUS_ZOMBIE}
 
 
-@pytest.mark.sample
+@pytest.mark.thorough
 def test_a_clean_exit_leaves_a_daemon_alone_and_imports_no_psutil(anywhere):
     box, _ = anywhere
     box.env["PYTHONPROFILEIMPORTTIME"] = "1"

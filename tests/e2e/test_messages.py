@@ -255,7 +255,7 @@ def test_a_messages_id_names_it_for_a_later_resume(box, flags):
         assert [heard(box, text)[-1] for text in ("ONE", "TWO", "THREE")] == [True, True, False]
 
 
-@pytest.mark.sample("0-2-1")
+@pytest.mark.thorough
 @pytest.mark.parametrize(("kept", "dropped", "code"), [(1, 3, 0), (0, 2, 1), (0, 3, 1), (2, 3, 0)])
 def test_a_resume_drops_only_the_turn_that_it_names(kept, dropped, code):
     def scenario(box, start):

@@ -33,7 +33,7 @@ def test_a_hooks_first_message_has_its_turn(version):
         assert (box.run("go").returncode, prompts(box)) == (0, ["first", "go"])
 
 
-@pytest.mark.sample("2.1.126")
+@pytest.mark.thorough
 @pytest.mark.parametrize("version", ["2.1.288", "2.1.240", OLDEST])
 def test_a_deferred_call_does_not_run_and_others_do(version):
     deferring = f"if grep -q later; then sleep 0.3; {says('PreToolUse', permissionDecision='defer')}; fi"

@@ -12,12 +12,13 @@ RESULT_KEYS = """type subtype is_error api_error_status duration_ms duration_api
 session_id total_cost_usd usage modelUsage permission_denials terminal_reason fast_mode_state uuid""".split()
 
 
+@pytest.mark.sample("text", "json", "stream")
 @pytest.mark.parametrize("form", [(), JSON, (*JSON, "--verbose"), STREAM], ids=["text", "json", "array", "stream"])
 def test_a_tool_loop_in_every_format(form):
     assert same("go", ALLOW, *form, script=LOOP, stderr=True)["requests"] == 2
 
 
-@pytest.mark.sample("odd characters")
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     "script",
     [

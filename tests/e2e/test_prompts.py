@@ -175,6 +175,7 @@ def test_project_commands_and_skills(name):
     assert same("/greet Ada", *JSON, files=files, also=heard("GREETING for Ada"))["also"] == [True]
 
 
+@pytest.mark.thorough
 @pytest.mark.since("2.1.240")
 def test_context(box):
     result = box.json("/context", *JSON)

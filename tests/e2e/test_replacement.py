@@ -5,7 +5,7 @@ import pytest
 from tests.e2e.test_without_the_module import CHANGES, changed_claude
 from tests.harness import LIVE, control, request, turn
 
-pytestmark = pytest.mark.since("2.1.332")
+pytestmark = [pytest.mark.since("2.1.332"), pytest.mark.thorough]
 
 QUESTIONS = {
     "get_context_usage": {},
@@ -22,7 +22,6 @@ def answers(running, count):
     return {each["request_id"]: each.get("error", "success") for each in said}
 
 
-@pytest.mark.thorough
 @pytest.mark.parametrize("changes_at", [0, len(QUESTIONS)], ids=["just after", "just before"])
 def test_requests_beside_a_change_are_answered(box, changes_at):
     running = box.start(*LIVE)
@@ -47,7 +46,6 @@ def test_requests_while_the_next_process_starts_are_answered(box):
     assert answers(running, 1) == {"get_context_usage": "success"}
 
 
-@pytest.mark.thorough
 def test_the_model_that_was_set_outlasts_a_module_that_loads_late(box, monkeypatch):
     """As on busy cores: the second process's module reports long after its input box shows."""
     is_slow = box.path("~/slow")

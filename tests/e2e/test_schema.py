@@ -34,7 +34,7 @@ def faulted(box):
     return [sorted(set(re.findall(r"[:,;] /(\w+)", text))) for text in told(box)]
 
 
-@pytest.mark.sample
+@pytest.mark.thorough
 @pytest.mark.parametrize("start", range(0, len(VERDICTS), 24))
 def test_every_verdict(start):
     """A complaint has room for only so many faults, so the table is taken in parts."""

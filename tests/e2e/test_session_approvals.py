@@ -65,6 +65,7 @@ def test_a_startup_dialog_cannot_be_denied(box):
     assert (done.returncode, box.model.requests, box.consents()) == (3, [], before)
 
 
+@pytest.mark.thorough
 def test_a_late_answer_does_not_land_on_the_next_request(box):
     append = Reply(use("Bash", command="echo x >> twice"))
     box.script(append, append, Reply("done"))

@@ -322,6 +322,7 @@ def test_a_session_of_print_mode_is_taken_in(box):
     assert "REMEMBER-ME" in box.model.requests[-1]
 
 
+@pytest.mark.thorough
 @pytest.mark.needs("names_new_sessions")
 def test_clear_starts_afresh_under_the_same_id(box):
     reply = start(box, "FORGET-ME")

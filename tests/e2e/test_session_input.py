@@ -208,6 +208,7 @@ def test_a_queued_prompt_that_was_never_sent_is_kept_and_fails_the_wait(box):
     assert "PRECIOUS" in [event.get("unsentPrompt") for event in lines(box.run("watch", "a", "--no-follow").stdout)]
 
 
+@pytest.mark.thorough
 def test_wait_for_all_or_for_any(box):
     slow, fast = held(box, "slow one", when="SLOW"), held(box, "fast one", when="FAST")
     begin(box, "a", verb="send", text="SLOW")

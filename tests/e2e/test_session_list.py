@@ -22,6 +22,7 @@ def names(rows):
     return [row.split()[0] for row in rows[1:] if row.strip()]
 
 
+@pytest.mark.thorough
 def test_a_table_on_a_terminal_and_the_old_form_in_a_pipe(box):
     session = begin(box, "[red]review", text="Look at\nthis " + "and that " * 40)["sessionId"]
     box.run("sessions", "close", session)

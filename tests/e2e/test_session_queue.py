@@ -182,6 +182,7 @@ def test_prompts_are_listed_and_dropped(box, alive):
     assert (box.run("retry", "a").returncode, distinct(box)) == (0, ["migrate", "release"])
 
 
+@pytest.mark.thorough
 def test_a_waiting_prompt_can_be_dropped_and_a_running_one_cannot(box):
     gate = held(box)
     begin(box, "a", verb="send")

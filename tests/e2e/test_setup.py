@@ -177,6 +177,7 @@ def test_the_model_hears_print_modes_reason():
     assert "needs approval" in seen["also"]
 
 
+@pytest.mark.thorough
 def test_a_stop_hook_that_blocks_once():
     blocks = hook("Stop", "test -e seen || { touch seen; echo more >&2; exit 2; }")
     assert same("go", *JSON, files={USER: blocks}, script=[Reply("first"), Reply("second")])["requests"] == 2
@@ -261,7 +262,7 @@ def test_no_request_is_made_that_print_mode_would_not_make(box):
     assert (lines(done.stdout)[-1]["result"], len(box.model.requests)) == ("done", 2)
 
 
-@pytest.mark.sample("flags6")
+@pytest.mark.thorough
 @pytest.mark.needs("hooks_module")
 @pytest.mark.parametrize(
     "flags",

@@ -254,6 +254,7 @@ def test_a_first_sign_is_a_draft_like_any_other(box, draft, shown):
     Window(box, "attach", "s").shows(lambda rows: draft in rows or f"❯ {draft}" in rows)
 
 
+@pytest.mark.thorough
 def test_a_shell_command_that_was_begun_stays_one(box):
     window = attach(box)
     press(window, (b"!", "! for shell"), (b"touch theirs", "! touch theirs"))

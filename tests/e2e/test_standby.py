@@ -155,6 +155,7 @@ def test_it_holds_none_of_the_callers_pipes(box):
         ready(box)
 
 
+@pytest.mark.thorough
 def test_a_call_with_another_descriptor_starts_cold(box):
     leave_one(box)
     box.prefix = ["sh", "-c", 'exec "$@" 7>../extra', "sh"]

@@ -261,6 +261,7 @@ def test_a_rule_that_came_meanwhile_denies(box):
     assert "made" not in box.files()
 
 
+@pytest.mark.thorough
 def test_a_server_that_has_died_means_a_cold_start(box):
     flag = f"--mcp-config={json.dumps({'mcpServers': {'helper': mcp_server()}})}"
     family = psutil.Process(leave_one(box, *STREAM, flag)["pid"]).children(recursive=True)
