@@ -28,9 +28,9 @@ test: .venv/ready
 test-all: .venv/ready
 	$(PYTEST)
 
-# The tests that start no process.
+# The tests that start no Claude Code.
 test-fast: .venv/ready
-	$(BIN)/pytest tests/unit
+	$(BIN)/pytest tests/unit tests/module
 
 # The tests that run under a Mac's limits: docs/macos.md
 test-mac: .venv/ready
@@ -50,6 +50,7 @@ lint: .venv/ready
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python -m tests.tools.lint_module
 
 format: .venv/ready
 	$(BIN)/ruff format .
