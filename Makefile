@@ -34,7 +34,7 @@ test-fast: .venv/ready
 
 # The tests that run under a Mac's limits: docs/macos.md
 test-mac: .venv/ready
-	$(PYTEST) tests/e2e/test_mac*.py
+	$(PYTEST) tests/e2e/platforms/test_mac*.py
 
 # The end-to-end tests on any release: make test-release VERSION=2.1.240, or VERSION=latest
 test-release: .venv/ready

@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 from pty_claude._testing.account import Account
-from tests.e2e.test_without_the_module import changed_claude
+from tests.e2e.guards.test_without_the_module import changed_claude
 
 
 def with_module(box):

@@ -15,7 +15,7 @@ from pty_claude._sessions.store import prompt_queue, registry
 from pty_claude._testing.model import Reply, use
 from tests.e2e.http_daemon import Daemon, refusal
 from tests.e2e.lasting import AUTO, begin, folder, prompts, say, status, touch
-from tests.e2e.test_input_limits import capped, sparse  # noqa: F401
+from tests.e2e.print_mode.test_input_limits import capped, sparse  # noqa: F401
 from tests.faults import needs_preloading, on_nfs, on_small_disks
 from tests.harness import PNG, wait_until
 from tests.machine import needs_namespaces

@@ -10,7 +10,7 @@ import pytest
 from pty_claude._testing.account import Account
 from pty_claude._testing.mcp_server import mcp_server
 from pty_claude._testing.model import Reply, use
-from tests.e2e.test_dialogs import ASKING_SERVER
+from tests.e2e.setups.test_dialogs import ASKING_SERVER
 from tests.harness import LIVE, STREAM, answer, control, hook, message_id, named, notices, picked, request, turn, user
 from tests.oracle import same_live
 

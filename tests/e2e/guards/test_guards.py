@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from pty_claude._testing.model import Reply, use
-from tests.e2e.test_without_the_module import changed_claude
+from tests.e2e.guards.test_without_the_module import changed_claude
 from tests.harness import JSON, LIVE, STREAM, answer, hook, request, turn, user
 from tests.oracle import heard, same
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.e2e.test_without_the_module import CHANGES, changed_claude
+from tests.e2e.guards.test_without_the_module import CHANGES, changed_claude
 from tests.harness import LIVE, control, request, turn
 
 pytestmark = [pytest.mark.since("2.1.332"), pytest.mark.thorough]

@@ -15,8 +15,8 @@ from pty_claude._claude.launch.environment import SKIP_TRUST
 from pty_claude._testing.mcp_server import mcp_server
 from pty_claude._testing.model import Reply, use
 from tests import releases
-from tests.e2e.test_process import stand_in
-from tests.e2e.test_session_commands import TOUCH, go_on, number, start
+from tests.e2e.print_mode.test_process import stand_in
+from tests.e2e.sessions.test_session_commands import TOUCH, go_on, number, start
 from tests.harness import JSON, Box, hook, wait_until
 from tests.oracle import same
 

@@ -7,7 +7,7 @@ import pytest
 
 from pty_claude._testing.mcp_server import mcp_server
 from pty_claude._testing.model import Reply, use
-from tests.e2e.test_prompts import REBOUND
+from tests.e2e.print_mode.test_prompts import REBOUND
 from tests.harness import JSON, STREAM, Box
 from tests.oracle import prompts, same
 

@@ -8,8 +8,8 @@ import pytest
 
 import pty_claude
 from pty_claude._testing.model import Reply, use
+from tests.e2e.frontends.test_acp import drive, until
 from tests.e2e.lasting import AUTO, begin, folder, held, prompts, say, status
-from tests.e2e.test_acp import drive, until
 from tests.harness import JSON, LIVE, lines, turn, wait_until
 from tests.machine import CONTAINER, needs_namespaces
 

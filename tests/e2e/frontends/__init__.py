@@ -1,0 +1,1 @@
+"""The Python API, HTTP, ACP, PraisonAI, doctor, and the manual's examples."""

@@ -1,0 +1,1 @@
+"""Live stream-json, and the Agent SDKs that speak it."""

@@ -1,0 +1,1 @@
+"""Where it runs: a Mac, a machine that misbehaves, an older Claude Code, a fresh install."""

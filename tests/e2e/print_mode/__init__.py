@@ -1,0 +1,1 @@
+"""One call: its prompt, its output, its history and its process."""

@@ -1,0 +1,1 @@
+"""Lasting sessions: their commands, their stored state and `attach`."""

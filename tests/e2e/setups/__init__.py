@@ -1,0 +1,1 @@
+"""The user's account, configuration and home, and the dialogs that they bring."""
