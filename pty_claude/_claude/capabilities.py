@@ -20,7 +20,7 @@ def number_of(text: str) -> tuple[int, ...]:
 
 
 class Capabilities:
-    """A run has one of these, and only its `saw_` methods change it. Until the release is known, it can do nothing."""
+    """Only its `saw_` methods change it. Until the release is known, it can do nothing."""
 
     # From the table of releases. docs/releases.md says what each is worth to a user.
     names_new_sessions: bool  # in its status file, after /clear
@@ -41,8 +41,6 @@ class Capabilities:
 
     def __init__(self) -> None:
         self.version: str | None = None
-        self.module_runs = False  # right now
-        self.settings_hooks_run = self.reports_activity = False
         self._shown: dict[str, bool] = {}
         self._update()
 
@@ -73,7 +71,6 @@ class Capabilities:
 
     def saw_status(self, status: Status) -> None:
         self._saw_release(status.version)
-        self.reports_activity = status.activity is not None
 
     def saw_row(self, row: Row) -> None:
         from pty_claude._claude.records import rows  # too slow to import before Claude Code is spawned
@@ -83,13 +80,3 @@ class Capabilities:
             self._correct("records_requests", True)
         elif isinstance(row, rows.Reply) and row.usage is not None and "records_requests" not in self._shown:
             self._correct("records_requests", False)
-
-    def saw_module(self, runs: bool) -> None:
-        self.module_runs = runs
-
-    def saw_restart(self) -> None:
-        """Another process must prove itself anew."""
-        self.module_runs = self.settings_hooks_run = False
-
-    def saw_settings_hook(self) -> None:
-        self.settings_hooks_run = True

@@ -11,6 +11,8 @@ from pty_claude._values import Decision, Deny, PermissionRequest
 
 
 class Frontend:
+    """Events come by a call, and not as an iterator, so that their order among a front end's own output is exact."""
+
     def on_event(self, event: Event) -> None:
         raise NotImplementedError
 

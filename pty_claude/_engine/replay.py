@@ -7,14 +7,13 @@ from dataclasses import replace
 from pty_claude._claude.capabilities import Capabilities
 from pty_claude._claude.records import rows, stored
 from pty_claude._claude.records.reply_ids import ReplyIds
-from pty_claude._engine import observations as seen
-from pty_claude._engine import turn_states
-from pty_claude._engine.turn_states import State
-from pty_claude._engine.turns import Turns
-from pty_claude._events import Event, TurnEnded, TurnStarted
+from pty_claude._engine.core.timeline.cut_short import CutShort
+from pty_claude._engine.core.turns.stages import Stage, owes_reply
+from pty_claude._engine.core.turns.turns import Turns
+from pty_claude._events import Event, TurnEnded
 from pty_claude._values import Stop, ToolCall, ToolResult
 
-_CUT_SHORT = Stop("failed", "This turn stopped before the model had answered.")
+_UNANSWERED = Stop("failed", "This turn stopped before the model had answered.")
 
 
 class Replay:
@@ -23,28 +22,27 @@ class Replay:
     def __init__(self) -> None:
         self._capabilities, self._reply_ids = Capabilities(), ReplyIds()
         self._turns = Turns(self._capabilities)
-        self._state = State.CLOSED
+        self._cut_short = CutShort(self._turns)
         self._structured: ToolCall | None = None
+
+    @property
+    def _owes_reply(self) -> bool:
+        """An answer that fits a schema ends its turn with a tool's result."""
+        return owes_reply(self._turns.stage) and not self._turns.notes.structures
 
     def take(self, row: rows.Row) -> list[Event]:
         self._capabilities.saw_row(row)
-        events = self._turns.observe(seen.Recorded(self._reply_ids.numbered(row)), 0)
-        if turn_states.owes_reply(self._state) and isinstance(row, rows.OPENERS):
-            events = [_cut_short(each) for each in events]
-        for event in events:
-            if isinstance(event, TurnStarted):
-                self._state = State.COMMAND if event.turn.command else State.PROMPTED
-        self._state = turn_states.TRANSITIONS.get(type(row), {}).get(self._state, self._state)
+        row, owed_reply = self._reply_ids.numbered(row), self._owes_reply
+        events = self._cut_short.passed(self._turns.take_row(row, 0), row)
         self._structured = stored.structured_answer(row) or self._structured
         if (call := self._structured) and any(_accepts(block, call) for block in row.message.blocks):
-            self._turns.observe(seen.StructureAccepted(call.input), 0)
-            self._state = State.STOPPING
-        return events
+            self._turns.notes.structures.append(call.input)
+        return list(map(_unanswered, events)) if owed_reply else events
 
     def end(self, is_idle: bool) -> list[Event]:
         """The end of the last turn, if it has one. `is_idle` says that no process is working on the conversation."""
-        if self._state is State.CLOSED or (is_idle and not turn_states.owes_reply(self._state)):
-            return self._turns.observe(seen.Exited(), 0)
+        if self._turns.stage is Stage.CLOSED or (is_idle and not self._owes_reply):
+            return self._cut_short.passed(self._turns.end_at_exit(None, 0), None)
         return []
 
 
@@ -52,5 +50,5 @@ def _accepts(block: object, call: ToolCall) -> bool:
     return isinstance(block, ToolResult) and block.call_id == call.id and not block.is_error
 
 
-def _cut_short(event: Event) -> Event:
-    return TurnEnded(replace(event.turn, stop=_CUT_SHORT)) if isinstance(event, TurnEnded) else event
+def _unanswered(event: Event) -> Event:
+    return TurnEnded(replace(event.turn, stop=_UNANSWERED)) if isinstance(event, TurnEnded) else event

@@ -9,9 +9,9 @@ import sys
 
 from pty_claude._claude.cli import named_inputs
 from pty_claude._claude.cli.installed import real_claude
-from pty_claude._claude.launch.launch import Launch
 from pty_claude._claude.records import history
 from pty_claude._claude.setup.config import config_dir
+from pty_claude._engine.spawn import Spawn
 from pty_claude._errors import PtyClaudeError, UsageError
 from pty_claude._sessions.client import outside
 from pty_claude._sessions.store import digest
@@ -23,7 +23,7 @@ def _was_answered(entry: Entry) -> bool:
     return any(digest.newest_first(entry.journal, "assistant_text", "tool_call"))
 
 
-def _launch(entry: Entry) -> Launch:
+def _spawn(entry: Entry) -> Spawn:
     recipe = entry.recipe()
     idle_seconds(recipe)
     call = call_for(recipe)
@@ -47,7 +47,7 @@ def _launch(entry: Entry) -> Launch:
     if recipe.get("debug"):
         call = call.with_flag("--debug-file", entry.path("claude.log"))
         call = call.with_flag("--debug-report", entry.path("report.json"))
-    return Launch(call, binary)
+    return Spawn(call, binary)
 
 
 def main(session_id: str, lock: str) -> None:
@@ -56,10 +56,10 @@ def main(session_id: str, lock: str) -> None:
     os.set_inheritable(int(lock), False)
     entry = Entry(session_id)
     try:
-        launch = _launch(entry)
+        spawn = _spawn(entry)
         from pty_claude._sessions.host.host import Host
 
-        host = Host(entry, launch, int(lock))
+        host = Host(entry, spawn, int(lock))
     except (PtyClaudeError, OSError) as error:
         if not (os.path.getsize(entry.journal) or os.path.exists(entry.path("queue.json"))):
             shutil.rmtree(entry.folder)  # it never was a session

@@ -1,4 +1,4 @@
-"""The verdicts and refusals of --json-schema. tests/e2e/test_schema.py holds the real -p to the same tables."""
+"""The verdicts and refusals of --json-schema. tests/e2e/guards/test_schema.py holds the real -p to the same tables."""
 
 import http.server
 import random

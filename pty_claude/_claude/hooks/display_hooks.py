@@ -8,7 +8,7 @@ import signal
 import subprocess
 from collections.abc import Mapping
 
-from pty_claude._claude.files import as_object, parse_object
+from pty_claude._claude.files import parse_object
 from pty_claude._codec import Json, dumps
 from pty_claude._errors import ClaudeError
 
@@ -24,12 +24,6 @@ def can_run(hook: Json) -> bool:
     """A plugin's options are known only to Claude Code."""
     is_plain = hook.get("type") == "command" and hook.get("shell") in (None, "bash") and not hook.get("if")
     return is_plain and "user_config" not in str(hook)
-
-
-def shown(answer: Json) -> str | None:
-    """What a hook wants in the place of the text."""
-    content = as_object(answer.get("hookSpecificOutput")).get("displayContent")
-    return content if isinstance(content, str) else None
 
 
 def run(hook: Json, payload: Json, env: Mapping[str, str], project: str) -> Json:

@@ -24,6 +24,10 @@ def refuse_call(reason: str) -> Json:
     return hook_events.refusal("PreToolUse", reason)
 
 
+def refuse_call_and_end_turn(reason: str) -> Json:
+    return {**refuse_call(reason), **end_turn()}
+
+
 def hold_prompt(to_module: bool) -> Json:
     return {"drop": plugin.PROMPT_HELD} if to_module else hook_events.refusal("UserPromptSubmit", plugin.PROMPT_HELD)
 
@@ -46,6 +50,12 @@ def _specific(answer: Json) -> Json:
 
 def defers(answer: Json) -> bool:
     return _specific(answer).get("permissionDecision") == "defer"
+
+
+def text_to_show(answer: Json) -> str | None:
+    """What a MessageDisplay hook wants in the place of the text."""
+    content = _specific(answer).get("displayContent")
+    return content if isinstance(content, str) else None
 
 
 def is_well_formed(answer: Json, event: str) -> bool:

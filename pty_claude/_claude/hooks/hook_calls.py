@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pty_claude._claude.hooks.copies import Copy, copy_of
 from pty_claude._claude.hooks.deltas import Chunk, chunks_of
 from pty_claude._claude.hooks.description import Description, description_of
-from pty_claude._claude.log.hook_log import Mark
+from pty_claude._claude.log.entries import Mark
 from pty_claude._claude.records import tools
 from pty_claude._claude.records.tools import tool_name
 from pty_claude._claude.setup.config import hooks_in, truthy
@@ -222,7 +222,16 @@ class CallersHook(NamedTuple):
     call: ToolCall | None
 
 
-# From either
+# From our MCP server
+
+
+class AnswerGiven(NamedTuple):
+    """The model hands over its answer for --json-schema. It waits to hear what is wrong with it, if anything."""
+
+    value: Json
+
+
+# From the module or a settings hook
 
 
 class PromptEntering(NamedTuple):
@@ -231,7 +240,6 @@ class PromptEntering(NamedTuple):
 
 class PermissionWanted(NamedTuple):
     request: PermissionRequest
-    by_module: bool
 
 
 HookCall = (
@@ -267,6 +275,7 @@ HookCall = (
     | InputWanted
     | CallersHook
     | PermissionWanted
+    | AnswerGiven
 )
 
 
@@ -356,7 +365,7 @@ _FROM_MODULE: dict[str, Callable[[Json], HookCall]] = {
     "check": _check_starting,
     "checked": lambda said: CheckAsks(_request(said)),
     "asking": lambda _: DecidingBegan(),
-    "permission": lambda said: PermissionWanted(_request(said), by_module=True),
+    "permission": lambda said: PermissionWanted(_request(said)),
     "asked": lambda _: DecidingEnded(),
     "copies": lambda said: RowsCopied(_copies(said)),
     "complete": _turn_completed,
@@ -370,7 +379,7 @@ _FROM_SETTINGS: dict[str, Callable[[Json], HookCall]] = {
     "call": lambda said: CallMade(_call(said), said.get("permission_mode"), said.get("agent_id")),
     "model": lambda _: ModelSwitching(),
     "skill": lambda said: SkillCalled(said["tool_input"].get("skill", "").lstrip("/")),
-    "permission": lambda said: PermissionWanted(_request(said), by_module=False),
+    "permission": lambda said: PermissionWanted(_request(said)),
     "batch": lambda said: ToolsEnded(not said.get("agent_id")),
     "stop": lambda _: ModelStopped(),
     "elicitation": lambda said: InputWanted({key: said[key] for key in _OF_AN_ELICITATION if key in said}),

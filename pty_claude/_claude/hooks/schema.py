@@ -28,7 +28,6 @@ _MOST_FAULTS = 50
 _LONGEST_PATH = 200
 _LONGEST_MESSAGE = 400
 _LONGEST_COMPLAINT = 8000
-_LONGEST_LAST_ERROR = 600
 _MISMATCH = "Output does not match required schema"
 _PARAMETER = re.compile(r"[A-Za-z0-9_.-]{1,64}")
 _REGEX_SYNTAX = re.compile(r"[$()*+.?[\\\]^{|}]")
@@ -88,12 +87,6 @@ def complaints(given: Json, answer: Json) -> Iterator[str | None]:
     except ValidationError as first:
         yield f"{_MISMATCH}: {_listed([first])}; there may be more"
     yield f"{_MISMATCH}: {_listed(validator.iter_errors(value))}"
-
-
-def given_up(attempts: int, complaint: str) -> str:
-    """What the caller is told when no attempt fitted."""
-    last = _cut(complaint, _LONGEST_LAST_ERROR)
-    return f"Failed to provide valid structured output after {attempts} attempts — last StructuredOutput error: {last}"
 
 
 def _validator(given: Json) -> jsonschema_rs.Validator:

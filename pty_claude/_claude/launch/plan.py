@@ -51,7 +51,7 @@ class Plan(Frozen):
     restores_models: bool  # the module undoes the set-up's choice of another model on a cloud
     servers: frozenset[str]  # the MCP servers that we know will start
     named_servers: frozenset[str]  # those of them that the call names
-    relays: set[str]  # those of them that live in the caller or in us
+    relays: frozenset[str]  # those of them that live in the caller or in us
     warnings: tuple[str, ...]
     env: Mapping[str, str]
     arguments: tuple[str, ...] = ()
@@ -118,7 +118,7 @@ def make_plan(
         restores_models=restores_models,
         servers=all_servers,
         named_servers=frozenset(named) - call.servers_off,
-        relays=set(relays) - call.servers_off,
+        relays=frozenset(relays) - call.servers_off,
         warnings=tuple(call.warnings),
         env=MappingProxyType(environment.applied(env, variables.at_start)),
     )

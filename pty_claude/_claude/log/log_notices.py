@@ -6,14 +6,11 @@ import contextlib
 import json
 import re
 import uuid
-from typing import NamedTuple
 
 from pty_claude._codec import Json
 from pty_claude._events import Notice
 
-_ENTRY = re.compile(
-    rb'(\S+Z) \[\w+\] ("?(?:Hooks?:? |API error |\[engine\] yield system/api_error|Getting matching).*)'
-)
+_OF_INTEREST = re.compile(rb'"?(?:Hooks?:? |API error |\[engine\] yield system/api_error|Getting matching)')
 _FAILED = re.compile(r"API error \(attempt (\d+)/(\d+)\): (\d{3}\b)?")
 _HOOK_ENDED = re.compile(
     r"Hooks: (\S+) \[(.*)\] (?:finished with status (-?\d+)|timed out|cancelled|aborted)", re.DOTALL
@@ -33,28 +30,18 @@ def text_of(entry: bytes) -> str:
     return text
 
 
-class Logged(NamedTuple):
-    time: str
-    notice: Notice
-
-
 class LogNotices:
+    """Give it the lines of one log in their order."""
+
     def __init__(self, our_folder: str) -> None:
         """A command that names `our_folder` is a hook of ours."""
         self._our_folder = our_folder
         self._failure: Json | None = None
         self._hook: Json = {}  # the last that ended. Its output is on one of the next lines
-        self._found: list[Logged] = []
 
-    def note(self, line: bytes) -> None:
-        if entry := _ENTRY.match(line):
-            self._found += [Logged(entry[1].decode(), notice) for notice in self._notices(text_of(entry[2]))]
-
-    def take(self) -> list[Logged]:
-        found, self._found = self._found, []
-        return found
-
-    def _notices(self, text: str) -> list[Notice]:
+    def told_by(self, line: bytes) -> list[Notice]:
+        """`line` is without its time and level."""
+        text = text_of(line) if _OF_INTEREST.match(line) else ""
         if found := _FAILED.match(text):
             self._failure = _retry(int(found[1]), int(found[2]), int(found[3]) if found[3] else None)
         elif text.startswith("[engine]") and self._failure:  # a failure that is final gets no such line

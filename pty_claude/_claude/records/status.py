@@ -40,6 +40,10 @@ class Status:
     at_own_dialog: bool = False  # one that no tool call waits behind
     started_at: int | None = None  # which tells its process from any other with that pid
 
+    @property
+    def may_be_at_own_dialog(self) -> bool:
+        return self.at_own_dialog or not self.activity
+
 
 def status_of(written: Json) -> Status:
     activity = next((each for each in Activity if each.value == written.get("status")), None)

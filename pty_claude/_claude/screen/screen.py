@@ -13,7 +13,6 @@ Rows = Sequence[str]
 _POINTER = "❯"
 _SHELL = "!"  # in the pointer's place, while Enter would run the text as a command
 _NUMBERED = re.compile(r"(\d+)\.\s+(.*)")
-_BUSY = re.compile(r"esc to interrupt|^[·✢✳✶✻✽*] \S+…")
 _SPINNER = re.compile(r"[·✢✳✶✻✽*●] .+…( \(.*\))?")  # with reduced motion it is a dot, as before a reply
 _MODES = {
     "manual mode on": "default",
@@ -100,11 +99,6 @@ def permission_mode(rows: Rows, y: int) -> str | None:
     footer = " ".join(rows[found[1] :])
     unnamed = None if re.search("again to|Pasting|/ for commands", footer) else "default"  # these hide the mode
     return next((mode for words, mode in _MODES.items() if words in footer), unnamed)
-
-
-def looks_busy(rows: Rows) -> bool:
-    """For releases whose status file does not say."""
-    return any(_BUSY.search(row) for row in [row for row in rows if row][-9:])
 
 
 def shows_spinner(rows: Rows, y: int) -> bool:

@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 from pty_claude._claude.cli import commands
 from pty_claude._claude.hooks.deltas import block_index, is_reply
-from pty_claude._claude.launch.launch import Launch
 from pty_claude._claude.setup.config import truthy
 from pty_claude._codec import Json
+from pty_claude._engine.spawn import Spawn
 from pty_claude._events import (
     Delta,
     Event,
@@ -27,8 +27,8 @@ _NEWS_OF_A_REQUEST = ("api_retry", "model_fallback", "permission_denied")  # whi
 
 
 class Events:
-    def __init__(self, launch: Launch, write: Callable[[Json], None], facts: Callable[[], Facts]) -> None:
-        self._launch, self._write, self._facts = launch, write, facts
+    def __init__(self, spawn: Spawn, write: Callable[[Json], None], facts: Callable[[], Facts]) -> None:
+        self._spawn, self._write, self._facts = spawn, write, facts
         self._stream = stream_order.StreamOrder(write)
         self._unannounced: Turn | None = None
         self._has_replied = False
@@ -41,7 +41,7 @@ class Events:
         self._write(print_output.notice(Notice(subtype, fields), self._facts()))
 
     def state(self, state: str) -> None:
-        if state != self._state and truthy(self._launch.config.env.get("CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS")):
+        if state != self._state and truthy(self._spawn.config.env.get("CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS")):
             self._state = state
             self._notice("session_state_changed", state=state)
 
@@ -51,7 +51,7 @@ class Events:
             self._notice("status", status=None, permissionMode=mode)
 
     def _replay(self, ticket: object, row_id: str | None) -> None:
-        for sent in messages.sent_with(ticket) if self._launch.call.arguments.has("--replay-user-messages") else ():
+        for sent in messages.sent_with(ticket) if self._spawn.call.arguments.has("--replay-user-messages") else ():
             fields = {"type": "user", "parent_tool_use_id": None, "isReplay": True, "message": sent["message"]}
             self._write(print_output.envelope(self._facts(), **fields, uuid=sent["uuid"] or row_id))
 
@@ -59,7 +59,7 @@ class Events:
         if turn.command in commands.NEW_SESSION and turn.row_id:
             self._write(print_output.reset(turn, facts, self._session_id))
         self._unannounced, self._mode, self._session_id = None, facts.permission_mode, facts.session_id
-        key_source = control_output.key_source(self._launch.config, facts, self._launch.inquiry.login)
+        key_source = control_output.key_source(self._spawn.config, facts, self._spawn.login)
         self._write(print_output.init(facts, key_source))
         self._replay(turn.ticket, turn.row_id)
 
@@ -92,7 +92,7 @@ class Events:
                     self._write(print_output.command_reply(turn, facts))
 
     def _print_message(self, event: Message, facts: Facts) -> None:
-        if not (printed := print_output.message(event, facts, self._launch.call.subagent_text)):
+        if not (printed := print_output.message(event, facts, self._spawn.call.subagent_text)):
             return
         if event.from_model and not (event.parent or self._has_replied):
             printed, self._has_replied = {**printed, **print_output.prompt_ids(self.answered)}, True
@@ -103,5 +103,5 @@ class Events:
         else:
             self._stream.flush()
             self._write(printed)
-            if self._launch.call.live and self._mode:
+            if self._spawn.call.live and self._mode:
                 self.mode(facts.permission_mode)

@@ -12,10 +12,10 @@ from pty_claude._claude import hook_events
 from pty_claude._claude.cli.prompt import Image, Prompt
 from pty_claude._claude.hooks import hook_answers
 from pty_claude._claude.hooks.hook_calls import CallersHook
-from pty_claude._claude.launch.launch import Launch
 from pty_claude._codec import Json, dumps
+from pty_claude._engine.session import commands
+from pty_claude._engine.spawn import Spawn
 from pty_claude._errors import PtyClaudeError, UsageError
-from pty_claude._events import Event, PromptJoined, TurnStarted
 from pty_claude._frontends.print_mode.caller import Caller, CallerGoneError
 from pty_claude._frontends.print_mode.requests import Requests
 from pty_claude._frontends.print_mode.run import Run
@@ -37,11 +37,12 @@ def refuse_before_launch(frame: Json, error: Exception) -> None:
 
 
 class LiveRun(Run):
-    def __init__(self, launch: Launch, frames: Iterator[Json], images: list[Image]) -> None:
+    def __init__(self, spawn: Spawn, frames: Iterator[Json], images: list[Image]) -> None:
         """The first frame must be there without a wait when the work begins."""
-        super().__init__(launch)
+        super().__init__(spawn)
         self._frames, self._images = frames, images
         self._caller = Caller(self.printer.event)
+        self._requests: Requests | None = None
         self._bad_input: Exception | None = None
         self._actions = 0  # that a person is asked for
         self._answering: set[asyncio.Task[None]] = set()
@@ -49,7 +50,7 @@ class LiveRun(Run):
         self._unsent: list[Prompt | Json] = []
 
     async def work(self) -> None:
-        self._requests = Requests(self.launch, self.session, lambda: self._caller.owes_answers)
+        self._requests = Requests(self.spawn, self.session, lambda: self._caller.owes_answers)
         self._opening = next(self._frames)
         self._on_frame(self._opening)
         threading.Thread(target=self._read, args=(asyncio.get_running_loop(),), daemon=True).start()
@@ -81,7 +82,7 @@ class LiveRun(Run):
             case {"type": "user"}:
                 frame["prompt"].images += self._images
                 self._images = []
-                runs = self.session.turn or self.session.prompt_is_unrecorded
+                runs = self.session.state.turn or self.session.state.prompt_is_unrecorded
                 if frame.get("priority") == "now" and runs and not frame["prompt"].refusal:
                     self._start_answering({"request": {"subtype": "interrupt"}}, self._make_way)
                 self._unsent.append(frame["prompt"])
@@ -118,12 +119,12 @@ class LiveRun(Run):
 
     @property
     def _waiting(self) -> list[Prompt]:
-        return [*self.session.waiting, *(each for each in self._unsent if isinstance(each, Prompt))]
+        return [*self.session.state.waiting, *(each for each in self._unsent if isinstance(each, Prompt))]
 
     def _withdraw(self, fits: Callable[[Prompt], bool]) -> list[Prompt]:
         unsent = [each for each in self._unsent if isinstance(each, Prompt) and fits(each)]
         self._unsent = [each for each in self._unsent if each not in unsent]
-        return [*self.session.withdraw_prompts(fits), *unsent]
+        return [*self.session.withdraw(fits), *unsent]
 
     @property
     def queued(self) -> int:
@@ -135,7 +136,7 @@ class LiveRun(Run):
 
     @property
     def awaits_caller(self) -> bool:
-        return self._caller.owes_answers or self.session.at_rest
+        return self._caller.owes_answers or self.session.state.at_rest
 
     def may_be_last(self, turn: Turn) -> bool:
         return self._caller.has_ended and not (self._waiting or self._unsent) and super().may_be_last(turn)
@@ -148,21 +149,19 @@ class LiveRun(Run):
         """Like print mode, make one turn of the messages that waited together. A command has a turn to itself."""
         taken = [waiting.pop(0)]
         # Print mode starts on the very first message before it has read a second.
-        while waiting and (self.session.last_turn or self.session.turn) and messages.go_together(taken[0], waiting[0]):
+        while (
+            waiting
+            and (self.session.state.last_turn or self.session.state.turn)
+            and messages.go_together(taken[0], waiting[0])
+        ):
             taken.append(waiting.pop(0))
         return taken[0] if len(taken) == 1 else messages.merged(taken)
-
-    def on_event(self, event: Event) -> None:
-        if isinstance(event, TurnStarted | PromptJoined):
-            prompt = event.turn if isinstance(event, TurnStarted) else event
-            self.session.name_prompt(prompt.row_id, messages.uuids_of(prompt.ticket))
-        super().on_event(event)
 
     # The caller's requests
 
     async def _answer(self, frame: Json) -> None:
         try:
-            await self.session.until(lambda: self.session.ready)
+            await self.session.until(lambda: self.session.state.ready)
             self.printer.event(_response(frame, subtype="success", response=await self._serve(frame)))
             if frame["request"]["subtype"] == "set_permission_mode":
                 self.events.mode(frame["request"]["mode"])
@@ -171,16 +170,16 @@ class LiveRun(Run):
 
     async def _make_way(self, _: Json) -> None:
         with contextlib.suppress(PtyClaudeError):
-            await self.session.make_way()
+            await self.session.request(commands.MakeWay())
 
     async def _interrupt(self, frame: Json) -> Json:
         session = self.session
         # A prompt may wait behind a change, which itself waits for the end of the turn.
-        await session.until(lambda: session.turn or not self._prompts_before(frame))
-        earlier = [*session.waiting, *self._prompts_before(frame)]
+        await session.until(lambda: session.state.turn or not self._prompts_before(frame))
+        earlier = [*session.state.waiting, *self._prompts_before(frame)]
         withdrawn = self._withdraw(earlier.__contains__) if frame["request"].get("cancel_queued") else None
-        await session.interrupt(agents_too=not self.call.interrupt_spares_agents)
-        stopped = messages.uuids_of(self.events.answered) if session.last_turn and not session.turn else []
+        await session.request(commands.Interrupt(stops_agents=not self.call.interrupt_spares_agents))
+        stopped = messages.uuids_of(self.events.answered) if session.state.last_turn and not session.state.turn else []
         spared = [name for name in _uuids(earlier) if name not in stopped] if withdrawn is None else []
         return {"still_queued": spared, **({} if withdrawn is None else {"cancelled": _uuids(withdrawn)})}
 
@@ -195,12 +194,13 @@ class LiveRun(Run):
             case {"subtype": "initialize"} if frame is not self._opening:
                 if request != self._opening.get("request"):
                     raise UsageError("initialize must be the first line, because it decides how Claude Code is started")
-                await self.session.refresh_facts()
+                await self.session.request(commands.Describe(asks_again=True))
             case {"subtype": "interrupt"}:
                 return await self._interrupt(frame)
             case {"subtype": "cancel_async_message", "message_uuid": str(name)}:
                 withdrawn = self._withdraw(lambda prompt: name in _uuids([prompt]))
                 return {"cancelled": bool(withdrawn), "message_uuid": name}
+        assert self._requests
         return await self._requests.serve(request)
 
     # Our requests
@@ -215,7 +215,7 @@ class LiveRun(Run):
             self.tell_state()
 
     async def decide(self, request: PermissionRequest) -> Decision | None:
-        if self.call.prompt_tool != "stdio" or self.session.in_force.asks_nobody:
+        if self.call.prompt_tool != "stdio" or (self._requests and self._requests.asks_nobody):
             return await super().decide(request)
         try:
             return hook_answers.decision_from(await self._ask_a_person(**control_output.permission_request(request)))

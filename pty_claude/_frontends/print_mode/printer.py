@@ -30,9 +30,9 @@ def warn(text: str) -> None:
 
 
 class Printer:
-    def __init__(self, call: Callable[[], Call], began: float, facts: Facts | None = None) -> None:
+    def __init__(self, call: Callable[[], Call], began: float, facts: Callable[[], Facts] = Facts) -> None:
         self._call, self.began = call, began
-        self.facts = facts or Facts()
+        self._facts = facts
         self.write: Callable[[bytes], object] = self.send
         self.lost: OSError | None = None  # why stdout took no more
         self.streams = call().output_format == "stream-json"
@@ -65,7 +65,7 @@ class Printer:
             self._kept.append(event)
 
     def result(self, turn: Turn, cost: Cost, queued: int = 0) -> None:
-        result = print_output.result(turn, self.facts, cost, next(self._numbers), queued)
+        result = print_output.result(turn, self._facts(), cost, next(self._numbers), queued)
         self._results = [*self._results, result] if self._call().output_format == "text" else [result]
         self.event(result)
         if turn.unchecked and not self._call().live:

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from pty_claude._claude.cli.call import Call
 from pty_claude._claude.files import parse_object
 from pty_claude._claude.launch import changes
-from pty_claude._claude.launch.launch import Launch
 from pty_claude._claude.setup import servers
 from pty_claude._claude.setup.restrictions import Restriction
 from pty_claude._codec import Json
-from pty_claude._engine.session import Session
+from pty_claude._engine.session import Session, commands
+from pty_claude._engine.spawn import Spawn
 from pty_claude._errors import ClaudeError, UsageError
 from pty_claude._system.threads import in_thread
+from pty_claude._values import Facts
 from pty_claude._wire import control, control_output, print_output
 
 _NOT_OFFERED = "interactive Claude Code offers that only to a person at its screen"
@@ -25,8 +25,6 @@ _REFUSED = {
 }
 # Each of these builds on what the last has left.
 _ONE_AT_A_TIME = ("set_model", "apply_flag_settings", "mcp_toggle", "mcp_reconnect", "mcp_set_servers")
-# These never take a resume, and their answers must not be put together from two processes.
-_OF_ONE_PROCESS = ("initialize", "list_models", "get_context_usage", "mcp_status", "rewind_files", "stop_task")
 _NO_BYPASS = (
     "Cannot set permission mode to bypassPermissions because the session was not launched with "
     "--dangerously-skip-permissions"
@@ -34,37 +32,41 @@ _NO_BYPASS = (
 
 
 class Requests:
-    def __init__(self, launch: Launch, session: Session, may_hold_the_turn: Callable[[], bool]) -> None:
+    def __init__(self, spawn: Spawn, session: Session, may_hold_the_turn: Callable[[], bool]) -> None:
         """`may_hold_the_turn` says that we await an answer of the caller's, which may be awaiting ours."""
-        self._launch, self._session, self._in_force = launch, session, session.in_force
-        self._may_hold_the_turn = may_hold_the_turn
+        self._spawn, self._session, self._may_hold_the_turn = spawn, session, may_hold_the_turn
         self._changing = asyncio.Lock()
-        self._login = asyncio.ensure_future(in_thread(launch.inquiry.login)) if self._call.is_initialized else None
+        self._login = asyncio.ensure_future(in_thread(spawn.login)) if spawn.call.is_initialized else None
+        self._restrictions: list[Restriction] = []
+        self.asks_nobody = False  # until the resume in dontAsk mode
 
     @property
     def _call(self) -> Call:
-        return self._launch.call
+        return self._spawn.call
 
     async def serve(self, request: Json) -> Json:
-        if request.get("subtype") in _OF_ONE_PROCESS:
-            async with self._session.same_process():
-                return await self._serve(request)
         if request.get("subtype") not in _ONE_AT_A_TIME:
             return await self._serve(request)
         if self._changing.locked():
             self._refuse_a_deadlock()
-        with self._restricting(changes.restriction_in(request, self._call, self._launch.config.given.parsed)):
+        # What a request forbids is denied from the moment that it comes, although the change waits for a resume.
+        self._restrictions.append(
+            restriction := changes.restriction_in(request, self._call, self._spawn.config.given.parsed)
+        )
+        try:
+            await self._restrict()
             async with self._changing:
                 return await self._serve(request)
-
-    @contextlib.contextmanager
-    def _restricting(self, restriction: Restriction) -> Iterator[None]:
-        """What a request forbids is denied from the moment that it comes, although the change waits for a resume."""
-        self._in_force.restrictions.append(restriction)
-        try:
-            yield
         finally:
-            self._in_force.restrictions.remove(restriction)
+            self._restrictions.remove(restriction)
+            await self._restrict()
+
+    async def _restrict(self) -> None:
+        await self._session.request(commands.Restrict(tuple(self._restrictions), self.asks_nobody))
+
+    async def _facts(self) -> Facts:
+        """Those of one process, and not of one that a resume is replacing."""
+        return (await self._session.request(commands.Describe())).facts
 
     async def _serve(self, request: Json) -> Json:
         session, subtype = self._session, request.get("subtype")
@@ -72,9 +74,11 @@ class Requests:
             case {"subtype": "initialize"}:
                 return await self._describe(request)
             case {"subtype": "list_models"}:
-                return {"models": self._models()}
+                return {"models": control_output.models(await self._facts())}
             case {"subtype": "get_context_usage"}:
-                return await session.context_usage("summary" if request.get("detail") == "summary" else "full")
+                return await session.request(
+                    commands.DescribeContext("summary" if request.get("detail") == "summary" else "full")
+                )
             case {"subtype": "set_model"} if isinstance(request.get("model"), str | None):
                 await self._set_model(request.get("model") or "default")
             case {"subtype": "set_permission_mode", "mode": str(mode)}:
@@ -85,12 +89,11 @@ class Requests:
             case {"subtype": "apply_flag_settings", "settings": dict(settings)}:
                 await self._apply_settings(dict(settings))
             case {"subtype": "stop_task", "task_id": str(task_id)}:
-                await session.stop_task(task_id)
+                await session.request(commands.StopTask(task_id))
             case {"subtype": "rewind_files", "user_message_id": str(prompt)}:
                 return await self._rewind_files(prompt, bool(request.get("dry_run")))
             case {"subtype": "mcp_status"}:
-                await session.refresh_facts()
-                return {"mcpServers": await self._servers()}
+                return {"mcpServers": await self._servers(asks_again=True)}
             case {"subtype": "mcp_toggle", "serverName": str(name), "enabled": bool(on)}:
                 await self._switch_server(name, on, anew=False)
             case {"subtype": "mcp_reconnect", "serverName": str(name)}:
@@ -99,8 +102,7 @@ class Requests:
                 return await self._set_servers(wanted)
             case {"subtype": "reload_plugins" | "reload_skills" | "reload_output_styles"}:
                 await self._resume(lambda call: control.add_plugins(call, request.get("add_plugins") or ()))
-                async with session.same_process():
-                    return await self._reloaded(str(subtype))
+                return await self._reloaded(str(subtype))
             case _ if why := _REFUSED.get(str(subtype)):
                 raise UsageError(f"Unsupported control request: {subtype}: {why}")
             case _:
@@ -108,89 +110,85 @@ class Requests:
         return {}
 
     def _refuse_a_deadlock(self) -> None:
-        if self._session.working and self._may_hold_the_turn():
+        if self._session.state.working and self._may_hold_the_turn():
             raise UsageError("this can be changed only between turns, and the turn awaits an answer of yours")
 
     async def _resume(self, change: Callable[[Call], Call]) -> None:
         self._refuse_a_deadlock()
-        await self._session.resume_with(change)
+        await self._session.request(commands.Resume(change))
 
     # What there is
 
-    def _models(self) -> list[Json]:
-        return control_output.models(self._session.facts)
-
-    def _styles(self) -> list[str]:
-        return control_output.output_styles(self._session.facts, self._launch.config)
-
-    def _agents(self) -> list[Json]:
-        return control_output.agents(self._session.facts, parse_object(self._call.arguments.last("--agents") or ""))
+    def _agents(self, facts: Facts) -> list[Json]:
+        return control_output.agents(facts, parse_object(self._call.arguments.last("--agents") or ""))
 
     async def _describe(self, request: Json) -> Json:
-        facts = self._session.facts
-        styles = {"output_style": facts.output_style, "available_output_styles": self._styles()}
+        login, state = await self._login if self._login else {}, await self._session.request(commands.Describe())
+        facts, config = state.facts, self._spawn.config
+        styles = {
+            "output_style": facts.output_style,
+            "available_output_styles": control_output.output_styles(facts, config),
+        }
         return {
             "commands": control_output.listed_commands(facts),
-            "agents": self._agents(),
-            "models": self._models(),
-            "account": control_output.account(await self._login if self._login else {}, self._launch.config.env),
+            "agents": self._agents(facts),
+            "models": control_output.models(facts),
+            "account": control_output.account(login, config.env),
             **(styles if facts.output_style else {}),
-            **control_output.applied(request, facts, self._launch.settings_were_skipped),
+            **control_output.applied(request, facts, self._spawn.settings_were_skipped),
             "hook_on_failure_supported": True,
-            "current_permission_mode": self._session.permission_mode,
+            "current_permission_mode": state.permission_mode,
             "claude_code_version": facts.version,
         }
 
     async def _reloaded(self, subtype: str) -> Json:
-        facts = self._session.facts
-        commands = control_output.listed_commands(facts)
+        facts = await self._facts()
+        listed = control_output.listed_commands(facts)
         if subtype == "reload_skills":
             return {
-                "skills": [each for each in commands if each["name"] in (facts.skills or ()) or "builtin" not in each]
+                "skills": [each for each in listed if each["name"] in (facts.skills or ()) or "builtin" not in each]
             }
         if subtype == "reload_output_styles":
-            return {"available_output_styles": self._styles()}
-        lists = {"commands": commands, "agents": self._agents(), "plugins": facts.plugins}
+            return {"available_output_styles": control_output.output_styles(facts, self._spawn.config)}
+        lists = {"commands": listed, "agents": self._agents(facts), "plugins": facts.plugins}
         return {**lists, "mcpServers": await self._servers(), "error_count": None}
 
     # The model, the mode and the settings
 
     async def _set_model(self, model: str) -> None:
         """Only Claude Code knows which one the default is, and it says so by starting with it."""
-        async with self._session.same_process():
-            chosen = self._session.facts.chosen_model
-        if model == "default" and chosen != model:
-            await self._session.check_model(model)
+        if model == "default" and (await self._facts()).chosen_model != model:
+            await self._session.request(commands.SetModel(model, only_checks=True))
             await self._resume(lambda call: changes.set_flag(call, "--model", model))
-        await self._session.set_model(model)
+        await self._session.request(commands.SetModel(model))
 
     async def _set_mode(self, mode: str) -> None:
         session = self._session
-        async with session.same_process():
-            plan, before = self._launch.plan, session.permission_mode
+        before, modes = (await session.request(commands.Describe())).permission_mode, self._spawn.mode
         if mode not in changes.MODES:
             raise UsageError(f"there is no permission mode {mode}, only {', '.join(changes.MODES)}")
-        if mode == "bypassPermissions" and not plan.mode.may_bypass:
+        if mode == "bypassPermissions" and not modes.may_bypass:
             raise UsageError(_NO_BYPASS)
-        if mode in plan.mode.reachable:
-            await session.set_mode(mode)
+        if mode in modes.reachable:
+            await session.request(commands.SetMode(mode))
         elif mode != before:
-            with self._asking_nobody(mode == "dontAsk"):
-                self._refuse_a_deadlock()
-                if mode == "dontAsk" and session.working and before != "plan":  # for the rest of the turn
-                    await session.set_mode("default")
-                await self._resume(lambda call: changes.set_flag(call, "--permission-mode", mode))
-            if session.permission_mode != mode:
-                await self._resume(lambda call: changes.set_flag(call, "--permission-mode", before))
-                raise UsageError(f"Claude Code does not allow the permission mode {mode} in this session")
+            await self._resume_in_mode(mode, before)
 
-    @contextlib.contextmanager
-    def _asking_nobody(self, wanted: bool) -> Iterator[None]:
-        self._in_force.asks_nobody = wanted
+    async def _resume_in_mode(self, mode: str, before: str) -> None:
+        session = self._session
+        self._refuse_a_deadlock()
+        self.asks_nobody = mode == "dontAsk"
         try:
-            yield
+            await self._restrict()
+            if mode == "dontAsk" and session.state.working and before != "plan":  # for the rest of the turn
+                await session.request(commands.SetMode("default"))
+            await self._resume(lambda call: changes.set_flag(call, "--permission-mode", mode))
         finally:
-            self._in_force.asks_nobody = False
+            self.asks_nobody = False
+            await self._restrict()
+        if session.state.permission_mode != mode:
+            await self._resume(lambda call: changes.set_flag(call, "--permission-mode", before))
+            raise UsageError(f"Claude Code does not allow the permission mode {mode} in this session")
 
     async def _apply_settings(self, settings: Json) -> None:
         """Three keys stand for the session's state rather than for a setting."""
@@ -204,15 +202,15 @@ class Requests:
         wanted = {"--agent": state["agent"]} if "agent" in state else {}
         wanted |= {"--effort": None} if state.get("effortLevel", "") is None else {}
         flags = {name: value for name, value in wanted.items() if value != self._call.arguments.last(name)}
-        given, inquiry = self._launch.config.given, self._launch.inquiry
+        given = self._spawn.config.given
         if text := changes.merged_settings(given.parsed, settings):
             if given.file:
                 raise UsageError("settings cannot be merged into a --settings file. Give them as JSON text instead")
             flags["--settings"] = text
 
         def change(call: Call) -> Call:
-            faults = inquiry.faults_in(text) if text else []
-            known = inquiry.faults_in(given.text) if faults and given.text else []
+            faults = self._spawn.faults_in(text) if text else []
+            known = self._spawn.faults_in(given.text) if faults and given.text else []
             if faults := [fault for fault in faults if fault not in known]:
                 raise UsageError(f"apply_flag_settings: nothing in this request was applied: {'; '.join(faults)}")
             for name, value in flags.items():
@@ -224,11 +222,11 @@ class Requests:
         if "model" in state:
             await self._set_model(state["model"] or "default")
         if "effortLevel" in state:
-            await self._session.set_effort(state["effortLevel"])
+            await self._session.request(commands.SetEffort(state["effortLevel"]))
 
     async def _rewind_files(self, prompt: str, dry_run: bool) -> Json:
         try:
-            return await self._session.rewind_files(prompt, dry_run)
+            return await self._session.request(commands.RewindFiles(prompt, dry_run))
         except UsageError as error:
             if dry_run:
                 return {"canRewind": False, "error": str(error)}
@@ -236,43 +234,32 @@ class Requests:
 
     # MCP servers
 
-    async def _servers(self) -> list[Json]:
-        session, named = self._session, servers.named(self._call)
-        statuses = []
-        for server in print_output.servers(session.facts):
-            facts, about = session.facts, await session.about_server(server["name"])
-            statuses.append(control_output.server_status(server, facts, about, named.get(server["name"])))
-        return statuses
+    async def _servers(self, asks_again: bool = False) -> list[Json]:
+        facts, about = await self._session.request(commands.DescribeServers(asks_again=asks_again))
+        named = servers.named(self._call)
+        return [
+            control_output.server_status(each, facts, about.get(each["name"], {}), named.get(each["name"]))
+            for each in print_output.servers(facts)
+        ]
 
     async def _fault_of(self, name: str) -> str | None:
-        async with self._session.same_process():
-            state = self._session.facts.servers.get(name, "not started. A policy may forbid it")
-            if state in ("connected", "pending") or name in self._call.servers_off:
-                return None
-            return str((await self._session.about_server(name)).get("error") or f"The MCP server {name} is {state}")
+        state = (await self._facts()).servers.get(name, "not started. A policy may forbid it")
+        if state in ("connected", "pending") or name in self._session.state.servers_off:
+            return None
+        _, about = await self._session.request(commands.DescribeServers(only=name))
+        return str(about.get(name, {}).get("error") or f"The MCP server {name} is {state}")
 
     async def _switch_server(self, name: str, on: bool, anew: bool) -> None:
-        async with self._session.same_process():
-            needs_resume = await self._switch_without_resume(name, on, anew)
-        if needs_resume:
-            await self._resume(lambda call: changes.switch_server(call, name, on))
-        if fault := await self._fault_of(name):
-            raise ClaudeError(fault)
-
-    async def _switch_without_resume(self, name: str, on: bool, anew: bool) -> bool:
-        """Whether it is still to be done."""
-        is_on = name not in self._call.servers_off
-        if all(each["name"] != name for each in print_output.servers(self._session.facts)):
+        state = await self._session.request(commands.Describe())
+        is_on = name not in state.servers_off
+        if all(each["name"] != name for each in print_output.servers(state.facts)):
             raise UsageError(f"Server not found: {name}")
         if anew and not is_on:
             raise UsageError(f"The MCP server {name} is disabled. Enable it first")
-        is_hidden = name in self._in_force.servers_hidden
-        if on != is_on and self._session.can_hide_servers and (is_on or is_hidden):
-            self._launch.call = changes.switch_server(self._call, name, on)
-            self._in_force.servers_hidden ^= {name}
-            await self._session.hide_servers(self._in_force.servers_hidden)
-            return False
-        return anew or on != is_on
+        if anew or (on != is_on and not await self._session.request(commands.HideServer(name, is_hidden=not on))):
+            await self._resume(lambda call: changes.switch_server(call, name, on))
+        if fault := await self._fault_of(name):
+            raise ClaudeError(fault)
 
     async def _set_servers(self, wanted: Json) -> Json:
         errors, before = changes.faults_of_servers(wanted), changes.replaceable_servers(self._call)

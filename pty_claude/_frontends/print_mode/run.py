@@ -8,15 +8,14 @@ import signal
 import time
 from collections.abc import Awaitable, Callable
 
-from pty_claude._claude.launch.launch import Launch
 from pty_claude._engine.session import Frontend, Session
+from pty_claude._engine.spawn import Spawn
 from pty_claude._errors import TIMED_OUT, ClaudeError, PtyClaudeError
 from pty_claude._events import Event, Message, Notice, Stored, TurnEnded, TurnStarted
 from pty_claude._frontends.print_mode import printer
 from pty_claude._frontends.print_mode.events import Events
 from pty_claude._frontends.print_mode.signals import SIGNALS, Signalled, raise_on_signals
 from pty_claude._system.clock import awake
-from pty_claude._system.files import disks
 from pty_claude._system.files.spool import Spool
 from pty_claude._values import Facts, Turn
 from pty_claude._wire import print_output
@@ -25,26 +24,28 @@ _BACKGROUND_S = 600  # how long print mode waits for background work, such as a 
 
 
 class Run(Frontend):
+    """A run with one prompt. It holds back results where print mode does, and works out why it has ended."""
+
     session: Session
 
-    def __init__(self, launch: Launch) -> None:
-        self.launch, self.call = launch, launch.call
-        self.printer = printer.Printer(lambda: launch.call, time.monotonic())
+    def __init__(self, spawn: Spawn) -> None:
+        self.spawn, self.call = spawn, spawn.call
+        self.printer = printer.Printer(lambda: spawn.call, time.monotonic(), lambda: self.facts)
         self._held: list[Turn] = []  # ended, with their results not yet printed
-        self.events = Events(launch, self.printer.event, lambda: self.facts)
+        self.events = Events(spawn, self.printer.event, lambda: self.facts)
         self._heard_at = awake()
         self._waits_for_agents = False
 
     def to_the_end(self, wait_for_a_call: Callable[[Session], Awaitable[None]] | None = None) -> int:
         self._wait_for_a_call = wait_for_a_call
-        spool = Spool(self.launch.folder.path, self.printer.send) if self.printer.streams else None
+        spool = Spool(self.spawn.folder, self.printer.send) if self.printer.streams else None
         if spool:
             self.printer.write = spool.write
         loop = asyncio.new_event_loop()  # never closed: the process ends with the run
         cause, unfinished = loop.run_until_complete(self._run())
         raise_on_signals()  # a reader that never reads must not make us deaf
         try:
-            code = self.printer.conclude(cause, unfinished, self.session.cost)
+            code = self.printer.conclude(cause, unfinished, self.session.state.cost)
             if code < 128:
                 self.tell_state(is_over=True)
                 code = max(code, self._tell_of_lost_writes())
@@ -56,7 +57,7 @@ class Run(Frontend):
 
     def _tell_of_lost_writes(self) -> int:
         """Gives the least exit code. As in print mode, a stream has an event in its place."""
-        if not (lost := self.launch.lost_writes):
+        if not (lost := self.spawn.lost_writes):
             return 0
         printer.warn(f"Error: {lost.message}")
         if self.printer.streams:
@@ -66,7 +67,7 @@ class Run(Frontend):
 
     async def _run(self) -> tuple[printer.Cause, bool]:
         loop = asyncio.get_running_loop()
-        self.session = session = Session(self.launch, self)
+        self.session = session = self.spawn.session(self)
         work = asyncio.create_task(self._work())
         causes: list[printer.Cause] = []
 
@@ -84,15 +85,15 @@ class Run(Frontend):
         await asyncio.wait([work])
         error = None if work.cancelled() else work.exception()
         cause = causes[0] if work.cancelled() else error if isinstance(error, Exception) else None
-        before = session.last_turn
+        before = session.state.last_turn
         out_of_time = cause == signal.SIGALRM or isinstance(cause, printer.SilenceError)
-        full = self._full_disks() if isinstance(cause, Exception) or session.prompt_is_unrecorded else []
+        full = self.spawn.full_disks() if isinstance(cause, Exception) or session.state.prompt_is_unrecorded else []
         await session.close(self.printer.stop_for(cause), hurried=out_of_time)
         if error and not isinstance(error, PtyClaudeError | OSError):
             raise error
-        if cause is None and session.prompt_is_unrecorded:
+        if cause is None and session.state.prompt_is_unrecorded:
             cause = ClaudeError("Claude Code went idle, but the prompt never appeared in its transcript")
-        last = session.last_turn
+        last = session.state.last_turn
         if cause is None and not (last or self.call.live):
             cause = ClaudeError("Claude Code went idle without an answer")
         if type(cause) is ClaudeError and full:
@@ -101,12 +102,7 @@ class Run(Frontend):
         if cause not in (signal.SIGTERM, signal.SIGHUP):
             self.release_results()
         told = last is not before and last and last.stop
-        return cause, not told and (cause != signal.SIGINT or not self.call.live or session.working)
-
-    def _full_disks(self) -> list[str]:
-        """Claude Code says nothing of a write that fails. Ask before our folder is removed, which makes room."""
-        folders = (self.launch.config.project.under(self.launch.records).folder, self.launch.folder.path)
-        return [disks.full_disk(folder) for folder in folders if disks.lack_of_room(folder)]
+        return cause, not told and (cause != signal.SIGINT or not self.call.live or session.state.working)
 
     async def _work(self) -> None:
         await self.session.start()
@@ -117,14 +113,15 @@ class Run(Frontend):
 
     async def work(self) -> None:
         session = self.session
-        await session.until(lambda: self.finished or session.only_a_flush_is_missing)
+        await session.until(lambda: self.finished or session.state.can_exit_before_transcript_flush)
 
     @property
     def finished(self) -> bool:
-        last = self.session.last_turn
-        over_a_limit = last and last.stop and last.stop.kind in ("max_budget", "max_turns") and not self.session.working
-        waited = 0 if not last or self.session.working or self.session.awaits_wakeup else awake() - last.ended
-        return bool(self.session.at_rest or over_a_limit or waited > _BACKGROUND_S)
+        state = self.session.state
+        last = state.last_turn
+        over_a_limit = last and last.stop and last.stop.kind in ("max_budget", "max_turns") and not state.working
+        waited = 0 if not last or state.working or state.awaits_wakeup else awake() - last.ended
+        return bool(state.at_rest or over_a_limit or waited > _BACKGROUND_S)
 
     @property
     def awaits_caller(self) -> bool:
@@ -142,22 +139,18 @@ class Run(Frontend):
 
     @property
     def facts(self) -> Facts:
-        facts = self.session.facts
-        if self.launch.stands_for:
-            facts = dataclasses.replace(facts, session_id=self.launch.stands_for)
-        self.printer.facts = facts
-        return facts
+        return self.session.state.facts
 
     def on_event(self, event: Event) -> None:
         if not isinstance(event, Notice | Stored):
             self._heard_at = awake()
         if isinstance(event, TurnStarted) and not self._waits_for_agents:
             self.release_results()
-        if self.launch.call.prints_events:
+        if self.spawn.call.prints_events:
             self.events.print(event)
-        if isinstance(event, Message) and event.parent and self._held and self.session.last_turn:
+        if isinstance(event, Message) and event.parent and self._held and self.session.state.last_turn:
             # A background agent's denials are added to it.
-            self._held[-1] = dataclasses.replace(self._held[-1], denials=self.session.last_turn.denials)
+            self._held[-1] = dataclasses.replace(self._held[-1], denials=self.session.state.last_turn.denials)
         if isinstance(event, TurnEnded):
             self._held.append(dataclasses.replace(event.turn, ticket=self.events.answered))
             self.release_due_results()
@@ -168,8 +161,8 @@ class Run(Frontend):
 
     def release_due_results(self) -> None:
         """Like print mode, keep results back while agents run. The last one waits for the cost, written at exit."""
-        if self._held and not self.session.turn:
-            self._waits_for_agents = self.session.has_background_agents
+        if self._held and not self.session.state.turn:
+            self._waits_for_agents = self.session.state.has_background_agents
             if not (self._waits_for_agents or self.owes_an_answer or self.may_be_last(self._held[-1])):
                 self.release_results()
 
@@ -179,12 +172,11 @@ class Run(Frontend):
         return False
 
     def may_be_last(self, turn: Turn) -> bool:
-        return not (self.session.has_background_tasks or self.session.awaits_wakeup)
+        return not (self.session.state.has_background_tasks or self.session.state.awaits_wakeup)
 
     def release_results(self) -> None:
-        _ = self.facts
         for turn in self._held:
-            self.printer.result(turn, self.session.cost, self.queued)
+            self.printer.result(turn, self.session.state.cost, self.queued)
         self._held.clear()
         self.tell_state()
 
@@ -195,8 +187,8 @@ class Run(Frontend):
 
     def tell_state(self, is_over: bool = False) -> None:
         """Call this when it may have changed. An SDK that has heard `running` waits for `idle`."""
-        session = self.session
-        works = session.working or self._held or self.queued or session.has_background_agents
+        state = self.session.state
+        works = state.working or self._held or self.queued or state.has_background_agents
         self.events.state("idle" if is_over or not works else "requires_action" if self.needs_action else "running")
 
     @property

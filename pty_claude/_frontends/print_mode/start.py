@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from pty_claude._claude.cli.arguments import Arguments
-    from pty_claude._claude.launch.launch import Launch
+    from pty_claude._engine.spawn import Spawn
     from pty_claude._frontends.print_mode.standby.handover import Standby
 
 _STDIN_PATIENCE_S = 3
@@ -75,26 +75,26 @@ def _standby(call: Call, binary: str) -> Standby | None:
     return Standby(call, binary)
 
 
-def _launch(call: Call, binary: str, first: Prompt | None, standby: Standby | None) -> Launch:
-    from pty_claude._claude.launch.launch import Launch  # a call on a standby has no use for it
+def _spawn(call: Call, binary: str, first: Prompt | None, standby: Standby | None) -> Spawn:
+    from pty_claude._engine.spawn import Spawn  # a call on a standby has no use for it
 
     named_inputs.check(call.arguments)  # a pipe may stay silent, so it is read while a signal can still end the wait
     # From here on there is something to clean up, so signals wait until the event loop can take them.
     signal.pthread_sigmask(signal.SIG_BLOCK, SIGNALS)
-    launch = Launch(call, binary, first)
+    spawn = Spawn(call, binary, first)
     if standby:
-        standby.leave_beside(launch)
-    return launch
+        standby.leave_beside(spawn)
+    return spawn
 
 
 def _single(call: Call, binary: str, images: list[Image], standby: Standby | None) -> int:
     text = _prompt_text(call.arguments)
     if standby and (code := standby.serve(call, None, text.encode(), images)) is not None:
         return code
-    launch = _launch(call, binary, Prompt(text, images), standby)
+    spawn = _spawn(call, binary, Prompt(text, images), standby)
     from pty_claude._frontends.print_mode.run import Run
 
-    return Run(launch).to_the_end()
+    return Run(spawn).to_the_end()
 
 
 def _prompt_text(arguments: Arguments) -> str:
@@ -149,7 +149,7 @@ def _live(call: Call, binary: str, images: list[Image], standby: Standby | None)
         call = control.initialized(call, initialize) if initialize else call
         if standby and (code := standby.serve(call, initialize, bytes(read), images)) is not None:
             return code
-        launch = _launch(call, binary, None, standby)
+        spawn = _spawn(call, binary, None, standby)
     except PtyClaudeError as error:
         if initializes:
             from pty_claude._frontends.print_mode.live import refuse_before_launch
@@ -158,4 +158,4 @@ def _live(call: Call, binary: str, images: list[Image], standby: Standby | None)
         raise
     from pty_claude._frontends.print_mode.live import LiveRun
 
-    return LiveRun(launch, itertools.chain([opening], frames), images).to_the_end()
+    return LiveRun(spawn, itertools.chain([opening], frames), images).to_the_end()

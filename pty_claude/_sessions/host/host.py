@@ -12,9 +12,9 @@ import traceback
 from typing import cast
 
 from pty_claude._claude.cli.prompt import Prompt
-from pty_claude._claude.launch.launch import Launch
 from pty_claude._claude.records import usage
-from pty_claude._engine.session import Frontend, Session
+from pty_claude._engine.session import Frontend, commands
+from pty_claude._engine.spawn import Spawn
 from pty_claude._errors import ConflictError, UsageError
 from pty_claude._events import Event, TurnStarted
 from pty_claude._sessions.client import outside
@@ -37,12 +37,12 @@ _FIRST_REQUEST_S = 10.0
 class Host(Frontend):
     """The front end of a lasting session's engine. It passes on clients' requests, and decides when to close."""
 
-    def __init__(self, entry: Entry, launch: Launch, lock: int) -> None:
-        self._entry, self._launch, self._recipe, self._lock = entry, launch, entry.recipe(), os.fstat(lock)
+    def __init__(self, entry: Entry, spawn: Spawn, lock: int) -> None:
+        self._entry, self._spawn, self._recipe, self._lock = entry, spawn, entry.recipe(), os.fstat(lock)
         self._journal = journal.Journal(entry)
         self._journal.end_open_turn(outside.why_cut_short(entry))
         outside.hand_journal_to_host(entry)
-        self._hosting = Hosting(entry, launch, self._accept)
+        self._hosting = Hosting(entry, spawn, self._accept)
         self._clients: set[asyncio.Task[object]] = set()
         self._had_request = asyncio.Event()
         self._used_at = time.monotonic()
@@ -53,7 +53,7 @@ class Host(Frontend):
         asyncio.new_event_loop().run_until_complete(self._run())
 
     async def _run(self) -> None:
-        self._session = session = Session(self._launch, self)
+        self._session = session = self._spawn.session(self)
         self._jobs = Jobs(self._entry, session, self._journal, self._publish)
         self._jobs.abandon("lost, as by a kill or a reboot.")  # whatever an earlier host has left
         idle_s, failure = recipe.idle_seconds(self._recipe), None
@@ -90,7 +90,7 @@ class Host(Frontend):
     @property
     def _can_be_forgotten(self) -> bool:
         """Whether the session never got to start, so that nothing is in its files. With --debug they are kept."""
-        return not (self._journal.has_turns or self._session.ready or self._recipe.get("debug"))
+        return not (self._journal.has_turns or self._session.state.ready or self._recipe.get("debug"))
 
     def _record_the_end(self, failure: Exception | None, was_in_a_turn: bool) -> None:
         why = f"closed {self._closing}: {failure}" if failure else f"closed {self._closing}."
@@ -111,11 +111,13 @@ class Host(Frontend):
         """Publish the state, and start to close if there is a reason. Returns whether the host is closing."""
         self._publish()
         # A dialog that nobody answers counts as idle. Background work does not.
-        if self._session.attached or not (self._session.dialog or (self._session.ready and self._session.at_rest)):
+        if self._session.state.attached or not (
+            self._session.state.dialog or (self._session.state.ready and self._session.state.at_rest)
+        ):
             self._used_at = time.monotonic()
         if not self._has_its_folder:  # no client could find us again
             self._closing = self._closing or "because its folder was removed"
-        elif self._write_error and (self._session.dialog or not self._jobs.running):  # or `wait` would never end
+        elif self._write_error and (self._session.state.dialog or not self._jobs.running):  # or `wait` would never end
             cause = f"because {self._entry.folder} cannot be written: {self._write_error.strerror}"
             self._closing = self._closing or cause
         elif 0 < idle_s < time.monotonic() - self._used_at:
@@ -134,18 +136,20 @@ class Host(Frontend):
         session = self._session
         state: HostState = {
             "protocol": PROTOCOL,
-            "turnInProgress": session.working,
-            "agentsInProgress": session.has_background_agents and not session.at_rest,
-            "mayRestart": session.may_restart,
+            "turnInProgress": session.state.working,
+            "agentsInProgress": session.state.has_background_agents and not session.state.at_rest,
+            "mayRestart": session.state.may_restart,
             **self._jobs.questions.pending,
-            "model": session.model,
-            "permissionMode": session.permission_mode,
+            "model": session.state.model,
+            "permissionMode": session.state.permission_mode,
             "context": self._context(),
         }
         if self._has_its_folder:
             try:
-                if session.started_at and session.started_at not in self._recipe.get("hostedStarts", ()):
-                    self._save_recipe(hostedStarts=outside.hosted_starts(self._entry, self._recipe, session.started_at))
+                if session.state.started_at and session.state.started_at not in self._recipe.get("hostedStarts", ()):
+                    self._save_recipe(
+                        hostedStarts=outside.hosted_starts(self._entry, self._recipe, session.state.started_at)
+                    )
                 self._jobs.flush()  # first, since readers take the state to follow from the events and the queue
                 self._hosting.publish(state)
                 self._write_error = None
@@ -154,7 +158,7 @@ class Host(Frontend):
 
     def _context(self) -> dict[str, int] | None:
         """How full the model's context was at the last reply, if both numbers are known."""
-        facts, last = self._session.facts, self._session.last_turn
+        facts, last = self._session.state.facts, self._session.state.last_turn
         size = usage.limits_of(facts.model or "", facts.model_limits).get("contextWindow")
         if not (last and last.usage and size):
             return None
@@ -180,7 +184,7 @@ class Host(Frontend):
         return Deny(DECLINED) if self._jobs.running and self._jobs.running.denies else None
 
     def on_event(self, event: Event) -> None:
-        known = self._session.facts.session_id
+        known = self._session.state.facts.session_id
         if isinstance(event, TurnStarted) and known not in (None, self._recipe["claudeSessionId"]):
             self._save_recipe(claudeSessionId=known)  # after /clear, or a fork
         self._jobs.on_event(event, bool(self._closing))
@@ -195,9 +199,9 @@ class Host(Frontend):
         task.add_done_callback(self._clients.discard)
         request = await client.request()
         self._had_request.set()
-        failure = self._session.failure
+        failure = self._session.state.failure
         # Unanswered, the client goes on to start a new host. That is no use if this one could not start.
-        if request and (not self._closing or (failure and not self._session.ready)):
+        if request and (not self._closing or (failure and not self._session.state.ready)):
             self._used_at = time.monotonic()
             if request["do"] == "attach":
                 self._clients.discard(task)
@@ -208,7 +212,7 @@ class Host(Frontend):
     async def _serve(self, request: Request, send: Send) -> Reply | ControlReply:
         session = self._session
         if request["do"] == "close":
-            if request.get("onlyIfIdle") and not session.may_restart:
+            if request.get("onlyIfIdle") and not session.state.may_restart:
                 return {"closed": False}
             self._close("to take in turns of another process" if request.get("onlyIfIdle") else "on request")
             return {"closed": True}
@@ -223,24 +227,24 @@ class Host(Frontend):
         if request["do"] == "drop":
             return {"dropped": self._jobs.drop(request["ids"])}
         if request["do"] == "interrupt":
-            running = session.working
-            await session.interrupt()
+            running = session.state.working
+            await session.request(commands.Interrupt())
             return {"interrupted": running}
-        await session.until(lambda: session.ready or session.dialog)
+        await session.until(lambda: session.state.ready or session.state.dialog)
         return await self._configure(request.get("model"), request.get("permissionMode"))
 
     async def _configure(self, model: str | None, mode: str | None) -> ControlReply:
-        if (model or mode) and not self._session.ready:
+        if (model or mode) and not self._session.state.ready:
             raise ConflictError("a start-up dialog is pending")
         if model:
-            await self._session.set_model(model)
+            await self._session.request(commands.SetModel(model))
             self._save_recipe(claudeArgs=recipe.with_settings(self._recipe["claudeArgs"], model, None))
         if mode:
-            await self._session.set_mode(mode)
+            await self._session.request(commands.SetMode(mode))
             self._save_recipe(claudeArgs=recipe.with_settings(self._recipe["claudeArgs"], None, mode))
         self._publish()
-        facts = self._session.facts
+        facts = self._session.state.facts
         # The default model can be set only where it is the session's own.
         models = [name for name in facts.models or () if name != "default" or facts.chosen_model == name]
-        commands = control_output.listed_commands(facts)
-        return {"claudeArgs": self._recipe["claudeArgs"], "models": models, "commands": commands}
+        offered = control_output.listed_commands(facts)
+        return {"claudeArgs": self._recipe["claudeArgs"], "models": models, "commands": offered}

@@ -8,8 +8,8 @@ import os
 import socket
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
 
-from pty_claude._claude.launch.launch import Launch
 from pty_claude._codec import Json, dumps, loads
+from pty_claude._engine.spawn import Spawn
 from pty_claude._sessions.store.registry import HostFolder, write_atomically
 
 _LONGEST_REQUEST = 1 << 27
@@ -54,9 +54,9 @@ class Client:
 class Hosting:
     """A host's socket, whose clients go to `serve`, and its `live.json`."""
 
-    def __init__(self, folder: HostFolder, launch: Launch, serve: Callable[[Client], Awaitable[None]]) -> None:
+    def __init__(self, folder: HostFolder, spawn: Spawn, serve: Callable[[Client], Awaitable[None]]) -> None:
         self._folder, self._serve = folder, serve
-        self._socket = os.path.join(launch.folder.path, "host")
+        self._socket = os.path.join(spawn.folder, "host")
         self._published: Json = {}
 
     async def listen(self) -> None:

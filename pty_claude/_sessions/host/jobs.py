@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 
 from pty_claude._claude.cli.prompt import Image, Prompt
 from pty_claude._codec import Json
-from pty_claude._engine.session import Session
+from pty_claude._engine.session import Session, commands
 from pty_claude._errors import ClaudeError, ConflictError, PtyClaudeError
 from pty_claude._events import Delta, DialogChanged, Event, TurnStarted
 from pty_claude._sessions.host.questions import Questions
@@ -78,7 +78,7 @@ class Jobs:
                 self.record({"type": "permission_request", "id": asked["requestId"], "kind": kind, **asked})
         elif isinstance(event, Delta) and event.kind:
             self._send_to_followers("delta", {"type": event.kind, "text": event.text})
-        for each in journal.from_engine(event, self._session.cost.total_usd):
+        for each in journal.from_engine(event, self._session.state.cost.total_usd):
             if is_closing and each.get("stopReason") == "cancelled":
                 each["sessionClosed"] = True
             self.record(each)
@@ -141,7 +141,7 @@ class Jobs:
     def _withdraw(self, refusal: PtyClaudeError) -> None:
         """Take back from the engine the prompts that no longer wait in the queue."""
         still_waiting = {each["id"] for each in self._queue.in_state("waiting")}
-        for prompt in self._session.withdraw_prompts(lambda each: _stored(each)["id"] not in still_waiting):
+        for prompt in self._session.withdraw(lambda each: _stored(each)["id"] not in still_waiting):
             assert isinstance(prompt.ticket, Job)
             prompt.ticket.refusal = refusal
         self._session.recheck()
@@ -162,7 +162,7 @@ class Jobs:
     async def prompt(self, request: PromptRequest, send: Send) -> Reply:
         session, queue = self._session, self._queue
         is_held = request["queue"] and queue.is_paused
-        is_behind = request["queue"] and (session.working or session.dialog)
+        is_behind = request["queue"] and (session.state.working or session.state.dialog)
         if self._awaits_answer and not request["queue"]:
             raise replies.pending_input_error(self.questions.pending)
         images = list(map(Image.decode, request["images"]))
@@ -172,7 +172,7 @@ class Jobs:
             return self._reply(None, with_dialog=False)
         job = self._submit(stored, request["text"], images)
         if is_behind:
-            await session.until(lambda: session.ready or session.dialog)
+            await session.until(lambda: session.state.ready or session.state.dialog)
             return self._reply(None, with_dialog=self._is_at_startup_dialog)
         with _following(job, request, send):
             return await self._outcome(job, to_its_end=request["wait"])
@@ -182,7 +182,7 @@ class Jobs:
         if self._awaits_answer:
             raise replies.pending_input_error(self.questions.pending)
         if not queue.is_paused:
-            if self._session.working or not replies.has_failed(digest.last_turn(self._entry.journal) or {}):
+            if self._session.state.working or not replies.has_failed(digest.last_turn(self._entry.journal) or {}):
                 raise ConflictError(replies.NOTHING_TO_RETRY)
             self._queue_last_turn_as_failed()
         contents = [(each, *queue.content_to_send(each)) for each in queue.in_state("failed", "paused")]
@@ -210,26 +210,26 @@ class Jobs:
 
     async def select(self, request: SelectRequest, send: Send) -> Reply:
         session = self._session
-        if not (session.dialog and self._awaits_answer):
+        if not (session.state.dialog and self._awaits_answer):
             raise ConflictError(replies.NOTHING_TO_SELECT)
         answered_before = self.running.answered_before if self.running else self._answered_before_last_prompt
-        option = self.questions.option_for(request, session.dialog, answered_before)
-        waiting = session.waiting[0].ticket if session.waiting else None  # behind a start-up dialog
+        option = self.questions.option_for(request, session.state.dialog, answered_before)
+        waiting = session.state.waiting[0].ticket if session.state.waiting else None  # behind a start-up dialog
         job = self.running or (waiting if isinstance(waiting, Job) else None)
         if job and request["deny"]:
             job.denies = True
         with _following(job, request, send):
             async with self._selecting:
-                await session.choose(option, request["text"], request.get("textIsOptional", False))
+                await session.request(commands.Choose(option, request["text"], request.get("textIsOptional", False)))
             if request["wait"]:
                 if job:
                     return await self._outcome(job, to_its_end=True)
-                await session.until(lambda: session.ready or session.dialog)
-        return self._reply(None, with_dialog=bool(session.dialog))
+                await session.until(lambda: session.state.ready or session.state.dialog)
+        return self._reply(None, with_dialog=bool(session.state.dialog))
 
     @property
     def _awaits_answer(self) -> bool:
-        return bool(self._session.dialog) and not self._selecting.locked()
+        return bool(self._session.state.dialog) and not self._selecting.locked()
 
     @property
     def _is_at_startup_dialog(self) -> bool:
@@ -251,7 +251,7 @@ class Jobs:
         return self._reply(job, with_dialog=asks_this_client() and not job.end)
 
     def _reply(self, job: Job | None, with_dialog: bool) -> Reply:
-        so_far = self._session.turn if job and job is self.running else None
+        so_far = self._session.state.turn if job and job is self.running else None
         turn = (job and job.end) or {"text": so_far.text if so_far else ""}
         pending = self.questions.pending if with_dialog else NOTHING_PENDING
         return replies.build(self._queue.summary(self._cwd), turn, pending)

@@ -8,7 +8,7 @@ import time
 
 from pty_claude._claude.records import stored
 from pty_claude._codec import Json
-from pty_claude._engine.session import Replay
+from pty_claude._engine.replay import Replay
 from pty_claude._events import Event, TurnEnded, TurnStarted
 from pty_claude._sessions.store import digest
 from pty_claude._sessions.store.journal import Journal, from_engine

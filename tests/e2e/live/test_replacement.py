@@ -49,8 +49,9 @@ def test_requests_while_the_next_process_starts_are_answered(box):
 def test_the_model_that_was_set_outlasts_a_module_that_loads_late(box, monkeypatch):
     """As on busy cores: the second process's module reports long after its input box shows."""
     is_slow = box.path("~/slow")
-    late = f'if (await $.fs.exists("{is_slow}")) await $.clock.sleep(6000);\nawait prepare($);'
-    monkeypatch.setitem(CHANGES, "late", ("    await prepare($);", late))
+    greet = "start.greet(wrap($), e, next)"
+    late = f'async ($, e, next) => ((await $.fs.exists("{is_slow}")) && (await $.clock.sleep(6000)), {greet})'
+    monkeypatch.setitem(CHANGES, "late", (f"($, e, next) => {greet}", late))
     changed_claude(box, "late")
     running = box.start(*LIVE)
     turn(running, "first")

@@ -28,5 +28,5 @@ def test_it_runs_the_main_job(box, tmp_path, source):
     result = lines(box.run("-p", "go", "--allowedTools=Bash(printenv:*)", *STREAM).stdout)[-1]
     assert (result["result"], len(result["permission_denials"])) == ("OK", 1)
     assert "NO-EDITOR" in box.model.requests[1].newest[0]["content"]
-    for verb, package in (("serve", "starlette"), ("acp", "agent-client-protocol")):
-        assert package in box.run(verb).stderr
+    for verb, extra in (("serve", ".[http]"), ("acp", ".[acp]")):
+        assert extra in box.run(verb).stderr

@@ -25,8 +25,8 @@ if TYPE_CHECKING:
 
     from pty_claude._claude.cli.call import Call
     from pty_claude._claude.cli.prompt import Image
-    from pty_claude._claude.launch.launch import Launch
     from pty_claude._codec import Json
+    from pty_claude._engine.spawn import Spawn
     from pty_claude._sessions.store.line import Line
 
 _HOST = "pty_claude._frontends.print_mode.standby.host_main"
@@ -152,12 +152,12 @@ class Standby:
             with contextlib.suppress(OSError):
                 os.kill(self._host, number)
 
-    def leave_beside(self, launch: Launch) -> None:
+    def leave_beside(self, spawn: Spawn) -> None:
         """After a cold start."""
-        if self._recipe and (bar := waiting.bar_in_setup(launch.call, launch.config)):
+        if self._recipe and (bar := waiting.bar_in_setup(spawn.call, spawn.config)):
             self._recipe, self.why_cold = None, bar
         self._leave()
-        launch.standby = f"not used: {self.why_cold}"
+        spawn.note_cold_start(self.why_cold)
 
     def _leave(self) -> None:
         if self._recipe:

@@ -18,9 +18,9 @@ import time
 from collections.abc import Iterator
 
 from pty_claude._claude.cli.prompt import Image, Prompt
-from pty_claude._claude.launch.launch import Launch
 from pty_claude._codec import Json
-from pty_claude._engine.session import Session
+from pty_claude._engine.session import Session, commands
+from pty_claude._engine.spawn import Spawn
 from pty_claude._errors import PtyClaudeError
 from pty_claude._frontends.print_mode.live import LiveRun
 from pty_claude._frontends.print_mode.printer import warn
@@ -36,11 +36,11 @@ from pty_claude._wire import control
 
 
 class StandbyHost:
-    def __init__(self, place: standbys.Place, lock: int, launch: Launch, before: Snapshot) -> None:
+    def __init__(self, place: standbys.Place, lock: int, spawn: Spawn, before: Snapshot) -> None:
         """`before` is from before the launch."""
-        self._place, self._lock, self._launch, self._before = place, lock, launch, before
+        self._place, self._lock, self._spawn, self._before = place, lock, spawn, before
         self._about = place.live()
-        self._hosting = Hosting(place, launch, self._serve)
+        self._hosting = Hosting(place, spawn, self._serve)
         self._ending: str | None = None  # why no call will be served
         self._is_asked = self._has_place = False
         self._lines: list[socket.socket] = []  # kept open until we exit, which is how their clients learn of that
@@ -49,8 +49,8 @@ class StandbyHost:
         self._images: list[Image] = []
 
     def to_the_end(self) -> int:
-        launch = self._launch
-        run = LiveRun(launch, self._frames(), self._images) if launch.call.live else Run(launch)
+        spawn = self._spawn
+        run = LiveRun(spawn, self._frames(), self._images) if spawn.call.live else Run(spawn)
         try:
             code = run.to_the_end(self._wait_for_a_call)
         except (PtyClaudeError, OSError) as error:
@@ -75,7 +75,6 @@ class StandbyHost:
 
     async def _wait_for_a_call(self, session: Session) -> None:
         self._session, self._has_place = session, True
-        session.stand_by()
         await self._hosting.listen()
         try:
             idle_s = min(idle_seconds({}) or standbys.IDLE_S, standbys.IDLE_S)
@@ -99,13 +98,13 @@ class StandbyHost:
         if not (self._ending or self._is_asked):
             if is_too_old:
                 self._ending = "it was idle for too long"
-            elif not session.is_unused or os.fstat(1).st_size:
+            elif not session.state.is_unused or os.fstat(1).st_size:
                 self._ending = "something has spoken to it"
             elif not os.path.isdir(self._place.folder):
                 self._ending = "its folder was removed"
             else:
                 with contextlib.suppress(OSError):
-                    self._hosting.publish({**self._about, "state": "ready" if session.ready else "starting"})
+                    self._hosting.publish({**self._about, "state": "ready" if session.state.ready else "starting"})
                 if not self._hosting.is_reachable:
                     self._ending = "its socket was removed"
         return self._ending
@@ -146,24 +145,24 @@ class StandbyHost:
         return {"closed": True}
 
     async def _get_ready(self, request: Json) -> Json:
-        session, launch = self._session, self._launch
+        session, spawn = self._session, self._spawn
         self._leave_the_place(None)
         self._given = base64.b64decode(request["given"])
         self._images += map(Image.decode, request["images"])
         try:
             if not can_look_into(request["pid"]):
                 raise PtyClaudeError(standbys.OTHER_SANDBOX)
-            await session.until(lambda: session.ready or self._ending)
-            config = launch.read_config()
-            now = Snapshot(launch.call, config, launch.binary)
+            await session.until(lambda: session.state.ready or self._ending)
+            config = spawn.read_config()
+            now = Snapshot(spawn.call, config, spawn.binary)
             changed = now.change_since(self._before)
             if (
                 why := self._ending
                 or (changed and f"{changed} has changed")
-                or waiting.bar_in_setup(launch.call, config)
+                or waiting.bar_in_setup(spawn.call, config)
             ):
                 raise PtyClaudeError(why)
-            await session.renew(self._prompt)
+            await session.request(commands.Renew(self._prompt))
         except Exception as error:
             self._end(str(error))
             raise
@@ -171,7 +170,7 @@ class StandbyHost:
 
     @property
     def _prompt(self) -> Prompt | None:
-        return None if self._launch.call.live else Prompt(self._given.decode(), self._images)
+        return None if self._spawn.call.live else Prompt(self._given.decode(), self._images)
 
     async def _take_over(self, line: socket.socket, request: Json) -> None:
         loop, readable = asyncio.get_running_loop(), asyncio.Event()
@@ -188,9 +187,9 @@ class StandbyHost:
             os.close(descriptor)
         with contextlib.suppress(OSError):
             write_all(2, said)  # the warnings of the start
-        self._caller, self._launch.standby = line, "used"
+        self._caller = line
         threading.Thread(target=_obey, args=(line,), daemon=True).start()
-        self._session.take_up(self._prompt, request["report"])
+        await self._session.request(commands.TakeUp(self._prompt, request["report"]))
 
 
 def _obey(caller: socket.socket) -> None:

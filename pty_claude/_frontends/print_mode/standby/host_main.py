@@ -8,8 +8,8 @@ import sys
 
 from pty_claude._claude.cli import installed
 from pty_claude._claude.cli.call import Call
-from pty_claude._claude.launch.launch import Launch
 from pty_claude._claude.setup.config import Config, GivenSettings
+from pty_claude._engine.spawn import Spawn
 from pty_claude._errors import PtyClaudeError
 from pty_claude._frontends.print_mode.standby import waiting
 from pty_claude._frontends.print_mode.standby.snapshot import Snapshot
@@ -31,13 +31,13 @@ def main(folder: str) -> int:
         before = Snapshot(call, config, recipe["program"])
         if bar := waiting.bar_in_setup(call, config):
             raise PtyClaudeError(bar)
-        launch = Launch(call, recipe["program"])
+        spawn = Spawn(call, recipe["program"])
     except (PtyClaudeError, OSError) as error:
         place.publish({**place.live(), "ended": str(error)})
         return 1
     from pty_claude._frontends.print_mode.standby.host import StandbyHost
 
-    return StandbyHost(place, _LOCK, launch, before).to_the_end()
+    return StandbyHost(place, _LOCK, spawn, before).to_the_end()
 
 
 if __name__ == "__main__":

@@ -1,0 +1,36 @@
+"""What a front end can know of a session."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from pty_claude._claude.cli.prompt import Prompt
+from pty_claude._dialog import Dialog
+from pty_claude._values import Cost, Facts, Turn
+
+
+class State(NamedTuple):
+    """A session at one moment. The defaults are those of one that is starting."""
+
+    facts: Facts = Facts()
+    cost: Cost = Cost()
+    model: str | None = None
+    permission_mode: str = "default"
+    servers_off: frozenset[str] = frozenset()
+    started_at: int | None = None  # when its present Claude Code did, as the status file has it
+    ready: bool = False  # it takes prompts
+    failure: Exception | None = None
+    dialog: Dialog | None = None  # that somebody is to answer
+    attached: bool = False
+    waiting: tuple[Prompt, ...] = ()
+    prompt_is_unrecorded: bool = False
+    turn: Turn | None = None
+    last_turn: Turn | None = None
+    working: bool = False  # a turn runs, or a prompt waits
+    has_background_tasks: bool = False
+    has_background_agents: bool = False
+    awaits_wakeup: bool = False
+    at_rest: bool = True  # no turn runs, and none will follow without a new prompt
+    is_unused: bool = True  # not even another session has sent it a message
+    may_restart: bool = True  # a new process on the same conversation would have all that this one has
+    can_exit_before_transcript_flush: bool = False  # its one turn is surely over, and closing writes that out

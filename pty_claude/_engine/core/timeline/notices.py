@@ -1,0 +1,82 @@
+"""The notices that go between a conversation's events, each in its place.
+
+The debug log is usually ahead of the transcript. So what it tells waits for a later row, or until the rows that go
+before it must have been written.
+"""
+
+from __future__ import annotations
+
+from collections import deque
+
+from pty_claude._claude.log.log_notices import ALWAYS_TOLD, COMPACTING
+from pty_claude._claude.records import row_notices, rows
+from pty_claude._claude.records.task_notices import TaskNotices
+from pty_claude._engine.core.context import Context, Part
+from pty_claude._engine.core.waits import Patience
+from pty_claude._events import Event, Message, Notice, TurnEnded
+from pty_claude._system.clock import timestamp
+
+
+class Notices(Part):
+    """Only a call that prints events gets any."""
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._are_wanted = context.call.prints_events
+        self.logged: deque[tuple[str, Notice]] = deque()  # each with the time that the rows must reach first
+        self.tasks = TaskNotices()
+        self._is_compacting = False
+        self._compacted_at = ""
+
+    def due(self, everything: bool) -> list[Notice]:
+        if not self.logged:
+            return []
+        written = self.context.unix_time - Patience.ROWS_BEFORE_A_NOTICE.seconds
+        return self._logged_until("Z" if everything else timestamp(written))
+
+    def _logged_until(self, moment: str) -> list[Notice]:
+        notices = []
+        # A line with a time in the future is from before the clock was set back.
+        while self.logged and not moment < self.logged[0][0] <= timestamp(self.context.unix_time):
+            at, notice = self.logged.popleft()
+            if notice == COMPACTING:
+                if self.turns.running and not self._is_compacting and at > self._compacted_at:
+                    self._is_compacting = True
+                    notices.append(notice)
+            elif self.context.call.hook_events or notice.fields.get("hook_event") in (None, *ALWAYS_TOLD):
+                notices.append(notice)
+        return notices
+
+    def before_row(self, row: rows.Row) -> list[Notice]:
+        if not self._are_wanted:
+            return []
+        notices = self._logged_until(row.time) if row.time else []
+        if isinstance(row, rows.Queued | rows.TasksEnded):
+            notices += self.tasks.told_in(row)
+        elif isinstance(row, rows.FellBack):
+            notices.append(row_notices.fallback(row))
+        elif isinstance(row, rows.Compacted):
+            if not self._is_compacting:
+                notices.append(COMPACTING)
+            notices.append(Notice("status", {"status": None, "compact_result": "success"}))
+            self._is_compacting, self._compacted_at = False, row.time or ""
+        return notices
+
+    def after_row(self, row: rows.Row) -> list[Notice]:
+        asks = self._are_wanted and isinstance(row, rows.RequestSent) and self.turns.current
+        return [Notice("status", {"status": "requesting"})] if asks and self.context.call.deltas else []
+
+    def around(self, event: Event) -> list[Event]:
+        if self._are_wanted and isinstance(event, Message):
+            turn = self.turns.current or self.turns.last
+            denied = row_notices.denials(event, turn.denials if turn else (), bool(self.context.call.prompt_tool))
+            return [*self.tasks.before(event), *denied, event, *self.tasks.after(event)]
+        if self._are_wanted and isinstance(event, TurnEnded):
+            unfinished = [Notice("status", {"status": None})] if self._is_compacting else []
+            self._is_compacting = False
+            return [*self.tasks.end_foreground(round(self.context.unix_time * 1000)), *unfinished, event]
+        return [event]
+
+    def of_stopped(self, tasks: tuple[str, ...]) -> list[Notice]:
+        now_ms = round(self.context.unix_time * 1000)
+        return [notice for task in tasks for notice in self.tasks.end(task, "killed", now_ms)]

@@ -1,0 +1,272 @@
+"""The running Claude Code as a whole: its terminal, its files, and the end of its process."""
+
+from __future__ import annotations
+
+import os
+import signal
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from pty_claude._claude.launch.launch import Launch
+from pty_claude._claude.log.entries import LogFile, LogReader
+from pty_claude._claude.log.log_notices import LogNotices
+from pty_claude._claude.records import history, rows, transcript
+from pty_claude._claude.records.past import Past
+from pty_claude._claude.records.status import Activity, Status, StatusFile
+from pty_claude._claude.screen import dialogs, screen
+from pty_claude._engine.core import inputs
+from pty_claude._engine.core.module import Module
+from pty_claude._engine.core.scheduler import within
+from pty_claude._engine.core.state import State
+from pty_claude._engine.core.waits import Delay, Patience, ScreenError, Wait
+from pty_claude._engine.driver.archive import Archive
+from pty_claude._engine.driver.follower import Follower
+from pty_claude._engine.driver.keyboard import Keyboard
+from pty_claude._engine.driver.room import Room
+from pty_claude._errors import ClaudeError, WordedError
+from pty_claude._system.clock import awake
+from pty_claude._system.files.lines import Tail
+from pty_claude._system.files.run_folder import exists
+from pty_claude._system.terminal.terminal import Terminal
+
+if TYPE_CHECKING:
+    from pty_claude._engine.driver.report import Report
+
+_LONGEST_QUOTE = 8000
+
+
+class Program:
+    """It outlasts a restart, after which its terminal, keyboard and files are those of the new process."""
+
+    def __init__(self, launch: Launch, on_output: Callable[[bytes], None], skips_bindings: Callable[[], bool]) -> None:
+        self._launch, self._on_output, self._skips_bindings = launch, on_output, skips_bindings
+        mirrors = launch.call.arguments.has("--session-mirror")
+        self.archive = Archive(launch.resumed, launch.resumed_length, mirrors, launch.aftercare.note_name)
+        self.room = Room(launch)
+        self.was_renewed = False  # as a standby
+        self._report: Report | None = None
+        self._folder_checked_at = 0.0
+        self._damage: object = None
+        self._warned: set[str] = set()  # a later process of the same session is not to say these again
+        self._take_child()
+        if launch.lost_writes:
+            self.warn_of_lost_rows()
+
+    def _take_child(self) -> None:
+        launch, call = self._launch, self._launch.call
+        self.terminal = Terminal(launch.child, self._on_output)
+        self.keyboard = Keyboard(launch, self.terminal, self._skips_bindings)
+        self.status: Status | None = None
+        self._status_file = StatusFile(launch.records, launch.child.pid, launch.start, launch.session_id)
+        reader = LogReader(call.rules, LogNotices(launch.folder.path) if call.prints_events else None)
+        self._log = LogFile(launch.plan.log, launch.log_length, reader, launch.plan.log_copy)
+        self._stderr, self._unsaid = Tail(launch.stderr), b""
+        self._warnings, self._old_news = launch.take_warnings(), frozenset(self._warned)
+        self._retirement: str | None = None
+        self._substitution: str | None = None
+        may_copy = bool(launch.resumed or call.attended)
+        past = Past(launch.start, launch.resumed, launch.resumed_length, launch.subagent_lengths, may_copy)
+        self._follower = Follower(launch.records, launch.config.cwd, past, self._claim)
+
+    def _claim(self, path: str) -> None:
+        if not self._launch.persists:  # a session that was resumed by its path goes on beside that file
+            self._launch.folder.discard_too(path, os.path.dirname(history.subagents_folder(path)))
+
+    def started(self) -> inputs.Started:
+        launch, config = self._launch, self._launch.config
+        return inputs.Started(
+            call=launch.call,
+            plan=launch.plan,
+            version=launch.capabilities.version or "",
+            age_s=time.time() - launch.began,
+            cwd=config.cwd,
+            records=launch.records,
+            first=launch.first,
+            is_resumed=bool(launch.resumed),
+            settings_were_skipped=launch.settings_were_skipped,
+            stands_for=launch.stands_for,
+            has_agent=config.has_agent,
+            has_plugins=config.has_plugins,
+            takes_typing=config.takes_typing,
+            connecting_s=config.connecting_s,
+            schema_attempts=config.schema_attempts,
+            display_hooks=config.hooks_that_run("MessageDisplay"),
+            keeps_hooks_to_plugins=config.keeps_hooks_to_plugins,
+        )
+
+    def start_again(self, conversation: str | None) -> None:
+        """After a hang-up. `conversation` is the transcript to go on with, if there has been one."""
+        self.read_log()  # its rest, for a caller who has a copy
+        self._launch.again(conversation)
+        self._take_child()
+
+    # What it shows
+
+    @property
+    def has_exited(self) -> bool:
+        return self._launch.child.poll() is not None
+
+    @property
+    def transcript(self) -> str | None:
+        return self._follower.path
+
+    @property
+    def conversation(self) -> str | None:
+        """The transcript, if it has anything that a resume could go on with."""
+        return self.transcript if self.transcript and history.has_prompt(self.transcript) else None
+
+    @property
+    def watched(self) -> tuple[str, ...]:
+        """The paths whose changes are news."""
+        return tuple(filter(None, (self._status_file.folder if self._status_file.last else None, self.transcript)))
+
+    def read_status(self) -> Status | None:
+        launch, box_shown = self._launch, self.keyboard.box_shown
+        self.status = self._status_file.read(search=box_shown) or self.status
+        if not self.status and (self.transcript or self.room.lack) and box_shown:
+            # Another process has taken the file, or there is no room for it.
+            self.status = Status(None, launch.session_id, None, None)
+        if self.status and self.status.pid:
+            launch.aftercare.note_process(self.status.pid)
+        if self.status and self.status.session_id:  # a person at the screen may have opened a conversation of their own
+            launch.aftercare.note_session(self.status.session_id, is_new=not self.keyboard.was_shared)
+        return self.status
+
+    def screen(self) -> inputs.Screen:
+        keyboard, status, display = self.keyboard, self.status, self.terminal.display
+        box_shown, dialog = keyboard.box_shown, keyboard.dialog
+        if self._launch.plan.restores_models and not self.transcript:
+            self._substitution = screen.substitution_notice(display.rows) or self._substitution
+        may_be_strange = not box_shown or (status and status.activity is Activity.WAITING)
+        return inputs.Screen(
+            box_shown=box_shown,
+            dialog=dialogs.as_no_request(dialog) if dialog and status and status.at_own_dialog else dialog,
+            mode=keyboard.mode,
+            spinner_shown=keyboard.spinner_shown,
+            will_resume_by_itself=keyboard.will_resume_by_itself,
+            letters=screen.still_parts(display.text) if may_be_strange else "",
+            substitution=self._substitution,
+        )
+
+    def read_log(self) -> inputs.Logged:
+        return inputs.Logged(self._log.read())
+
+    def read_rows(self, is_last_time: bool) -> list[inputs.Transcript | inputs.Recorded]:
+        read = self._follower.read(self.status.session_id if self.status else self._launch.session_id)
+        if read and not (is_last_time or self.has_exited):  # ours records its cost when it exits
+            read = [each for each in read if not isinstance(each.row, rows.CostRecorded)]
+        for each in read:
+            self.note("transcript", transcript.label(each.row))
+        path = self.transcript
+        return [inputs.Transcript(path, bool(path and os.path.exists(history.subagents_folder(path)))), *read]
+
+    def with_screen(self, error: Exception) -> Exception:
+        if not isinstance(error, ScreenError):
+            return error
+        return ClaudeError(f"{error}. Claude Code's screen:\n{self.terminal.display.text or '(blank)'}")
+
+    # Housekeeping
+
+    def keep_house(self, state: State, activity: Activity) -> None:
+        """Say to other runs whether the transcript is being added to, and keep our prompts out of the history."""
+        is_working = not state.ready or state.working or state.has_background_tasks
+        if self.transcript or not is_working:
+            self._launch.writer_lock.hold(self.transcript if is_working else None)
+        self._launch.aftercare.tidy_input_history()
+        if not (state.last_turn or self._retirement):
+            self._retirement = screen.retirement_notice(self.terminal.display.rows)
+            self._warnings += filter(None, [self._retirement])
+        if self._report:
+            self._report.screen(self.terminal.display.text, activity)
+
+    def mend_folder(self) -> int | None:
+        """Put back what a cleaner has taken, once it has finished. Gives the bridge's socket, if that is new.
+
+        Our hooks wait a moment for this, and otherwise stop the turn.
+        """
+        launch, now = self._launch, awake()
+        if now - self._folder_checked_at < Delay.FOLDER_CHECK.seconds:
+            return None
+        damage = (launch.folder.missing(), os.path.exists(launch.plan.socket))
+        is_steady, self._damage, self._folder_checked_at = damage == self._damage, damage, now
+        if not is_steady or damage == ([], True):  # a whole folder needs no second look
+            return None
+        launch.folder.restore()
+        return None if os.path.exists(launch.plan.socket) else launch.listen().detach()
+
+    def warn_of_lost_rows(self) -> None:
+        """A lasting session is told at once. Print mode tells at its end."""
+        warning = f"Warning: {(self._launch.lost_writes or self.room.lost_writes).message}"
+        if self._launch.call.attended and warning not in (*self._warned, *self._warnings):
+            self._warnings.append(warning)
+
+    def take_warnings(self) -> list[str]:
+        """What print mode would have said on stderr since the last call."""
+        said = (screen.plain(line.decode(errors="replace")) for line in self._stderr.lines())
+        logged = (warning for warning in self._log.reader.warnings if warning not in self._warned)
+        warnings, self._warnings = [*self._warnings, *filter(None, said), *logged], []
+        self._warned.update(warnings)
+        return [warning for warning in warnings if warning not in self._old_news]
+
+    # The debug report
+
+    def begin_report(self, path: str | None) -> None:
+        if path:
+            from pty_claude._engine.driver.report import Report
+
+            self._report = Report(path, self._launch, time.time() if self.was_renewed else self._launch.began)
+
+    def note(self, source: str, what: str) -> None:
+        if self._report:
+            self._report.note(source, what)
+
+    def note_timeout(self, wait: Wait) -> None:
+        if not isinstance(wait, Delay):
+            self.note("timeout", wait.name.lower())
+
+    def save_report(self, failure: Exception | None, module: Module) -> None:
+        if self._report:
+            self._report.save(failure, module.runs, module.loss)
+
+    # Its end
+
+    async def hang_up(self, awaits_hooks: bool) -> None:
+        """A hang-up makes it flush its transcript, write its cost and run SessionEnd hooks, sooner than SIGTERM.
+
+        Those hooks can come from anywhere, so it gets their time whenever it has begun to exit.
+        """
+        child, status = self._launch.child, self._status_file.last
+        wrapped = status.pid if status and status.pid != child.pid else None  # our child is a wrapper around it
+        was_running = not self.has_exited
+        self.terminal.close()
+
+        def is_gone() -> bool:
+            return self.has_exited and not (wrapped and exists(wrapped))
+
+        gone = await within(Patience.EXIT, is_gone)
+        if not gone and awaits_hooks and self._status_file.is_gone:
+            gone = await within(Patience.SESSION_END_HOOKS, is_gone, plus=self._launch.config.ending_s)
+        if not (was_running and gone) or (not wrapped and (child.exit_code or 0) < 0):
+            child.kill_all()
+
+    def conclude(self, rows_are_missing: bool) -> None:
+        """Call this when it has exited, and its files have been read."""
+        launch = self._launch
+        if launch.persists and ((self.transcript and self.room.lack) or rows_are_missing):
+            launch.lost_writes = self.room.lost_writes  # a disk that is full now has refused its last writes
+        if self.was_renewed and self.transcript and not self.conversation:
+            launch.folder.discard_too(self.transcript)  # or --continue would find it
+
+    def last_words(self) -> str:
+        self._unsaid += self._stderr.rest()
+        return screen.plain(self._unsaid[-_LONGEST_QUOTE:].decode(errors="replace"))
+
+    def exit_error(self, when: str, is_starting: bool) -> Exception:
+        """Why it has exited unasked."""
+        self.terminal.drain()
+        code, said = self._launch.child.exit_code or 0, self.last_words()
+        if code > 0 and said and is_starting:
+            return WordedError(said)  # a refusal, in the words that print mode has too
+        how = f"was killed by {signal.Signals(-code).name}" if code < 0 else f"exited with code {code}"
+        return ScreenError(f"Claude Code {how} {when}: {said}" if said else f"Claude Code {how} {when}")
