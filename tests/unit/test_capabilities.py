@@ -2,9 +2,8 @@ import pytest
 
 from pty_claude._claude.capabilities import Capabilities, number_of
 from pty_claude._claude.records import transcript
-from pty_claude._claude.records.status import status_of
 from pty_claude._claude.releases import FIRST, NEWEST, OLDEST
-from pty_claude._errors import ClaudeError
+from pty_claude._errors import ClaudeError, UsageError
 from tests.tools.probes import PROBES
 from tests.unit import made_up
 
@@ -46,14 +45,9 @@ def test_the_running_program_outranks_the_one_that_was_asked():
     assert (capabilities.version, abilities(capabilities)) == (NEWEST, set(FIRST))
 
 
-@pytest.mark.parametrize(
-    ("version", "word", "reports"), [(OLDEST, "busy", True), (NEWEST, None, False), (NEWEST, "pondering", False)]
-)
-def test_the_status_file_corrects_the_table(version, word, reports):
-    capabilities = Capabilities()
-    capabilities.saw_status(status_of({"status": word}))
-    capabilities.saw_version(version)
-    assert capabilities.reports_activity == reports
+def test_a_release_that_is_too_old_is_refused():
+    with pytest.raises(UsageError, match=r"2\.1\.125 is too old.*`claude update`"):
+        of("2.1.125")
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,9 @@ import pytest
 
 from pty_claude._claude.records import history
 from pty_claude._claude.records.past import Past
-from pty_claude._engine.follower import Follower
+from pty_claude._engine.driver.follower import Follower
 from pty_claude._system.clock import Moment
-from tests.unit.made_up import note, prompt, reply, result, said, use
+from tests.unit.made_up import prompt, reply, said
 
 
 class Files:
@@ -27,24 +27,13 @@ class Files:
         with open(f"{stem}.jsonl" if agent else self.main, "a") as file:
             file.writelines(json.dumps(record) + "\n" for record in records)
 
-    def read(self, now=1):
-        return [recorded.row.message.record for recorded in self._follower.read("session", now)]
+    def read(self):
+        return [recorded.row.message.record for recorded in self._follower.read("session")]
 
 
 @pytest.fixture
 def files(tmp_path):
     return Files(tmp_path)
-
-
-@pytest.mark.parametrize("late", range(5))
-@pytest.mark.parametrize("cut", range(5))
-def test_rows_that_overtake_the_first_prompt_are_put_behind_it(files, late, cut):
-    first, *rest = prompt(), reply(use()), result(), reply("done"), note("Stop hook feedback: more")
-    written = [*rest[:late], first, *rest[late:]]
-    files.write(*written[:cut])
-    found = files.read()
-    files.write(*written[cut:])
-    assert found + files.read() == [first, *rest]
 
 
 def open_under(folder):
@@ -70,12 +59,3 @@ def test_a_finished_subagent_that_is_resumed_is_read_on(files):
     files.read()
     files.write(more := said("one more thing"), agent="a")
     assert (files.read(), files.read()) == ([more], [])
-
-
-def test_a_subagents_result_waits_a_moment_for_its_last_steps(files):
-    first, answer = prompt(), reply("sub answer")
-    outcome = result(toolUseResult={"status": "completed", "agentId": "a"})
-    files.write(first, outcome)
-    assert files.read() == []
-    files.write(answer, agent="a")
-    assert files.read() == [first, answer, outcome]

@@ -4,13 +4,12 @@ import os
 
 import pytest
 
-from pty_claude._claude.log import hook_log
-from pty_claude._claude.log.debug_log import DebugLog
 from pty_claude._claude.records import tags
 from pty_claude._claude.setup import models, plan_mode
 from pty_claude._claude.setup.restrictions import Restriction
 from pty_claude._frontends.acp import tools
 from pty_claude._values import ToolCall
+from tests.unit.test_log import summary_of
 
 MANY = 1_000_000
 
@@ -65,18 +64,17 @@ def test_a_long_name_of_a_model():
     assert models._bare("claude-" + "x" * MANY) == "x" * MANY
 
 
-def test_long_lines_of_the_log():
-    assert not hook_log._COMMAND_ENDED.match(b"Hooks: Stop:" + b" [" * MANY)
-    assert hook_log._COMMAND_ENDED.match(b"Hooks: PreToolUse:Bash [test [ -f a ] ] finished")[1] == b"PreToolUse"
-    assert not hook_log._OTHER_ENDED.match(b'MCP server "a' + b'": Tool ' * MANY)
-
-
-def test_a_server_with_a_long_name_is_found_in_the_log(tmp_path):
-    name, log = "n" * 1000, tmp_path / "log"
-    lines = ['MCP server "a' * MANY, f'MCP server "{name}": Connection failed: no such file']
-    log.write_text("".join(f"2026-01-01T00:00:00.000Z [DEBUG] {line}\n" for line in lines))
-    read = DebugLog(str(log), 0, (), None, None)
-    assert (read.have_answered([name]), read.states([name])) == (True, {name: "failed"})
+@pytest.mark.parametrize(
+    ("start", "repeated"),
+    [("Hooks: Stop:", " ["), ('MCP server "a', '": Tool '), ("", 'MCP server "a'), ("", "hook "), ("Hook Stop (", "(")],
+)
+def test_long_lines_of_the_log(start, repeated):
+    name = "n" * 1000
+    summary = summary_of(start + repeated * (MANY // 5), f'MCP server "{name}": Connection failed: no such file')
+    assert (summary.server_states([name]), summary.about_servers) == (
+        {name: "failed"},
+        {name: {"error": "no such file"}},
+    )
 
 
 def test_an_editor_gets_no_diff_with_a_huge_file(tmp_path):

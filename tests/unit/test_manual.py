@@ -3,7 +3,7 @@
 import re
 
 from pty_claude._claude.releases import FIRST, NEWEST, OLDEST
-from pty_claude._engine.turn_states import TRANSITIONS, State
+from pty_claude._engine.core.turns.stages import TRANSITIONS, Stage
 from pty_claude._wire import fields
 from tests.releases import ROOT
 from tests.tools.sweep import abilities_table
@@ -28,9 +28,9 @@ def test_the_page_of_releases_is_that_of_the_table():
     assert f"{OLDEST} to {NEWEST}" in page("README.md")
 
 
-def test_the_diagram_has_every_state_and_only_real_transitions():
+def test_the_diagram_has_every_stage_and_only_real_transitions():
     arrows = re.findall(r"^ +([A-Z_]+) --> ([A-Z_]+):", page("docs/architecture.md"), re.M)
-    assert {name for arrow in arrows for name in arrow} == {state.name for state in State}
+    assert {name for arrow in arrows for name in arrow} == {stage.name for stage in Stage}
     assert set(arrows) <= {(start.name, end.name) for moves in TRANSITIONS.values() for start, end in moves.items()}
 
 

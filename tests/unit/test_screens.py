@@ -7,7 +7,7 @@ import pytest
 from pty_claude._claude.screen import panels, screen
 from pty_claude._claude.screen.dialogs import Remedy
 from pty_claude._dialog import Role, TextField
-from pty_claude._engine.lookout import Lookout, Verdict
+from pty_claude._engine.core.inbox.dialog_policy import DialogPolicy, Verdict
 from pty_claude._system.terminal.child import COLUMNS, ROWS
 from pty_claude._system.terminal.display import Display
 from tests.unit.recorded import cut, each_release, recording
@@ -40,11 +40,6 @@ def test_the_input_box_and_a_dialog_are_never_confused(version, scenario):
     display = replayed(version, scenario)
     assert screen.box_is_empty(display.rows, *display.cursor) == (scenario in BOXES)
     assert bool(dialog(version, scenario)) == (scenario in DIALOGS)
-
-
-@pytest.mark.parametrize("scenario", BOXES)
-def test_busy(version, scenario):
-    assert screen.looks_busy(replayed(version, scenario).rows) == (scenario == "busy")
 
 
 @pytest.mark.parametrize(
@@ -98,13 +93,13 @@ def test_a_permissions_options_have_their_roles(version):
     ],
 )
 def test_what_an_unattended_run_does_about_each_dialog(version, scenario, action):
-    lookout, menu = (
-        Lookout(attended=False, skips_startup=True, hooks_on=True),
+    policy, menu = (
+        DialogPolicy(attended=False, skips_startup=True, hooks_on=True),
         dialog(version, scenario),
     )
-    assert lookout.look(menu, excused=False, now=0) is Verdict.WAIT
-    assert lookout.look(menu, excused=False, now=6) == action
-    assert lookout.look(menu, excused=True, now=60) is Verdict.WAIT
+    assert policy.look(menu, excused=False, now=0) is Verdict.WAIT
+    assert policy.look(menu, excused=False, now=6) == action
+    assert policy.look(menu, excused=True, now=60) is Verdict.WAIT
 
 
 @pytest.mark.parametrize("scenario", BOXES + DIALOGS)

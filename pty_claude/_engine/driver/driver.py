@@ -25,7 +25,7 @@ from pty_claude._engine.driver.errands import Errands
 from pty_claude._engine.driver.lookups import Lookups
 from pty_claude._engine.driver.person import Person
 from pty_claude._engine.driver.plugin_calls import PluginCalls
-from pty_claude._engine.driver.program import Program
+from pty_claude._engine.driver.program import Program, started
 from pty_claude._engine.driver.scripts import KeyScripts
 from pty_claude._engine.frontend import Frontend
 from pty_claude._errors import ClaudeError
@@ -46,7 +46,7 @@ class Driver:
     def __init__(self, launch: Launch, frontend: Frontend) -> None:
         self._launch, self._frontend, self._loop = launch, frontend, asyncio.get_running_loop()
         self._program = program = Program(launch, self._on_output, lambda: self.core.context.log.skips_key_bindings)
-        self.core = Core(program.started(), _now())
+        self.core = Core(started(launch), _now())
         self._person, self._windows = Person(program), Windows(program)
         self._lookups = Lookups(launch, program, frontend, lambda: self.core.state.waiting)
         self._errands = Errands(launch, program, frontend, self._start_again)
@@ -310,7 +310,7 @@ class Driver:
         conversation = program.conversation if resumes else None
         await self.run(program.hang_up(awaits_hooks=bool(conversation)))
         program.start_again(conversation)
-        self.tell(program.started())
+        self.tell(started(self._launch))
 
 
 def _done(number: int, result: Callable[[], object]) -> inputs.JobDone:

@@ -36,6 +36,29 @@ if TYPE_CHECKING:
 _LONGEST_QUOTE = 8000
 
 
+def started(launch: Launch) -> inputs.Started:
+    config = launch.config
+    return inputs.Started(
+        call=launch.call,
+        plan=launch.plan,
+        version=launch.capabilities.version or "",
+        age_s=time.time() - launch.began,
+        cwd=config.cwd,
+        records=launch.records,
+        first=launch.first,
+        is_resumed=bool(launch.resumed),
+        settings_were_skipped=launch.settings_were_skipped,
+        stands_for=launch.stands_for,
+        has_agent=config.has_agent,
+        has_plugins=config.has_plugins,
+        takes_typing=config.takes_typing,
+        connecting_s=config.connecting_s,
+        schema_attempts=config.schema_attempts,
+        display_hooks=config.hooks_that_run("MessageDisplay"),
+        keeps_hooks_to_plugins=config.keeps_hooks_to_plugins,
+    )
+
+
 class Program:
     """It outlasts a restart, after which its terminal, keyboard and files are those of the new process."""
 
@@ -72,28 +95,6 @@ class Program:
     def _claim(self, path: str) -> None:
         if not self._launch.persists:  # a session that was resumed by its path goes on beside that file
             self._launch.folder.discard_too(path, os.path.dirname(history.subagents_folder(path)))
-
-    def started(self) -> inputs.Started:
-        launch, config = self._launch, self._launch.config
-        return inputs.Started(
-            call=launch.call,
-            plan=launch.plan,
-            version=launch.capabilities.version or "",
-            age_s=time.time() - launch.began,
-            cwd=config.cwd,
-            records=launch.records,
-            first=launch.first,
-            is_resumed=bool(launch.resumed),
-            settings_were_skipped=launch.settings_were_skipped,
-            stands_for=launch.stands_for,
-            has_agent=config.has_agent,
-            has_plugins=config.has_plugins,
-            takes_typing=config.takes_typing,
-            connecting_s=config.connecting_s,
-            schema_attempts=config.schema_attempts,
-            display_hooks=config.hooks_that_run("MessageDisplay"),
-            keeps_hooks_to_plugins=config.keeps_hooks_to_plugins,
-        )
 
     def start_again(self, conversation: str | None) -> None:
         """After a hang-up. `conversation` is the transcript to go on with, if there has been one."""

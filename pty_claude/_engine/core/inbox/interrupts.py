@@ -42,20 +42,19 @@ class Interrupts(Part):
         turns.request_stop(INTERRUPTED)
         # A key that comes sooner loses the prompt. The hooks module holds its request back meanwhile.
         await within(Patience.PROMPT_BEFORE_CANCEL, lambda: not turns.sent)
-        try:
-            await self._keyboard.put_draft_aside()  # the cancel key of vim mode could erase it
-            while turns.ended == ended_before:  # a key can be lost, or close only a subagent's dialog
-                if context.now > deadline:
-                    raise Limit.TURN_STOP.error()
-                if not turns.activity.is_idle:
-                    await context.do(Keys.press_cancel)
-                if turns.activity is Activity.WAITING:  # the caller may be deciding for a subagent in the background
-                    await within(Patience.CANCEL_EFFECT, lambda: turns.activity is not Activity.WAITING)
-                    questions.withdraw()
-                await within(Patience.CANCEL_EFFECT, lambda: turns.ended > ended_before)
-        finally:
-            questions.withdraw()
-            await context.do(Keys.tidy_box)
+        await self._keyboard.put_draft_aside()  # the cancel key of vim mode could erase it
+        while turns.ended == ended_before and context.now <= deadline:  # a key can be lost, or close only a dialog
+            if not turns.activity.is_idle:
+                await context.do(Keys.press_cancel)
+            if turns.activity is Activity.WAITING:  # the caller may be deciding for a subagent in the background
+                await within(Patience.CANCEL_EFFECT, lambda: turns.activity is not Activity.WAITING)
+                questions.withdraw()
+            await within(Patience.CANCEL_EFFECT, lambda: turns.ended > ended_before)
+        has_stopped = turns.ended > ended_before
+        questions.withdraw()
+        await context.do(Keys.tidy_box)
+        if not has_stopped:
+            raise Limit.TURN_STOP.error()
 
     async def make_way(self) -> None:
         """End the turn for a more urgent message. As in print mode, tools may finish and the model is not told."""

@@ -1,40 +1,42 @@
 """The states of a turn, driven with made-up rows and a made-up clock."""
 
-import dataclasses
-import inspect
-
 import pytest
 
 from pty_claude._claude.cli.prompt import GO_ON, Prompt
 from pty_claude._claude.records import transcript
 from pty_claude._claude.records.status import Activity
-from pty_claude._engine import observations as seen
-from pty_claude._engine.tasks import LATE_WAKEUP_S
-from pty_claude._engine.turn_states import GUESSED_QUIET_S, QUIET_S, REPLY_LAG_S, SETTLED_S
-from pty_claude._engine.turns import Turns
-from pty_claude._events import TurnEnded
+from pty_claude._engine.core.turns.turns import Turns
+from pty_claude._engine.core.waits import Delay, Limit, Patience
 from pty_claude._values import INTERRUPTED, Stop
+from tests.unit.core.rig import Rig
 from tests.unit.made_up import attachment, newest, note, prompt, record, reply, result, said, system, use
 
 COMMAND = "<command-name>/mine</command-name>"
 CLOSED = system("turn_duration")
 LIMIT = Stop("max_turns")
+SETTLED_S, QUIET_S, REPLY_LAG_S = Delay.SHORT_QUIET.seconds, Delay.LONG_QUIET.seconds, Limit.REPLY_RECORD.seconds
+LATE_WAKEUP_S = Patience.WAKEUP.seconds
 
 
-def fed(*records, text="go", capabilities=None):
-    """Turns that have been told of our prompt, of those records or observations, and that Claude Code is idle."""
-    turns = Turns(capabilities or newest())
-    told = [seen.Recorded(transcript.row_of(each)) if isinstance(each, dict) else each for each in records]
-    for observation in (seen.PromptSent(Prompt(text)), *told, seen.ActivitySeen(Activity.IDLE)):
-        turns.observe(observation, 0)
+def fed(*told, text="go"):
+    """Turns that have been told of our prompt, of those records, stops and prompts, and that Claude Code is idle."""
+    turns = Turns(newest())
+    for each in (Prompt(text), *told):
+        if isinstance(each, Prompt):
+            turns.note_sent(each, 0)
+        elif isinstance(each, Stop):
+            turns.request_stop(each)
+        else:
+            turns.take_row(transcript.row_of(each), 0)
+    turns.note_activity(Activity.IDLE, True, 0)
     return turns
 
 
-def end_of(turns):
+def end_of(turns, module_runs=False):
     """How long the quiet must last for the turn to end, and the turn."""
-    for now in (0, SETTLED_S, QUIET_S, REPLY_LAG_S, GUESSED_QUIET_S):
-        if ended := [event.turn for event in turns.observe(seen.TimePassed(), now) if isinstance(event, TurnEnded)]:
-            return now, ended[0]
+    for now in (0, SETTLED_S, QUIET_S, REPLY_LAG_S):
+        if ended := turns.end_if_quiet(now, module_runs):
+            return now, ended[0].turn
     raise AssertionError("the turn never ends")
 
 
@@ -49,8 +51,8 @@ def end_of(turns):
         ([record("api-request"), said("[Request interrupted by user]")], 0, "interrupted"),
         ([system("informational", preventContinuation=True, content="blocked")], 0, None),
         ([reply(use()), result(), attachment("hook_stopped_continuation")], SETTLED_S, None),
-        ([reply(use()), result(), seen.StopRequested(LIMIT)], SETTLED_S, "max_turns"),
-        ([reply(use()), seen.StopRequested(LIMIT)], QUIET_S, "max_turns"),
+        ([reply(use()), result(), LIMIT], SETTLED_S, "max_turns"),
+        ([reply(use()), LIMIT], QUIET_S, "max_turns"),
         ([], REPLY_LAG_S, "failed"),
         ([record("api-request")], REPLY_LAG_S, "failed"),
         ([reply(use()), result()], REPLY_LAG_S, "failed"),
@@ -115,36 +117,58 @@ def test_a_prompt_may_begin_like_the_word_of_an_unknown_command():
 
 def test_only_its_record_ends_a_turn_while_claude_code_is_busy():
     turns = fed(prompt(), reply("done"))
-    turns.observe(seen.ActivitySeen(Activity.BUSY), 0)
-    assert turns.observe(seen.TimePassed(), 3600) == []
-    turns.observe(seen.Recorded(transcript.row_of(CLOSED)), 3600)
-    assert [type(event) for event in turns.observe(seen.TimePassed(), 3600)] == [TurnEnded]
+    turns.note_activity(Activity.BUSY, True, 0)
+    assert turns.end_if_quiet(3600, False) == []
+    turns.take_row(transcript.row_of(CLOSED), 3600)
+    assert [event.turn.text for event in turns.end_if_quiet(3600, False)] == ["done"]
 
 
-@pytest.mark.parametrize(("reports", "quiet_s"), [([seen.CostReported()], 0), ([], QUIET_S)])
-def test_the_end_waits_for_the_modules_cost_but_not_for_ever(reports, quiet_s):
-    capabilities = newest()
-    capabilities.saw_module(runs=True)
-    took, turn = end_of(fed(prompt(), reply("done"), CLOSED, *reports, capabilities=capabilities))
+@pytest.mark.parametrize(("is_reported", "quiet_s"), [(True, 0), (False, QUIET_S)])
+def test_the_end_waits_for_the_modules_cost_but_not_for_ever(is_reported, quiet_s):
+    turns = fed(prompt(), reply("done"), CLOSED)
+    if is_reported:
+        turns.note_cost_report()
+    took, turn = end_of(turns, module_runs=True)
     assert (took, turn.stop) == (quiet_s, None)
 
 
+@pytest.mark.parametrize("module", [True, False], ids=["by the module", "by the log"])
+def test_a_turn_whose_status_file_is_lost_lasts_as_long_as_its_work(module):
+    rig = Rig().in_a_turn(module)
+    rig.request(0) if module else rig.log("[engine] turn 1 start")
+    rig.status(None)
+    rig.wait(600, step=5)
+    assert rig.ended == []
+    rig.module("complete", cost=0) if module else rig.log("[engine] turn 1 end (turns=1)")
+    assert round(rig.wait(600, until=lambda: rig.ended)) == Delay.QUIET_WITHOUT_STATUS.seconds
+    assert rig.ended[0].stop == Stop("failed", Limit.REPLY_RECORD.meaning)
+
+
+@pytest.mark.parametrize("ending", ["exit", "next turn"])
+def test_what_comes_in_a_replys_place_is_an_error(ending):
+    turns = fed(prompt(), reply(use()), result())
+    notice = transcript.row_of(said("<task-notification>"))
+    ended, *_ = turns.end_at_exit(None, 0) if ending == "exit" else turns.take_row(notice, 0)
+    assert ended.turn.stop == Stop("failed", Limit.REPLY_RECORD.meaning)
+
+
 def test_an_interrupt_that_comes_too_late_leaves_the_answer():
-    _, turn = end_of(fed(prompt(), reply("done"), seen.StopRequested(INTERRUPTED), CLOSED))
+    _, turn = end_of(fed(prompt(), reply("done"), INTERRUPTED, CLOSED))
     assert (turn.text, turn.stop) == ("done", None)
 
 
 def test_a_stop_between_turns_spares_the_next():
     turns = Turns(newest())
-    for observation in (seen.StopRequested(INTERRUPTED), seen.PromptSent(Prompt("go"))):
-        turns.observe(observation, 0)
+    turns.request_stop(INTERRUPTED)
+    turns.note_sent(Prompt("go"), 0)
     assert turns.stop is None
 
 
 @pytest.mark.parametrize(("notes", "stop"), [([], None), (["Stop hook feedback: more"], LIMIT)])
 def test_the_last_round_is_an_error_only_if_a_hook_wanted_more(notes, stop):
-    records = [prompt(), seen.LastRound(LIMIT), reply("done"), *map(note, notes)]
-    assert end_of(fed(*records, attachment("hook_stopped_continuation")))[1].stop == stop
+    turns = fed(prompt(), reply("done"), *map(note, notes), attachment("hook_stopped_continuation"))
+    turns.notes.stop_if_blocked = LIMIT
+    assert end_of(turns)[1].stop == stop
 
 
 def test_a_note_that_is_written_after_the_reply_to_it_asks_for_no_other():
@@ -158,14 +182,6 @@ def test_a_row_that_is_read_twice_counts_once():
     assert end_of(fed(prompt(), answer, answer, CLOSED))[1].text == "done"
 
 
-def test_it_is_sealed():
-    turns = fed(prompt(), reply("done"))
-    assert [name for name in vars(turns) if not name.startswith("_")] == []
-    assert [name for name, each in inspect.getmembers(Turns) if isinstance(each, property) and each.fset] == []
-    with pytest.raises(dataclasses.FrozenInstanceError):
-        turns.current.text = "changed"
-
-
 def cut_off():
     partial = reply("never finished", isAbortedMidStream=True, isUnmetered=True)
     error = reply("API Error", isApiErrorMessage=True, truncatedAfterOutput=True)
@@ -174,7 +190,7 @@ def cut_off():
 
 
 def told_to_go_on():
-    return [seen.PromptSent(Prompt(GO_ON)), prompt(GO_ON)]
+    return [Prompt(GO_ON), prompt(GO_ON)]
 
 
 def test_a_turn_goes_on_across_a_dropped_connection():
@@ -202,7 +218,7 @@ WAKEUP = 1_000_000  # as a Unix time
 
 def asleep():
     scheduled = result(toolUseResult={"scheduledFor": WAKEUP * 1000, "clampedDelaySeconds": 600})
-    return fed(prompt(), reply(use(name="ScheduleWakeup")), scheduled, reply("asleep"), CLOSED, seen.TimePassed())
+    return fed(prompt(), reply(use(name="ScheduleWakeup")), scheduled, reply("asleep"), CLOSED).tasks
 
 
 def test_a_wakeup_in_the_past_is_awaited_until_we_have_seen_that_it_is_due():
@@ -211,14 +227,14 @@ def test_a_wakeup_in_the_past_is_awaited_until_we_have_seen_that_it_is_due():
 
 @pytest.mark.parametrize("jump", [1, 3600])
 def test_a_wakeup_is_given_up_when_it_has_been_due_for_long(jump):
-    turns = asleep()
-    turns.observe(seen.ClockRead(WAKEUP + jump), 500)
-    turns.observe(seen.ClockRead(WAKEUP + 2 * jump), 510)
-    assert [turns.awaits_wakeup(500 + LATE_WAKEUP_S + more) for more in (-1, 1)] == [True, False]
+    tasks = asleep()
+    tasks.note_clock(WAKEUP + jump, 500)
+    tasks.note_clock(WAKEUP + 2 * jump, 510)
+    assert [tasks.awaits_wakeup(500 + LATE_WAKEUP_S + more) for more in (-1, 1)] == [True, False]
 
 
 def test_a_wakeup_is_no_longer_due_when_the_clock_is_set_back():
-    turns = asleep()
-    turns.observe(seen.ClockRead(WAKEUP + 1), 0)
-    turns.observe(seen.ClockRead(WAKEUP - 3600), 1)
-    assert turns.awaits_wakeup(3600)
+    tasks = asleep()
+    tasks.note_clock(WAKEUP + 1, 0)
+    tasks.note_clock(WAKEUP - 3600, 1)
+    assert tasks.awaits_wakeup(3600)

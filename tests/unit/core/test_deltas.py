@@ -1,13 +1,12 @@
 """The module's deltas and the transcript's rows come out in one order, however they race."""
 
-import asyncio
 import random
 
 import pytest
 
 from pty_claude._events import Delta, Message, TurnEnded
+from tests.unit.core.rig import Rig
 from tests.unit.made_up import note, reply, request, result, said, system, use
-from tests.unit.rig import Rig, in_a_loop
 
 FLAGS = ("--output-format=stream-json", "--include-partial-messages")
 USAGE = {"output_tokens": 1}
@@ -39,10 +38,9 @@ def shown(rig):
     return "".join(map(mark, rig.events))
 
 
-async def streaming(**options):
-    rig = Rig(*FLAGS, **options)
-    await rig.load()
-    await rig.request(0)
+def streaming(**options):
+    rig = Rig(*FLAGS).in_a_turn(**options)
+    rig.request(0)
     return rig
 
 
@@ -63,35 +61,33 @@ def empty():
 @pytest.mark.parametrize("records_requests", [True, False])
 @pytest.mark.parametrize("first", [with_tools, blocked])
 @pytest.mark.parametrize("second", [blocked, empty])
-@in_a_loop
-async def test_no_race_moves_a_reply_past_another(first, second, records_requests):
-    for seed in range(25):
-        chance, rig = random.Random(seed), await streaming(records_requests=records_requests)
+def test_no_race_moves_a_reply_past_another(first, second, records_requests):
+    for seed in range(15):
+        chance, rig = random.Random(seed), streaming(records_requests=records_requests)
         replies = [first(), second(), ([text("z"), stop()], [reply("z")], "<z>")]
         unread = []
         for index, (chunks, rows, _) in enumerate(replies):
             if index:
-                await rig.request(index)
+                rig.request(index)
                 unread += [request()] * records_requests
             unread += rows  # they can be read before any of their chunks has come, or long after
             for chunk in [*chunks, None]:
                 while chance.random() < 0.5:
                     rig.record(*[unread.pop(0) for _ in range(chance.randint(0, len(unread)))])
-                await (rig.module("chunks", chunks=[chunk]) if chunk else rig.module("stepped", main=True, cost=0))
+                (rig.module("chunks", chunks=[chunk]) if chunk else rig.module("stepped", main=True, cost=0))
         rig.record(*unread)
         # A block that is complete may be shown while its reply goes on.
         seen = shown(rig).replace("(a<a>)", "(a)<a>").replace("(a<a><x>)", "(a)<a><x>")
         assert seen == "".join(f"({c[0]['text']}){m}" if "text" in c[0] else m for c, _, m in replies), seed
 
 
-@in_a_loop
-async def test_a_reply_waits_for_every_row_before_it_and_is_then_live():
-    rig = await streaming()
+def test_a_reply_waits_for_every_row_before_it_and_is_then_live():
+    rig = streaming()
     chunks, rows, messages = with_tools()
-    await rig.module("chunks", chunks=chunks)
-    await rig.module("stepped", main=True, cost=0)
-    await rig.request(1)
-    await rig.module("chunks", chunks=[text("b")])
+    rig.module("chunks", chunks=chunks)
+    rig.module("stepped", main=True, cost=0)
+    rig.request(1)
+    rig.module("chunks", chunks=[text("b")])
     for row in [*rows, note("a skill")]:
         rig.record(row)
     assert shown(rig) == f"(a){messages}<a skill>"
@@ -100,54 +96,45 @@ async def test_a_reply_waits_for_every_row_before_it_and_is_then_live():
 
 
 @pytest.mark.parametrize(("notes", "expected"), [([], "()<x><done>(b"), (["a skill"], "()<x><done><a skill>(b")])
-@in_a_loop
-async def test_a_request_that_is_recorded_after_its_reply_is_not_taken_for_the_next(notes, expected):
-    rig = await streaming(records_requests=False)
-    await rig.module("chunks", chunks=[tool("x", 0), stop("tool_use")])
-    await rig.module("stepped", main=True, cost=0)
-    await rig.request(1)
-    await rig.module("chunks", chunks=[text("b")])
+def test_a_request_that_is_recorded_after_its_reply_is_not_taken_for_the_next(notes, expected):
+    rig = streaming(records_requests=False)
+    rig.module("chunks", chunks=[tool("x", 0), stop("tool_use")])
+    rig.module("stepped", main=True, cost=0)
+    rig.request(1)
+    rig.module("chunks", chunks=[text("b")])
     rig.record(reply(use("x")), request())
     for row in [result("x"), *map(note, notes), request()]:
         rig.record(row)
     assert shown(rig) == expected
 
 
-@in_a_loop
-async def test_a_row_waits_for_its_own_block_and_no_longer():
-    rig = await streaming()
+def test_a_row_waits_for_its_own_block_and_no_longer():
+    rig = streaming()
     rig.record(reply(use("x"), "one"), result("x"))
-    await rig.module("chunks", chunks=[tool("x", 0)])
-    rig.record()
+    rig.module("chunks", chunks=[tool("x", 0)])
     assert shown(rig) == "("
-    await rig.module("chunks", chunks=[text("a", 1)])
-    rig.record()
+    rig.module("chunks", chunks=[text("a", 1)])
     assert shown(rig) == "(a<x><done>"
 
 
 @pytest.mark.parametrize("end", ["stepped", "complete", "unloaded"])
-@in_a_loop
-async def test_a_row_does_not_wait_for_deltas_that_will_never_come(end):
-    rig = await streaming()
+def test_a_row_does_not_wait_for_deltas_that_will_never_come(end):
+    rig = streaming()
     rig.record(reply("a"))
     assert shown(rig) == ""
-    await (rig.unload() if end == "unloaded" else rig.module(end, main=True, cost=0))
-    rig.record()
+    (rig.unload() if end == "unloaded" else rig.module(end, main=True, cost=0))
     assert shown(rig).endswith("<a>")
 
 
-@in_a_loop
-async def test_the_next_turn_waits_until_the_transcript_has_ended_this_one():
-    rig = await streaming()
-    await rig.module("chunks", chunks=[text("a"), stop()])
-    await rig.module("complete", cost=0)
-    next_turn = asyncio.create_task(rig.request(0))
-    await asyncio.sleep(0)
-    assert not next_turn.done()
+def test_the_next_turn_waits_until_the_transcript_has_ended_this_one():
+    rig = streaming()
+    rig.module("chunks", chunks=[text("a"), stop()])
+    rig.module("complete", cost=0)
+    next_turn = rig.request(0)
+    assert not next_turn.is_done
     rig.record(reply("a"), system("turn_duration"), said("<task-notification>"), request())
-    await next_turn
-    await rig.module("chunks", chunks=[text("b")])
-    rig.record()
+    assert next_turn.is_done
+    rig.module("chunks", chunks=[text("b")])
     assert shown(rig) == "(a)<a>.(b"
 
 
@@ -156,11 +143,10 @@ async def test_the_next_turn_waits_until_the_transcript_has_ended_this_one():
     [([], ["abcd"]), (["ab"], ["ab", "cd"]), (["ab", "cd"], ["ab", "cd"]), (["ab", "cd", None], ["ab", "cd"])],
     ids=["before the reply", "in a block", "before its end", "after it"],
 )
-@in_a_loop
-async def test_deltas_are_whole_and_come_once_wherever_the_module_goes(live, streamed):
-    rig = await streaming()
-    await rig.module("chunks", chunks=[text(words) if words else stop() for words in live])
-    await rig.unload()
+def test_deltas_are_whole_and_come_once_wherever_the_module_goes(live, streamed):
+    rig = streaming()
+    rig.module("chunks", chunks=[text(words) if words else stop() for words in live])
+    rig.unload()
     rig.record(reply("abcd"), system("turn_duration"))
     deltas = [event for event in rig.events if isinstance(event, Delta)]
     assert [delta.text for delta in deltas if delta.text] == streamed

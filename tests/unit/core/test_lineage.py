@@ -6,7 +6,8 @@ import pytest
 
 from pty_claude._claude.cli.prompt import Prompt
 from pty_claude._claude.records import transcript
-from pty_claude._engine.lineage import Lineage
+from pty_claude._engine.core.inputs import Recorded
+from pty_claude._engine.core.timeline.lineage import Lineage
 from tests.unit import made_up
 
 
@@ -17,8 +18,9 @@ def chain(parent, *records):
 
 
 def owned(records, sent, person_types=False):
-    lineage = Lineage("old".__eq__)
-    return [record for record in records if lineage.owns(transcript.row_of(record), sent, person_types)]
+    lineage = Lineage()
+    read = (Recorded(transcript.row_of(each), follows_history=each["parentUuid"] == "old") for each in records)
+    return [each.row.message.record for each in read if lineage.owns(each, sent, person_types)]
 
 
 def a_turn(text, **marks):

@@ -5,7 +5,7 @@ import pytest
 from pty_claude._claude.screen import dialogs
 from pty_claude._claude.screen.dialogs import Remedy
 from pty_claude._dialog import DialogKind, Option
-from pty_claude._engine.lookout import Lookout, Verdict
+from pty_claude._engine.core.inbox.dialog_policy import DialogPolicy, Verdict
 
 YES_OR_NO = ["Yes", "No"]
 NEVER_OFFERED = {
@@ -27,9 +27,9 @@ def menu(text, labels):
 
 
 def verdict(dialog, attended, attached=False):
-    lookout = Lookout(attended, skips_startup=False, hooks_on=True)
-    lookout.look(dialog, False, 0, attached)
-    return lookout.look(dialog, False, 6, attached)
+    policy = DialogPolicy(attended, skips_startup=False, hooks_on=True)
+    policy.look(dialog, False, 0, attached)
+    return policy.look(dialog, False, 6, attached)
 
 
 @pytest.mark.parametrize(("text", "labels", "remedy"), NEVER_OFFERED.values(), ids=NEVER_OFFERED)
@@ -66,6 +66,9 @@ def test_a_recommended_effort_is_avoided():
     ("hooks_on", "awaits_hook", "shown_at"), [(True, True, 6), (True, False, 1), (False, True, 1)], ids=str
 )
 def test_a_request_is_shown_once_its_hook_has_named_the_call_or_never_will(hooks_on, awaits_hook, shown_at):
-    lookout, dialog = Lookout(True, skips_startup=False, hooks_on=hooks_on), menu("Do you want to proceed?", YES_OR_NO)
-    shown = (now for now in (0, 1, 4, 6) if lookout.look(dialog, False, now, awaits_hook=awaits_hook) is Verdict.SHOW)
+    policy, dialog = (
+        DialogPolicy(True, skips_startup=False, hooks_on=hooks_on),
+        menu("Do you want to proceed?", YES_OR_NO),
+    )
+    shown = (now for now in (0, 1, 4, 6) if policy.look(dialog, False, now, awaits_hook=awaits_hook) is Verdict.SHOW)
     assert next(shown) == shown_at
