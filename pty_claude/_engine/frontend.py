@@ -1,7 +1,5 @@
 """What the engine needs from a front end. The defaults are those of a run that nobody attends."""
 
-from __future__ import annotations
-
 from pty_claude._claude.cli.prompt import Prompt
 from pty_claude._claude.hooks.hook_calls import CallersHook
 from pty_claude._claude.records.tools import denial_message

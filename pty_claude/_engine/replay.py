@@ -1,7 +1,5 @@
 """Tell the events of a transcript that we did not see being written."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from pty_claude._claude.capabilities import Capabilities

@@ -1,7 +1,5 @@
 """The engine's door. A `Session` drives one Claude Code, and tells its `Frontend` what happens."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import TypeVar, cast
 

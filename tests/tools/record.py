@@ -1,7 +1,4 @@
-"""make fixtures [VERSION=x.y.z]: record screens and transcripts from the real Claude Code, for the replay tests.
-
-Only what we read is kept. Claude Code's system prompts and tool descriptions are not ours to store.
-"""
+"""make fixtures [VERSION=x.y.z]: record screens and tapes from the real Claude Code, for the replay tests."""
 
 import json
 import os
@@ -10,18 +7,17 @@ import shutil
 import threading
 import time
 
-from pty_claude._claude.records import rows, transcript
 from pty_claude._system.terminal.child import COLUMNS, ROWS, Child
 from pty_claude._system.terminal.display import Display
-from pty_claude._testing.model import Reply, thought, use
+from pty_claude._testing.model import Reply, use
 from tests import releases
-from tests.harness import JSON, Box, lines, wait_until
+from tests.harness import Box, wait_until
+from tests.tools import record_tapes
 
 FOLDER = releases.ROOT / "fixtures" / releases.VERSION
 TOUCH = Reply(use("Bash", command="touch made"))
 OPTIONS = [{"label": label, "description": f"about {label}"} for label in ("Red", "Blue")]
 QUESTION = {"question": "Colour?", "header": "Pick", "multiSelect": False, "options": OPTIONS}
-AGENT = use("Agent", description="d", prompt="SUB-TASK", subagent_type="general-purpose", run_in_background=False)
 
 # By name: the model's script, files, the text to type (if any), and words that show once the screen is there.
 SCREENS = {
@@ -34,21 +30,6 @@ SCREENS = {
     "settings_error": ([], {".claude/settings.json": "{oops"}, None, "Continue"),
     "imports": ([], {"CLAUDE.md": "@~/outside.md", "~/outside.md": "x"}, None, "Yes, allow"),
 }
-TRANSCRIPTS = {
-    "tool_loop": [Reply(thought("hmm"), "Looking.", use("Bash", command="echo hi")), Reply("finished")],
-    "denial": [TOUCH, Reply("refused")],
-    "api_error": [Reply(status=400, always=True)],
-    "subagent": [
-        Reply(AGENT),
-        Reply(use("Bash", command="echo hi"), when="SUB-TASK"),
-        Reply("sub answer"),
-        Reply("done"),
-    ],
-    "background": [Reply(use("Bash", command="sleep 1", run_in_background=True)), Reply("started"), Reply("ended")],
-}
-KEPT = """type subtype uuid parentUuid timestamp message content isMeta origin permissionMode toolUseResult agentId
-toolDenialKind isApiErrorMessage apiErrorStatus version totalCostUSD totalAPIDuration modelUsage querySource""".split()
-KEPT_OF_STATUS = ("pid", "sessionId", "version", "status")
 
 
 def save(scenario, name, data, box):
@@ -87,48 +68,12 @@ def record_screen(name, script, files, text, words):
         shows("")
         save(name, "terminal.bin", bytes(output), box)
         save(name, "screen.txt", display.text.encode() + b"\n", box)
-        if name == "ready":
-            (status,) = box.home.glob(".claude/sessions/*.json")
-            kept = {key: value for key, value in json.loads(status.read_text()).items() if key in KEPT_OF_STATUS}
-            save(name, "status.json", json.dumps(kept).encode() + b"\n", box)
         child.hang_up()
         child.kill_all()
-
-
-def slimmed(path):
-    """Of an attachment only its place in the chain of rows is kept."""
-    records = (record for record in lines(path.read_text()) if transcript.row_of(record))
-    wanted = (record for record in records if record["type"] != "api-request-shape")
-    return [{key: record[key] for key in KEPT if key in record} for record in wanted]
-
-
-def without_tool_prose(record):
-    """A tool's result may hold Claude Code's instructions to the model. We only pass those through."""
-    for block in transcript.content_of(record):
-        if block["type"] == "tool_result" and len(json.dumps(block["content"])) > 100:
-            block["content"] = "(left out)"
-    if isinstance(transcript.row_of(record), rows.TaskNotice):
-        record["message"]["content"] = "".join(record["message"]["content"].partition("</task-id>")[:2])
-    return record
-
-
-def record_transcript(name, script):
-    with Box() as box:
-        box.script(*script)
-        box.run("go", "--allowedTools=Bash(sleep:*)", *JSON)
-        files = {"transcript.jsonl": box.transcripts()[0]}
-        for path in box.home.glob(".claude/projects/*/*/subagents/*.jsonl"):
-            files["subagent.jsonl"] = path
-            save(name, "subagent.meta.json", path.with_suffix(".meta.json").read_bytes(), box)
-        for file, path in files.items():
-            save(
-                name, file, "".join(json.dumps(without_tool_prose(each)) + "\n" for each in slimmed(path)).encode(), box
-            )
 
 
 if __name__ == "__main__":
     shutil.rmtree(FOLDER, ignore_errors=True)
     for name, scenario in SCREENS.items():
         record_screen(name, *scenario)
-    for name, script in TRANSCRIPTS.items():
-        record_transcript(name, script)
+    record_tapes.record(FOLDER / "tapes")

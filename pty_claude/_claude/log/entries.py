@@ -1,7 +1,5 @@
 """Read the debug log into entries, by one table. `summary` adds them up."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import re

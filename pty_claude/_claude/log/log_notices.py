@@ -1,7 +1,5 @@
 """The events of print mode that only the debug log has: retries, hooks, and the start of a compaction."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import re

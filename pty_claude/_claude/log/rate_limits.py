@@ -1,7 +1,5 @@
 """A plan's usage limits in print mode's words, from the response headers that Claude Code has logged."""
 
-from __future__ import annotations
-
 import contextlib
 import re
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """What the debug log adds up to, as far as it has come. It lags, so its silence proves nothing."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterable

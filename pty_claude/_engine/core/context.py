@@ -1,7 +1,5 @@
 """What every part of the core knows, and its way to the driver."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Callable
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """The core's one door. The package's docstring has its theory of operation."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 

@@ -3,8 +3,6 @@
 Both are installed. While the module runs it goes first, and a settings hook acts only where the module has not.
 """
 
-from __future__ import annotations
-
 from pty_claude._claude.hooks import hook_answers
 from pty_claude._claude.hooks import hook_calls as calls
 from pty_claude._claude.hooks.deltas import without_words

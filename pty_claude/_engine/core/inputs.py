@@ -1,7 +1,5 @@
 """All that the core can be told."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 from pty_claude._claude.cli.call import Call

@@ -3,8 +3,6 @@
 Before the first prompt we must know its permission mode, which of our hooks run, and that its MCP servers are up.
 """
 
-from __future__ import annotations
-
 import contextlib
 
 from pty_claude._claude import plugin

@@ -1,7 +1,5 @@
 """Our side of the hooks module: whether it runs, what it is in the middle of, and the orders that it takes."""
 
-from __future__ import annotations
-
 import itertools
 from collections import Counter, deque
 from collections.abc import Callable

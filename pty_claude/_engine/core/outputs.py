@@ -1,7 +1,5 @@
 """All that the core can ask for. A job names a method of one of the three protocols below, which the driver has."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 

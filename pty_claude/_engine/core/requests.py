@@ -1,7 +1,5 @@
 """Lead each command of the front end to the part that carries it out."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 
@@ -36,7 +34,7 @@ class Requests(Part):
     async def carry_out(self, command: commands.Command[Any]) -> object:
         context, inbox = self.context, self._inbox
         match command:
-            case commands.Interrupt(stops_agents):
+            case commands.Interrupt(stops_agents=stops_agents):
                 await until(lambda: self.turns.running or not inbox.prompts.waiting or context.dialog)
                 if stops_agents:
                     await inbox.interrupts.stop_agents()
@@ -47,11 +45,11 @@ class Requests(Part):
                 await inbox.dialogs.choose(command)
             case commands.Restrict():
                 self._gate.calls.restrictions, self._gate.calls.asks_nobody = command.restrictions, command.asks_nobody
-            case commands.Resume(change):
+            case commands.Resume(change=change):
                 await self.resumption.make(change)
-            case commands.Renew(first):
+            case commands.Renew(first=first):
                 await self._renew(first)
-            case commands.TakeUp(first, report):
+            case commands.TakeUp(first=first, report=report):
                 await self._take_up(first, report)
             case _:
                 async with self.resumption.same_process():
@@ -68,28 +66,28 @@ class Requests(Part):
         if isinstance(command, commands.Describe | commands.DescribeServers) and command.asks_again:
             await self._lifecycle.describe_again()
         match command:
-            case commands.StopTask(task_id):
+            case commands.StopTask(task_id=task_id):
                 await self._inbox.interrupts.stop_task(task_id)
-            case commands.SetModel(model, only_checks):
+            case commands.SetModel(model=model, only_checks=only_checks):
                 await self._gate.model_switch.check(model)
                 if not only_checks:
                     module.model = None if model == "default" else module.confirm(model, "changing the model")
-            case commands.SetEffort(effort):
+            case commands.SetEffort(effort=effort):
                 module.effort = effort and module.confirm(effort, "changing the effort")
-            case commands.SetMode(mode):
+            case commands.SetMode(mode=mode):
                 await self._inbox.mode_switch.to(mode)
-            case commands.HideServer(name, is_hidden):
+            case commands.HideServer(name=name, is_hidden=is_hidden):
                 return await self._hide_server(name, is_hidden)
             case commands.Describe():
                 return self._state()
-            case commands.DescribeServers(only):
+            case commands.DescribeServers(only=only):
                 settled = {name for name, state in context.facts.servers.items() if state in ("failed", "connected")}
                 wanted = (settled & {only} if only else settled) - {plugin.OUR_SERVER}
                 await within(Patience.SERVER_DETAILS, lambda: wanted <= context.log.about_servers.keys())
                 return context.facts, dict(context.log.about_servers)
-            case commands.DescribeContext(detail):
+            case commands.DescribeContext(detail=detail):
                 return dict(await module.order("context", detail=detail))
-            case commands.RewindFiles(prompt_id, is_dry_run):
+            case commands.RewindFiles(prompt_id=prompt_id, is_dry_run=is_dry_run):
                 return await context.do(Errands.rewind_files, prompt_id, is_dry_run)
         return None
 

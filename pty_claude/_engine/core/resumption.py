@@ -3,8 +3,6 @@
 A new process has the conversation, but not all that the old one kept in memory. What cannot be put back rules it out.
 """
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import AsyncIterator, Callable
 

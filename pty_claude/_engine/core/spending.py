@@ -1,7 +1,5 @@
 """What the session has cost so far, from the module's reports. Claude Code records that only when it exits."""
 
-from __future__ import annotations
-
 from pty_claude._claude.hooks.hook_calls import Priced, RequestEnded
 from pty_claude._claude.records import tools, usage
 from pty_claude._codec import Json

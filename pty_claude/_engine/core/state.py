@@ -1,7 +1,5 @@
 """What a front end can know of a session."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from pty_claude._claude.cli.prompt import Prompt

@@ -3,8 +3,6 @@
 Each row is named after what is awaited. Some waits add a time that the user has configured.
 """
 
-from __future__ import annotations
-
 from enum import Enum
 
 from pty_claude._errors import ClaudeError, PtyClaudeError, UsageError

@@ -4,8 +4,6 @@ Interactive Claude Code chooses a prompt's id itself. Rows that it writes later 
 the caller's only once it has exited, which is `aftercare`'s job.
 """
 
-from __future__ import annotations
-
 import contextlib
 import os
 from collections.abc import Callable

@@ -3,8 +3,6 @@
 The hooks module can only speak HTTP. The relay sends a line that names its channel, and then its stdin.
 """
 
-from __future__ import annotations
-
 import asyncio
 import socket
 from collections.abc import Callable

@@ -4,8 +4,6 @@ Claude Code's stash keeps a draft whole, with its pasted text and images, but it
 person has used it, or it has no key, our editor takes the draft's text out.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from pty_claude._claude.screen import keys

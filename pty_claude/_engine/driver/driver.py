@@ -1,7 +1,5 @@
 """The loop around the core: read every channel, tell the core, carry out what it says, and wait for news."""
 
-from __future__ import annotations
-
 import asyncio
 import gc
 import itertools
@@ -125,7 +123,7 @@ class Driver:
         try:
             await self.run(program.hang_up(awaits_hooks=not hurried))
             self._read(is_last_time=True)
-            self.tell(inputs.Closed(stop, program.room.look(program.transcript)))
+            self.tell(inputs.Closed(stop, program.lack_of_room()))
             self._mirror()
             program.conclude(self.core.timeline.copies.rows_are_missing)
         finally:

@@ -1,7 +1,5 @@
 """The core's `Errands`: questions to the front end, and work in other threads and processes."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial

@@ -1,7 +1,5 @@
 """Follow the transcripts that our own Claude Code writes: the session's, and its subagents'."""
 
-from __future__ import annotations
-
 import heapq
 import os
 from collections.abc import Callable, Iterator

@@ -1,7 +1,5 @@
 """The input box: what it shows, and how a prompt gets into it."""
 
-from __future__ import annotations
-
 import math
 import os
 from collections.abc import Callable

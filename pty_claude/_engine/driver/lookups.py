@@ -1,7 +1,5 @@
 """The core's `Lookups`: what it asks of the configuration, the disk and the plan."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 
 from pty_claude._claude.cli.call import Call
@@ -25,7 +23,7 @@ class Lookups:
         self._launch, self._program, self._frontend, self._waiting = launch, program, frontend, waiting
         self.last_prompt: Prompt | None = None
         self.with_screen, self.exit_error = program.with_screen, program.exit_error
-        self.warn_of_lost_rows = program.warn_of_lost_rows
+        self.lack_of_room, self.warn_of_lost_rows = program.lack_of_room, program.warn_of_lost_rows
 
     def next_prompt(self) -> tuple[Prompt, int] | None:
         if not (left := list(self._waiting())):
@@ -65,9 +63,6 @@ class Lookups:
 
     def may_forbid(self, restrictions: tuple[Restriction, ...], call: ToolCall) -> bool:
         return any(each.may_forbid(call, self._launch.config.cwd) for each in restrictions)
-
-    def lack_of_room(self) -> str | None:
-        return self._program.room.look(self._program.transcript)
 
     def replan(self, obstacle: str | Dialog, skills: list[str]) -> bool:
         launch = self._launch

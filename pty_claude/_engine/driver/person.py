@@ -4,8 +4,6 @@ While we have the keyboard, their keys are held back. We close what they have op
 Afterwards the draft and then the held keys go back to the input box, and never to a dialog.
 """
 
-from __future__ import annotations
-
 import math
 from collections import deque
 

@@ -1,7 +1,5 @@
 """Turn what comes over the bridge into inputs of the core, and give back its answers."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 from typing import Protocol, cast

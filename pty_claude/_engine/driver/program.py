@@ -12,6 +12,7 @@ from pty_claude._claude.launch.launch import Launch
 from pty_claude._claude.log.entries import LogFile, LogReader
 from pty_claude._claude.log.log_notices import LogNotices
 from pty_claude._claude.records import history, rows, transcript
+from pty_claude._claude.records.lost_writes import LostWrites
 from pty_claude._claude.records.past import Past
 from pty_claude._claude.records.status import Activity, Status, StatusFile
 from pty_claude._claude.screen import dialogs, screen
@@ -23,9 +24,9 @@ from pty_claude._engine.core.waits import Delay, Patience, ScreenError, Wait
 from pty_claude._engine.driver.archive import Archive
 from pty_claude._engine.driver.follower import Follower
 from pty_claude._engine.driver.keyboard import Keyboard
-from pty_claude._engine.driver.room import Room
 from pty_claude._errors import ClaudeError, WordedError
 from pty_claude._system.clock import awake
+from pty_claude._system.files import disks
 from pty_claude._system.files.lines import Tail
 from pty_claude._system.files.run_folder import exists
 from pty_claude._system.terminal.terminal import Terminal
@@ -66,7 +67,8 @@ class Program:
         self._launch, self._on_output, self._skips_bindings = launch, on_output, skips_bindings
         mirrors = launch.call.arguments.has("--session-mirror")
         self.archive = Archive(launch.resumed, launch.resumed_length, mirrors, launch.aftercare.note_name)
-        self.room = Room(launch)
+        self._is_full = False  # its transcript's disk, as of the last look
+        self._lack: str | None = None  # the error's name, from the last time that it was
         self.was_renewed = False  # as a standby
         self._report: Report | None = None
         self._folder_checked_at = 0.0
@@ -125,7 +127,7 @@ class Program:
     def read_status(self) -> Status | None:
         launch, box_shown = self._launch, self.keyboard.box_shown
         self.status = self._status_file.read(search=box_shown) or self.status
-        if not self.status and (self.transcript or self.room.lack) and box_shown:
+        if not self.status and (self.transcript or self._is_full) and box_shown:
             # Another process has taken the file, or there is no room for it.
             self.status = Status(None, launch.session_id, None, None)
         if self.status and self.status.pid:
@@ -196,9 +198,14 @@ class Program:
         launch.folder.restore()
         return None if os.path.exists(launch.plan.socket) else launch.listen().detach()
 
+    def lack_of_room(self) -> str | None:
+        code = disks.lack_of_room(path := self.transcript or self._launch.records)
+        self._is_full, self._lack = bool(code), code or self._lack
+        return code and disks.full_disk(path)
+
     def warn_of_lost_rows(self) -> None:
         """A lasting session is told at once. Print mode tells at its end."""
-        warning = f"Warning: {(self._launch.lost_writes or self.room.lost_writes).message}"
+        warning = f"Warning: {(self._launch.lost_writes or LostWrites(self._launch.config.dir, self._lack)).message}"
         if self._launch.call.attended and warning not in (*self._warned, *self._warnings):
             self._warnings.append(warning)
 
@@ -254,8 +261,10 @@ class Program:
     def conclude(self, rows_are_missing: bool) -> None:
         """Call this when it has exited, and its files have been read."""
         launch = self._launch
-        if launch.persists and ((self.transcript and self.room.lack) or rows_are_missing):
-            launch.lost_writes = self.room.lost_writes  # a disk that is full now has refused its last writes
+        if launch.persists and ((self.transcript and self._is_full) or rows_are_missing):
+            launch.lost_writes = LostWrites(
+                launch.config.dir, self._lack
+            )  # a disk that is full now has refused its last writes
         if self.was_renewed and self.transcript and not self.conversation:
             launch.folder.discard_too(self.transcript)  # or --continue would find it
 

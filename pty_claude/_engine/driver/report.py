@@ -1,7 +1,5 @@
 """--debug-report: a run's screens and timeline, to attach to a bug report."""
 
-from __future__ import annotations
-
 import json
 import os
 import platform

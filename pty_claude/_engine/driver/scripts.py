@@ -1,7 +1,5 @@
 """The core's `Keys`. Each script presses a key only at a screen that we recognise, and then waits for its effect."""
 
-from __future__ import annotations
-
 from pty_claude._claude.cli.prompt import Prompt, one_line
 from pty_claude._claude.screen import keys
 from pty_claude._dialog import Dialog, Option, TextField

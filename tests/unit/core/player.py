@@ -3,6 +3,7 @@
 import math
 import time
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 from pty_claude._claude.cli.arguments import parse
 from pty_claude._claude.cli.call import Call
@@ -44,7 +45,7 @@ class Player:
         self.core = Core(started, self._instant())
         self.events, self.answers, self.timeouts, self.failure = [], {}, [], None
         self.jobs, self.cancelled_jobs = [], []
-        program = SimpleNamespace(with_screen=lambda error: error, exit_error=None, warn_of_lost_rows=lambda: None)
+        program = Mock(with_screen=lambda error: error)
         self.lookups = Lookups(launch, program, Frontend(), lambda: self.core.state.waiting)
 
     def _instant(self):

@@ -1,7 +1,5 @@
 """The caller's hooks: pass each on, and answer in its place where print mode would."""
 
-from __future__ import annotations
-
 from pty_claude._claude import hook_events, plugin
 from pty_claude._claude.hooks import hook_answers
 from pty_claude._claude.hooks.hook_calls import CallersHook

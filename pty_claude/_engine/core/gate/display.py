@@ -4,8 +4,6 @@ The hooks module tells us their output where it sees those hooks. Elsewhere we r
 just run for its screen. Words that neither way has dealt with are never passed on.
 """
 
-from __future__ import annotations
-
 from pty_claude._claude.hooks import hook_answers
 from pty_claude._claude.hooks.hook_calls import CallersHook, Controls
 from pty_claude._claude.records import history, rows, transcript

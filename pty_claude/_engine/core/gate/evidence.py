@@ -3,8 +3,6 @@
 The log is written in the background, so its silence proves nothing until it has reached the moment in question.
 """
 
-from __future__ import annotations
-
 import contextlib
 from collections import Counter
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """The gate's parts, and what they have to do together."""
 
-from __future__ import annotations
-
 from pty_claude._engine.core.context import Context, Part
 from pty_claude._engine.core.gate.callbacks import Callbacks
 from pty_claude._engine.core.gate.display import DisplayHooks

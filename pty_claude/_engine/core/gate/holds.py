@@ -1,7 +1,5 @@
 """Keep Claude Code's requests and tool calls waiting. The work goes on when every owner has let go."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Iterator
 

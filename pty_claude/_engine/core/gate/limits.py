@@ -4,8 +4,6 @@ While the module runs, it stops the next request, and the model is not told. So 
 a round has ended. Without it, they stop the turn themselves.
 """
 
-from __future__ import annotations
-
 from typing import Literal
 
 from pty_claude._claude import hook_events, plugin

@@ -4,8 +4,6 @@ Claude Code's own switch saves the model to the user's settings. So it is only b
 PreModelSwitch hooks, and a hook of ours then keeps it from happening.
 """
 
-from __future__ import annotations
-
 from pty_claude._claude import plugin
 from pty_claude._claude.hooks import hook_answers
 from pty_claude._claude.setup import models

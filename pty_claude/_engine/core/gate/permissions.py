@@ -1,7 +1,5 @@
 """Get each permission request decided: by the front end, by a --permission-prompt-tool, or at its dialog."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from pty_claude._claude.hooks import hook_answers

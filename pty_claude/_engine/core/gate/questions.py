@@ -1,7 +1,5 @@
 """What the front end has been asked and has not answered, so that an interrupt can take it back."""
 
-from __future__ import annotations
-
 from typing import Any, TypeVar
 
 from pty_claude._engine.core.context import Context

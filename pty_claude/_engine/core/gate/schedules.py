@@ -1,7 +1,5 @@
 """Which scheduled prompts may run. Print mode runs a wakeup, and while its stdin is open the session's own jobs."""
 
-from __future__ import annotations
-
 from pty_claude._engine.core.context import Part
 from pty_claude._engine.core.outputs import Lookups
 from pty_claude._values import ToolCall

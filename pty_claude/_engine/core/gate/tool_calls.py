@@ -5,8 +5,6 @@ hook lets one call at a time go on to its check: a line that comes in between is
 and the tools still run side by side.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from pty_claude._claude import plugin

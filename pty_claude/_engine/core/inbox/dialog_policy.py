@@ -1,7 +1,5 @@
 """Say what is to be done about a screen that is not the input box."""
 
-from __future__ import annotations
-
 from enum import Enum, auto
 
 from pty_claude._claude.screen import dialogs

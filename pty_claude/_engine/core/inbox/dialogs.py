@@ -1,7 +1,5 @@
 """Show a dialog to the front end, press the keys for its answer, or get past it, as the `DialogPolicy` says."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import AsyncIterator
 

@@ -5,8 +5,6 @@ turn before it. Interactive mode gives the former a turn, and drops the latter. 
 about to enter, so that one is held at the door, and ours is then sent again.
 """
 
-from __future__ import annotations
-
 from pty_claude._claude.cli.prompt import Prompt
 from pty_claude._engine.core.context import Context, Part
 from pty_claude._engine.core.inbox.prompts import Prompts

@@ -1,7 +1,5 @@
 """The inbox's parts, and what they have to do together."""
 
-from __future__ import annotations
-
 from pty_claude._engine.core.context import Context
 from pty_claude._engine.core.gate.gate import Gate
 from pty_claude._engine.core.inbox.dialogs import Dialogs

@@ -3,8 +3,6 @@
 The hooks module's abort would move the command to the background, and its end would start a new turn.
 """
 
-from __future__ import annotations
-
 from pty_claude._claude.records.status import Activity
 from pty_claude._engine.core.context import Context, Part
 from pty_claude._engine.core.gate.gate import Gate

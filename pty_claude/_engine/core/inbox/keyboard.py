@@ -1,7 +1,5 @@
 """The keyboard has one owner at a time. No owner may wait for anything that needs another's keys."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import AsyncIterator
 from enum import IntEnum, auto

@@ -1,7 +1,5 @@
 """Change the permission mode by its key, with all work held while the key passes through other modes."""
 
-from __future__ import annotations
-
 import contextlib
 
 from pty_claude._claude.records.status import Activity

@@ -1,7 +1,5 @@
 """When a person at the screen gets back their draft and the keys that we have held, and when they must make way."""
 
-from __future__ import annotations
-
 import contextlib
 
 from pty_claude._claude.records.status import Activity

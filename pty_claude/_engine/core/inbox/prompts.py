@@ -1,7 +1,5 @@
 """The prompts that wait for their turn, and which of them may be sent."""
 
-from __future__ import annotations
-
 from pty_claude._claude.cli import commands
 from pty_claude._claude.cli.commands import Verdict
 from pty_claude._claude.cli.prompt import GO_ON, LONGEST_RESTORED, Prompt

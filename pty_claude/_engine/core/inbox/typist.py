@@ -4,8 +4,6 @@ No prompt is typed while Claude Code works: a dialog could come up under the key
 message joins a running turn only while our hook has paused that turn, between its tools and its next request.
 """
 
-from __future__ import annotations
-
 import contextlib
 import math
 

@@ -4,8 +4,6 @@ A copy waits until the transcript has its row, or a later one. It takes that row
 full disk, or if Claude Code has been idle for so long that the answer would be given up.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Hold a reply that a dropped connection has cut short. As in print mode, nobody sees it if the model goes on."""
 
-from __future__ import annotations
-
 from pty_claude._claude.records import rows
 from pty_claude._engine.core.turns.stages import TRANSITIONS, Stage
 from pty_claude._engine.core.turns.turns import Turns

@@ -4,8 +4,6 @@ The module and the transcript race each other, and either can win. So a delta wa
 a row waits for its deltas.
 """
 
-from __future__ import annotations
-
 from collections import deque
 
 from pty_claude._claude.hooks.deltas import Chunk, ReplyStream, WholeBlocks, is_reply

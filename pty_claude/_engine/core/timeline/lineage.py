@@ -4,8 +4,6 @@ A row is ours if it descends from a prompt of ours. Another writer's branch show
 we did not send, or at the repair of a turn that it took for abandoned.
 """
 
-from __future__ import annotations
-
 from pty_claude._claude.cli.prompt import Prompt
 from pty_claude._claude.records import rows, transcript
 from pty_claude._engine.core.inputs import Recorded

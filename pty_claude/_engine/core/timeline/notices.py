@@ -4,8 +4,6 @@ The debug log is usually ahead of the transcript. So what it tells waits for a l
 before it must have been written.
 """
 
-from __future__ import annotations
-
 from collections import deque
 
 from pty_claude._claude.log.log_notices import ALWAYS_TOLD, COMPACTING

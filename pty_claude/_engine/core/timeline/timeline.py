@@ -1,7 +1,5 @@
 """Give the turns each row once nothing is missing before it, and emit the events with their deltas and notices."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -56,6 +54,7 @@ class Timeline(Part):
         self._rows: deque[_Held] = deque()
         self._unplaced: list[tuple[rows.Row, Subagent]] = []  # each waits for the call that started its subagent
         self._has_answered: dict[str, bool] = {}  # by subagent
+        self._finished: set[str | None] = set()  # the subagents whose results have come
         self.awaited: Awaited | None = None
         self.disk_is_full = False
         self._is_last_time = False
@@ -75,9 +74,10 @@ class Timeline(Part):
         row, held, place = recorded.row, _Held(recorded, self.context.now, is_copy), len(self._rows)
         if agent := recorded.subagent:
             self._has_answered[agent.id] = isinstance(row, rows.Answer | rows.ApiError)
-            if self.awaited:
+            if agent.id in self._finished:
                 place = next((n for n, each in enumerate(self._rows) if _finished_agent(each) == agent.id), place)
         self._rows.insert(place, held)
+        self._finished.add(_finished_agent(held))
         if not (self._has_prompt or agent) and isinstance(row, (*rows.OPENERS, rows.Summary)):
             self._has_prompt = True
             if any(isinstance(each.recorded.row, rows.Reply) for each in self._rows):
@@ -118,7 +118,6 @@ class Timeline(Part):
         self.release()
 
     def _release_rows(self) -> None:
-        self.awaited = None
         self._emit(self.deltas.due())
         while self._rows and not (awaited := self._prepare(self._rows[0])):
             held = self._rows.popleft()

@@ -1,7 +1,5 @@
 """Tell of the plan's usage limits where print mode does: after a reply that changed them, and before a refusal."""
 
-from __future__ import annotations
-
 from collections import deque
 
 from pty_claude._claude.log import rate_limits

@@ -1,7 +1,5 @@
 """Tool calls: which are open, which were denied, and which started a subagent."""
 
-from __future__ import annotations
-
 from pty_claude._claude.records import rows, tools
 from pty_claude._claude.records.subagents import Subagent
 from pty_claude._values import PermissionRequest, ToolCall, ToolResult

@@ -1,7 +1,5 @@
 """How print mode judges a turn that Claude Code has ended by itself: by the last thing that was said in it."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from pty_claude._claude.records import rows, transcript

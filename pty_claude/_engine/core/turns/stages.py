@@ -3,8 +3,6 @@
 docs/architecture.md draws these tables.
 """
 
-from __future__ import annotations
-
 from enum import Enum, auto
 from typing import NamedTuple
 

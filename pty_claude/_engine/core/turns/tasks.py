@@ -1,7 +1,5 @@
 """What will start a turn: the end of a command or an agent in the background, and a scheduled wakeup."""
 
-from __future__ import annotations
-
 from pty_claude._claude.records import rows
 from pty_claude._engine.core.waits import Patience
 

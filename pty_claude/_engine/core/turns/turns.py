@@ -1,7 +1,5 @@
 """Decide what happened in a turn, from the transcript and from what the other parts tell. `stages` has the tables."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
