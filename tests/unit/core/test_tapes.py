@@ -30,6 +30,16 @@ def lines_of(name):
 
 
 @functools.cache
+def script_of(name):
+    """The tape's lines with their inputs decoded. The core changes a prompt, so each replay decodes its own."""
+    lines = lines_of(name)[1]
+    return [
+        {**line, "in": tapes.decoded(line["in"])} if "in" in line and ":Prompt'" not in str(line) else line
+        for line in lines
+    ]
+
+
+@functools.cache
 def empty_home():
     return launch_of()
 
@@ -42,15 +52,14 @@ class TapePlayer(Player):
     """An input waits for the answers, keys and results before it on the tape, since they may have caused it."""
 
     def __init__(self, name, lag=lambda channel, given: 0):
-        head, (first, *self._lines) = lines_of(name)
+        head, (first, *self._lines) = lines_of(name)[0], script_of(name)
         super().__init__(tapes.decoded(first["in"]), empty_home(), head["unixTime"])
         self._lag, self._late = lag, defaultdict(deque)
         self._taped_jobs = dict(line["job"] for line in self._lines if "job" in line)
         self._results, self._running = defaultdict(deque), defaultdict(deque)
-        for given in (
-            tapes.decoded(line["in"]) for line in self._lines if "JobDone" in line.get("in", {}).get("$", "")
-        ):
-            self._results[self._taped_jobs[given.number]].append(given.value)
+        for line in self._lines:
+            if isinstance(done := line.get("in"), inputs.JobDone):
+                self._results[self._taped_jobs[done.number]].append(done.value)
         self.taped_events = [line["event"] for line in self._lines if "event" in line]
         self.taped_answers = dict(line["answer"] for line in self._lines if "answer" in line)
 
@@ -105,13 +114,13 @@ class TapePlayer(Player):
         self.tell(*due, *[then] if then is not None else [])
 
     def _pass(self, seconds, until=lambda: False):
-        end = self.now + seconds
+        began, end = self.now, self.now + seconds
         while self.now < end and not until():
             self._deliver(before=self.now + 1e-9)
             if until():
                 return
             next_due = min((queue[0][0] for queue in self._late.values() if queue), default=math.inf)
-            self.now = min(end, next_due, max(self.core.deadline, self.now + 0.02 + (self.now > 20) * 0.5))
+            self.now = min(end, next_due, max(self.core.deadline, self.now + 0.02 + (self.now - began) / 5))
 
     def _await(self, holds):
         self._pass(60, until=lambda: holds() or self.failure)
@@ -160,7 +169,7 @@ def test_a_lag_of_any_channel_changes_no_event_and_no_answer(name):
 @each_tape
 @pytest.mark.parametrize("channel", ["transcript", "log"])
 def test_a_channel_that_falls_silent_gives_no_wrong_answer_and_lets_no_other_call_run(name, channel):
-    count = sum(CHANNELS.get(type(tapes.decoded(line["in"]))) == channel for line in lines_of(name)[1] if "in" in line)
+    count = sum(CHANNELS.get(type(line.get("in"))) == channel for line in script_of(name))
     for heard in random.Random(name).sample(range(count), 2):
         left = iter(range(heard))
         player = TapePlayer(
