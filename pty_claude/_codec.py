@@ -1,14 +1,19 @@
-"""JSON lines, in and out."""
+"""JSON lines, in and out. Modules that load before the spawn import this, so it defers `typing` and `orjson`."""
 
 import json
-from typing import Any
 
-import orjson
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+else:
+    Any = object
 
 Json = dict[str, Any]
 
 
 def loads(line: bytes) -> Any:
+    import orjson
+
     try:
         return orjson.loads(line)
     except orjson.JSONDecodeError:
@@ -18,6 +23,8 @@ def loads(line: bytes) -> Any:
 
 def dumps(value: Any) -> bytes:
     """One line, without its newline. U+2028 and U+2029 are escaped because some readers split on them."""
+    import orjson
+
     try:
         data = orjson.dumps(value)
     except orjson.JSONEncodeError:
@@ -26,7 +33,7 @@ def dumps(value: Any) -> bytes:
 
 
 def known(**fields: Any) -> Json:
-    """Those that are not None."""
+    """The fields whose value is not None."""
     return {key: value for key, value in fields.items() if value is not None}
 
 

@@ -5,12 +5,9 @@ from __future__ import annotations
 import json
 import os
 
+from pty_claude._codec import Json
 from pty_claude._errors import UsageError
 from pty_claude._system.files.bounded import MIB, check_size, read_file
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from pty_claude._codec import Json
 
 LARGEST_STATE = 256 * MIB  # older releases keep every prompt in `.claude.json`. No file of our own comes near this
 LARGEST_CONFIGURATION = 10 * MIB

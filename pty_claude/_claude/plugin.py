@@ -5,15 +5,11 @@ from __future__ import annotations
 import json
 import os
 import sys
+from collections.abc import Collection
 
+from pty_claude._claude.cli.call import Call
 from pty_claude._claude.hook_events import refusal
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Collection
-
-    from pty_claude._claude.cli.call import Call
-    from pty_claude._codec import Json
+from pty_claude._codec import Json
 
 FILES = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "_plugin")
 OUR_SERVER = "pty-claude"

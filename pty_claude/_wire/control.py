@@ -3,17 +3,13 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Callable, Iterable, Iterator
 
 from pty_claude._claude.cli.call import Call
+from pty_claude._codec import Json
 from pty_claude._errors import UsageError, WordedError
 from pty_claude._system.files.lines import Splitter
 from pty_claude._wire import fields, messages
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Iterator
-
-    from pty_claude._codec import Json
 
 LONGEST_LINE = 64 << 20
 DEEPEST_LINE = 200

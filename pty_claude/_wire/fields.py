@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from pty_claude._codec import Json
+from pty_claude._codec import Json
 
 
 class Fields:

@@ -4,12 +4,9 @@ from __future__ import annotations
 
 from pty_claude._claude.cli.prompt import Document, Image, Prompt
 from pty_claude._claude.files import as_object
+from pty_claude._codec import Json
 from pty_claude._errors import UsageError
 from pty_claude._wire import fields
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from pty_claude._codec import Json
 
 _RANKS = {"now": -1, "later": 1}
 

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
+
 from pty_claude._claude.cli import flags
 from pty_claude._claude.cli.flags import Flag
 from pty_claude._errors import UsageError, WordedError
 from pty_claude._system.frozen import Frozen
-
-TYPE_CHECKING = False  # importing typing would delay the spawn
-if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
 
 
 class Arguments(Frozen):

@@ -4,17 +4,13 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Mapping
 
 from pty_claude._claude.cli import named_inputs
 from pty_claude._claude.cli.arguments import Arguments, invalid
+from pty_claude._codec import Json
 from pty_claude._errors import UsageError, WordedError
 from pty_claude._system.frozen import Frozen
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
-
-    from pty_claude._codec import Json
 
 _OFF = ("false", "0", "no", "off")
 _TOO_LARGE = 1e12

@@ -3,15 +3,11 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 
+from pty_claude._codec import Json
 from pty_claude._errors import UsageError
 from pty_claude._system.files.bounded import check_size, read_file
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from pty_claude._codec import Json
 
 DOCUMENTS = "documents"  # in the run's folder
 

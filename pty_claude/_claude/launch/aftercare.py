@@ -18,13 +18,10 @@ from pty_claude._claude.cli.prompt import Prompt, fingerprint
 from pty_claude._claude.files import read_object, read_text
 from pty_claude._claude.launch import url_handler
 from pty_claude._claude.records import history
+from pty_claude._codec import Json
 from pty_claude._system.clock import Moment
 from pty_claude._system.files import run_folder
 from pty_claude._system.processes.janitor import Janitor
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from pty_claude._codec import Json
 
 FORMAT = 1
 _FILE = "aftercare.json"

@@ -7,17 +7,14 @@ import os
 
 from pty_claude._claude import plugin
 from pty_claude._claude.cli import named_inputs
+from pty_claude._claude.cli.call import Call
 from pty_claude._claude.cli.prompt import DOCUMENTS
 from pty_claude._claude.files import is_pipe, parse_object
 from pty_claude._claude.launch import modes, settings
+from pty_claude._claude.launch.situation import Situation
+from pty_claude._claude.setup.config import Config
+from pty_claude._codec import Json
 from pty_claude._errors import UsageError
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from pty_claude._claude.cli.call import Call
-    from pty_claude._claude.launch.situation import Situation
-    from pty_claude._claude.setup.config import Config
-    from pty_claude._codec import Json
 
 LONGEST_ARGUMENT = 100_000  # Linux refuses one of 128 KiB
 _STAND_IN = "Your instructions are given separately. Follow them as your system prompt."

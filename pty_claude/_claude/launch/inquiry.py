@@ -6,16 +6,13 @@ import json
 import os
 import re
 
+from pty_claude._claude.capabilities import Capabilities
 from pty_claude._claude.cli import installed
+from pty_claude._claude.cli.arguments import Arguments
 from pty_claude._claude.files import as_object, parse_object
+from pty_claude._codec import Json
 from pty_claude._errors import ClaudeError
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from pty_claude._claude.capabilities import Capabilities
-    from pty_claude._claude.cli.arguments import Arguments
-    from pty_claude._codec import Json
-    from pty_claude._system.files.run_folder import RunFolder
+from pty_claude._system.files.run_folder import RunFolder
 
 _SETTINGS_FLAGS = ("--settings", "--setting-sources", "--managed-settings", "--project-config-root")
 _PLUGIN_FLAGS = ("--plugin-dir", "--plugin-dir-no-mcp")

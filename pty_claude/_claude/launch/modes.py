@@ -5,15 +5,12 @@ Switching auto mode off also takes the classifier out of plan mode, which `plan_
 
 from __future__ import annotations
 
+from pty_claude._claude.cli.arguments import Arguments
 from pty_claude._claude.launch import startup
+from pty_claude._claude.launch.situation import Situation
+from pty_claude._codec import Json
 from pty_claude._errors import UsageError
 from pty_claude._system.frozen import Frozen
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from pty_claude._claude.cli.arguments import Arguments
-    from pty_claude._claude.launch.situation import Situation
-    from pty_claude._codec import Json
 
 MAY_BYPASS = "--allow-dangerously-skip-permissions"
 

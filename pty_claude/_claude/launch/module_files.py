@@ -4,14 +4,10 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Mapping
 
 from pty_claude._claude import plugin
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
-
-    from pty_claude._codec import Json
+from pty_claude._codec import Json
 
 # Claude Code refuses a module whose source names an event that it lacks, even in code that never runs. So a hook on
 # a recent event has a file to itself, which a stub can replace. These are the files, and what each exports.

@@ -3,27 +3,22 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Collection, Mapping
 from types import MappingProxyType
 
 from pty_claude._claude import plugin
 from pty_claude._claude.cli import commands
+from pty_claude._claude.cli.call import Call
+from pty_claude._claude.cli.prompt import Prompt
 from pty_claude._claude.launch import environment, modes, module_files, settings, stand_in, startup
 from pty_claude._claude.launch.command_line import CommandLine
+from pty_claude._claude.launch.inquiry import Inquiry
 from pty_claude._claude.launch.situation import Situation
 from pty_claude._claude.setup import plugins, servers
-from pty_claude._claude.setup.config import truthy
+from pty_claude._claude.setup.config import Config, truthy
+from pty_claude._codec import Json
 from pty_claude._errors import UsageError
 from pty_claude._system.frozen import Frozen
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Collection, Mapping
-
-    from pty_claude._claude.cli.call import Call
-    from pty_claude._claude.cli.prompt import Prompt
-    from pty_claude._claude.launch.inquiry import Inquiry
-    from pty_claude._claude.setup.config import Config
-    from pty_claude._codec import Json
 
 _STDERR = 2
 _CLOUD_MODELS = [f"ANTHROPIC_DEFAULT_{family}_MODEL" for family in ("OPUS", "SONNET", "HAIKU")]

@@ -11,20 +11,16 @@ import json
 import os
 import re
 import sys
+from collections.abc import Iterator
 
 from pty_claude._claude import plugin
+from pty_claude._claude.cli.call import Call
 from pty_claude._claude.files import as_object, parse_object, read_text
 from pty_claude._claude.launch import environment
+from pty_claude._claude.launch.situation import Situation
 from pty_claude._claude.setup.config import Config, GivenSettings
+from pty_claude._codec import Json
 from pty_claude._errors import UsageError
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from pty_claude._claude.cli.call import Call
-    from pty_claude._claude.launch.situation import Situation
-    from pty_claude._codec import Json
 
 # Interactive extras that cost money, write files, or let somebody else in. A host may set these as a policy too.
 _RESTRICTIONS: Json = {

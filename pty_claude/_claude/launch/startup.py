@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Mapping
 from types import MappingProxyType
 
 from pty_claude._claude.cli import flags
 from pty_claude._claude.files import as_object
 from pty_claude._claude.launch import environment
+from pty_claude._claude.launch.situation import Situation
 from pty_claude._claude.setup.config import truthy
+from pty_claude._codec import Json
 from pty_claude._errors import UsageError
 from pty_claude._system.frozen import Frozen
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Collection, Mapping
-
-    from pty_claude._claude.launch.situation import Situation
-    from pty_claude._codec import Json
 
 # What an earlier start ran into.
 DIALOG = "a dialog of the set-up"

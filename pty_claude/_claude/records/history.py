@@ -6,18 +6,14 @@ import contextlib
 import json
 import os
 import re
+from collections.abc import Iterator
 
+from pty_claude._claude.cli.arguments import Arguments
 from pty_claude._claude.cli.call import is_uuid
 from pty_claude._claude.files import entries
+from pty_claude._codec import Json
 from pty_claude._errors import ClaudeError, WordedError
 from pty_claude._system.files.spelling import canonical
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from pty_claude._claude.cli.arguments import Arguments
-    from pty_claude._codec import Json
 
 _LONGEST_FOLDER_NAME = 200
 # A person's `claude --continue` and the list of /resume pass over a session whose first entrypoint is print mode's.

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from pty_claude._codec import Json
+from pty_claude._codec import Json
 
 _CAUSES = {"ENOSPC": "the disk is full", "EDQUOT": "the disk quota is used up"}
 

@@ -7,15 +7,11 @@ import functools
 import os
 import re
 import time
+from collections.abc import Container
 
 from pty_claude._claude.files import entries, parse_object, read_object
+from pty_claude._codec import Json
 from pty_claude._system.files.backwards import lines_from_the_end
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Container
-
-    from pty_claude._codec import Json
 
 _CLOCK_SLACK_S = 60.0
 _UNSEEN_S = 660.0  # a command may run for ten minutes, during which nothing is written

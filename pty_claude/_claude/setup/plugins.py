@@ -4,13 +4,10 @@ from __future__ import annotations
 
 import os
 
+from pty_claude._claude.cli.arguments import Arguments
 from pty_claude._claude.files import as_object, is_unreadable, read_object
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from pty_claude._claude.cli.arguments import Arguments
-    from pty_claude._claude.setup.config import Config
-    from pty_claude._codec import Json
+from pty_claude._claude.setup.config import Config
+from pty_claude._codec import Json
 
 # In a manifest, these name files of their own, or what runs with no prompt.
 _BEYOND_US = ("hooks", "monitors", "channels", "experimental", "dependencies", "settings")

@@ -5,13 +5,10 @@ from __future__ import annotations
 import os
 
 from pty_claude._claude import plugin
+from pty_claude._claude.cli.call import Call
 from pty_claude._claude.files import as_object, parse_object, read_object
+from pty_claude._codec import Json
 from pty_claude._errors import UsageError
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from pty_claude._claude.cli.call import Call
-    from pty_claude._codec import Json
 
 
 def named(call: Call) -> Json:

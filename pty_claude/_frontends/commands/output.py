@@ -4,12 +4,9 @@ from __future__ import annotations
 
 import json
 import sys
+from argparse import Namespace
 
 from pty_claude._system.terminal import printable
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from argparse import Namespace
 
 
 def say(text: str) -> None:

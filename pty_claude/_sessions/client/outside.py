@@ -14,15 +14,11 @@ import time
 from pty_claude._claude.records import history
 from pty_claude._claude.records.runners import Runner, Runners, last_input_time
 from pty_claude._claude.setup.config import config_dir
+from pty_claude._codec import Json
 from pty_claude._errors import ConflictError
 from pty_claude._sessions.client import closing
 from pty_claude._sessions.store import digest
-from pty_claude._sessions.store.registry import POLL_S, read_versioned, remove_if_present, write_atomically
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from pty_claude._codec import Json
-    from pty_claude._sessions.store.registry import Entry
+from pty_claude._sessions.store.registry import POLL_S, Entry, read_versioned, remove_if_present, write_atomically
 
 FORMAT = 1
 _MARK = "transcript.json"

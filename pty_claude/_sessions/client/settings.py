@@ -9,10 +9,7 @@ from pty_claude._claude.launch.changes import MODES
 from pty_claude._errors import ClaudeTimeoutError, ConflictError, PtyClaudeError, UsageError
 from pty_claude._sessions.client import closing, connection, reading
 from pty_claude._sessions.store import recipe, registry, replies
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from pty_claude._sessions.store.registry import Entry
+from pty_claude._sessions.store.registry import Entry
 
 
 def change_now(entry: Entry, model: str | None, mode: str | None) -> None:

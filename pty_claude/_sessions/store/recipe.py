@@ -4,16 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import os
+from collections.abc import Mapping
 
 from pty_claude._claude.cli import flags, installed
 from pty_claude._claude.cli.call import Call
+from pty_claude._codec import Json
 from pty_claude._errors import UsageError
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
-
-    from pty_claude._codec import Json
 
 IDLE_S = 1800.0
 _LONGEST_IDLE_S = 10**9

@@ -5,10 +5,7 @@ from __future__ import annotations
 import contextlib
 import mmap
 import os
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
+from collections.abc import Iterator
 
 
 @contextlib.contextmanager

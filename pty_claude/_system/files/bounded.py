@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 
 from pty_claude._errors import UsageError
 from pty_claude._system.files.lines import pieces, pieces_or_error
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
 
 MIB = 1 << 20
 

@@ -6,10 +6,7 @@ import contextlib
 import errno
 import os
 import select
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
+from collections.abc import Iterator
 
 _PIECE = 1 << 18
 _SIGNAL_CHECK_S = 0.2

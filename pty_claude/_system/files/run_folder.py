@@ -5,13 +5,10 @@ from __future__ import annotations
 import contextlib
 import itertools
 import os
+from collections.abc import Callable
 
 from pty_claude._system.files import disks
 from pty_claude._system.files.locks import NoLocksError, try_lock
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
 
 _PREFIX = "pty-claude-run-"
 _DISCARD = "discard"

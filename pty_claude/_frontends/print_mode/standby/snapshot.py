@@ -9,18 +9,14 @@ import os
 import re
 import shutil
 import time
+from collections.abc import Iterator
 
 from pty_claude._claude.cli import installed
+from pty_claude._claude.cli.call import Call
 from pty_claude._claude.files import as_object, entries, read_text
 from pty_claude._claude.setup import plugins, servers
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from pty_claude._claude.cli.call import Call
-    from pty_claude._claude.setup.config import Config
-    from pty_claude._codec import Json
+from pty_claude._claude.setup.config import Config
+from pty_claude._codec import Json
 
 _SETTINGS = ("settings.json", "settings.local.json", "scheduled_tasks.json")
 # Each with how deep it is searched. A skill's other files are read when it runs.

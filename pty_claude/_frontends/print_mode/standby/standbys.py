@@ -12,6 +12,7 @@ import os
 import sys
 import time
 
+from pty_claude._codec import Json
 from pty_claude._errors import PtyClaudeError
 from pty_claude._sessions.store import registry
 from pty_claude._sessions.store.line import Line
@@ -19,10 +20,6 @@ from pty_claude._system.clock import timestamp
 from pty_claude._system.files.locks import try_lock
 from pty_claude._system.processes import detached, surroundings
 from pty_claude._version import VERSION
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from pty_claude._codec import Json
 
 FORMAT = 1  # of `live.json` and the requests
 MOST = 4

@@ -6,13 +6,10 @@ import os
 
 from pty_claude._claude import plugin
 from pty_claude._claude.cli import flags
+from pty_claude._claude.cli.call import Call
 from pty_claude._claude.launch import stand_in
 from pty_claude._claude.setup import plugins, servers
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from pty_claude._claude.cli.call import Call
-    from pty_claude._claude.setup.config import Config
+from pty_claude._claude.setup.config import Config
 
 _FLAGS = {
     "names a session": "--continue --resume --session-id --name",
