@@ -15,33 +15,29 @@ from pty_claude._version import VERSION as __version__
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from pty_claude._frontends.api import (
+    from pty_claude._frontends.api.async_sessions import AsyncSession
+    from pty_claude._frontends.api.sessions import Session, list_sessions, wait
+    from pty_claude._frontends.api.single_call import AnswerStream, ask, ask_async, ask_stream
+    from pty_claude._frontends.api.values import (
         Answer,
-        AnswerStream,
-        AsyncSession,
         Event,
         InputRequiredError,
         Option,
         PendingInput,
         QueuedPrompt,
         Reply,
-        Session,
         Status,
         StreamEvent,
-        ask,
-        ask_async,
-        ask_stream,
-        list_sessions,
-        wait,
     )
 else:
 
     def __getattr__(name: str) -> object:  # the command imports this package too, and must not pay for the API
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from pty_claude._frontends import api
+        from pty_claude._frontends.api import async_sessions, sessions, single_call, values
 
-        return getattr(api, name)
+        modules = (values, single_call, sessions, async_sessions)
+        return next(getattr(module, name) for module in modules if hasattr(module, name))
 
 
 __all__ = [

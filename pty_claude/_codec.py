@@ -1,6 +1,8 @@
 """JSON lines, in and out. Modules that load before the spawn import this, so it defers `typing` and `orjson`."""
 
+import itertools
 import json
+from collections.abc import Iterator
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,3 +42,16 @@ def known(**fields: Any) -> Json:
 def utf8(text: str) -> bytes:
     """Encode as JavaScript does: a lone surrogate becomes U+FFFD."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").encode()
+
+
+def levels(value: Any) -> Iterator[list[Any]]:
+    """The value, then its members, then theirs. There is no recursion, so it may be nested to any depth."""
+    level = [value]
+    while level:
+        yield level
+        holders = (each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list))
+        level = [member for members in holders for member in members]
+
+
+def is_deeper_than(most_levels: int, value: Any) -> bool:
+    return any(itertools.islice(levels(value), most_levels, None))

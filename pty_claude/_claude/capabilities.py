@@ -49,10 +49,6 @@ class Capabilities:
         for ability, first in releases.FIRST.items():
             setattr(self, ability, self._shown.get(ability, number >= number_of(first)))
 
-    def _correct(self, ability: str, shown: bool) -> None:
-        self._shown[ability] = shown
-        setattr(self, ability, shown)
-
     def _saw_release(self, text: str | None) -> None:
         if text != self.version and (number := number_of(text or "")):
             self.version = ".".join(map(str, number))
@@ -77,6 +73,6 @@ class Capabilities:
 
         self._saw_release(row.version)
         if isinstance(row, rows.RequestSent):
-            self._correct("records_requests", True)
+            self.records_requests = self._shown["records_requests"] = True
         elif isinstance(row, rows.Reply) and row.usage is not None and "records_requests" not in self._shown:
-            self._correct("records_requests", False)
+            self.records_requests = self._shown["records_requests"] = False

@@ -20,6 +20,10 @@ def as_object(value: object) -> Json:
     return value if isinstance(value, dict) else {}
 
 
+def as_list(value: object) -> list[object]:
+    return value if isinstance(value, list) else []
+
+
 def read_text(path: str, limit: int = LARGEST_STATE) -> str:
     """A file's text. Empty if it is unreadable or over the limit, or a pipe or a device, which might never end."""
     try:

@@ -190,9 +190,8 @@ def main(argv: list[str]) -> int:
     )
     verdicts, loss = [], _module_loss(binary) if release.hooks_module else None
     with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
-        for check, (verdict, detail) in zip(
-            _CHECKS, pool.map(lambda each: _try(each, binary, release, bool(loss)), _CHECKS), strict=True
-        ):
+        outcomes = pool.map(lambda each: _try(each, binary, release, bool(loss)), _CHECKS)
+        for check, (verdict, detail) in zip(_CHECKS, outcomes, strict=True):
             verdicts.append(verdict)
             print(f"  {verdict:<8}{check.what}{detail}", flush=True)
     print()

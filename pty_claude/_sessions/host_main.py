@@ -16,7 +16,7 @@ from pty_claude._errors import PtyClaudeError, UsageError
 from pty_claude._sessions.client import outside
 from pty_claude._sessions.store import digest
 from pty_claude._sessions.store.recipe import call_for, idle_seconds
-from pty_claude._sessions.store.registry import Entry, write_atomically
+from pty_claude._sessions.store.registry import Entry
 
 
 def _was_answered(entry: Entry) -> bool:
@@ -34,7 +34,7 @@ def _spawn(entry: Entry) -> Spawn:
         raise UsageError(f"the session's folder {recipe['cwd']}: {error.strerror}") from None
     os.environ["PWD"] = recipe["cwd"]
     named_inputs.refuse_pipes(call.arguments)
-    write_atomically(entry.path("live.json"), b"{}", durable=False)  # on a full disk, our client can still be told
+    entry.publish({})  # on a full disk, our client can still be told
     outside.make_ready_for_host(entry)
     # The session needs its id before a start-up dialog is answered, so here it is we who choose it.
     spoken = history.find(config_dir(os.environ), recipe["claudeSessionId"], recipe["cwd"])

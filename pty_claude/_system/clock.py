@@ -2,8 +2,7 @@
 
 import time
 
-_LONGEST_GAP_S = 1.5  # whoever waits on this clock reads it at least every READ_EVERY_S
-READ_EVERY_S = 0.5
+_LONGEST_GAP_S = 1.5  # whoever waits on this clock must read it well within this time
 _read_at, _missed = time.monotonic(), 0.0
 
 

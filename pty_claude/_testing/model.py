@@ -58,9 +58,8 @@ class Reply:
     ) -> None:
         self.blocks = [{"type": "text", "text": block} if isinstance(block, str) else block for block in blocks]
         self.when, self.status, self.always, self.usage = when, status, always, usage
-        self.stop_reason = stop_reason or (
-            "tool_use" if any(b["type"] == "tool_use" for b in self.blocks) else "end_turn"
-        )
+        uses_a_tool = any(block["type"] == "tool_use" for block in self.blocks)
+        self.stop_reason = stop_reason or ("tool_use" if uses_a_tool else "end_turn")
         self.gate, self.gate_after, self.piece, self.linger = gate, gate_after, piece, linger
         self.headers, self.cut_after, self.pace, self.id = headers or {}, cut_after, pace, id
 
@@ -80,9 +79,8 @@ class Request:
     def prompt(self) -> str:
         """The last text in it that is not one of Claude Code's own notes."""
         texts = [block["text"] for block in self.newest if block["type"] == "text"]
-        return next(
-            (text for text in reversed(texts) if not text.startswith(("<system-reminder>", "[Image: source"))), ""
-        )
+        notes = ("<system-reminder>", "[Image: source")
+        return next((text for text in reversed(texts) if not text.startswith(notes)), "")
 
     @property
     def tools(self) -> list[str]:
@@ -158,14 +156,11 @@ def _streamed(message: Json, piece: int) -> Iterator[tuple[str, Json]]:
     for index, block in enumerate(message["content"]):
         kind = block["type"]
         if kind == "tool_use":
-            empty, delta, key, text = (
-                {**block, "input": {}},
-                "input_json_delta",
-                "partial_json",
-                json.dumps(block["input"]),
-            )
+            empty, text = {**block, "input": {}}, json.dumps(block["input"])
+            delta, key = "input_json_delta", "partial_json"
         else:
-            empty, delta, key, text = {**dict.fromkeys(block, ""), "type": kind}, f"{kind}_delta", kind, block[kind]
+            empty, text = {**dict.fromkeys(block, ""), "type": kind}, block[kind]
+            delta, key = f"{kind}_delta", kind
         yield "content_block_start", {"index": index, "content_block": empty}
         deltas = [{"type": delta, key: text[at : at + piece]} for at in range(0, len(text), piece)]
         if "signature" in block:
@@ -233,9 +228,8 @@ class Handler(BaseHTTPRequestHandler):
     def _stream(self, reply: Reply, message: Json) -> None:
         # A body that falls short of its stated length is a dropped connection.
         length = {"content-length": str(1 << 30)} if reply.cut_after else {}
-        self._begin(
-            200, {"content-type": "text/event-stream", **length, **(reply.headers or self.server.model.headers)}
-        )
+        headers = reply.headers or self.server.model.headers
+        self._begin(200, {"content-type": "text/event-stream", **length, **headers})
         deltas, unsent = 0, ""
         for kind, fields in _streamed(message, reply.piece):
             if kind == "message_delta" and reply.linger:
@@ -247,9 +241,10 @@ class Handler(BaseHTTPRequestHandler):
             if reply.linger or kind not in ("content_block_stop", "message_delta"):
                 self.wfile.write(unsent.encode())
                 unsent = ""
-            deltas += kind == "content_block_delta"
-            if reply.gate and kind == "content_block_delta" and deltas == reply.gate_after:
-                reply.gate.wait(_PATIENCE_S)
+            if kind == "content_block_delta":
+                deltas += 1
+                if reply.gate and deltas == reply.gate_after:
+                    reply.gate.wait(_PATIENCE_S)
             if deltas == reply.cut_after:
                 time.sleep(max(reply.linger, _READING_S))
                 return

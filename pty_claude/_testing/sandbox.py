@@ -75,10 +75,9 @@ class Sandbox:
         self.write("~/.claude.json", {**json.loads(self.path("~/.claude.json").read_text()), **values})
 
     def trust(self) -> None:
-        self.write(
-            "~/.claude.json",
-            {"hasCompletedOnboarding": True, "projects": {str(self.project): {"hasTrustDialogAccepted": True}}},
-        )
+        """Reset the global state to one in which the project is trusted."""
+        projects = {str(self.project): {"hasTrustDialogAccepted": True}}
+        self.write("~/.claude.json", {"hasCompletedOnboarding": True, "projects": projects})
 
     def execute(
         self, argv: Sequence[str | Path], stdin: str | bytes = b"", timeout: float = 90

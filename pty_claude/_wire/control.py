@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 from collections.abc import Callable, Iterable, Iterator
 
 from pty_claude._claude.cli.call import Call
-from pty_claude._codec import Json
+from pty_claude._codec import Json, is_deeper_than
 from pty_claude._errors import UsageError, WordedError
 from pty_claude._system.files.lines import Splitter
 from pty_claude._wire import fields, messages
@@ -35,22 +36,13 @@ _SWITCHES = {
 }
 
 
-def _too_deep(value: object) -> bool:
-    level = [value]
-    for _ in range(DEEPEST_LINE):
-        lists = (each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list))
-        if not (level := [item for items in lists for item in items]):
-            return False
-    return True
-
-
 def _frame(line: bytes, number: int) -> Json | None:
     """The standard library's parser is already loaded, so the first frame does not delay the spawn."""
     text = line.decode("utf-8-sig", "replace").strip()
     where = f"Error parsing streaming input line {number}"
     try:
         frame = json.loads(text) if text else None
-        deep = _too_deep(frame)
+        deep = is_deeper_than(DEEPEST_LINE, frame)
     except RecursionError:
         deep = True
     except ValueError as error:
@@ -72,12 +64,7 @@ def _frame(line: bytes, number: int) -> Json | None:
 def frames(pieces: Iterable[bytes], warn: Callable[[str], object]) -> Iterator[Json]:
     """The frames that we act on. A user frame gains the key `prompt`."""
     splitter, number = Splitter(), 0
-
-    def ending_in_newline() -> Iterator[bytes]:
-        yield from pieces
-        yield b"\n"
-
-    for piece in ending_in_newline():
+    for piece in itertools.chain(pieces, [b"\n"]):  # the last line may lack its newline
         for line in splitter.feed(piece):
             number += 1
             frame = _frame(line, number)

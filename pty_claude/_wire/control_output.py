@@ -87,17 +87,14 @@ def output_styles(facts: Facts, config: Config) -> list[str]:
     return list(dict.fromkeys([*(facts.output_styles or ()), *config.output_styles, *chosen]))
 
 
-def model_name(value: str) -> str:
-    return "Default (recommended)" if value == "default" else value.title() if value.isalpha() else value
-
-
 def models(facts: Facts) -> list[Json]:
     """Claude Code gives their names alone, and says what the one that it started with stands for."""
     listed = []
     for value in facts.models or ():
         resolved = _given({"resolvedModel": value == facts.chosen_model and facts.first_model})
         description = resolved.get("resolvedModel", "")
-        listed.append({"value": value, "displayName": model_name(value), "description": description, **resolved})
+        shown = "Default (recommended)" if value == "default" else value.title() if value.isalpha() else value
+        listed.append({"value": value, "displayName": shown, "description": description, **resolved})
     return listed
 
 

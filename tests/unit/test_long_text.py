@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from pty_claude._claude.records import tags
+from pty_claude._claude.records import transcript
 from pty_claude._claude.setup import models, plan_mode
 from pty_claude._claude.setup.restrictions import Restriction
 from pty_claude._frontends.acp import tools
@@ -56,8 +56,8 @@ def test_a_rule_with_many_brackets(tmp_path):
 
 
 def test_tags():
-    assert tags.every("a", "</a><a>1</a> <b>2</b> <a>3\n4</a><a></a><a>5") == ["1", "3\n4", ""]
-    assert tags.first("a", "<a>" * MANY) is None
+    assert transcript.tagged("a", "</a><a>1</a> <b>2</b> <a>3\n4</a><a></a><a>5") == ["1", "3\n4", ""]
+    assert transcript.first_tagged("a", "<a>" * MANY) is None
 
 
 def test_a_long_name_of_a_model():

@@ -147,22 +147,19 @@ class Call(Frozen):
     def _check_combinations(self) -> None:
         has, streams = self.arguments.has, self.output_format == "stream-json"
         session_id = self.arguments.last("--session-id")
+        resumes_unforked, goes_back = self.resumes and not has("--fork-session"), has("--resume-session-at")
+        replays = has("--replay-user-messages")
+        needs_stream = "requires --print and --output-format=stream-json."
+        needs_both = "requires both --input-format=stream-json and --output-format=stream-json."
         rules = {
             "--input-format=stream-json requires output-format=stream-json.": self.live and not streams,
-            "--include-partial-messages requires --print and --output-format=stream-json.": self.deltas and not streams,
-            "--forward-subagent-text requires --print and --output-format=stream-json.": self.subagent_text
-            and not streams,
-            "--replay-user-messages requires both --input-format=stream-json and --output-format=stream-json.": has(
-                "--replay-user-messages"
-            )
-            and not self.live,
-            "--session-id with --continue or --resume also needs --fork-session.": session_id
-            and self.resumes
-            and not has("--fork-session"),
+            f"--include-partial-messages {needs_stream}": self.deltas and not streams,
+            f"--forward-subagent-text {needs_stream}": self.subagent_text and not streams,
+            f"--replay-user-messages {needs_both}": replays and not self.live,
+            "--session-id with --continue or --resume also needs --fork-session.": session_id and resumes_unforked,
             "Invalid session ID. Must be a valid UUID.": session_id and not is_uuid(session_id),
-            "--resume-session-at requires --resume": has("--resume-session-at") and not has("--resume"),
-            "--resume-drops-turn requires --resume-session-at": has("--resume-drops-turn")
-            and not has("--resume-session-at"),
+            "--resume-session-at requires --resume": goes_back and not has("--resume"),
+            "--resume-drops-turn requires --resume-session-at": has("--resume-drops-turn") and not goes_back,
         }
         for message, broken in rules.items():
             if broken:

@@ -144,9 +144,8 @@ def from_help(text: str) -> dict[str, Flag]:
     found = {}
     for usage, description in re.findall(entry, text.partition("\nCommands:")[0], re.MULTILINE):
         if "--" in usage:
-            print_only = re.search(
-                r"only works with --(print|output-format|input-format)", " ".join(description.split())
-            )
+            unwrapped = " ".join(description.split())
+            print_only = re.search(r"only works with --(print|output-format|input-format)", unwrapped)
             flag = Flag(usage, REFUSED, "it only works in print mode") if print_only else Flag(usage, FORWARDED)
             found.update(dict.fromkeys(flag.names, flag))
     return found

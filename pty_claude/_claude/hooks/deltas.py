@@ -104,7 +104,8 @@ class ReplyStream:
         if isinstance(chunk, Piece):
             self.has_content = True
             self._said.append(chunk.text)
-            deltas += [_delta(chunk)] if chunk.kind in _DELTAS else []
+            if chunk.kind in _DELTAS:
+                deltas.append(_delta(chunk))
         return deltas
 
     def catch_up(self, index: int, block: Json) -> list[Delta]:

@@ -30,15 +30,15 @@ def run(hook: Json, payload: Json, env: Mapping[str, str], project: str) -> Json
     """Gives its answer. `root` in a hook is its plugin's folder."""
     places = {"CLAUDE_PROJECT_DIR": project, **({"CLAUDE_PLUGIN_ROOT": hook["root"]} if "root" in hook else {})}
     words = [str(word) for word in (hook["command"], *(hook.get("args") or ()))]
-    for name, place in places.items():
-        words = [word.replace(f"${{{name}}}", place) for word in words] if "args" in hook else words
-    pipe, quiet = subprocess.PIPE, subprocess.DEVNULL
+    if "args" in hook:  # no shell will expand these
+        for name, place in places.items():
+            words = [word.replace(f"${{{name}}}", place) for word in words]
     try:
         process = subprocess.Popen(
             words if "args" in hook else ["/bin/sh", "-c", *words],
-            stdin=pipe,
-            stdout=pipe,
-            stderr=quiet,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
             cwd=payload["cwd"],
             env={**env, **places},
             start_new_session=True,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from pty_claude._claude import hook_events, plugin
-from pty_claude._claude.files import as_object
+from pty_claude._claude.files import as_list, as_object
 from pty_claude._codec import Json, loads, utf8
 from pty_claude._values import Allow, Decision, Deny, PermissionRequest
 
@@ -124,7 +124,7 @@ def decided(request: PermissionRequest, decision: Decision, to_module: bool) -> 
 
 def changes_session(decision: Allow) -> bool:
     """Whether it sets a permission that nothing stores. The mode does not count, since the screen shows it."""
-    updates = map(as_object, decision.rules if isinstance(decision.rules, list) else ())
+    updates = map(as_object, as_list(decision.rules))
     return any(each.get("destination") in ("session", "cliArg") and each.get("type") != "setMode" for each in updates)
 
 

@@ -10,13 +10,12 @@ import itertools
 import json
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 import jsonschema_rs
 from jsonschema_rs import ValidationError, ValidationErrorKind
 
 from pty_claude._claude.hooks import schema_dialect
-from pty_claude._codec import Json
+from pty_claude._codec import Json, is_deeper_than, levels
 from pty_claude._errors import WordedError
 
 _DRAFT_7 = "http://json-schema.org/draft-07/schema#"
@@ -74,7 +73,7 @@ def complaints(given: Json, answer: Json) -> Iterator[str | None]:
 
     Each is more exact than the one before, and can cost far more. The caller takes the last that comes in time.
     """
-    if _is_too_deep(answer):
+    if is_deeper_than(_MOST_LEVELS, answer):
         yield f"{_MISMATCH}: root: the value is nested more than {_MOST_LEVELS} levels deep"
         return
     validator, value = _validator(given), schema_dialect.comparable(answer)
@@ -96,22 +95,10 @@ def _validator(given: Json) -> jsonschema_rs.Validator:
     )
 
 
-def _levels(value: Json) -> Iterator[list[Any]]:
-    level: list[Any] = [value]
-    while level:
-        yield level
-        holders = (each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list))
-        level = [member for members in holders for member in members]
-
-
-def _is_too_deep(value: Json) -> bool:
-    return any(itertools.islice(_levels(value), _MOST_LEVELS, None))
-
-
 def _check_size(given: Json) -> None:
-    if _is_too_deep(given):
+    if is_deeper_than(_MOST_LEVELS, given):
         raise refusal(f"it is nested more than {_MOST_LEVELS} levels deep")
-    if sum(map(len, _levels(given))) > _MOST_VALUES:
+    if sum(map(len, levels(given))) > _MOST_VALUES:
         raise refusal(f"it has more than {_MOST_VALUES:,} values")
 
 

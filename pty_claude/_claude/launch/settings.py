@@ -15,7 +15,7 @@ from collections.abc import Iterator
 
 from pty_claude._claude import plugin
 from pty_claude._claude.cli.call import Call
-from pty_claude._claude.files import as_object, parse_object, read_text
+from pty_claude._claude.files import as_list, as_object, parse_object, read_text
 from pty_claude._claude.launch import environment
 from pty_claude._claude.launch.situation import Situation
 from pty_claude._claude.setup.config import Config, GivenSettings
@@ -192,9 +192,7 @@ def _exposed(paths: list[str], config: Config) -> list[str]:
         for form in ({each, each.lstrip("/")} if base != "/" else {each} if each.startswith("/") else ())
     }
     denied = config.setting("sandbox", "filesystem", "denyWrite")
-    guarded = (
-        [os.path.realpath(str(each)) for each in denied if str(each)[:1] == "/"] if isinstance(denied, list) else []
-    )
+    guarded = [os.path.realpath(str(each)) for each in as_list(denied) if str(each)[:1] == "/"]
     reachable = (path for path in paths if any(_is_within(path, root) or _is_within(root, path) for root in roots))
     return [path for path in reachable if not any(_is_within(path, each) for each in guarded)]
 

@@ -20,11 +20,12 @@ class ReplyIds:
         if not isinstance(row, rows.Reply):
             self._was_answered |= transcript.is_said(row)
             return row
-        self._count += not self._goes_on(row)
+        if not self._continues_last_reply(row):
+            self._count += 1
         self._last, self._was_answered = row, False
         return replace(row, reply_id=f"{self._count}:{row.reply_id}")
 
-    def _goes_on(self, row: rows.Reply) -> bool:
+    def _continues_last_reply(self, row: rows.Reply) -> bool:
         last = self._last
         if not last or last.reply_id != row.reply_id:
             return False

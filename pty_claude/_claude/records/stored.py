@@ -7,7 +7,6 @@ from collections.abc import Iterator
 
 from pty_claude._claude.records import rows, transcript
 from pty_claude._claude.records.tools import tool_name
-from pty_claude._codec import loads
 from pty_claude._system.files.backwards import start_of_last_line_with
 from pty_claude._system.files.lines import Tail
 from pty_claude._values import ToolCall
@@ -21,17 +20,14 @@ def place_of(path: str, row_id: str) -> int | None:
 def rows_of(path: str, offset: int) -> Iterator[rows.Row]:
     with contextlib.closing(Tail(path, offset)) as tail:
         for line in tail.lines():
-            try:
-                row = transcript.row_of(loads(line)) if b'"uuid":' in line else None
-            except ValueError:  # its writer was killed in the middle of it
-                continue
+            row = transcript.parse(line) if b'"uuid":' in line else None
             if row and not _stands_in_for_a_reply(row):
                 yield row
 
 
 def _stands_in_for_a_reply(row: rows.Row) -> bool:
     """A resume closes a turn that it finds unfinished with words that the model never said."""
-    return type(row) is rows.Answer and row.message.record["message"].get("model") == "<synthetic>"
+    return type(row) is rows.Answer and row.message.record["message"].get("model") == transcript.SYNTHETIC
 
 
 def structured_answer(row: rows.Row) -> ToolCall | None:

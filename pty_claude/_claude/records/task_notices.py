@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from pty_claude._claude.files import as_object
-from pty_claude._claude.records import rows, tags, tools, transcript, usage
+from pty_claude._claude.records import rows, tools, transcript, usage
 from pty_claude._codec import Json, known
 from pty_claude._events import Message, Notice
 from pty_claude._system.clock import seconds_of
@@ -21,7 +21,7 @@ def _subject(call: ToolCall) -> str:
 
 
 def _tag(name: str, text: str) -> str | None:
-    found = tags.first(name, text)
+    found = transcript.first_tagged(name, text)
     return found and found.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
 
 
@@ -137,11 +137,9 @@ class TaskNotices:
             "summary": summary or task.about["description"],
             **({"usage": self._counts(task, duration_ms)} if is_agent else {"duration_ms": duration_ms}),
         }
-        return [
-            Notice("task_updated", {"task_id": task_id, "patch": known(status=status, end_time=now_ms)}),
-            Notice("task_notification", known(**task.ids, **outcome)),
-            *[self._listing()] * task.in_background,
-        ]
+        updated = Notice("task_updated", {"task_id": task_id, "patch": known(status=status, end_time=now_ms)})
+        ended = Notice("task_notification", known(**task.ids, **outcome))
+        return [updated, ended, self._listing()] if task.in_background else [updated, ended]
 
     def end_foreground(self, now_ms: int) -> list[Notice]:
         """At the end of a turn, which an interrupt can leave with a call open."""
@@ -154,6 +152,5 @@ class TaskNotices:
         return None if task.tokens is None else counts
 
     def _listing(self) -> Notice:
-        return Notice(
-            "background_tasks_changed", {"tasks": [t.about for t in self._running.values() if t.in_background]}
-        )
+        tasks = [task.about for task in self._running.values() if task.in_background]
+        return Notice("background_tasks_changed", {"tasks": tasks})

@@ -8,7 +8,7 @@ from typing import Any
 
 from pty_claude._claude import plugin
 from pty_claude._claude.files import as_object
-from pty_claude._claude.records import history, rows, tags, usage
+from pty_claude._claude.records import history, rows, usage
 from pty_claude._codec import Json, loads
 from pty_claude._events import Message
 from pty_claude._values import Block, Cost, Facts, Text, Thought, ToolCall, ToolResult
@@ -202,7 +202,7 @@ def _details(kind: type[rows.Row], record: Json, text: str, blocks: tuple[Block,
             "is_partial": bool(record.get("isAbortedMidStream")),
         }
     if issubclass(kind, rows.TasksEnded):
-        return {"ended_tasks": tuple(tags.every("task-id", text))}
+        return {"ended_tasks": tuple(tagged("task-id", text))}
     if kind is rows.CostRecorded:
         return {"cost": Cost(record.get("totalCostUSD"), record.get("totalAPIDuration"), record.get("modelUsage"))}
     if kind is rows.ToolResults:
@@ -244,8 +244,21 @@ def started_in_background(outcome: Json) -> tuple[str | None, str | None]:
     return outcome.get("backgroundTaskId"), (outcome.get("agentId") or outcome.get("taskId")) if in_background else None
 
 
+def tagged(name: str, text: str) -> list[str]:
+    """The text inside each tag of that name, such as `<task-id>`.
+
+    The text can be anybody's. A lazy pattern would take quadratic time over many tags that are never closed.
+    """
+    *closed, _ = text.split(f"</{name}>")
+    return [inside for _, opening, inside in (part.partition(f"<{name}>") for part in closed) if opening]
+
+
+def first_tagged(name: str, text: str) -> str | None:
+    return next(iter(tagged(name, text)), None)
+
+
 def _command_line(text: str) -> str:
-    return " ".join(filter(None, (tags.first(name, text) for name in ("command-name", "command-args"))))
+    return " ".join(filter(None, (first_tagged(name, text) for name in ("command-name", "command-args"))))
 
 
 def _command_output(text: str) -> str:

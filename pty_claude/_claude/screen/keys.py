@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from pty_claude._claude.files import as_object
 from pty_claude._errors import ClaudeError
 
@@ -48,7 +46,7 @@ def _encode(stroke: str) -> bytes | None:
     return b"\x1b[%d;%du" % (code, 1 + sum(_MODIFIERS[name] for name in modifiers))
 
 
-def bound_to(bindings: list[Any], *actions: str) -> bytes:
+def bound_to(bindings: list[object], *actions: str) -> bytes:
     """The keys for the first of `actions` that has any. `bindings` is the list in keybindings.json."""
     table: dict[str, object] = dict(_DEFAULTS)
     for block in map(as_object, bindings):

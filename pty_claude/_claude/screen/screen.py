@@ -81,15 +81,19 @@ def is_inserting(rows: Rows, y: int) -> bool:
     return "-- INSERT --" in _footer(rows, y)
 
 
-def stash_is_full(rows: Rows, y: int) -> bool:
+def _is_beside_box(pattern: str, rows: Rows, y: int, above: int) -> bool:
+    """Whether the pattern is in a row under the input box, or in one of so many rows `above` it."""
     found = box(rows, y)
-    near = [*rows[max(0, found[0] - 2) : found[0]], *rows[found[1] :]] if found else []
-    return any(re.search(r"draft stashed|› [Ss]tashed", row) for row in near)
+    near = [*rows[max(0, found[0] - above) : found[0]], *rows[found[1] :]] if found else []
+    return any(re.search(pattern, row) for row in near)
+
+
+def stash_is_full(rows: Rows, y: int) -> bool:
+    return _is_beside_box(r"draft stashed|› [Ss]tashed", rows, y, above=2)
 
 
 def image_markers(rows: Rows, y: int) -> list[str]:
-    found = box(rows, y)
-    return re.findall(r"\[Image #\d+\]", " ".join(" ".join(rows[found[0] : found[1]]).split())) if found else []
+    return re.findall(r"\[Image #\d+\]", " ".join(" ".join(box_rows(rows, y)).split()))
 
 
 def permission_mode(rows: Rows, y: int) -> str | None:
@@ -119,15 +123,12 @@ def substitution_notice(rows: Rows) -> str | None:
 
 
 def wants_second_enter(rows: Rows, y: int) -> bool:
-    found = box(rows, y)
-    near = [*rows[max(0, found[0] - 3) : found[0]], *rows[found[1] :]] if found else []
-    return any(re.search(r"Removed \d+ invisible character", row) for row in near)
+    return _is_beside_box(r"Removed \d+ invisible character", rows, y, above=3)
 
 
 def will_resume_by_itself(rows: Rows, y: int) -> bool:
     """Whether Claude Code waits for a usage limit's reset, to take the failed work up again."""
-    found = box(rows, y)
-    return bool(found and any(re.search(r"(?i)continuing .* · esc to cancel", row) for row in rows[found[1] :]))
+    return _is_beside_box(r"(?i)continuing .* · esc to cancel", rows, y, above=0)
 
 
 def dialog(rows: Rows, y: int) -> Dialog | None:

@@ -14,6 +14,7 @@ from pty_claude._claude.cli import named_inputs
 from pty_claude._claude.files import (
     LARGEST_CONFIGURATION,
     LARGEST_STATE,
+    as_list,
     as_object,
     entries,
     is_unreadable,
@@ -63,8 +64,7 @@ def _front_matter(key: str, text: str) -> str | None:
 
 def hooks_in(groups: object) -> list[Json]:
     """The hooks that settings list for one event."""
-    listed = (as_object(group).get("hooks") for group in (groups if isinstance(groups, list) else ()))
-    return [as_object(hook) for hooks in listed if isinstance(hooks, list) for hook in hooks]
+    return [as_object(hook) for group in as_list(groups) for hook in as_list(as_object(group).get("hooks"))]
 
 
 class GivenSettings:
@@ -142,8 +142,7 @@ class Config:
         # Print mode reads this variable before a project's settings apply.
         env_at_start = {**env, **self.variables_of("user", "flag", "managed")}
         self.max_turns = env_at_start.get("CLAUDE_CODE_MAX_TURNS", "").strip()
-        bindings = read_configuration(os.path.join(self.dir, "keybindings.json")).get("bindings")
-        self.keybindings: list[Any] = bindings if isinstance(bindings, list) else []
+        self.keybindings = as_list(read_configuration(os.path.join(self.dir, "keybindings.json")).get("bindings"))
         self._servers_of_the_project = self._read_project_servers()
         self._read_variables(self.env)
         self._read_state(self.state)
@@ -329,7 +328,7 @@ class Config:
     @property
     def keeps_hooks_to_plugins(self) -> bool:
         strict = self.policy("strictPluginOnlyCustomization")
-        return strict is True or (isinstance(strict, list) and "hooks" in strict)
+        return strict is True or "hooks" in as_list(strict)
 
     def hooks_that_run(self, event: str) -> list[Json]:
         """The settings' hooks that will run at the event. A policy's still run when the user's are switched off."""
@@ -358,8 +357,7 @@ class Config:
 
     @property
     def _allowed_by_settings(self) -> list[str]:
-        lists = (as_object(each).get("allow") for each in self._anywhere("permissions"))
-        return [str(rule) for rules in lists if isinstance(rules, list) for rule in rules]
+        return [str(rule) for each in self._anywhere("permissions") for rule in as_list(as_object(each).get("allow"))]
 
     @property
     def allow_rules(self) -> tuple[str, ...]:
@@ -390,13 +388,13 @@ class Config:
         lists += [each.get("additionalDirectories") for each in permissions]
         edits = (re.fullmatch(r"(?s)(?:Edit|Write)\((.*)\)", rule) for rule in self._allowed_by_settings)
         lists.append([found[1] for found in edits if found])
-        listed = (str(path) for paths in lists if isinstance(paths, list) for path in paths)
+        listed = (str(path) for paths in lists for path in as_list(paths))
         return [self.cwd, *self._arguments.values("--add-dir"), *listed]
 
     def _servers_off(self) -> set[str]:
         project = as_object(self._projects.get(self.cwd))
         lists = [*self._anywhere("disabledMcpjsonServers"), *map(project.get, _SERVERS_OFF)]
-        return {str(name) for names in lists if isinstance(names, list) for name in names}
+        return {str(name) for names in lists for name in as_list(names)}
 
     @property
     def _reads_servers(self) -> bool:
@@ -417,7 +415,7 @@ class Config:
 
     def approves_server(self, name: str) -> bool:
         unheard = () if self.trusted else ("project",)
-        listed = (names for names in self._anywhere("enabledMcpjsonServers", but=unheard) if isinstance(names, list))
+        listed = map(as_list, self._anywhere("enabledMcpjsonServers", but=unheard))
         return bool(self._anywhere("enableAllProjectMcpServers", but=unheard)) or any(name in each for each in listed)
 
     @property

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from pty_claude._claude.cli.arguments import Arguments
-from pty_claude._claude.files import as_object, is_unreadable, read_object
+from pty_claude._claude.files import as_list, as_object, is_unreadable, read_object
 from pty_claude._claude.setup.config import Config
 from pty_claude._codec import Json
 
@@ -19,9 +19,8 @@ class Plugin:
     def __init__(self, folders: list[str], listing: Json) -> None:
         """It has a folder for each installation. `listing` is its marketplace's, which can stand in for a manifest."""
         self.folders = folders
-        manifests, hooks = (
-            [f"{folder}/{name}" for folder in folders] for name in (".claude-plugin/plugin.json", "hooks/hooks.json")
-        )
+        manifests = [f"{folder}/.claude-plugin/plugin.json" for folder in folders]
+        hooks = [f"{folder}/hooks/hooks.json" for folder in folders]
         self.hooked_events = {event for path in hooks for event in as_object(read_object(path).get("hooks"))}
         described = [listing, *map(read_object, manifests)]
         declared = (each.get("monitors") or as_object(each.get("experimental")).get("monitors") for each in described)
@@ -51,16 +50,12 @@ def first_with_monitors(arguments: Arguments, config: Config) -> str | None:
     return next((name for name, each in found if each and each.has_monitors and not config.is_switched_off(name)), None)
 
 
-def _objects(value: object) -> list[Json]:
-    return list(map(as_object, value if isinstance(value, list) else ()))
-
-
 def _installed(name: str, home: str) -> Plugin | None:
     installs = as_object(read_object(f"{home}/installed_plugins.json").get("plugins")).get(name)
-    folders = [str(each.get("installPath")) for each in _objects(installs)]
+    folders = [str(each.get("installPath")) for each in map(as_object, as_list(installs))]
     own_name, _, market = name.rpartition("@")
     place = as_object(read_object(f"{home}/known_marketplaces.json").get(market)).get("installLocation")
-    listed = _objects(read_object(f"{place}/.claude-plugin/marketplace.json").get("plugins"))
+    listed = map(as_object, as_list(read_object(f"{place}/.claude-plugin/marketplace.json").get("plugins")))
     listing = next((each for each in listed if each.get("name") == own_name), None)
     if listing and isinstance(source := listing.get("source"), str):  # Claude Code may load it from there
         folders.append(os.path.normpath(os.path.join(str(place), source)))

@@ -10,7 +10,7 @@ import fnmatch
 import os
 import re
 
-from pty_claude._claude.files import LONGEST_PATH, as_object
+from pty_claude._claude.files import LONGEST_PATH, as_list, as_object
 from pty_claude._codec import Json
 from pty_claude._values import ToolCall
 
@@ -40,7 +40,7 @@ class Restriction:
 
 
 def _listed(permissions: Json, key: str) -> set[str]:
-    return set(map(str, rules)) if isinstance(rules := permissions.get(key), list) else set()
+    return set(map(str, as_list(permissions.get(key))))
 
 
 def _changed(before: Json, after: Json) -> set[str]:

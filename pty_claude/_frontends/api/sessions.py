@@ -10,9 +10,8 @@ from typing import Any, Generic, Self, TypeVar, Unpack
 from pty_claude._codec import Json
 from pty_claude._errors import ClaudeError, ClaudeTimeoutError, PtyClaudeError, UsageError
 from pty_claude._frontends.api import values
-from pty_claude._frontends.api.errors import InputRequiredError, detailed
 from pty_claude._frontends.api.single_call import claude_words, image_paths
-from pty_claude._frontends.api.values import Event, Path, PendingInput, QueuedPrompt, Reply, Status
+from pty_claude._frontends.api.values import Event, InputRequiredError, Path, PendingInput, Reply, Status
 from pty_claude._sessions.client import actions, catalog, closing, reading, waiting
 from pty_claude._sessions.client.connection import deadline_in
 from pty_claude._sessions.client.json_fields import NewSession, OnInput
@@ -110,7 +109,7 @@ class BaseSession(Generic[Verdict]):
             cost = None
             with contextlib.suppress(OSError, LookupError, TypeError):  # it could not start, or is damaged
                 cost = digest.totals(self._entry.journal)["totalCostUsd"]
-            detailed(error, self.id, cost)
+            values.detailed(error, self.id, cost)
             raise
 
     def _note_request(self, pending: shapes.PendingInput) -> None:
@@ -173,7 +172,7 @@ class BaseSession(Generic[Verdict]):
         reply = values.reply_from(found)
         if reply.stop_reason == "error":
             error = ClaudeError(reply.text)
-            raise detailed(error, self.id, reply.total_cost_usd, found["apiErrorStatus"], found["resetsAt"])
+            raise values.detailed(error, self.id, reply.total_cost_usd, found["apiErrorStatus"], found["resetsAt"])
         if reply.pending_input and not (may_be_pending and self._on_input == "wait"):
             asks = InputRequiredError(f"session {self.id} needs input: {reply.pending_input.question}")
             asks.pending_input = reply.pending_input
@@ -223,11 +222,11 @@ class Session(BaseSession[bool]):
         deadline = deadline_in(timeout)
         return self._settle(self._retry(deadline), deadline)
 
-    def queued(self) -> list[QueuedPrompt]:
+    def queued(self) -> list[values.QueuedPrompt]:
         """The prompts that are still to be answered, in their order."""
         return list(map(values.queued_from, reading.queued(self._entry)))
 
-    def drop(self, *prompt_ids: str, all: bool = False) -> list[QueuedPrompt]:
+    def drop(self, *prompt_ids: str, all: bool = False) -> list[values.QueuedPrompt]:
         """Take those out of the queue, or with `all` each one that is not running. Returns them."""
         if all and prompt_ids:
             raise UsageError("give either the ids of prompts or all=True")

@@ -12,8 +12,7 @@ from pty_claude._claude.records import history, transcript
 from pty_claude._claude.setup.config import config_dir
 from pty_claude._codec import Json
 from pty_claude._errors import TIMED_OUT, ClaudeError, ClaudeTimeoutError, UsageError
-from pty_claude._frontends.api.errors import detailed
-from pty_claude._frontends.api.values import Answer, Path, StreamEvent, stream_event_from
+from pty_claude._frontends.api.values import Answer, Path, StreamEvent, detailed, stream_event_from
 from pty_claude._print_process import Outcome, PrintProcess
 
 _TOO_MANY_REQUESTS = 429

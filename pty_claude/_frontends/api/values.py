@@ -1,4 +1,4 @@
-"""What the API returns.
+"""What the API returns and raises.
 
 A field that the first release did not have has a default and is not compared, so that its programs still work.
 """
@@ -8,12 +8,14 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
-from typing import Any, Literal
+from datetime import UTC, datetime
+from typing import Any, Literal, TypeVar
 
+from pty_claude._errors import Details, PtyClaudeError
 from pty_claude._sessions.store import shapes
 
 Path = str | os.PathLike[str]
+E = TypeVar("E", bound=Details)
 
 
 @dataclass(frozen=True)
@@ -130,6 +132,21 @@ class Event:
     type: str
     data: Mapping[str, Any]
     """The whole event, as `pty-claude watch` prints it."""
+
+
+class InputRequiredError(PtyClaudeError):
+    """The session asks something, and `on_input` says not to wait for that. It can still be answered."""
+
+    pending_input: PendingInput
+
+
+def detailed(
+    error: E, session_id: str | None, cost: float | None, status: int | None = None, resets_at: float | None = None
+) -> E:
+    """Set the error's details, and return it."""
+    error.session_id, error.total_cost_usd, error.status = session_id, cost, status
+    error.resets_at = None if resets_at is None else datetime.fromtimestamp(resets_at, UTC)
+    return error
 
 
 def pending_from(found: shapes.PendingInput) -> PendingInput | None:

@@ -128,9 +128,8 @@ class Remote:
                 response = connection.getresponse()
                 if response.status >= 300:
                     hint = f"; we sent the one in {token.source()}" if response.status == 401 else ""
-                    raise json_fields.ERRORS.get(response.status, PtyClaudeError)(
-                        f"{json.load(response)['error']}{hint}"
-                    )
+                    kind = json_fields.ERRORS.get(response.status, PtyClaudeError)
+                    raise kind(f"{json.load(response)['error']}{hint}")
                 yield response
             except ClaudeTimeoutError:  # the daemon's word, although it is an OSError
                 raise

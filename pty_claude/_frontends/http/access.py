@@ -1,22 +1,29 @@
-"""Who may use the daemon. It runs commands as the user, and any web page can send requests to loopback."""
+"""Who may use the daemon, and for how many sessions."""
 
 from __future__ import annotations
 
+import contextlib
 import hmac
 import re
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
 
 from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
 from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from pty_claude._frontends.http.responses import error_response
+from pty_claude._sessions.store import registry
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 class AccessCheck:
-    """Middleware that refuses a request with a foreign Host or Origin, or without the token."""
+    """Middleware that refuses a request with a foreign Host or Origin, or without the token.
+
+    The daemon runs commands as the user, and any web page can send requests to loopback.
+    """
 
     def __init__(self, app: ASGIApp, token: str, names: Sequence[str]) -> None:
         self._app, self._token = app, token.encode()
@@ -38,3 +45,28 @@ class AccessCheck:
             message = "the request needs `Authorization: Bearer` with the daemon's token"
             return error_response(401, message, {"WWW-Authenticate": "Bearer"})
         return None
+
+
+class SessionLimit:
+    """Counts the registry's live sessions, whoever started them, so a restart of the daemon forgets none."""
+
+    def __init__(self, most: int) -> None:
+        self._most = most
+        self._lock = threading.Lock()
+        self._reserved: list[str] = []  # the registry does not show a session that a request is about to start
+
+    @contextlib.contextmanager
+    def reserve(self, session_id: str) -> Iterator[None]:
+        """Keep a place for the session while the block may start its host. Raises if there is none."""
+        with self._lock:
+            if session_id not in self._reserved and not registry.Entry(session_id).alive:
+                live = {entry.id for entry in registry.entries() if entry.alive}
+                if len(live.union(self._reserved) - {session_id}) >= self._most:
+                    message = f"the limit of {self._most} live sessions is reached; close one, or raise --max-sessions"
+                    raise HTTPException(429, message)
+            self._reserved.append(session_id)
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._reserved.remove(session_id)

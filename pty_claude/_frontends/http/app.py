@@ -19,11 +19,10 @@ from starlette.types import Receive, Scope, Send
 
 from pty_claude._errors import ClaudeTimeoutError, PtyClaudeError
 from pty_claude._frontends.http import validation
-from pty_claude._frontends.http.access import AccessCheck
+from pty_claude._frontends.http.access import AccessCheck, SessionLimit
 from pty_claude._frontends.http.openapi import Operation
 from pty_claude._frontends.http.responses import json_response, on_error
 from pty_claude._frontends.http.routes import OPERATIONS
-from pty_claude._frontends.http.session_limit import SessionLimit
 
 
 async def _unknown(scope: Scope, receive: Receive, send: Send) -> None:

@@ -46,7 +46,7 @@ async def reply_or_stream(request: Request, prompt: Callable[[Progress | None], 
     if _MEDIA_TYPE not in request.headers.get("accept", ""):
         return await in_thread(prompt, None)
     loop = asyncio.get_running_loop()
-    queue: asyncio.Queue[tuple[str, object] | Exception] = asyncio.Queue()
+    queue: asyncio.Queue[tuple[str, object]] = asyncio.Queue()
 
     def tell(kind: str, value: object) -> None:
         loop.call_soon_threadsafe(queue.put_nowait, (kind, value))
@@ -55,20 +55,19 @@ async def reply_or_stream(request: Request, prompt: Callable[[Progress | None], 
         try:
             tell("reply", prompt(tell))
         except Exception as error:
-            loop.call_soon_threadsafe(queue.put_nowait, error)
+            tell("error", error)
 
-    async def messages(item: tuple[str, object] | Exception) -> AsyncIterator[bytes]:
+    async def messages(kind: str, value: object) -> AsyncIterator[bytes]:
         while True:
-            kind, value = (
-                ("error", {"error": str(item), "status": status_of(item)}) if isinstance(item, Exception) else item
-            )
+            if isinstance(value, Exception):
+                value = {"error": str(value), "status": status_of(value)}
             yield b"event: %b\ndata: %b\n\n" % (kind.encode(), dumps(value))
             if kind in ("reply", "error"):
                 return
-            item = await queue.get()
+            kind, value = await queue.get()
 
     threading.Thread(target=work, daemon=True).start()
-    first = await queue.get()
+    kind, first = await queue.get()
     if isinstance(first, Exception):  # nothing is sent yet, so a refusal still gets its status
         raise first
-    return _response(messages(first))
+    return _response(messages(kind, first))

@@ -149,11 +149,8 @@ class LiveRun(Run):
         """Like print mode, make one turn of the messages that waited together. A command has a turn to itself."""
         taken = [waiting.pop(0)]
         # Print mode starts on the very first message before it has read a second.
-        while (
-            waiting
-            and (self.session.state.last_turn or self.session.state.turn)
-            and messages.go_together(taken[0], waiting[0])
-        ):
+        is_first = not (self.session.state.last_turn or self.session.state.turn)
+        while waiting and not is_first and messages.go_together(taken[0], waiting[0]):
             taken.append(waiting.pop(0))
         return taken[0] if len(taken) == 1 else messages.merged(taken)
 
@@ -239,9 +236,8 @@ class LiveRun(Run):
 
     async def call_server(self, server: str, message: Json) -> Json | None:
         try:
-            reply = (await self._caller.ask(subtype="mcp_message", server_name=server, message=message)).get(
-                "mcp_response"
-            )
+            answer = await self._caller.ask(subtype="mcp_message", server_name=server, message=message)
+            reply = answer.get("mcp_response")
         except CallerGoneError as error:
             reply = {"jsonrpc": "2.0", "id": message.get("id"), "error": {"code": -32603, "message": str(error)}}
         return reply if "id" in message and "method" in message else None

@@ -50,9 +50,8 @@ class Requests:
         if self._changing.locked():
             self._refuse_a_deadlock()
         # What a request forbids is denied from the moment that it comes, although the change waits for a resume.
-        self._restrictions.append(
-            restriction := changes.restriction_in(request, self._call, self._spawn.config.given.parsed)
-        )
+        restriction = changes.restriction_in(request, self._call, self._spawn.config.given.parsed)
+        self._restrictions.append(restriction)
         try:
             await self._restrict()
             async with self._changing:
@@ -76,9 +75,8 @@ class Requests:
             case {"subtype": "list_models"}:
                 return {"models": control_output.models(await self._facts())}
             case {"subtype": "get_context_usage"}:
-                return await session.request(
-                    commands.DescribeContext("summary" if request.get("detail") == "summary" else "full")
-                )
+                detail = "summary" if request.get("detail") == "summary" else "full"
+                return await session.request(commands.DescribeContext(detail))
             case {"subtype": "set_model"} if isinstance(request.get("model"), str | None):
                 await self._set_model(request.get("model") or "default")
             case {"subtype": "set_permission_mode", "mode": str(mode)}:
@@ -145,9 +143,8 @@ class Requests:
         facts = await self._facts()
         listed = control_output.listed_commands(facts)
         if subtype == "reload_skills":
-            return {
-                "skills": [each for each in listed if each["name"] in (facts.skills or ()) or "builtin" not in each]
-            }
+            skills = [each for each in listed if each["name"] in (facts.skills or ()) or "builtin" not in each]
+            return {"skills": skills}
         if subtype == "reload_output_styles":
             return {"available_output_styles": control_output.output_styles(facts, self._spawn.config)}
         lists = {"commands": listed, "agents": self._agents(facts), "plugins": facts.plugins}
@@ -193,12 +190,10 @@ class Requests:
     async def _apply_settings(self, settings: Json) -> None:
         """Three keys stand for the session's state rather than for a setting."""
         state = {key: settings.pop(key) for key in ("model", "effortLevel", "agent") if key in settings}
-        if state.get("effortLevel") not in (None, *changes.EFFORTS) or not all(
-            isinstance(value, str | None) for value in state.values()
-        ):
-            raise UsageError(
-                f"model and agent must be text or null, and effortLevel one of {', '.join(changes.EFFORTS)}"
-            )
+        are_texts = all(isinstance(value, str | None) for value in state.values())
+        if not are_texts or state.get("effortLevel") not in (None, *changes.EFFORTS):
+            efforts = ", ".join(changes.EFFORTS)
+            raise UsageError(f"model and agent must be text or null, and effortLevel one of {efforts}")
         wanted = {"--agent": state["agent"]} if "agent" in state else {}
         wanted |= {"--effort": None} if state.get("effortLevel", "") is None else {}
         flags = {name: value for name, value in wanted.items() if value != self._call.arguments.last(name)}

@@ -112,8 +112,7 @@ class Run(Frontend):
         await self.work()
 
     async def work(self) -> None:
-        session = self.session
-        await session.until(lambda: self.finished or session.state.can_exit_before_transcript_flush)
+        await self.session.until(lambda: self.finished or self.session.state.can_exit_before_transcript_flush)
 
     @property
     def finished(self) -> bool:

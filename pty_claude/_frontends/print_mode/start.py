@@ -112,9 +112,8 @@ def _piped() -> bytes:
         return b""
     if not select.select([0], [], [], _STDIN_PATIENCE_S)[0]:
         advice = "If piping from a slow command, redirect stdin explicitly: < /dev/null to skip, or wait longer."
-        print(
-            f"Warning: no stdin data received in {_STDIN_PATIENCE_S}s, proceeding without it. {advice}", file=sys.stderr
-        )
+        warning = f"Warning: no stdin data received in {_STDIN_PATIENCE_S}s, proceeding without it."
+        print(warning, advice, file=sys.stderr)
         return b""
     data = bytearray()
     for piece in pieces(0):

@@ -38,12 +38,10 @@ def register(fields: NewSession, env: Mapping[str, str] = os.environ) -> Entry:
     if session_id is not None and not is_uuid(session_id):
         raise UsageError(f"a session id must be a UUID, and {session_id!r} is not")
     named = {"--model": fields.get("model"), "--permission-mode": fields.get("permissionMode")}
+    added = [f"{flag}={value}" for flag, value in named.items() if value]
     recipe = {
         "cwd": folder,
-        "claudeArgs": [
-            *(fields.get("claudeArgs") or ()),
-            *(f"{flag}={value}" for flag, value in named.items() if value),
-        ],
+        "claudeArgs": [*(fields.get("claudeArgs") or ()), *added],
         "autoAcceptStartupPrompts": bool(fields.get("autoAcceptStartupPrompts")),
         "idleTimeout": fields.get("idleTimeout"),
         "debug": bool(fields.get("debug")),

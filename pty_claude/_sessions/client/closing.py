@@ -9,7 +9,6 @@ import time
 
 from pty_claude._errors import ClaudeError, ConflictError
 from pty_claude._sessions.client import connection
-from pty_claude._system.files.locks import try_lock
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -65,7 +64,7 @@ def remove(entry: Entry) -> Removed:
 
     if os.path.isdir(entry.folder) and not os.path.islink(entry.folder):
         close(entry)
-        if (lock := try_lock(entry.path("lock"), os.O_RDWR | os.O_CREAT)) is None:
+        if (lock := entry.lock("lock")) is None:
             raise ConflictError(f"session {entry.id} has just been given another prompt")
         try:
             shutil.rmtree(entry.folder)

@@ -15,7 +15,6 @@ from pty_claude import _errors
 from pty_claude._errors import ClaudeError, ClaudeTimeoutError, ConflictError, PtyClaudeError, UsageError
 from pty_claude._sessions.store import registry, token
 from pty_claude._sessions.store.line import Line
-from pty_claude._system.files.locks import try_lock
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -98,7 +97,7 @@ def _connections(entry: Entry, start: bool, patience: float) -> Iterator[Line]:
             yield line
         elif not start and not entry.alive:
             return
-        elif start and entry.recipe() and (lock := try_lock(entry.path("lock"), os.O_RDWR | os.O_CREAT)) is not None:
+        elif start and entry.recipe() and (lock := entry.lock("lock")) is not None:
             try:
                 _start_host(entry, lock)
             finally:

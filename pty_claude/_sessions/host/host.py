@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import base64
 import contextlib
 import os
 import shutil
@@ -13,13 +14,13 @@ from typing import cast
 
 from pty_claude._claude.cli.prompt import Prompt
 from pty_claude._claude.records import usage
-from pty_claude._engine.session import Frontend, commands
+from pty_claude._codec import loads
+from pty_claude._engine.session import Frontend, Session, commands
 from pty_claude._engine.spawn import Spawn
 from pty_claude._errors import ConflictError, UsageError
 from pty_claude._events import Event, TurnStarted
 from pty_claude._sessions.client import outside
 from pty_claude._sessions.client.connection import PROTOCOL
-from pty_claude._sessions.host import viewers
 from pty_claude._sessions.host.hosting import Client, Hosting
 from pty_claude._sessions.host.jobs import Jobs, Send
 from pty_claude._sessions.store import journal, recipe
@@ -32,6 +33,7 @@ from pty_claude._wire import control_output
 
 _FAREWELL_S = 2.0
 _FIRST_REQUEST_S = 10.0
+_LONGEST_BACKLOG = 4 << 20  # of output to an attached terminal
 
 
 class Host(Frontend):
@@ -111,13 +113,12 @@ class Host(Frontend):
         """Publish the state, and start to close if there is a reason. Returns whether the host is closing."""
         self._publish()
         # A dialog that nobody answers counts as idle. Background work does not.
-        if self._session.state.attached or not (
-            self._session.state.dialog or (self._session.state.ready and self._session.state.at_rest)
-        ):
+        state = self._session.state
+        if state.attached or not (state.dialog or (state.ready and state.at_rest)):
             self._used_at = time.monotonic()
         if not self._has_its_folder:  # no client could find us again
             self._closing = self._closing or "because its folder was removed"
-        elif self._write_error and (self._session.state.dialog or not self._jobs.running):  # or `wait` would never end
+        elif self._write_error and (state.dialog or not self._jobs.running):  # or `wait` would never end
             cause = f"because {self._entry.folder} cannot be written: {self._write_error.strerror}"
             self._closing = self._closing or cause
         elif 0 < idle_s < time.monotonic() - self._used_at:
@@ -146,10 +147,8 @@ class Host(Frontend):
         }
         if self._has_its_folder:
             try:
-                if session.state.started_at and session.state.started_at not in self._recipe.get("hostedStarts", ()):
-                    self._save_recipe(
-                        hostedStarts=outside.hosted_starts(self._entry, self._recipe, session.state.started_at)
-                    )
+                if (started_at := session.state.started_at) and started_at not in self._recipe.get("hostedStarts", ()):
+                    self._save_recipe(hostedStarts=outside.hosted_starts(self._entry, self._recipe, started_at))
                 self._jobs.flush()  # first, since readers take the state to follow from the events and the queue
                 self._hosting.publish(state)
                 self._write_error = None
@@ -205,7 +204,7 @@ class Host(Frontend):
             self._used_at = time.monotonic()
             if request["do"] == "attach":
                 self._clients.discard(task)
-                await viewers.serve(self._session, cast(ViewerMessage, request), client)
+                await _serve_viewer(self._session, cast(ViewerMessage, request), client)
             else:
                 await client.answer(self._serve(cast(Request, request), client.send))
 
@@ -248,3 +247,27 @@ class Host(Frontend):
         models = [name for name in facts.models or () if name != "default" or facts.chosen_model == name]
         offered = control_output.listed_commands(facts)
         return {"claudeArgs": self._recipe["claudeArgs"], "models": models, "commands": offered}
+
+
+async def _serve_viewer(session: Session, message: ViewerMessage, client: Client) -> None:
+    """Send the screen's raw output, and act on `message` and each later one, until the viewer leaves."""
+    writer = client.writer
+
+    def show(data: bytes) -> None:
+        if writer.transport.get_write_buffer_size() > _LONGEST_BACKLOG:
+            writer.transport.abort()  # a terminal that stopped reading
+        elif not writer.is_closing():
+            writer.write(data)
+
+    attachment = session.attach(show)
+    try:
+        while True:
+            if "keys" in message:
+                attachment.press(base64.b64decode(message["keys"]))
+            else:
+                attachment.resize(message["rows"], message["columns"])
+            if not (line := await client.reader.readline()):
+                return
+            message = loads(line)
+    finally:
+        attachment.detach()

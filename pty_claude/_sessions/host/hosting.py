@@ -10,7 +10,7 @@ from collections.abc import Awaitable, Callable, Coroutine, Mapping
 
 from pty_claude._codec import Json, dumps, loads
 from pty_claude._engine.spawn import Spawn
-from pty_claude._sessions.store.registry import HostFolder, write_atomically
+from pty_claude._sessions.store.registry import HostFolder
 
 _LONGEST_REQUEST = 1 << 27
 
@@ -73,7 +73,7 @@ class Hosting:
     def publish(self, state: Mapping[str, object]) -> None:
         live = {"socket": self._socket, "pid": os.getpid(), **state}
         if live != self._published:
-            write_atomically(self._folder.path("live.json"), dumps(live), durable=False)
+            self._folder.publish(live)
             self._published = live
 
     async def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:

@@ -73,16 +73,9 @@ class PromptQueue:
         listed: list[QueuedPrompt] = []
         for each in (each for each in self.prompts if ids is None or each["id"] in ids):
             if content := read_versioned(self._content_path(each["id"]), FORMAT):  # or else it has just been answered
-                prompt_id, text, images = each["id"], content["text"], len(content["images"])
-                listed.append(
-                    {
-                        "id": prompt_id,
-                        "state": each["state"],
-                        "givenAt": each["givenAt"],
-                        "text": text,
-                        "images": images,
-                    }
-                )
+                text, images = content["text"], len(content["images"])
+                prompt_id, state, given_at = each["id"], each["state"], each["givenAt"]
+                listed.append({"id": prompt_id, "state": state, "givenAt": given_at, "text": text, "images": images})
         return listed
 
     def content_to_send(self, prompt: StoredPrompt) -> tuple[str, list[str]]:

@@ -125,8 +125,15 @@ class HostFolder:
             pass
         return False
 
+    def lock(self, name: str) -> int | None:
+        """A descriptor that holds that file's lock, or None if another process has it."""
+        return try_lock(self.path(name), os.O_RDWR | os.O_CREAT)
+
     def live(self) -> Json:
         return files.read_object(self.path("live.json"))
+
+    def publish(self, live: Json) -> None:
+        write_atomically(self.path("live.json"), json.dumps(live).encode(), durable=False)
 
 
 class Entry(HostFolder):

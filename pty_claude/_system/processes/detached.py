@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import fcntl
 import os
 import select
@@ -42,7 +41,4 @@ def _keep_only(descriptors: list[int]) -> None:
     aside = [fcntl.fcntl(each, fcntl.F_DUPFD, len(descriptors)) for each in descriptors]
     for place, each in enumerate(aside):
         os.dup2(each, place)
-    for each in map(int, os.listdir("/dev/fd")):
-        if each >= len(descriptors):
-            with contextlib.suppress(OSError):  # the listing's own descriptor
-                os.close(each)
+    os.closerange(len(descriptors), max(map(int, os.listdir("/dev/fd"))) + 1)

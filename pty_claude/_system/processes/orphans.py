@@ -52,13 +52,11 @@ def kill_adopted() -> None:
 
 def signal_holders(path: str, words: list[str], numbers: Iterable[int]) -> bool:
     """Signal the processes that have that file open and those words among their arguments. False if there is none."""
-    found = []
+    path, found = os.path.realpath(path), []
     for pid in psutil.pids():
         with contextlib.suppress(*_OUT_OF_REACH):
             process = psutil.Process(pid)
-            if set(words) <= set(process.cmdline()) and os.path.realpath(path) in (
-                each.path for each in process.open_files()
-            ):
+            if set(words) <= set(process.cmdline()) and any(each.path == path for each in process.open_files()):
                 found.append(process)
     for number in numbers:
         _signal(found, number)

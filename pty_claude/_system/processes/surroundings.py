@@ -14,11 +14,9 @@ def inherited_descriptors() -> list[int]:
     """The descriptors that our caller left open for us. Python marks its own as not inheritable."""
     found = []
     for descriptor in map(int, os.listdir("/dev/fd")):
-        try:
+        with contextlib.suppress(OSError):  # the listing's own descriptor
             if descriptor > 2 and os.get_inheritable(descriptor):
                 found.append(descriptor)
-        except OSError:
-            continue  # the listing's own descriptor
     return found
 
 

@@ -71,9 +71,7 @@ class Display:
     @property
     def cells(self) -> list[Sequence[Char]]:
         screen = self._screen
-        return [
-            [line[x] for x in range(screen.columns)] for line in map(screen.buffer.__getitem__, range(screen.lines))
-        ]
+        return [[screen.buffer[y][x] for x in range(screen.columns)] for y in range(screen.lines)]
 
     @property
     def modes(self) -> dict[int, bool]:
@@ -89,9 +87,8 @@ class Display:
         screen = self._screen
         for y in screen.dirty.intersection(range(screen.lines)):
             line = screen.buffer[y]
-            self._rows[y] = (
-                "".join([line[x].data for x in range(max(line, default=-1) + 1)]).replace("\xa0", " ").rstrip()
-            )
+            text = "".join([line[x].data for x in range(max(line, default=-1) + 1)])
+            self._rows[y] = text.replace("\xa0", " ").rstrip()
         screen.dirty.clear()
         return self._rows
 

@@ -26,8 +26,7 @@ from pty_claude._frontends.print_mode.live import LiveRun
 from pty_claude._frontends.print_mode.printer import warn
 from pty_claude._frontends.print_mode.run import Run
 from pty_claude._frontends.print_mode.signals import Signalled
-from pty_claude._frontends.print_mode.standby import standbys, waiting
-from pty_claude._frontends.print_mode.standby.snapshot import Snapshot
+from pty_claude._frontends.print_mode.standby import snapshot, standbys, waiting
 from pty_claude._sessions.host.hosting import Client, Hosting
 from pty_claude._sessions.store.recipe import idle_seconds
 from pty_claude._system.files.lines import pieces, write_all
@@ -36,7 +35,7 @@ from pty_claude._wire import control
 
 
 class StandbyHost:
-    def __init__(self, place: standbys.Place, lock: int, spawn: Spawn, before: Snapshot) -> None:
+    def __init__(self, place: standbys.Place, lock: int, spawn: Spawn, before: snapshot.Snapshot) -> None:
         """`before` is from before the launch."""
         self._place, self._lock, self._spawn, self._before = place, lock, spawn, before
         self._about = place.live()
@@ -154,13 +153,9 @@ class StandbyHost:
                 raise PtyClaudeError(standbys.OTHER_SANDBOX)
             await session.until(lambda: session.state.ready or self._ending)
             config = spawn.read_config()
-            now = Snapshot(spawn.call, config, spawn.binary)
-            changed = now.change_since(self._before)
-            if (
-                why := self._ending
-                or (changed and f"{changed} has changed")
-                or waiting.bar_in_setup(spawn.call, config)
-            ):
+            changed = snapshot.what_changed(self._before, snapshot.take(spawn.call, config, spawn.binary))
+            why = self._ending or (changed and f"{changed} has changed") or waiting.bar_in_setup(spawn.call, config)
+            if why:
                 raise PtyClaudeError(why)
             await session.request(commands.Renew(self._prompt))
         except Exception as error:

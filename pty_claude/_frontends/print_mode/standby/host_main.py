@@ -11,8 +11,7 @@ from pty_claude._claude.cli.call import Call
 from pty_claude._claude.setup.config import Config, GivenSettings
 from pty_claude._engine.spawn import Spawn
 from pty_claude._errors import PtyClaudeError
-from pty_claude._frontends.print_mode.standby import waiting
-from pty_claude._frontends.print_mode.standby.snapshot import Snapshot
+from pty_claude._frontends.print_mode.standby import snapshot, waiting
 from pty_claude._frontends.print_mode.standby.standbys import Place
 from pty_claude._wire import control
 
@@ -28,7 +27,7 @@ def main(folder: str) -> int:
         call = call.replace(stands_by=True)
         config = Config(call.arguments, os.environ, os.getcwd(), GivenSettings(call.arguments.last("--settings")))
         # Before the start, so that no change can fall between Claude Code's reading and ours.
-        before = Snapshot(call, config, recipe["program"])
+        before = snapshot.take(call, config, recipe["program"])
         if bar := waiting.bar_in_setup(call, config):
             raise PtyClaudeError(bar)
         spawn = Spawn(call, recipe["program"])

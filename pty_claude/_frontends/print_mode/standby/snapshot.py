@@ -13,7 +13,7 @@ from collections.abc import Iterator
 
 from pty_claude._claude.cli import installed
 from pty_claude._claude.cli.call import Call
-from pty_claude._claude.files import as_object, entries, read_text
+from pty_claude._claude.files import as_list, as_object, entries, read_text
 from pty_claude._claude.setup import plugins, servers
 from pty_claude._claude.setup.config import Config
 from pty_claude._codec import Json
@@ -36,22 +36,18 @@ _CHOICE = (
     r"|allowedTools|cachedGrowthBookFeatures|customApiKeyResponses|env|ignorePatterns|userID|verbose"
 )
 _OF_THE_ACCOUNT = ("accountUuid", "organizationUuid", "emailAddress")
+Snapshot = dict[str, object]  # each thing's state, by what a person would call that thing
 
 
-class Snapshot:
-    def __init__(self, call: Call, config: Config, program: str) -> None:
-        self._setup = _of_setup(call, config, program)
-
-    def change_since(self, before: Snapshot) -> str | None:
-        """One that takes a new process."""
-        now, then = self._setup, before._setup
-        changed = [name for name in now | then if now.get(name) != then.get(name)]
-        return min(changed, key=lambda name: now.get(name, then.get(name)) == _FOLDER, default=None)
+def what_changed(then: Snapshot, now: Snapshot) -> str | None:
+    """The name of one thing that differs, and of a file rather than a folder. None if nothing does."""
+    changed = [name for name in now | then if now.get(name) != then.get(name)]
+    return min(changed, key=lambda name: now.get(name, then.get(name)) == _FOLDER, default=None)
 
 
-def _of_setup(call: Call, config: Config, program: str) -> dict[str, object]:
-    """By what a person would call it. Of most files, the login among them, only the times and size are seen."""
-    found: dict[str, object] = {"the date": time.strftime("%F %z"), "Claude Code": _program(program)}
+def take(call: Call, config: Config, program: str) -> Snapshot:
+    """Take a snapshot. Of most files, the login among them, it has only the times and the size."""
+    found: Snapshot = {"the date": time.strftime("%F %z"), "Claude Code": _program(program)}
     for folder in (config.cwd, *config.folders_above):
         found[f"the repository at {folder}"] = _repository(folder)
         found.update(_choices(as_object(as_object(config.state.get("projects")).get(folder)), f"for {folder} "))
@@ -70,7 +66,7 @@ def _mark(path: str) -> object:
     return _FOLDER if os.path.isdir(path) else (found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns)
 
 
-def _note(found: dict[str, object], path: str, depth: int) -> None:
+def _note(found: Snapshot, path: str, depth: int) -> None:
     if (mark := _mark(path)) is not None:
         found[path] = mark
     for inner in entries(path) if depth and mark == _FOLDER else ():
@@ -92,7 +88,7 @@ def _repository(folder: str) -> object:
     return [read_text(os.path.join(git, name)) for name in ("HEAD", "config", "refs/remotes/origin/HEAD")]
 
 
-def _choices(state: Json, whose: str) -> dict[str, object]:
+def _choices(state: Json, whose: str) -> Snapshot:
     """A project's entry is made with empty values, which change nothing."""
     chosen = (key for key in state if re.fullmatch(_CHOICE, key) and (state[key] or not whose))
     return {f"{key} {whose}in .claude.json": state[key] for key in chosen}
@@ -100,9 +96,8 @@ def _choices(state: Json, whose: str) -> dict[str, object]:
 
 def _projects(call: Call, config: Config) -> list[str]:
     """The folders that Claude Code may take instructions from."""
-    added = config.setting("permissions", "additionalDirectories")
     named = [*call.arguments.values("--add-dir"), *call.arguments.values("--project-config-root")]
-    named += map(str, added) if isinstance(added, list) else ()
+    named += map(str, as_list(config.setting("permissions", "additionalDirectories")))
     return [config.cwd, *config.folders_above, *config.policy_folders, *map(os.path.expanduser, named)]
 
 
@@ -122,6 +117,5 @@ def _paths(call: Call, config: Config) -> Iterator[tuple[str, int]]:
     files += [value for _, value in arguments.given if value]
     files += [value for name, value in config.env.items() if name.startswith(_NAMING_FILES)]
     for server in map(as_object, (*config.server_entries(), *servers.named(call).values())):
-        words = server.get("args")
-        files += [shutil.which(str(server.get("command"))) or "", *map(str, words if isinstance(words, list) else ())]
+        files += [shutil.which(str(server.get("command"))) or "", *map(str, as_list(server.get("args")))]
     yield from ((path, 0) for path in (*config.files, *files))

@@ -17,7 +17,6 @@ from pty_claude._errors import PtyClaudeError
 from pty_claude._sessions.store import registry
 from pty_claude._sessions.store.line import Line
 from pty_claude._system.clock import timestamp
-from pty_claude._system.files.locks import try_lock
 from pty_claude._system.processes import detached, surroundings
 from pty_claude._version import VERSION
 
@@ -47,11 +46,7 @@ def identity(program: str, flags: object) -> dict[str, str]:
 
 
 class Place(registry.HostFolder):
-    def lock(self, name: str) -> int | None:
-        return try_lock(self.path(name), os.O_RDWR | os.O_CREAT)
-
-    def publish(self, live: Json) -> None:
-        registry.write_atomically(self.path("live.json"), json.dumps(live).encode(), durable=False)
+    """The folder of one standby, or of none."""
 
     def call(self, patience: float) -> Line | None:
         """A standby that is starting listens soon. None if it has gone, or is out of reach."""

@@ -7,6 +7,7 @@ import os
 from pty_claude._claude import plugin
 from pty_claude._claude.cli import flags
 from pty_claude._claude.cli.call import Call
+from pty_claude._claude.files import is_pipe
 from pty_claude._claude.launch import stand_in
 from pty_claude._claude.setup import plugins, servers
 from pty_claude._claude.setup.config import Config
@@ -39,8 +40,7 @@ def bar_in_call(call: Call) -> str | None:
 
 
 def _is_a_stream(path: str) -> bool:
-    is_special = os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
-    return path != os.devnull and (is_special or path.startswith(("/dev/fd/", "/dev/stdin", "/proc/self/")))
+    return path != os.devnull and (is_pipe(path) or path.startswith(("/dev/fd/", "/dev/stdin", "/proc/self/")))
 
 
 def bar_in_setup(call: Call, config: Config) -> str | None:
