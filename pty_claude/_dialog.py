@@ -1,7 +1,5 @@
 """A menu on Claude Code's screen, and what its options mean."""
 
-from __future__ import annotations
-
 import dataclasses
 from enum import Enum, auto
 

@@ -1,7 +1,5 @@
 """What the engine tells its front ends."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Literal
 

@@ -1,7 +1,5 @@
 """Print mode as a child process, for callers whose own process cannot be given over to the engine."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import subprocess

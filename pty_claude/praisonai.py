@@ -1,7 +1,5 @@
 """A PraisonAI CLI backend, registered as `pty-claude`. Each call is one run of print mode."""
 
-from __future__ import annotations
-
 import asyncio
 import concurrent.futures
 import contextlib

@@ -1,7 +1,5 @@
 """Read the user's files and our own. One that cannot be read counts as empty: its faults are for Claude Code to say."""
 
-from __future__ import annotations
-
 import json
 import os
 

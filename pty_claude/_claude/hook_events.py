@@ -1,7 +1,5 @@
 """Every hook event, and the answer by which a hook keeps from happening what the event announces."""
 
-from __future__ import annotations
-
 from pty_claude._codec import Json
 
 BLOCKING = frozenset(

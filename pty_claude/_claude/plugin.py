@@ -1,7 +1,5 @@
 """The names and the configuration by which Claude Code reaches our plugin files."""
 
-from __future__ import annotations
-
 import json
 import os
 import sys

@@ -1,7 +1,5 @@
 """`pty-claude doctor`: try the user's own claude in a throwaway home, against the scripted model."""
 
-from __future__ import annotations
-
 import argparse
 import contextlib
 import json

@@ -1,7 +1,5 @@
 """A session's host process: `host_main SESSION_ID LOCK_DESCRIPTOR`. Like print mode, it spawns before it imports."""
 
-from __future__ import annotations
-
 import json
 import os
 import shutil

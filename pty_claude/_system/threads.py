@@ -1,7 +1,5 @@
 """Await a blocking call."""
 
-from __future__ import annotations
-
 import asyncio
 import concurrent.futures
 import threading

@@ -4,8 +4,6 @@ The server is the sandbox's HTTPS proxy. It ends every tunnel itself and has no 
 Code runs as a subscriber's does, with no base URL and with non-essential traffic on, and nothing leaves the machine.
 """
 
-from __future__ import annotations
-
 import ssl
 import subprocess
 import time

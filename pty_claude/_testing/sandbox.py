@@ -1,7 +1,5 @@
 """A throwaway home and project for a real Claude Code, with no login and no network but the scripted model."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import os

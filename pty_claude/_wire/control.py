@@ -1,7 +1,5 @@
 """The frames of stream-json input."""
 
-from __future__ import annotations
-
 import itertools
 import json
 from collections.abc import Callable, Iterable, Iterator

@@ -1,7 +1,5 @@
 """What print mode answers to control requests, and how it words its own."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Callable, Mapping

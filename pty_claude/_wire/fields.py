@@ -1,7 +1,5 @@
 """Every field of a message and of `initialize`, and what becomes of it. One that is not listed here is refused."""
 
-from __future__ import annotations
-
 from pty_claude._codec import Json
 
 

@@ -1,7 +1,5 @@
 """A user message of stream-json input, as a prompt."""
 
-from __future__ import annotations
-
 from pty_claude._claude.cli.prompt import Document, Image, Prompt
 from pty_claude._claude.files import as_object
 from pty_claude._codec import Json

@@ -1,7 +1,5 @@
 """Print mode's events and results, built from what Claude Code recorded."""
 
-from __future__ import annotations
-
 import time
 import uuid
 from typing import Any

@@ -7,8 +7,6 @@ Callers take an `assistant` event to repeat all the words that were streamed bef
 twice. So the blocks whose words have gone out share one event.
 """
 
-from __future__ import annotations
-
 import uuid
 from collections import deque
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """Every flag, hidden ones too, and what becomes of it."""
 
-from __future__ import annotations
-
 CONSUMED = "consumed"  # a flag of claude's whose job we do
 FORWARDED = "forwarded"
 REFUSED = "refused"

@@ -1,7 +1,5 @@
 """Find the real claude, and ask it about itself."""
 
-from __future__ import annotations
-
 import itertools
 import os
 

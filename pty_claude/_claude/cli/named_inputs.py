@@ -1,7 +1,5 @@
 """What a call's flags name or hold: settings, servers, agents, system prompts and the schema. Each has a limit."""
 
-from __future__ import annotations
-
 import os
 
 from pty_claude._claude import files

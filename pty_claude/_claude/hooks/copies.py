@@ -3,8 +3,6 @@
 A copy has a row's id and content. What only the transcript has, such as a reply's id, is null or absent.
 """
 
-from __future__ import annotations
-
 import re
 from dataclasses import replace
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Shape what we hear of a reply in progress as the Messages API's stream events."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import dataclass, replace
 

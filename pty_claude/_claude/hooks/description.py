@@ -1,7 +1,5 @@
 """What the hooks module says that the session has."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Run a user's MessageDisplay hook as print mode does: once for each block of text, whole."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import signal

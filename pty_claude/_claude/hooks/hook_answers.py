@@ -1,7 +1,5 @@
 """What we answer to hooks, and what a caller's answer means. An empty answer always means "go on"."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from pty_claude._claude import hook_events, plugin

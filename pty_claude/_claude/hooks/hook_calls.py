@@ -1,7 +1,5 @@
 """What reaches us from inside Claude Code: the hooks module's reports, and the payloads of settings hooks."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Callable
 from typing import NamedTuple

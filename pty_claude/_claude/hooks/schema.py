@@ -4,8 +4,6 @@ jsonschema-rs holds the interpreter's lock while it works, and some schemas cost
 the engine runs `check` and `complaints` in a process of their own.
 """
 
-from __future__ import annotations
-
 import itertools
 import json
 import re

@@ -4,8 +4,6 @@ That draft has most of those changes already: it knows `$defs`, applies the keyw
 `contentEncoding`. Every subschema stays in its place, so a `$ref` leads where it did.
 """
 
-from __future__ import annotations
-
 import json
 import re
 import sys

@@ -1,7 +1,5 @@
 """The MCP server for --json-schema, whose one tool takes the model's answer."""
 
-from __future__ import annotations
-
 from pty_claude._codec import Json
 
 REMINDER = "This request is not complete until you call the StructuredOutput tool. Call it now."

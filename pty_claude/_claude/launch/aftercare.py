@@ -4,8 +4,6 @@ What is left to do stands in a file of the run's folder, with no word of the con
 If the run is killed, its janitor does, and if that is killed too, the next run. Each step can be done twice.
 """
 
-from __future__ import annotations
-
 import contextlib
 import json
 import os

@@ -1,7 +1,5 @@
 """What a running Claude Code cannot change, as changes to the call with which it is resumed."""
 
-from __future__ import annotations
-
 import json
 
 from pty_claude._claude.cli.call import Call, tool_prefix

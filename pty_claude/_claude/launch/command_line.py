@@ -1,7 +1,5 @@
 """The arguments that Claude Code is started with: the caller's, as interactive mode takes them, and ours."""
 
-from __future__ import annotations
-
 import json
 import os
 

@@ -1,7 +1,5 @@
 """The variables that we change for Claude Code. docs/configuration.md lists each with its side effect."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 from pty_claude._claude.cli.call import Call

@@ -1,7 +1,5 @@
 """Start Claude Code. This imports little, so that the rest of our imports overlap with its start."""
 
-from __future__ import annotations
-
 import _socket
 import os
 from collections.abc import Callable, Iterable

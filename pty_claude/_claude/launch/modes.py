@@ -3,8 +3,6 @@
 Switching auto mode off also takes the classifier out of plan mode, which `plan_mode` then makes up for.
 """
 
-from __future__ import annotations
-
 from pty_claude._claude.cli.arguments import Arguments
 from pty_claude._claude.launch import startup
 from pty_claude._claude.launch.situation import Situation

@@ -1,7 +1,5 @@
 """The files of the hooks module, as one launch gets them."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """Decide how to start interactive Claude Code so that it behaves as print mode would. Planning writes no file."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Collection, Mapping
 from types import MappingProxyType

@@ -5,8 +5,6 @@ is passed as it is wherever that does no harm: in a copy its relative paths woul
 keep the model from changing the copy instead of the original.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import re

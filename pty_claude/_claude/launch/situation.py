@@ -1,7 +1,5 @@
 """What each step of planning starts from."""
 
-from __future__ import annotations
-
 from pty_claude._claude.cli.call import Call
 from pty_claude._claude.launch.inquiry import Inquiry
 from pty_claude._claude.setup.config import Config, GivenSettings

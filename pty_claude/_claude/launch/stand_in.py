@@ -4,8 +4,6 @@ One serves a home that cannot be written, where Claude Code would record nothing
 that has not been through onboarding, where that cannot simply be skipped.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import re

@@ -1,7 +1,5 @@
 """Keep Claude Code's start-up dialogs away, since their answers are saved, and make up for what that leaves undone."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping
 from types import MappingProxyType
 

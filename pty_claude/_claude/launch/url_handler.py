@@ -3,8 +3,6 @@
 It does not try while a recent note says that its last try failed. Runs that need such a note share one.
 """
 
-from __future__ import annotations
-
 import contextlib
 import fcntl
 import os

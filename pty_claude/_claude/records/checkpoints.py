@@ -1,7 +1,5 @@
 """Put files back as they were at a prompt, from the copies that Claude Code keeps."""
 
-from __future__ import annotations
-
 import difflib
 import os
 import shutil

@@ -1,7 +1,5 @@
 """The user's input history, which the Up key recalls. Interactive mode adds each prompt to it, and print mode none."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import os

@@ -1,7 +1,5 @@
 """How print mode tells that a transcript could not be written in full."""
 
-from __future__ import annotations
-
 from pty_claude._codec import Json
 
 _CAUSES = {"ENOSPC": "the disk is full", "EDQUOT": "the disk quota is used up"}

@@ -4,8 +4,6 @@ Old rows come by again: a fork begins with a copy of them, and a compaction repe
 them away, since the clock may have been ahead when they were written.
 """
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping
 

@@ -1,7 +1,5 @@
 """Tell replies apart where a gateway gives several the same id."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from pty_claude._claude.records import rows, transcript, usage

@@ -1,7 +1,5 @@
 """The notices that print mode has for what a row records: a turn to the fallback model, and a denial."""
 
-from __future__ import annotations
-
 from pty_claude._claude.files import as_object
 from pty_claude._claude.records import rows
 from pty_claude._codec import known

@@ -1,7 +1,5 @@
 """The rows of a transcript, one type for each meaning. `transcript` makes them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from pty_claude._codec import Json

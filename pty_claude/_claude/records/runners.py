@@ -1,7 +1,5 @@
 """The Claude Code processes that have a conversation open, by their status files."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import os

@@ -1,7 +1,5 @@
 """The status file, in which a running Claude Code says which session it has and whether it is busy."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import re

@@ -1,7 +1,5 @@
 """Read a transcript that some other process has written, or still writes."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Iterator
 

@@ -1,7 +1,5 @@
 """Where a session's subagents keep their transcripts."""
 
-from __future__ import annotations
-
 import os
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Print mode's events about subagents and background commands, from the rows that tell of them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 from pty_claude._claude.files import as_object

@@ -1,7 +1,5 @@
 """What we know of Claude Code's own tools."""
 
-from __future__ import annotations
-
 import os
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """Turn a transcript's records into rows."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import replace
 from typing import Any

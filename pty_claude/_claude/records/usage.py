@@ -1,7 +1,5 @@
 """Add up token counts."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping
 
 from pty_claude._codec import Json, known

@@ -1,7 +1,5 @@
 """The lock by which a run says that it is adding to a transcript. An idle run does not hold it."""
 
-from __future__ import annotations
-
 import os
 import time
 

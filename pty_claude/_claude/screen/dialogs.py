@@ -1,7 +1,5 @@
 """The dialogs that we know: how each is recognised, what its options mean, and how a run gets past it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """The bytes of the keys that we press, after the user's own key bindings."""
 
-from __future__ import annotations
-
 from pty_claude._claude.files import as_object
 from pty_claude._errors import ClaudeError
 

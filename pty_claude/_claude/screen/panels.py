@@ -1,7 +1,5 @@
 """What a person can open over the input box, and the key that leaves each without choosing or saving anything."""
 
-from __future__ import annotations
-
 import re
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Recognise what Claude Code's screen shows. Every function takes its rows and the cursor."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """Which models a session may switch to. The hooks module can ask for any, so it is we who must refuse the others."""
 
-from __future__ import annotations
-
 import re
 from typing import NamedTuple
 

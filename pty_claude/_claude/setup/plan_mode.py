@@ -4,8 +4,6 @@ Interactive plan mode allows everything where bypass mode is on offer. And with 
 classifier, so a broad allow rule such as `Bash` counts in it. We ask about such calls, which in print mode is a denial.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import re

@@ -1,7 +1,5 @@
 """The user's plugins, as far as their files show what they do."""
 
-from __future__ import annotations
-
 import os
 
 from pty_claude._claude.cli.arguments import Arguments

@@ -4,8 +4,6 @@ Only Claude Code can judge a rule, and it gets these at its next start. Until th
 denied.
 """
 
-from __future__ import annotations
-
 import fnmatch
 import os
 import re

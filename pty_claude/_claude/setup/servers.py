@@ -1,7 +1,5 @@
 """The MCP servers of a call. The caller's `--mcp-config` is passed on as given, and ours comes after it."""
 
-from __future__ import annotations
-
 import os
 
 from pty_claude._claude import plugin

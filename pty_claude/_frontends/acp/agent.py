@@ -1,7 +1,5 @@
 """The methods of the Agent Client Protocol that an editor calls."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 from collections.abc import Iterator

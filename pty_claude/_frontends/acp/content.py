@@ -1,7 +1,5 @@
 """A prompt's content blocks, as the text and images that Claude Code takes."""
 
-from __future__ import annotations
-
 from urllib.parse import unquote, urlsplit
 
 from acp import schema

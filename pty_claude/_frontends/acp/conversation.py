@@ -4,8 +4,6 @@ The session's journal is the one source of events, so the editor also sees turns
 client began. What the host sends to a waiting call adds the deltas, and says where they go between the events.
 """
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import functools

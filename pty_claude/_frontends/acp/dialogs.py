@@ -1,7 +1,5 @@
 """A dialog on Claude Code's screen, as a permission request: the protocol's one stable way to ask the user."""
 
-from __future__ import annotations
-
 from typing import Any, Literal
 
 from acp import schema

@@ -1,7 +1,5 @@
 """What the editor brings to a session: its MCP servers and its other folders."""
 
-from __future__ import annotations
-
 from acp import schema
 
 from pty_claude._codec import Json, dumps

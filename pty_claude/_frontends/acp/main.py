@@ -1,7 +1,5 @@
 """The command line of `acp`."""
 
-from __future__ import annotations
-
 import argparse
 import asyncio
 import os

@@ -1,7 +1,5 @@
 """A session's permission mode and model, as the editor's pickers show them."""
 
-from __future__ import annotations
-
 from acp import schema
 
 from pty_claude._errors import UsageError

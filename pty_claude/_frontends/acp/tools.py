@@ -1,7 +1,5 @@
 """How the editor shows a tool call. The input is the model's and unchecked, so any field may be missing or odd."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping
 from typing import Any

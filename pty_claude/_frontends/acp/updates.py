@@ -1,7 +1,5 @@
 """A session's events and deltas, as the protocol's updates."""
 
-from __future__ import annotations
-
 from acp import schema
 
 from pty_claude._codec import Json

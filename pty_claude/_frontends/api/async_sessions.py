@@ -1,7 +1,5 @@
 """Lasting sessions for asyncio."""
 
-from __future__ import annotations
-
 import functools
 import inspect
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence

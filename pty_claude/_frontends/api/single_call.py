@@ -1,7 +1,5 @@
 """One call for one answer: print mode in a child process."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import os

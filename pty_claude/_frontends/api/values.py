@@ -3,8 +3,6 @@
 A field that the first release did not have has a default and is not compared, so that its programs still work.
 """
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """The command line of each verb."""
 
-from __future__ import annotations
-
 import argparse
 
 from pty_claude._errors import UsageError

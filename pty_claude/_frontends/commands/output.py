@@ -1,7 +1,5 @@
 """All that the commands print goes through here, so that no folder name or answer can drive the reader's terminal."""
 
-from __future__ import annotations
-
 import json
 import sys
 from argparse import Namespace

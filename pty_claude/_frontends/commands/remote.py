@@ -3,8 +3,6 @@
 `http.client` knows nothing of proxies or redirects, so the token goes to the named address and to no other.
 """
 
-from __future__ import annotations
-
 import contextlib
 import http.client
 import json

@@ -1,7 +1,5 @@
 """A prompt's stdin: read it if it is asked for, and never drop it unnoticed if it is not."""
 
-from __future__ import annotations
-
 import contextlib
 import fcntl
 import os

@@ -1,7 +1,5 @@
 """The list of sessions, for a terminal."""
 
-from __future__ import annotations
-
 import os
 import signal
 import time

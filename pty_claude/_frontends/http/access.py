@@ -1,7 +1,5 @@
 """Who may use the daemon, and for how many sessions."""
 
-from __future__ import annotations
-
 import contextlib
 import hmac
 import re

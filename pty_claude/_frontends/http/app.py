@@ -1,7 +1,5 @@
 """Put the routes and the access check together, and run them on uvicorn."""
 
-from __future__ import annotations
-
 import os
 import signal
 import socket

@@ -1,7 +1,5 @@
 """The command line of `serve`. It needs no extra until it has something to serve."""
 
-from __future__ import annotations
-
 import argparse
 import ipaddress
 import socket

@@ -1,7 +1,5 @@
 """Derive the OpenAPI document from the handlers' types. The daemon accepts only requests that fit it."""
 
-from __future__ import annotations
-
 import typing
 from collections.abc import Awaitable, Callable, Sequence
 from types import NoneType, UnionType

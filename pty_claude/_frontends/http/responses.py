@@ -1,7 +1,5 @@
 """Values and errors as JSON responses."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 from starlette.exceptions import HTTPException

@@ -1,7 +1,5 @@
 """The routes, whose annotations go into the OpenAPI document. Whatever blocks runs in a thread."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import re

@@ -1,7 +1,5 @@
 """Server-sent events."""
 
-from __future__ import annotations
-
 import asyncio
 import threading
 import time

@@ -1,7 +1,5 @@
 """A request's query and body, checked against the OpenAPI document."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import orjson

@@ -1,7 +1,5 @@
 """Our control requests to the caller."""
 
-from __future__ import annotations
-
 import asyncio
 import uuid
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """A session's events, as the lines of stream-json. Results are the run's affair."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from pty_claude._claude.cli import commands

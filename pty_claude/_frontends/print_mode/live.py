@@ -1,7 +1,5 @@
 """--input-format stream-json: many turns on one Claude Code, and the control protocol of the Agent SDKs."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import itertools

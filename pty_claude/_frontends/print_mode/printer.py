@@ -1,7 +1,5 @@
 """Write a run's events in the format that the caller chose, and work out its exit code."""
 
-from __future__ import annotations
-
 import contextlib
 import itertools
 import signal

@@ -1,7 +1,5 @@
 """The caller's control requests, but for those about its messages."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Callable
 

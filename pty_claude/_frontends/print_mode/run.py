@@ -1,7 +1,5 @@
 """One run of print mode, from the spawn to the exit code."""
 
-from __future__ import annotations
-
 import asyncio
 import dataclasses
 import signal

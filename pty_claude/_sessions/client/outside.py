@@ -4,8 +4,6 @@ While the session has no host, its journal is extended from Claude Code's transc
 `transcript.json` says how far that has come. A host removes the file, since it keeps the journal itself.
 """
 
-from __future__ import annotations
-
 import contextlib
 import json
 import os

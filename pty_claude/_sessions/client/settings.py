@@ -1,7 +1,5 @@
 """Change the model or the permission mode of a session that exists."""
 
-from __future__ import annotations
-
 import contextlib
 import time
 

@@ -1,7 +1,5 @@
 """Keep one Claude Code alive and serve it to clients on a private socket. See `protocol` for the requests."""
 
-from __future__ import annotations
-
 import asyncio
 import base64
 import contextlib

@@ -1,7 +1,5 @@
 """What every host does: it listens on a private socket, and publishes its address and state in `live.json`."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import os

@@ -3,8 +3,6 @@
 Every prompt is in the `PromptQueue` before its client hears of it, and the engine has those that are to run.
 """
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 from collections.abc import Callable, Iterator

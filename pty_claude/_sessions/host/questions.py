@@ -1,7 +1,5 @@
 """Keep a late or repeated answer from reaching a dialog that it was not meant for."""
 
-from __future__ import annotations
-
 from pty_claude._dialog import Dialog, DialogKind, Option
 from pty_claude._errors import ConflictError, UsageError
 from pty_claude._events import DialogChanged

@@ -1,7 +1,5 @@
 """A session's events, as `watch` shows them."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import time

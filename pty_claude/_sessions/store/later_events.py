@@ -1,7 +1,5 @@
 """Add to a journal the events of the rows that its transcript has gained."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import time

@@ -1,7 +1,5 @@
 """How a lasting session's Claude Code is started."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 from collections.abc import Mapping

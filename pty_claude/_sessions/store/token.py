@@ -1,7 +1,5 @@
 """The secret that the daemon asks of its clients."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import re

@@ -1,7 +1,5 @@
 """Search a file of lines from its end, without reading the rest."""
 
-from __future__ import annotations
-
 import contextlib
 import mmap
 import os

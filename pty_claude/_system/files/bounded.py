@@ -1,7 +1,5 @@
 """Read an input that has a stated limit, and refuse it as soon as it passes that."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
 

@@ -1,7 +1,5 @@
 """Whether a folder's disk has room, and words for one that has none."""
 
-from __future__ import annotations
-
 import contextlib
 import errno
 import os

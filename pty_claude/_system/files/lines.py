@@ -1,7 +1,5 @@
 """Cut bytes into lines, at the newline byte only."""
 
-from __future__ import annotations
-
 import contextlib
 import errno
 import os

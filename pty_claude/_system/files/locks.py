@@ -1,7 +1,5 @@
 """Locks on files and folders, also where those lie on a file server. Each lasts as long as its descriptor."""
 
-from __future__ import annotations
-
 import contextlib
 import errno
 import fcntl

@@ -1,7 +1,5 @@
 """Change the lines of a file that other processes append to, all at once and with none lost."""
 
-from __future__ import annotations
-
 import contextlib
 import fcntl
 import os

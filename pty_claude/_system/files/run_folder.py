@@ -1,7 +1,5 @@
 """A private temporary folder that a later run clears away if its owner was killed."""
 
-from __future__ import annotations
-
 import contextlib
 import itertools
 import os

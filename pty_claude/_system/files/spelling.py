@@ -1,7 +1,5 @@
 """An é in a path is one character, or two. A Mac takes both for the same name, and reports the one that was stored."""
 
-from __future__ import annotations
-
 import sys
 
 

@@ -1,7 +1,5 @@
 """Wake the event loop when a folder changes. It is only a hint: its user must also look now and then."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import threading

@@ -1,7 +1,5 @@
 """Do work that may never end, or may crash, in a copy of this process that has limits on its time and memory."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import io

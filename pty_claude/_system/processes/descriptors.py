@@ -1,7 +1,5 @@
 """The limit on open files. Most reads that run into it fail silently, so it is checked before the work begins."""
 
-from __future__ import annotations
-
 import errno
 import os
 import resource

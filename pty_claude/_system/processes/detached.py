@@ -1,7 +1,5 @@
 """Start a program a little later, as nobody's child and with none of our descriptors but those named."""
 
-from __future__ import annotations
-
 import fcntl
 import os
 import select

@@ -1,7 +1,5 @@
 """A process that runs a command if we are killed. Until then it is only a shell that waits on a pipe."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 

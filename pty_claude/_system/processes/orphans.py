@@ -3,8 +3,6 @@
 psutil sends no signal to a process whose pid has passed to another since it was found.
 """
 
-from __future__ import annotations
-
 import contextlib
 import os
 import signal

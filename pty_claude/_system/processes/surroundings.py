@@ -1,7 +1,5 @@
 """What a process hands down to its children, beside its arguments and environment."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import resource

@@ -1,7 +1,5 @@
 """A program in a pseudo-terminal. ptyprocess spawns it; the descriptor and the reaping are then ours."""
 
-from __future__ import annotations
-
 import contextlib
 import fcntl
 import os

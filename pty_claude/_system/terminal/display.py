@@ -1,7 +1,5 @@
 """The text that a terminal would show."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import ClassVar
 

@@ -1,7 +1,5 @@
 """Show a screen in a window that is smaller: its rows are wrapped, and the part around the cursor is in view."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

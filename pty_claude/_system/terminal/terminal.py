@@ -1,7 +1,5 @@
 """A child's terminal on the event loop: always drained, and written without blocking."""
 
-from __future__ import annotations
-
 import asyncio
 import os
 from collections.abc import Callable

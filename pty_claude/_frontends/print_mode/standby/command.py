@@ -1,7 +1,5 @@
 """`pty-claude standby list` and `standby stop`."""
 
-from __future__ import annotations
-
 import argparse
 import json
 import os

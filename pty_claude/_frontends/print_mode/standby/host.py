@@ -3,8 +3,6 @@
 Until then, our own stdout and stderr are files with no name.
 """
 
-from __future__ import annotations
-
 import asyncio
 import base64
 import contextlib

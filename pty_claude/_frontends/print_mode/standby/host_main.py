@@ -1,7 +1,5 @@
 """A standby's host process: `host_main FOLDER`, with its recipe on stdin. It spawns before it imports."""
 
-from __future__ import annotations
-
 import json
 import os
 import sys

@@ -3,8 +3,6 @@
 Memory files and git's status are apart, since a new conversation reads them anew.
 """
 
-from __future__ import annotations
-
 import os
 import re
 import shutil

@@ -3,8 +3,6 @@
 A place is a host's folder. Whoever has the lock on its `claim` is the only one who may take or end its standby.
 """
 
-from __future__ import annotations
-
 import _blake2  # hashlib would load OpenSSL, which costs a call on a standby 4 ms
 import contextlib
 import json

@@ -1,7 +1,5 @@
 """Whether a Claude Code may be started before its call, with nobody any the wiser. In doubt, it may not."""
 
-from __future__ import annotations
-
 import os
 
 from pty_claude._claude import plugin
