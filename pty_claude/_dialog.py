@@ -5,6 +5,8 @@ from enum import Enum, auto
 
 
 class DialogKind(Enum):
+    """Which of the dialogs that we know a dialog is."""
+
     PERMISSION = auto()
     SETTINGS_ERROR = auto()
     SETTINGS_WARNING = auto()
@@ -27,6 +29,8 @@ class DialogKind(Enum):
 
 
 class Role(Enum):
+    """What choosing an option does."""
+
     ALLOW_ONCE = auto()
     ALLOW_ALWAYS = auto()
     DENY = auto()
@@ -45,6 +49,8 @@ class TextField(Enum):
 
 @dataclasses.dataclass(frozen=True)
 class Option:
+    """One choice in a dialog."""
+
     number: int
     label: str
     description: str = ""
@@ -58,11 +64,13 @@ class Option:
 
 @dataclasses.dataclass(frozen=True)
 class Dialog:
+    """A menu, notice or form that has the keyboard."""
+
     kind: DialogKind
     text: str
     options: tuple[Option, ...]  # in the screen's order. A notice or a form has none
     selected: int = dataclasses.field(default=0, compare=False)  # an index into `options`
 
     def option(self, role: Role) -> Option | None:
-        """The first that has this role."""
+        """The first option that has this role."""
         return next((option for option in self.options if option.role is role), None)

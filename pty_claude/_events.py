@@ -10,6 +10,8 @@ from pty_claude._values import Block, PermissionRequest, Turn
 
 @dataclass(frozen=True)
 class TurnStarted:
+    """A prompt or a finished task has begun a turn."""
+
     turn: Turn
 
 
@@ -51,11 +53,15 @@ class Delta:
 
 @dataclass(frozen=True)
 class TurnEnded:
+    """A turn is over, and no more of its events follow."""
+
     turn: Turn
 
 
 @dataclass(frozen=True)
 class DialogChanged:
+    """A dialog has come up for somebody to answer, or with None has gone."""
+
     dialog: Dialog | None
     request: PermissionRequest | None = None  # that the dialog is about
 

@@ -39,15 +39,19 @@ SUPERSEDED = Stop("superseded", "A more urgent message has come")
 
 @dataclass(frozen=True)
 class Text:
+    """A block of words."""
+
     text: str
 
 
 class Thought(Text):
-    pass
+    """A block of the model's thinking."""
 
 
 @dataclass(frozen=True)
 class ToolCall:
+    """A block in which the model calls a tool."""
+
     id: str
     name: str
     input: Json
@@ -55,6 +59,8 @@ class ToolCall:
 
 @dataclass(frozen=True)
 class ToolResult:
+    """A block with what a tool call has returned."""
+
     call_id: str
     text: str
     is_error: bool
@@ -100,7 +106,7 @@ class Facts:
 
 @dataclass(frozen=True)
 class Cost:
-    """Of the whole session. None means that Claude Code has not said."""
+    """What the whole session has cost. None means that Claude Code has not said."""
 
     total_usd: float | None = None
     api_ms: int | None = None
@@ -155,12 +161,16 @@ class PermissionRequest:
 
 @dataclass(frozen=True)
 class Allow:
+    """The decision to let a tool call run."""
+
     input: Json | None = None  # in place of the call's own
     rules: Any = None  # changes to the permission rules, as the caller gave them
 
 
 @dataclass(frozen=True)
 class Deny:
+    """The decision to refuse a tool call. The model is told `message`."""
+
     message: str
     interrupts: bool = False
 

@@ -20,7 +20,7 @@ def number_of(text: str) -> tuple[int, ...]:
 
 
 class Capabilities:
-    """Only its `saw_` methods change it. Until the release is known, it can do nothing."""
+    """One flag for each ability. All are false until the release is known, and only the `saw_` methods change them."""
 
     # From the table of releases. docs/releases.md says what each is worth to a user.
     names_new_sessions: bool  # in its status file, after /clear
@@ -34,10 +34,10 @@ class Capabilities:
     records_requests: bool  # as they are sent, with the tools that they offer
     hooks_module: bool  # ours loads, unless something switches it off
     module_calls_servers: bool  # the module can call a tool of any MCP server
-    module_awaits_servers: bool  # and can wait for one to connect
+    module_awaits_servers: bool  # the module can wait for an MCP server to connect
     tool_can_end_turn: bool  # through the module
-    module_keeps_out_monitors: bool  # of other plugins
-    module_hides_tools: bool  # from the model, in the middle of a conversation
+    module_keeps_out_monitors: bool  # the module can keep other plugins' monitors from starting
+    module_hides_tools: bool  # the module can hide a tool from the model in the middle of a conversation
 
     def __init__(self) -> None:
         self.version: str | None = None
@@ -55,7 +55,7 @@ class Capabilities:
             self._update()
 
     def saw_version(self, text: str) -> None:
-        """The output of `claude --version`."""
+        """Take the release from the output of `claude --version`. Raises if it is too old."""
         if not number_of(text):
             raise ClaudeError(f"claude --version printed no version: {text.strip()[:200]!r}")
         self._saw_release(text)

@@ -18,12 +18,12 @@ BLOCKED_BY_SILENCE = frozenset(
     "PostToolBatch PreModelSwitch PreSkillShellCommand PreToolUse TaskCreated UserPromptExpansion "
     "UserPromptSubmit".split()
 )
-# And at these when the caller has closed its input.
+# At these a caller's hook blocks once the caller has closed its input.
 BLOCKED_WITHOUT_CALLER = frozenset(("PreModelSwitch", "PreSkillShellCommand", "PreToolUse"))
 
 
 def refusal(event: str, reason: str) -> Json:
-    """Empty if the event guards nothing. One that is new to us is taken to guard something."""
+    """A hook's answer that blocks the event. Empty if the event guards nothing; an unknown one is taken to."""
     said: Json
     if event == "PreToolUse":
         said = {"permissionDecision": "deny", "permissionDecisionReason": reason}

@@ -57,14 +57,14 @@ def _shows_errors(box: Sandbox) -> bool:
     return bool(_result(box)["is_error"])
 
 
-def _converses(box: Sandbox) -> bool:
+def _delivers_later_prompts(box: Sandbox) -> bool:
     prompts = ["first", _AWKWARD]
     lines = (json.dumps({"type": "user", "message": {"role": "user", "content": text}}) for text in prompts)
     _events(box, "--input-format=stream-json", "--output-format=stream-json", stdin="\n".join(lines))
     return [request.prompt for request in box.model.requests] == prompts
 
 
-def _asks(box: Sandbox) -> bool:
+def _asks_for_permission(box: Sandbox) -> bool:
     box.model.script.append(Reply(_TOUCH))
     asked = json.loads(box.run("prompt", "--json", "--auto-accept-startup-prompts", "go").stdout)
     box.run("prompt", "--session", asked["sessionId"], "--select", "1")
@@ -80,7 +80,7 @@ def _stops_at(*limit: str) -> Callable[[Sandbox], bool]:
     return check
 
 
-def _validates(box: Sandbox) -> bool:
+def _follows_a_schema(box: Sandbox) -> bool:
     box.model.script.append(Reply(use("StructuredOutput", n=1)))
     return _result(box, '--json-schema={"type": "object"}').get("structured_output") == {"n": 1}
 
@@ -98,13 +98,13 @@ def _asks_a_tool(box: Sandbox) -> bool:
     return box.path("fine").exists()
 
 
-def _takes_orders(box: Sandbox) -> bool:
+def _answers_control_requests(box: Sandbox) -> bool:
     request = {"type": "control_request", "request_id": "1", "request": {"subtype": "get_context_usage"}}
     (answer,) = _events(box, "--input-format=stream-json", "--output-format=stream-json", stdin=json.dumps(request))
     return bool(answer["response"]["subtype"] == "success")
 
 
-def _restores(box: Sandbox) -> bool:
+def _restores_a_prompt(box: Sandbox) -> bool:
     _events(box, "--output-format=json", stdin="exit")
     return [request.prompt for request in box.model.requests] == ["exit"]
 
@@ -122,6 +122,8 @@ def _sends_no_extras(box: Sandbox) -> bool:
 
 @dataclass(frozen=True)
 class _Check:
+    """One line of the report, and the function that tries it."""
+
     what: str
     works: Callable[[Sandbox], bool]
     needs: str | None = None  # an ability of `Capabilities`
@@ -132,16 +134,16 @@ _CHECKS = (
     _Check("a prompt gets its answer, for one request", _answers),
     _Check("a call that needs permission is denied", _denies),
     _Check("an API error is reported", _shows_errors),
-    _Check("later prompts arrive unchanged", _converses),
-    _Check("a lasting session asks for permission", _asks),
+    _Check("later prompts arrive unchanged", _delivers_later_prompts),
+    _Check("a lasting session asks for permission", _asks_for_permission),
     _Check("cost is reported", lambda box: bool(_result(box)["total_cost_usd"]), "records_cost"),
     _Check("--max-turns", _stops_at("--max-turns=1")),
-    _Check("--json-schema", _validates),
+    _Check("--json-schema", _follows_a_schema),
     _Check("--max-budget-usd", _stops_at("--max-budget-usd=0.000001"), "hooks_module"),
     _Check("live deltas", _streams, "hooks_module"),
     _Check("--permission-prompt-tool with an MCP tool", _asks_a_tool, "module_calls_servers"),
-    _Check("control requests such as get_context_usage", _takes_orders, "hooks_module"),
-    _Check("a prompt that the input box would alter is restored", _restores, "hooks_module"),
+    _Check("control requests such as get_context_usage", _answers_control_requests, "hooks_module"),
+    _Check("a prompt that the input box would alter is restored", _restores_a_prompt, "hooks_module"),
     _Check("on Max, a prompt gets its answer, with no extra tool", _sends_no_extras, plan="max"),
     _Check("on Max, a usage limit ends the run and has its event", _stops_at_a_usage_limit, "hooks_module", "max"),
     _Check("on Team, a call that needs permission is denied", _denies, plan="team"),
@@ -159,7 +161,7 @@ def _module_loss(binary: str) -> str | None:
     return None
 
 
-def _try(check: _Check, binary: str, release: Capabilities, module_is_lost: bool) -> tuple[str, str]:
+def _run_check(check: _Check, binary: str, release: Capabilities, module_is_lost: bool) -> tuple[str, str]:
     if check.needs and not getattr(release, check.needs):
         return "no", ""
     if check.needs in OF_THE_MODULE and module_is_lost:
@@ -188,7 +190,7 @@ def main(argv: list[str]) -> int:
     )
     verdicts, loss = [], _module_loss(binary) if release.hooks_module else None
     with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
-        outcomes = pool.map(lambda each: _try(each, binary, release, bool(loss)), _CHECKS)
+        outcomes = pool.map(lambda each: _run_check(each, binary, release, bool(loss)), _CHECKS)
         for check, (verdict, detail) in zip(_CHECKS, outcomes, strict=True):
             verdicts.append(verdict)
             print(f"  {verdict:<8}{check.what}{detail}", flush=True)

@@ -114,19 +114,23 @@ class Account:
         self._box.remember(**values)
 
     def set_flags(self, **flags: object) -> None:
-        """Claude Code's remote flags, as served and as last cached."""
+        """Set Claude Code's remote flags, both as served and as last cached."""
         features = {name: {"defaultValue": value, "value": value} for name, value in flags.items()}
         self.answers["/api/eval"] = (200, {"features": features})
         self.remember(cachedGrowthBookFeatures=flags)
 
 
 class _AccountServer(Server):
+    """The sandbox's HTTPS proxy."""
+
     def __init__(self, model: Model, account: Account) -> None:
         super().__init__(model, _AccountHandler)
         self.account = account
 
 
 class _AccountHandler(Handler):
+    """Ends each tunnel, and answers the requests in it for the account or the model."""
+
     server: _AccountServer
 
     def do_CONNECT(self) -> None:

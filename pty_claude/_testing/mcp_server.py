@@ -7,7 +7,7 @@ from typing import Any
 
 
 def mcp_server(starts_after: float = 0) -> dict[str, Any]:
-    """Its entry in `mcpServers`."""
+    """This server's entry in `mcpServers`."""
     return {"command": sys.executable, "args": [__file__, str(starts_after)]}
 
 

@@ -66,6 +66,8 @@ class Reply:
 
 @dataclass(frozen=True)
 class Request:
+    """One request that the model got."""
+
     body: Json
     headers: dict[str, str]
 
@@ -77,7 +79,7 @@ class Request:
 
     @property
     def prompt(self) -> str:
-        """The last text in it that is not one of Claude Code's own notes."""
+        """The last text in the newest user message that is not one of Claude Code's own notes."""
         texts = [block["text"] for block in self.newest if block["type"] == "text"]
         notes = ("<system-reminder>", "[Image: source")
         return next((text for text in reversed(texts) if not text.startswith(notes)), "")
@@ -132,7 +134,7 @@ class Model:
             return fitting[0] if fitting else self.otherwise(request)
 
 
-def _whole(reply: Reply, request: Request) -> Json:
+def _whole_message(reply: Reply, request: Request) -> Json:
     def completed(block: Json) -> Json:
         if block["type"] != "tool_use":
             return block
@@ -150,7 +152,7 @@ def _whole(reply: Reply, request: Request) -> Json:
     return {**head, "content": content, "stop_reason": reply.stop_reason, "stop_sequence": None, "usage": reply.usage}
 
 
-def _streamed(message: Json, piece: int) -> Iterator[tuple[str, Json]]:
+def _stream_events(message: Json, piece: int) -> Iterator[tuple[str, Json]]:
     opening: Json = {**message, "content": [], "stop_reason": None, "usage": {**message["usage"], "output_tokens": 1}}
     yield "message_start", {"message": opening}
     for index, block in enumerate(message["content"]):
@@ -173,6 +175,8 @@ def _streamed(message: Json, piece: int) -> Iterator[tuple[str, Json]]:
 
 
 class Server(ThreadingHTTPServer):
+    """Serves a `Model` on a free port of loopback."""
+
     request_queue_size = 64
 
     def __init__(self, model: Model, handler: type[Handler]) -> None:
@@ -181,6 +185,8 @@ class Server(ThreadingHTTPServer):
 
 
 class Handler(BaseHTTPRequestHandler):
+    """Answers a request to the Messages API with the model's next reply."""
+
     server: Server
     disable_nagle_algorithm = True
 
@@ -222,8 +228,8 @@ class Handler(BaseHTTPRequestHandler):
             error = {"type": "error", "error": {"type": kind, "message": "scripted error"}}
             return self.send_json(reply.status, error, reply.headers)
         if not body.get("stream"):
-            return self.send_json(200, _whole(reply, request), reply.headers)
-        return self._stream(reply, _whole(reply, request))
+            return self.send_json(200, _whole_message(reply, request), reply.headers)
+        return self._stream(reply, _whole_message(reply, request))
 
     def _stream(self, reply: Reply, message: Json) -> None:
         # A body that falls short of its stated length is a dropped connection.
@@ -231,7 +237,7 @@ class Handler(BaseHTTPRequestHandler):
         headers = reply.headers or self.server.model.headers
         self._begin(200, {"content-type": "text/event-stream", **length, **headers})
         deltas, unsent = 0, ""
-        for kind, fields in _streamed(message, reply.piece):
+        for kind, fields in _stream_events(message, reply.piece):
             if kind == "message_delta" and reply.linger:
                 time.sleep(reply.linger)
             if kind == "content_block_delta":

@@ -21,6 +21,8 @@ OURS = (sys.executable, "-P", "-m", "pty_claude")
 
 
 class Sandbox:
+    """A temporary home, project and scripted model. Leaving its `with` block kills what runs in it, and deletes it."""
+
     def __init__(self, claude: str, command: Sequence[str] = OURS) -> None:
         """`command` runs pty-claude. It finds `claude` on the sandbox's PATH."""
         self.command = list(command)
@@ -102,7 +104,7 @@ class Sandbox:
         return [process for process in found if process.pid != us.pid]
 
     def processes(self) -> list[int]:
-        """Those that work inside the sandbox. It must find one that it has put there, so that "none" can be trusted."""
+        """The pids that work inside the sandbox. It must find a process of its own, so that "none" can be trusted."""
         with subprocess.Popen(["/bin/cat"], stdin=subprocess.PIPE, cwd=self.root) as witness:
             found = [process.pid for process in self._inside()]
         if witness.pid not in found:

@@ -35,7 +35,7 @@ _SWITCHES = {
 
 
 def _frame(line: bytes, number: int) -> Json | None:
-    """The standard library's parser is already loaded, so the first frame does not delay the spawn."""
+    """Parse one line. This uses `json`, which is already loaded, so that the first frame does not delay the spawn."""
     text = line.decode("utf-8-sig", "replace").strip()
     where = f"Error parsing streaming input line {number}"
     try:

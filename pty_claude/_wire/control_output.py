@@ -15,16 +15,16 @@ from pty_claude._values import Facts, PermissionRequest
 
 _TOKENS = ("ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN_FILE_DESCRIPTOR")
 _BLOCKED_PATH = re.compile(r"[^'\n]{1,40} (?:in|to|from) '(/.*?)' (?:needs approval|was blocked)")
-_OF_FILES = ("Read", "Glob", "Grep", "Write", "Edit", "NotebookEdit")
+_FILE_TOOLS = ("Read", "Glob", "Grep", "Write", "Edit", "NotebookEdit")
 
 
-def _given(fields: Json) -> Json:
-    """Those that are not empty or false."""
+def _not_empty(fields: Json) -> Json:
+    """The fields that are not empty or false."""
     return {key: value for key, value in fields.items() if value}
 
 
 def key_source(config: Config, facts: Facts, login: Callable[[], Json]) -> str | None:
-    """`login` costs a process, so it is asked last."""
+    """The `apiKeySource` of the init event. `login` costs a process, so it is asked last."""
     if config.env.get(environment.KEY):
         return environment.KEY
     if config.setting("apiKeyHelper"):
@@ -37,10 +37,10 @@ def key_source(config: Config, facts: Facts, login: Callable[[], Json]) -> str |
 
 
 def account(login: Json, env: Mapping[str, str]) -> Json:
-    """`login` is what `claude auth status` has said."""
+    """The `account` in the answer to `initialize`. `login` is what `claude auth status` has said."""
     method, plan = login.get("authMethod"), login.get("subscriptionType")
     sources = {"oauth_token": next(filter(env.get, _TOKENS), None), "api_key_helper": "apiKeyHelper"}
-    return _given(
+    return _not_empty(
         {
             "email": login.get("email"),
             "organization": login.get("orgName"),
@@ -73,23 +73,23 @@ def listed_commands(facts: Facts) -> list[Json]:
             "name": each.name,
             "description": each.description,
             "argumentHint": each.hint,
-            **_given({"builtin": each.built_in}),
+            **_not_empty({"builtin": each.built_in}),
         }
         for each in commands.usable(facts.commands or [])
     ]
 
 
 def output_styles(facts: Facts, config: Config) -> list[str]:
-    """Claude Code lists only its own, and the one that is chosen."""
+    """The names of all output styles. Claude Code lists only its own, and the one that is chosen."""
     chosen = [facts.output_style] if facts.output_style else []
     return list(dict.fromkeys([*(facts.output_styles or ()), *config.output_styles, *chosen]))
 
 
 def models(facts: Facts) -> list[Json]:
-    """Claude Code gives their names alone, and says what the one that it started with stands for."""
+    """The models on offer. Claude Code gives only their names, and what the one that it started with stands for."""
     listed = []
     for value in facts.models or ():
-        resolved = _given({"resolvedModel": value == facts.chosen_model and facts.first_model})
+        resolved = _not_empty({"resolvedModel": value == facts.chosen_model and facts.first_model})
         description = resolved.get("resolvedModel", "")
         shown = "Default (recommended)" if value == "default" else value.title() if value.isalpha() else value
         listed.append({"value": value, "displayName": shown, "description": description, **resolved})
@@ -97,24 +97,24 @@ def models(facts: Facts) -> list[Json]:
 
 
 def agents(facts: Facts, given: Json) -> list[Json]:
-    """`given` has the caller's own definitions."""
+    """The agents on offer. `given` has the caller's own definitions."""
     return [
         {
             "name": name,
             "description": description or as_object(given.get(name)).get("description", ""),
-            **_given({"model": as_object(given.get(name)).get("model")}),
+            **_not_empty({"model": as_object(given.get(name)).get("model")}),
         }
         for name, description in facts.about_agents.items()
     ]
 
 
 def server_status(server: Json, facts: Facts, about: Json, given: object) -> Json:
-    """`about` is what the debug log has of it, and `given` its configuration if the caller named it."""
+    """One entry of `mcp_status`. `about` is from the debug log, and `given` is the caller's configuration of it."""
     prefix, state = tool_prefix(server["name"]), server["status"]
     offered = [{"name": name.removeprefix(prefix)} for name in sorted(facts.tools) if name.startswith(prefix)]
     told = {key: about.get(key) for key in (("serverInfo",) if state == "connected" else ("error",))}
     named = {"config": {"type": "stdio", **given}, "scope": "dynamic"} if isinstance(given, dict) else {}
-    return {**server, **_given(told), **named, "tools": offered}
+    return {**server, **_not_empty(told), **named, "tools": offered}
 
 
 def _kind_of_path(request: PermissionRequest) -> str | None:
@@ -122,7 +122,7 @@ def _kind_of_path(request: PermissionRequest) -> str | None:
     if (request.reason or "").endswith("which is a sensitive file."):
         return "safetyCheck"
     opens_folder = any(each.get("type") in ("addDirectories", "addRules") for each in request.suggestions)
-    return "workingDir" if opens_folder and request.tool in _OF_FILES else None
+    return "workingDir" if opens_folder and request.tool in _FILE_TOOLS else None
 
 
 def permission_request(request: PermissionRequest) -> Json:
@@ -140,4 +140,4 @@ def permission_request(request: PermissionRequest) -> Json:
         "requires_user_interaction": request.is_question or tool == "ExitPlanMode",
     }
     asked = {"tool_name": request.tool, "input": request.input, "permission_suggestions": request.suggestions}
-    return {"subtype": "can_use_tool", **asked, **_given(details)}
+    return {"subtype": "can_use_tool", **asked, **_not_empty(details)}

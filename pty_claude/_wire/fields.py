@@ -4,6 +4,8 @@ from pty_claude._codec import Json
 
 
 class Fields:
+    """The fields that one kind of frame may have, by what becomes of them."""
+
     def __init__(self, honoured: str, harmless: str = "", refused: str = "") -> None:
         self.honoured = honoured.split()
         self.harmless = harmless.split()  # labels, caches, and offers that we need not take up

@@ -10,7 +10,7 @@ _RANKS = {"now": -1, "later": 1}
 
 
 def prompt_of(frame: Json) -> Prompt:
-    """Only a wrong role raises, as it ends print mode too. A message that cannot be carried gets a `refusal`."""
+    """The frame's prompt. A wrong role raises, as in print mode. What cannot be carried only gets a `refusal`."""
     message = frame.get("message")
     role = message.get("role") if isinstance(message, dict) else None
     if not isinstance(message, dict) or role != "user":

@@ -51,7 +51,7 @@ def _now() -> str:
 
 
 def _duration(ms: Any) -> Any:
-    """Claude Code measures by the wall clock, which may have been set back meanwhile."""
+    """That time, or 0 if it is negative: Claude Code measures by the wall clock, which may have been set back."""
     return max(0, ms) if isinstance(ms, int | float) else ms
 
 
@@ -147,7 +147,7 @@ def rate_limit_event(limits: LimitsChanged, facts: Facts) -> Json:
 
 
 def prompt_ids(ticket: object) -> Json:
-    """By which a caller tells which of its messages an event answers."""
+    """The fields by which a caller tells which of its messages an event answers."""
     uuids = messages.uuids_of(ticket)
     return {"user_message_uuid": uuids[0], "user_message_uuids": uuids} if uuids else {}
 
@@ -162,7 +162,7 @@ def _timings(turn: Turn) -> Json:
 
 
 def result(turn: Turn, facts: Facts, cost: Cost, index: int = 0, queued: int = 0) -> Json:
-    """`index` counts the run's results, and `queued` the messages that wait."""
+    """A turn's `result` event. `index` counts the run's results, and `queued` the messages that wait."""
     tokens = usage.total(turn.usage.values()) | ({} if turn.usage else usage.UNUSED)
     denials = [{"tool_name": call.name, "tool_use_id": call.id, "tool_input": call.input} for call in turn.denials]
     fields: Json = {

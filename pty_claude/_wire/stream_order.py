@@ -15,12 +15,14 @@ from pty_claude._codec import Json
 
 
 class StreamOrder:
+    """Writes a reply's stream events and `assistant` events in print mode's order."""
+
     def __init__(self, write: Callable[[Json], None]) -> None:
         self._write = write
         self._held: deque[Json] = deque()
-        self._waits = False  # it has ended, and its record has not come
-        self._message: Json | None = None  # as recorded
-        self._blocks = 0  # that are recorded
+        self._awaits_record = False  # the reply has ended, and its record has not come
+        self._message: Json | None = None  # the reply as it is recorded
+        self._blocks = 0  # how many of its blocks are recorded
         self._spoken = 0  # the index of the last block whose words have gone out
         self._shared: Json | None = None  # the `assistant` event that waits for that block
 
@@ -33,13 +35,13 @@ class StreamOrder:
             self._blocks = self._spoken = 0
         self._held.append(printed)
         if kind == "message_delta":
-            self._waits = True
+            self._awaits_record = True
         is_whole = kind == "message_stop" and self._message and self._is_all_recorded
-        if is_whole or not (self._waits or kind == "content_block_stop"):  # a stop may turn out to be the last
+        if is_whole or not (self._awaits_record or kind == "content_block_stop"):  # a stop may turn out to be the last
             self.flush()
 
     def reply(self, printed: Json, index: int | None) -> None:
-        """`index` is the block's place in its reply, where that is recorded."""
+        """Take a recorded block's `assistant` event. `index` is the block's place in its reply, if that is recorded."""
         self._message, index = printed["message"], self._blocks if index is None else index
         self._blocks = index + 1
         block = printed["message"]["content"][-1:] or [{}]
@@ -65,11 +67,11 @@ class StreamOrder:
         return all(each["event"].get("index", 0) < self._blocks for each in self._held)
 
     def flush(self) -> None:
-        """Call this before anything that follows the reply."""
+        """Write all that is held back. Call this before anything that follows the reply."""
         if shared := self._shared:
             self._shared = None
             self._write(shared)
-        self._waits = False
+        self._awaits_record = False
         while self._held:
             self._pass_on(self._held.popleft())
 

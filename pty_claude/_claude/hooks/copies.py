@@ -12,13 +12,15 @@ from pty_claude._codec import Json, known
 from pty_claude._system.clock import timestamp
 from pty_claude._values import ToolResult
 
-_OF_A_NOTE = (rows.Note, rows.CommandReport, rows.Interrupted)  # a note can also echo a command, and open no turn
+_NOTE_ROWS = (rows.Note, rows.CommandReport, rows.Interrupted)  # a note can also echo a command, and open no turn
 # The transcript has fields for these, and a copy only the words that the model gets.
 _COMMAND = r"Command .{0,200}?background.{0,20}?ID: (\w+)"
 _AGENT = r"Async agent launched.*\nagentId: (\w+)"
 
 
 class RowCopy(NamedTuple):
+    """The module's copy of one row."""
+
     number: int  # among all copies
     request: int  # which of the main thread's it follows
     row: rows.Row  # a reply's lacks all that `ReplyCopy` has
@@ -42,15 +44,15 @@ def copy_of(said: Json) -> Copy:
         counts = usage and {name: count for name, count in usage.items() if name != "model"}
         return ReplyCopy(said["number"], said["request"], counts, said["ended"].get("stopReason"))
     row = _row(_record(said))
-    if said["door"] == "note" and not isinstance(row, _OF_A_NOTE):
+    if said["door"] == "note" and not isinstance(row, _NOTE_ROWS):
         row = _row({"type": "system", "uuid": row.id})
     if isinstance(row, rows.ToolResults):
-        row = replace(row, started_command=_started(row, _COMMAND), started_agent=_started(row, _AGENT))
+        row = replace(row, started_command=_started_task(row, _COMMAND), started_agent=_started_task(row, _AGENT))
     return RowCopy(said["number"], said["request"], row)
 
 
-def _started(row: rows.ToolResults, words: str) -> str | None:
-    """The id of the task that the call has left running."""
+def _started_task(row: rows.ToolResults, words: str) -> str | None:
+    """The id of the background task that the call has left running, found by that pattern in its result."""
     results = (block.text for block in row.message.blocks if isinstance(block, ToolResult))
     return next((found[1] for text in results if (found := re.match(words, text))), None)
 
@@ -78,7 +80,7 @@ def _row(record: Json) -> rows.Row:
 
 
 def completed(block: rows.Reply, index: int, end: ReplyCopy, recorded: rows.Reply | None) -> rows.Row:
-    """That block of a reply, with what its end has told. `recorded` is an earlier block that the transcript has."""
+    """The block with its reply's usage and stop reason. `recorded` is an earlier block that the transcript has."""
     record = block.message.record
     message = {**record["message"], "stop_reason": end.stop_reason, "usage": end.usage}
     if recorded:
@@ -88,5 +90,5 @@ def completed(block: rows.Reply, index: int, end: ReplyCopy, recorded: rows.Repl
 
 
 def request_before(block: rows.Reply) -> rows.Row:
-    """When it was sent is not known."""
+    """A row for the request that this block answers. It has no time, since that is not known."""
     return _row({"type": "api-request", "params": {"model": block.message.record["message"]["model"]}})

@@ -18,7 +18,7 @@ _DELTAS = {
 
 @dataclass(frozen=True)
 class Piece:
-    """Of one block. A tool call opens with the kind "tool", and goes on with "input"."""
+    """A part of one block of a reply. A tool call opens with the kind "tool", and goes on with "input"."""
 
     kind: str
     index: int
@@ -29,6 +29,8 @@ class Piece:
 
 @dataclass(frozen=True)
 class End:
+    """The end of a reply, or of a request that failed."""
+
     stop_reason: str | None
     usage: Json | None
 
@@ -37,7 +39,7 @@ Chunk = Piece | End
 
 
 def chunks_of(reported: list[Json]) -> list[Chunk]:
-    """From the hooks module. Kinds that we do not know are left out."""
+    """Convert the chunks that the hooks module reports. Kinds that we do not know are left out."""
     chunks: list[Chunk] = []
     for each in reported:
         kind = each["kind"]
@@ -55,7 +57,7 @@ def without_words(chunks: list[Chunk]) -> list[Chunk]:
 
 
 def is_reply(message: Message) -> bool:
-    """Whether a model wrote it."""
+    """Whether a model wrote the message, and not the user or Claude Code."""
     return message.from_model and message.record["message"].get("model") != SYNTHETIC
 
 
@@ -64,7 +66,7 @@ def block_index(message: Message) -> int | None:
 
 
 class ReplyStream:
-    """One reply. Its id, its input tokens and a thinking block's signature are not among the chunks."""
+    """Turns one reply's chunks into stream events. Its id, input tokens and signatures are not among the chunks."""
 
     def __init__(self, model: str | None, reply_id: str | None = None, usage: Json | None = None) -> None:
         self._about = {"id": reply_id, "type": "message", "role": "assistant", "model": model, "usage": usage or {}}
@@ -107,7 +109,7 @@ class ReplyStream:
         return deltas
 
     def catch_up(self, index: int, block: Json) -> list[Delta]:
-        """As much of a recorded block as has not been fed."""
+        """Feed whatever part of a recorded block has not been fed yet, and return its deltas."""
         pieces = _pieces(index, block)
         if self._open is not None and index <= self._open:
             said = "".join(self._said)
@@ -143,7 +145,7 @@ def _pieces(index: int, block: Json) -> list[Piece]:
 
 
 class WholeBlocks:
-    """One reply that we hear of only as it is recorded: each block as a single delta."""
+    """Makes stream events for a reply that we hear of only as it is recorded: one delta for each block."""
 
     def __init__(self, first: Message, begun: ReplyStream | None) -> None:
         """`begun` is the stream that has had the start of this reply live."""

@@ -12,6 +12,8 @@ _NOT_PICKED = ("best", "opusplan")  # nor is any with a context window after its
 
 
 class Description(NamedTuple):
+    """The session's tools, commands, servers, model and agents, as the module has listed them."""
+
     tools: frozenset[str]
     commands: tuple[Command, ...]
     servers: dict[str, str]
@@ -35,7 +37,7 @@ def description_of(said: Json) -> Description:
 
 
 def _models(row: Json) -> tuple[str, tuple[str, ...]]:
-    """The one that is chosen, and those to choose from."""
+    """The chosen model and those to choose from, out of the `model` row of /config."""
     offered = row.get("options") or []
     shown = str(row["value"])
     chosen = next((name for name in offered if name == shown.lower().removesuffix(" (recommended)")), shown)

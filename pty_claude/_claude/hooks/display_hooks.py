@@ -14,18 +14,18 @@ _TIMEOUT_S = 10  # Claude Code's own, at this event
 
 
 def distinct(hooks: list[Json]) -> list[Json]:
-    """Claude Code runs a command once, however many settings name it."""
+    """The hooks without repeats. Claude Code runs a command once, however many settings name it."""
     return list({dumps([each.get(key) for key in ("command", "args", "url", "root")]): each for each in hooks}.values())
 
 
 def can_run(hook: Json) -> bool:
-    """A plugin's options are known only to Claude Code."""
+    """Whether we can run the hook ourselves: a plain command that uses none of its plugin's options."""
     is_plain = hook.get("type") == "command" and hook.get("shell") in (None, "bash") and not hook.get("if")
     return is_plain and "user_config" not in str(hook)
 
 
 def run(hook: Json, payload: Json, env: Mapping[str, str], project: str) -> Json:
-    """Gives its answer. `root` in a hook is its plugin's folder."""
+    """Run the hook and return its answer. `root` in a hook is its plugin's folder."""
     places = {"CLAUDE_PROJECT_DIR": project, **({"CLAUDE_PLUGIN_ROOT": hook["root"]} if "root" in hook else {})}
     words = [str(word) for word in (hook["command"], *(hook.get("args") or ()))]
     if "args" in hook:  # no shell will expand these

@@ -36,7 +36,7 @@ def ask_first(event: str, reason: str) -> Json:
 
 
 def give_input(answer: Json) -> Json:
-    """To an MCP server. Anything but a well-formed answer cancels."""
+    """Pass the caller's answer to an MCP server that asks for input. Anything but a well-formed one cancels."""
     action = answer.get("action") if answer.get("action") in ("accept", "decline") else "cancel"
     content = {"content": answer["content"]} if isinstance(answer.get("content"), dict) else {}
     return {"hookSpecificOutput": {"hookEventName": "Elicitation", "action": action, **content}}
@@ -57,7 +57,7 @@ def text_to_show(answer: Json) -> str | None:
 
 
 def is_well_formed(answer: Json, event: str) -> bool:
-    """As far as its verdict goes."""
+    """Whether the verdict in a hook's answer is valid for that event. Its other fields are not checked."""
     verdicts = answer.get("decision") in (None, "approve", "block")
     verdicts &= _specific(answer).get("permissionDecision") in (None, "allow", "deny", "ask", "defer")
     return verdicts and ("hookSpecificOutput" not in answer or _specific(answer).get("hookEventName") == event)
@@ -75,7 +75,7 @@ def about_prompt(restored: str | None, is_ours: bool) -> Json:
 
 
 def ask_with(model: str | None, effort: str | None, rewords: bool, pauses_schedules: bool) -> Json:
-    """`rewords` says that MessageDisplay hooks will run. `pauses_schedules` is for the time after the turn."""
+    """Let a request go. `rewords` says that MessageDisplay hooks will run. `pauses_schedules` is for after the turn."""
     return {"model": model, "effort": effort, "rewords": rewords, "pausesSchedules": pauses_schedules}
 
 
@@ -92,7 +92,7 @@ def deny_call(reason: str) -> Json:
 
 
 def deny_and_end_agent(reason: str) -> Json:
-    """Its subagent makes no further request."""
+    """Deny a subagent's tool call, and keep that subagent from making another request."""
     return {"deny": reason, "endsAgent": True}
 
 
@@ -127,7 +127,7 @@ def changes_session(decision: Allow) -> bool:
 
 
 def decision_from(answer: object) -> Decision:
-    """A caller's answer. Anything but a well-formed allow is a denial."""
+    """Read a caller's answer to a permission request. Anything but a well-formed allow is a denial."""
     said = as_object(answer)
     if said.get("behavior") == "allow" and isinstance(said.get("updatedInput") or {}, dict):
         return Allow(said.get("updatedInput"), said.get("updatedPermissions"))
@@ -142,5 +142,5 @@ def prompt_tool_call(name: str, request: PermissionRequest) -> Json:
 
 
 def prompt_tool_decision(result: Any) -> Decision:
-    """Raises ValueError or LookupError if the tool did not answer in JSON."""
+    """Read the result of a --permission-prompt-tool. Raises ValueError or LookupError if it is not JSON."""
     return decision_from(loads(result["content"][0]["text"].encode()))

@@ -18,6 +18,8 @@ from pty_claude._values import PermissionRequest, ToolCall
 
 
 class ModuleLoaded(NamedTuple):
+    """The module's greeting."""
+
     load: str  # differs after a reload
 
 
@@ -28,45 +30,47 @@ class ModuleFailed(NamedTuple):
 
 
 class ModuleReady(NamedTuple):
-    """It has waited for the MCP servers."""
+    """The module has waited for the MCP servers, and describes the session."""
 
     description: Description
     cost: float | None
 
 
 class ModuleAlive(NamedTuple):
-    """It waits for an answer to this for as long as it is loaded."""
+    """A request that the module keeps open for as long as it is loaded."""
 
     load: str
 
 
 class OrderWanted(NamedTuple):
-    """It waits for something to do."""
+    """The module waits for our next order."""
 
     load: str
 
 
 class OrderDone(NamedTuple):
+    """The module has carried out an order, or failed to."""
+
     number: int
     value: object
     error: str | None
 
 
 class PromptSubmitted(NamedTuple):
-    """The module may change its text."""
+    """A prompt has left the input box. Our answer may change its text."""
 
     text: str
     transcript: str | None  # where it will be recorded, if the release says
 
 
 class PromptQueued(NamedTuple):
-    """One that was submitted during a turn has been through its hooks."""
+    """A prompt that was submitted during a turn has been through its hooks."""
 
     dropped: bool
 
 
 class KeyWanted:
-    """The API key, which was kept out of the environment while a dialog could ask about it."""
+    """The module asks for the API key, which was kept out of the environment while a dialog could ask about it."""
 
 
 class HooksHeard:
@@ -78,11 +82,13 @@ class DisplayBegan:
 
 
 class DisplayEnded(NamedTuple):
+    """The user's MessageDisplay hooks are done with a reply."""
+
     shown: list[tuple[str, str]]  # the text of each block, and what is to be printed for it
 
 
 class Controls(NamedTuple):
-    """What Claude Code's own reading of the settings has."""
+    """The settings that we must honour, as Claude Code itself has read them."""
 
     exports_telemetry: bool
     display_hooks: list[Json]
@@ -102,10 +108,14 @@ class RequestStarting(NamedTuple):
 
 
 class ReplyGrew(NamedTuple):
+    """More of the main thread's reply has come."""
+
     chunks: list[Chunk]
 
 
 class RequestEnded(NamedTuple):
+    """A request to the model has ended, with a reply or without."""
+
     main: bool
     model: str | None
     usage: Json | None
@@ -137,7 +147,7 @@ class DecidingBegan:
 
 
 class DecidingEnded:
-    pass
+    """The hooks are done with a permission request."""
 
 
 class Priced(NamedTuple):
@@ -151,10 +161,14 @@ class Priced(NamedTuple):
 
 
 class RowsCopied(NamedTuple):
+    """The module's copies of rows that the transcript may not have yet."""
+
     copies: list[Copy]
 
 
 class TurnCompleted(NamedTuple):
+    """A turn is over. This has the session's cost, and the requests that were priced since the last report."""
+
     cost: float | None
     priced: list[Priced]
 
@@ -163,7 +177,7 @@ class TurnCompleted(NamedTuple):
 
 
 class SessionStarted:
-    pass
+    """Our SessionStart hook has fired, which proves that settings hooks run."""
 
 
 class SettingsChanged:
@@ -171,7 +185,7 @@ class SettingsChanged:
 
 
 class CallMade(NamedTuple):
-    """Its PreToolUse hooks are running."""
+    """The model has called a tool, and the PreToolUse hooks are running."""
 
     call: ToolCall
     mode: str | None
@@ -183,15 +197,17 @@ class CallMade(NamedTuple):
 
     @property
     def is_a_hooks(self) -> bool:
-        """A hook of the type `agent` calls tools while the call that it is about waits."""
+        """Whether a hook of the type `agent` made it. Such a hook calls tools while the call that it is about waits."""
         return (self.agent_id or "").startswith("hook-agent")
 
 
 class ModelSwitching:
-    """Its PreModelSwitch hooks are running."""
+    """The model is about to be switched, and the PreModelSwitch hooks are running."""
 
 
 class SkillCalled(NamedTuple):
+    """The model wants to run a skill."""
+
     name: str
 
 
@@ -233,10 +249,14 @@ class AnswerGiven(NamedTuple):
 
 
 class PromptEntering(NamedTuple):
+    """A prompt is about to enter the conversation, and can still be held back."""
+
     text: str
 
 
 class PermissionWanted(NamedTuple):
+    """A tool call waits for our decision."""
+
     request: PermissionRequest
 
 
@@ -330,7 +350,7 @@ def _priced(said: Json) -> Priced:
 
 
 def _copies(said: Json) -> list[Copy]:
-    """One of another shape is left out. The gap shows, and nothing else depends on it."""
+    """The report's copies of rows. A malformed one is left out: the gap shows, and nothing else depends on it."""
     found = []
     for each in said["copies"]:
         with contextlib.suppress(LookupError, TypeError, AttributeError):
@@ -368,7 +388,7 @@ _FROM_MODULE: dict[str, Callable[[Json], HookCall]] = {
     "copies": lambda said: RowsCopied(_copies(said)),
     "complete": _turn_completed,
 }
-_OF_AN_ELICITATION = ("mcp_server_name", "message", "mode", "url", "elicitation_id", "requested_schema")
+_ELICITATION_KEYS = ("mcp_server_name", "message", "mode", "url", "elicitation_id", "requested_schema")
 # The channels are those that `plugin.settings_hooks` names.
 _FROM_SETTINGS: dict[str, Callable[[Json], HookCall]] = {
     "hello": lambda _: SessionStarted(),
@@ -380,12 +400,12 @@ _FROM_SETTINGS: dict[str, Callable[[Json], HookCall]] = {
     "permission": lambda said: PermissionWanted(_request(said)),
     "batch": lambda said: ToolsEnded(not said.get("agent_id")),
     "stop": lambda _: ModelStopped(),
-    "elicitation": lambda said: InputWanted({key: said[key] for key in _OF_AN_ELICITATION if key in said}),
+    "elicitation": lambda said: InputWanted({key: said[key] for key in _ELICITATION_KEYS if key in said}),
 }
 
 
 def from_module(channel: str, said: Json) -> list[HookCall]:
-    """A report that needs no answer can bring copies of rows."""
+    """The calls in one report of the module's. One that needs no answer can bring copies of rows too."""
     copies = [("copies", said)] if said.get("copies") and channel != "copies" else []
     return [_from_module(*each) for each in (*copies, (channel, said))]
 

@@ -108,7 +108,7 @@ def _listed(errors: Iterable[ValidationError]) -> str:
 
 
 def _faults(errors: Iterable[ValidationError]) -> Iterator[str]:
-    """That no alternative fits tells the model little, so what is wrong with each follows."""
+    """A line for each error. That no alternative fits tells the model little, so each one's faults follow."""
     for error in errors:
         yield _fault(error.instance_path, _message(error))
         if isinstance(error.kind, ValidationErrorKind.AnyOf | ValidationErrorKind.OneOfNotValid):

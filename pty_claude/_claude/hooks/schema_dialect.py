@@ -44,7 +44,7 @@ class _Refusal:
 
 
 class _MultipleOf:
-    """With print mode's tolerance, by which 0.1 + 0.2 is a multiple of 0.1."""
+    """The keyword `multipleOf` with print mode's tolerance, by which 0.1 + 0.2 is a multiple of 0.1."""
 
     def __init__(self, parent: Json, divisor: float, path: object) -> None:
         self._divisor = divisor

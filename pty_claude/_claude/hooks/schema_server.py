@@ -13,7 +13,7 @@ def answer_in(message: Json) -> Json | None:
 
 
 def reply_to(message: Json, tool_schema: Json, complaint: str | None) -> Json:
-    """`complaint` is what is wrong with the answer that the message hands over."""
+    """The server's JSON-RPC reply. `complaint` is what is wrong with the answer that the message hands over."""
     reply: Json = {"jsonrpc": "2.0", "id": message["id"]}
     match message.get("method"):
         case "initialize":

@@ -8,7 +8,7 @@ from pty_claude._claude.setup.config import Config, truthy
 from pty_claude._system.frozen import Frozen
 from pty_claude._system.terminal.child import MARK
 
-Changes = dict[str, "str | None"]  # None removes the variable
+Changes = dict[str, str | None]  # None removes the variable
 
 KEY = "ANTHROPIC_API_KEY"
 KEY_DESCRIPTOR = "CLAUDE_CODE_API_KEY_FILE_DESCRIPTOR"

@@ -11,7 +11,7 @@ from pty_claude._errors import UsageError
 
 
 def _backups_at(transcript: str, prompt_id: str) -> dict[str, Json] | None:
-    """By path. A file that was first edited later is wanted as it was before that edit."""
+    """Each file's backup at that prompt, by path. One that was first edited later has its state before that edit."""
     at_prompt: dict[str, Json] | None = None
     later: dict[str, Json] = {}
     for record in history.records_with(transcript, b'"type":"file-history-'):
@@ -33,13 +33,13 @@ def _content(path: Path | None) -> bytes | None:
 
 
 def _leads_elsewhere(path: Path, backup: Json) -> bool:
-    """A link could turn the write on a file that Claude Code was never allowed to change."""
+    """Whether a link could turn a write to the path on a file that Claude Code was never allowed to change."""
     moved = backup.get("realParentDir", os.path.realpath(path.parent)) != os.path.realpath(path.parent)
     return moved or path.is_symlink() or (path.exists() and (not path.is_file() or path.stat().st_nlink > 1))
 
 
 def rewind(records: str, transcript: str | None, cwd: str, prompt_id: str, dry_run: bool) -> Json:
-    """Gives print mode's answer. `records` is the configuration folder."""
+    """Restore the files, and return print mode's answer to `rewind_files`. `records` is the configuration folder."""
     backups = _backups_at(transcript, prompt_id) if transcript else None
     if backups is None or not transcript:
         raise UsageError("No file checkpoint found for this message.")

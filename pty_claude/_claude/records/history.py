@@ -13,6 +13,7 @@ from pty_claude._claude.cli.call import is_uuid
 from pty_claude._claude.files import entries
 from pty_claude._codec import Json
 from pty_claude._errors import ClaudeError, WordedError
+from pty_claude._system.clock import timestamp
 from pty_claude._system.files.spelling import canonical
 
 _LONGEST_FOLDER_NAME = 200
@@ -40,7 +41,7 @@ class Project:
         return Project(config_dir, self.cwd, self.name)
 
     def folders(self) -> list[str]:
-        """Those that may be the project's. Only a name that was cut can give more than one."""
+        """The folders that may hold the project's transcripts. Only a name that was cut can give more than one."""
         if not self.is_cut:
             return [self.folder]
         return [other for other in entries(os.path.dirname(self.folder)) if other.startswith(self.folder)]
@@ -132,7 +133,7 @@ def length_through(path: str, message_id: str) -> int:
 
 
 def _rows_after(path: str, message_id: str) -> list[Json] | None:
-    """Those of the conversation as it now stands. None if that message is no part of it."""
+    """The rows after that message on the conversation's current branch. None if it is not on that branch."""
     by_id, leaf = {}, None
     for record in records_with(path, b'uid":'):
         if "uuid" in record and not record.get("isSidechain"):
@@ -207,7 +208,7 @@ def holds_row(path: str, length: int, row_id: str) -> bool:
 
 
 def row_ids(path: str, length: int) -> frozenset[bytes]:
-    """Of the rows in the first `length` bytes of the transcript."""
+    """The ids of the rows in the first `length` bytes of the transcript."""
     ids: set[bytes] = set()
     if length:
         with open(path, "rb") as file:  # in pieces that end with a line, since a map of it would count as our memory
@@ -231,22 +232,22 @@ def renamed(data: bytes, names: dict[str, str]) -> bytes:
     return re.sub(ids, lambda found: b'"%b"' % names.get(old := found[1].decode(), old).encode(), data)
 
 
-def _first_entrypoint(path: str) -> bytes | None:
-    """The line that has it."""
+def _first_entrypoint_line(path: str) -> bytes | None:
+    """The transcript's first line that names an entrypoint."""
     with open(path, "rb") as file:
         return next((line for line in file if _ENTRYPOINT in line), None)
 
 
 def begin_as_scripted(path: str) -> None:
     """Open a transcript that has no rows yet with print mode's entrypoint. Claude Code skips the record's type."""
-    if not (os.path.exists(path) and _first_entrypoint(path)):
+    if not (os.path.exists(path) and _first_entrypoint_line(path)):
         os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
         append(path, _line({"type": "pty-claude", "entrypoint": "sdk-cli", "sessionId": session_id_of(path)}))
 
 
 def amend(path: str, names: dict[str, str], as_scripted: bool) -> None:
     """Put some ids in place of others, and with `as_scripted` print mode's entrypoint in place of the first."""
-    first = _first_entrypoint(path) if as_scripted else None
+    first = _first_entrypoint_line(path) if as_scripted else None
     if first and len(first) == os.path.getsize(path) and _OUR_TYPE in first:
         os.unlink(path)  # its prompt never came
         return
@@ -262,9 +263,7 @@ def amend(path: str, names: dict[str, str], as_scripted: bool) -> None:
 
 
 def prompts_since(path: str, since: float) -> Iterator[tuple[str, str]]:
-    """The id and the text of each that was entered after that Unix time."""
-    from pty_claude._system.clock import timestamp
-
+    """The id and the text of each prompt that was entered after that Unix time."""
     for record in records_with(path, b'"timestamp":'):
         joined = record.get("attachment") or {}
         is_typed = record.get("type") == "user" and not (record.get("isMeta") or "toolUseResult" in record)

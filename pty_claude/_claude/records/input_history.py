@@ -44,6 +44,6 @@ def _has_line(path: str, mark: bytes, fits: Callable[[bytes], bool]) -> bool:
 
 
 def _pastes(entry: Json) -> list[str]:
-    """The middle of a long prompt is kept in a file of its own, which is named by its hash."""
+    """The hashes of the entry's pastes. The middle of a long prompt is kept in a file that is named by its hash."""
     hashes = (as_object(paste).get("contentHash") for paste in as_object(entry.get("pastedContents")).values())
     return [str(each) for each in hashes if each]

@@ -6,6 +6,8 @@ _CAUSES = {"ENOSPC": "the disk is full", "EDQUOT": "the disk quota is used up"}
 
 
 class LostWrites:
+    """Print mode's message and event for a transcript that could not be saved."""
+
     def __init__(self, config_dir: str, code: str | None) -> None:
         """`code` is the error's name. None if the disk had room again when we looked."""
         self._config_dir, self._code = config_dir, code
@@ -20,5 +22,5 @@ class LostWrites:
         )
 
     def fields(self, session_id: str | None) -> Json:
-        """Of the `session_writes_lost` event."""
+        """The fields of the `session_writes_lost` event."""
         return {"error_code": self._code, "lost": ["transcript"], "transcript_session_ids": [session_id]}

@@ -13,6 +13,8 @@ from pty_claude._system.clock import Moment, timestamp
 
 
 class Past:
+    """What the transcripts held when Claude Code started."""
+
     def __init__(
         self, start: Moment, resumed: str | None, length: int, subagent_lengths: Mapping[str, int], may_exist: bool
     ) -> None:
@@ -28,7 +30,7 @@ class Past:
         return self._subagent_lengths.get(os.path.basename(transcript), 0)
 
     def has_row(self, row_id: str) -> bool:
-        """Whether the resumed transcript had it."""
+        """Whether the resumed transcript had that row at the start."""
         return row_id.encode() in self._ids
 
     def includes(self, row: Row) -> bool:

@@ -6,7 +6,7 @@ from pty_claude._claude.records import rows, transcript, usage
 
 
 class ReplyIds:
-    """Give it the main thread's rows in their order."""
+    """Gives each reply an id of its own. It must see the main thread's rows in their order."""
 
     def __init__(self) -> None:
         self._last: rows.Reply | None = None

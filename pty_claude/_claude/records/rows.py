@@ -9,7 +9,7 @@ from pty_claude._values import Cost
 
 @dataclass(frozen=True)
 class Row:
-    """Of itself, a row that means nothing to a turn."""
+    """One record of a transcript. A plain `Row`, of no subclass, means nothing to a turn."""
 
     id: str | None
     parent: str | None  # the id of the row before it
@@ -85,7 +85,7 @@ class RequestSent(Row):
 
 @dataclass(frozen=True)
 class Reply(Row):
-    """One block of a reply. Of itself, a block after which the model has more to say."""
+    """One block of a reply. After a plain `Reply`, of no subclass, the model has more to say."""
 
     reply_id: str
     stop_reason: str | None
@@ -108,12 +108,14 @@ class CutOff(ApiError):
 
 @dataclass(frozen=True)
 class ToolResults(Row):
+    """The results of tool calls, with what they say about denials and background tasks."""
+
     cwd: str
     denied: frozenset[str]  # the calls that were refused permission
     marks_denials: bool  # if not, `denied` lacks those that a hook refused
     may_be_cut_off: bool  # an interrupt of a call's hooks leaves the same mark as a denial
-    started_command: str | None  # in the background
-    started_agent: str | None  # likewise
+    started_command: str | None  # the id of a command that it has left running in the background
+    started_agent: str | None  # the id of a subagent that it has left running in the background
     ended_tasks: tuple[str, ...]
     finished_agent: str | None  # in the foreground, whose answer this is
     wakeup: float | None  # when the model has asked to be woken, as a Unix time. 0 cancels that
@@ -127,7 +129,7 @@ class TasksEnded(Row):
 
 
 class TaskNotice(TasksEnded):
-    """The same, as a turn's prompt."""
+    """The model is told that background tasks are over, and that starts a turn."""
 
 
 class Queued(Row):
@@ -139,11 +141,11 @@ class FellBack(Row):
 
 
 class Interrupted(Row):
-    pass
+    """The mark that an interrupt leaves."""
 
 
 class StoppedByHook(Row):
-    pass
+    """A hook has said that the turn must not go on."""
 
 
 class TurnClosed(Row):
@@ -152,7 +154,7 @@ class TurnClosed(Row):
 
 @dataclass(frozen=True)
 class CostRecorded(Row):
-    """Written when Claude Code exits."""
+    """The session's cost, which Claude Code writes when it exits."""
 
     cost: Cost
 

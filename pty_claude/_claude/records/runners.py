@@ -16,7 +16,7 @@ _UNSEEN_S = 660.0  # a command may run for ten minutes, during which nothing is 
 
 
 class Runner:
-    """One such process."""
+    """A Claude Code process that has a conversation open."""
 
     def __init__(self, status: Json, written_at: float) -> None:
         self.pid = status["pid"]
@@ -25,14 +25,14 @@ class Runner:
 
 
 class Runners:
-    """The status files are read once, so that a long list of sessions can share them."""
+    """Finds the process that runs a session. It reads the status files once, so a long list can share them."""
 
     def __init__(self, config_dir: str) -> None:
         self._folder = os.path.join(config_dir, "sessions")
 
     @functools.cached_property
     def _statuses(self) -> dict[str, dict[str, Json]]:
-        """By session and then by path."""
+        """The content of each status file, by session and then by path."""
         found: dict[str, dict[str, Json]] = {}
         for path in entries(self._folder):
             if path.endswith(".json") and isinstance((status := read_object(path)).get("pid"), int):
@@ -45,7 +45,7 @@ class Runners:
         return [status.get("startedAt") for of_one in self._statuses.values() for status in of_one.values()]
 
     def of(self, session_id: str, transcript: str, ended: Container[object]) -> Runner | None:
-        """Of several, a busy one. `ended` has the `startedAt` of those that are known to have lost their terminal."""
+        """The session's process, a busy one if it has several. `ended` has the `startedAt` of those that are gone."""
         found = []
         for path, status in self._statuses.get(session_id, {}).items():
             is_unseen = _is_in_another_container(status)
@@ -59,7 +59,7 @@ class Runners:
 
 
 def _is_in_another_container(status: Json) -> bool:
-    """There its pid means nothing to us, and only its writing shows that it lives."""
+    """Whether the process is in another pid namespace. Then only its writing shows that it lives."""
     if not (namespace := re.search(r"pid:\[\d+\]", str(status.get("pidDomain")))):
         return False
     with contextlib.suppress(OSError):
@@ -68,7 +68,7 @@ def _is_in_another_container(status: Json) -> bool:
 
 
 def _still_runs(status: Json) -> bool:
-    """A process that was killed leaves its file behind, and its pid may have passed to a later one."""
+    """Whether the status file's writer runs. A killed one leaves its file, and its pid may have passed to another."""
     import psutil
 
     with contextlib.suppress(psutil.Error, ValueError):

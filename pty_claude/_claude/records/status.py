@@ -14,6 +14,8 @@ _REWRITE_S = 3.0
 
 
 class Activity(Enum):
+    """What Claude Code says that it is doing."""
+
     STARTING = "starting"
     BUSY = "busy"
     WAITING = "waiting"  # at a dialog
@@ -31,6 +33,8 @@ class Activity(Enum):
 
 @dataclass(frozen=True)
 class Status:
+    """The content of a status file."""
+
     pid: int | None
     session_id: str | None
     version: str | None
@@ -51,7 +55,7 @@ def status_of(written: Json) -> Status:
 
 
 class StatusFile:
-    """Its name is only a hint, since containers that share a home have equal pids."""
+    """Follows our child's status file. Its name is only a hint, since containers that share a home have equal pids."""
 
     def __init__(self, config_dir: str, pid: int, began: Moment, session_id: str | None) -> None:
         """`session_id` is the one that ours must start with, where that is known."""
@@ -64,7 +68,7 @@ class StatusFile:
 
     @property
     def is_gone(self) -> bool:
-        """Removing it is the first step of Claude Code's exit."""
+        """Whether the file was there and has been removed, which is the first step of Claude Code's exit."""
         return bool(self.last) and not os.path.exists(self._path)
 
     def _may_be_ours(self, written: Json) -> bool:
@@ -75,7 +79,7 @@ class StatusFile:
         return self._session_id in (None, written.get("sessionId"))
 
     def read(self, search: bool) -> Status | None:
-        """`search` also looks for a claude that a wrapper started, whose pid is not our child's."""
+        """Read the file anew. `search` also looks for a claude that a wrapper started, whose pid is not our child's."""
         written = read_object(self._path)  # empty while it is being rewritten
         self._empty_since = None if written else self._empty_since or awake()
         stays_empty = self._empty_since and awake() - self._empty_since > _REWRITE_S  # as on a full disk

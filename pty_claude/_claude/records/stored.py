@@ -5,14 +5,16 @@ from collections.abc import Iterator
 
 from pty_claude._claude.records import rows, transcript
 from pty_claude._claude.records.tools import tool_name
-from pty_claude._system.files.backwards import start_of_last_line_with
+from pty_claude._system.files.backwards import mapped
 from pty_claude._system.files.lines import Tail
 from pty_claude._values import ToolCall
 
 
 def place_of(path: str, row_id: str) -> int | None:
     """The offset of that row's line."""
-    return start_of_last_line_with(path, b'"uuid":"%b"' % row_id.encode())
+    with mapped(path) as data:
+        found = data.rfind(b'"uuid":"%b"' % row_id.encode())
+        return None if found < 0 else data.rfind(b"\n", 0, found) + 1
 
 
 def rows_of(path: str, offset: int) -> Iterator[rows.Row]:
@@ -24,7 +26,7 @@ def rows_of(path: str, offset: int) -> Iterator[rows.Row]:
 
 
 def _stands_in_for_a_reply(row: rows.Row) -> bool:
-    """A resume closes a turn that it finds unfinished with words that the model never said."""
+    """Whether a resume wrote the row, to close an unfinished turn with words that the model never said."""
     return type(row) is rows.Answer and row.message.record["message"].get("model") == transcript.SYNTHETIC
 
 

@@ -9,6 +9,8 @@ from pty_claude._codec import Json
 
 
 class Subagent(NamedTuple):
+    """A subagent, as the meta file beside its transcript describes it."""
+
     id: str
     call_id: str | None  # of the tool call that started it, which older releases do not record
     type: str | None = None
@@ -30,6 +32,6 @@ def meta_of(path: str) -> Json:
 
 
 def writer_of(path: str) -> Subagent | None:
-    """None until its meta file has come. Compaction runs as a subagent too, and never has one."""
+    """The subagent whose transcript that is. None until its meta file has come, which a compaction's never does."""
     meta = meta_of(path)
     return subagent_of(os.path.basename(path).removesuffix(".jsonl").removeprefix("agent-"), meta) if meta else None

@@ -25,6 +25,8 @@ def _tag(name: str, text: str) -> str | None:
 
 @dataclass
 class _Task:
+    """A subagent or a background command that runs."""
+
     call: ToolCall
     about: Json  # as the list of background tasks has it
     in_background: bool
@@ -42,7 +44,7 @@ class _Task:
 
 
 class TaskNotices:
-    """Of the tasks that the main thread starts. The ends of a subagent's own are told only to that subagent."""
+    """Makes the notices for tasks that the main thread starts. A subagent's own tasks end unseen by the main thread."""
 
     def __init__(self) -> None:
         self._calls: dict[str, ToolCall] = {}  # that have no result yet
@@ -79,7 +81,7 @@ class TaskNotices:
         return notices
 
     def told_in(self, row: rows.Row) -> list[Notice]:
-        """The ends that a row tells the model of."""
+        """End the tasks whose end that row reports to the model, and return their notices."""
         notices = []
         for told in row.text.split("<task-notification>")[1:]:
             task_id, status = _tag("task-id", told), _tag("status", told)
@@ -95,7 +97,7 @@ class TaskNotices:
         command, agent = transcript.started_in_background(outcome)
         if task_id := command or agent:
             kind = "local_bash" if command else "local_agent" if outcome.get("agentId") else outcome.get("taskType")
-            notices = self._to_background(task_id) or self._start(task_id, call, kind, True, now_ms, None)
+            notices = self._move_to_background(task_id) or self._start(task_id, call, kind, True, now_ms, None)
             self._running[task_id].output_file = outcome.get("outputFile") or outcome.get("backgroundOutputPath") or ""
             return notices
         if call.name == "TaskStop" and not result.is_error:
@@ -105,7 +107,7 @@ class TaskNotices:
         said = self._running[task_id].last_words if task_id and not result.is_error else ""
         return self.end(task_id, status, now_ms, said or result.text)
 
-    def _to_background(self, task_id: str) -> list[Notice]:
+    def _move_to_background(self, task_id: str) -> list[Notice]:
         task = self._running.get(task_id)
         if not task or task.in_background:
             return []
@@ -140,7 +142,7 @@ class TaskNotices:
         return [updated, ended, self._listing()] if task.in_background else [updated, ended]
 
     def end_foreground(self, now_ms: int) -> list[Notice]:
-        """At the end of a turn, which an interrupt can leave with a call open."""
+        """End the tasks that are not in the background. Call this after a turn: an interrupt can leave a call open."""
         self._calls.clear()
         left = [task_id for task_id, task in self._running.items() if not task.in_background]
         return [notice for task_id in left for notice in self.end(task_id, "killed", now_ms)]

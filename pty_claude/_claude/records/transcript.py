@@ -136,7 +136,7 @@ def reworded(row: rows.Row, text: str) -> rows.Row:
 
 
 def as_note(message: Message) -> Message:
-    """Marked as something that the user did not say."""
+    """The message, marked as something that the user did not say."""
     return replace(message, record={**message.record, "isMeta": True})
 
 
@@ -171,7 +171,7 @@ def _kind(record: Json, text: str, blocks: tuple[Block, ...]) -> type[rows.Row]:
 
 
 def _kind_of_input(record: Json, text: str, blocks: tuple[Block, ...]) -> type[rows.Row]:
-    """Claude Code's own marks go first, since a prompt may hold any text."""
+    """The type of a row that the model did not write. Claude Code's marks go first: a prompt may hold any text."""
     if any(isinstance(block, ToolResult) for block in blocks):
         return rows.ToolResults
     if record.get("isCompactSummary"):
@@ -266,7 +266,7 @@ def _command_output(text: str) -> str:
 
 
 def is_entered(row: rows.Row) -> bool:
-    """Whether somebody put it in, as against a schedule, a task or another session."""
+    """Whether somebody typed the row's prompt, as against a schedule, a task or another session."""
     record = row.message.record
     typed = isinstance(row, rows.CommandTyped) or (isinstance(row, rows.Prompted) and "permissionMode" in record)
     return typed and not is_unprompted(row)
@@ -278,7 +278,7 @@ def is_unprompted(row: rows.Row) -> bool:
 
 
 def origin_of(row: rows.Row) -> Json | None:
-    """Of a turn that no person began."""
+    """Who or what began the row's turn. None if a person did."""
     origin = as_object(row.message.record.get("origin"))
     return origin if origin.get("kind") not in (None, "human") else None
 
@@ -289,12 +289,12 @@ def prompt_id(row: rows.Row) -> str | None:
 
 
 def hook_event(row: rows.Row) -> str | None:
-    """Of the hook that the row is about."""
+    """The event of the hook that the row is about."""
     return as_object(row.message.record.get("attachment")).get("hookEvent")
 
 
 def folder_at(row: rows.Row) -> str | None:
-    """The one that the shell was in."""
+    """The folder that the shell was in when the row was written."""
     return row.message.record.get("cwd")
 
 

@@ -10,12 +10,14 @@ _POLL_S = 0.02
 
 
 class WriterLock:
+    """Holds the lock on at most one transcript at a time."""
+
     def __init__(self) -> None:
         self._path: str | None = None
         self._descriptor: int | None = None
 
     def hold(self, transcript: str | None) -> bool:
-        """Whether we may add to it. None lets go. Where there are no locks every run may, as in print mode."""
+        """Try to lock the transcript, or with None let go. True if we may add to it, as every run may without locks."""
         if transcript != self._path and self._descriptor is not None:
             os.close(self._descriptor)
             self._descriptor = None
@@ -30,7 +32,7 @@ class WriterLock:
         return self._descriptor is not None
 
     def wait_for(self, transcript: str) -> bool:
-        """False if another run is in the middle of its work."""
+        """Lock the transcript, waiting a moment for a run that is ending. False if another run goes on working."""
         deadline = time.monotonic() + _ENDING_S
         while not self.hold(transcript):
             if time.monotonic() > deadline:

@@ -30,6 +30,8 @@ class Remedy(Enum):
 
 
 class _Known(NamedTuple):
+    """One row of the table of dialogs."""
+
     kind: DialogKind
     text: str  # a pattern that is searched for
     remedy: Remedy
@@ -114,7 +116,7 @@ def read(text: str, options: Iterable[Option], selected: int = 0) -> Dialog:
 
 
 def as_no_request(dialog: Dialog) -> Dialog:
-    """For when Claude Code says that it asks for no permission, whatever the dialog looks like."""
+    """The dialog as a plain question, for when Claude Code says that it asks for no permission."""
     return replace(dialog, kind=DialogKind.QUESTION) if dialog.kind is DialogKind.PERMISSION else dialog
 
 

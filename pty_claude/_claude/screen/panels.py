@@ -16,6 +16,8 @@ _MODEL_ASKS = r"\A(Ask |[☐☒←])"
 
 
 class Panel(NamedTuple):
+    """A panel that is open, and the next key towards the input box."""
+
     way_out: bytes  # one step of it
     look: object  # changes when that key has had its effect
 
@@ -27,14 +29,14 @@ def panel(rows: Rows, x: int, y: int, was_asked_for: bool, at_own_dialog: bool) 
     `at_own_dialog` is Claude Code's word that no tool call waits behind what it shows.
     """
     text = screen.last_section(rows)
-    way_out = _from_the_footer(rows, x, y, text)
+    way_out = _way_out_of_footer(rows, x, y, text)
     if not way_out and not screen.box(rows, y) and _closes_on_escape(rows, y, text, was_asked_for, at_own_dialog):
         way_out = keys.ESCAPE
     return Panel(way_out, (x, y, screen.still_parts(text))) if way_out else None
 
 
-def _from_the_footer(rows: Rows, x: int, y: int, footer: str) -> bytes | None:
-    """For those that leave the input box on the screen."""
+def _way_out_of_footer(rows: Rows, x: int, y: int, footer: str) -> bytes | None:
+    """The key that leaves a panel under which the input box stays on the screen."""
     if not screen.box_is_drawn(rows):
         return None
     has_keys = bool(screen.box(rows, y))

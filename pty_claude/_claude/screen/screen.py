@@ -42,7 +42,7 @@ def box(rows: Rows, y: int) -> tuple[int, int] | None:
 
 
 def box_is_empty(rows: Rows, x: int, y: int) -> bool:
-    """An empty box may show a hint, so the cursor's place tells and the row's text does not."""
+    """Whether the input box has no text. It may show a hint, so the cursor's place tells and the row does not."""
     return x <= 2 and box(rows, y) == (y, y + 1)
 
 
@@ -58,7 +58,7 @@ def box_rows(rows: Rows, y: int) -> tuple[str, ...]:
 
 
 def box_is_bare(rows: Rows, x: int, y: int) -> bool:
-    """Empty for certain: a draft with the cursor at its start looks like a hint."""
+    """Whether the box shows not even a hint. Only that is certain: a draft with the cursor at its start looks alike."""
     return box_is_empty(rows, x, y) and len(rows[y]) == 1
 
 
@@ -68,14 +68,14 @@ def _footer(rows: Rows, y: int) -> str:
 
 
 def in_shell_mode(rows: Rows, y: int) -> bool:
-    """The sign can have scrolled out of the box. The list of shortcuts starts with the same words as the footer."""
+    """Whether Enter would run a command. The sign can scroll away, and the list of shortcuts has the footer's words."""
     footer = _footer(rows, y)
     says_so = re.match(r"(-- \w+ -- )?! for (shell|bash) mode", footer) and "/ for commands" not in footer
     return bool(says_so) or "".join(box_rows(rows, y)).startswith(_SHELL)
 
 
 def is_inserting(rows: Rows, y: int) -> bool:
-    """In vim mode."""
+    """Whether vim mode is in its insert state."""
     return "-- INSERT --" in _footer(rows, y)
 
 
@@ -104,7 +104,7 @@ def permission_mode(rows: Rows, y: int) -> str | None:
 
 
 def shows_spinner(rows: Rows, y: int) -> bool:
-    """It is the last thing above the input box, but for hints, which are indented."""
+    """Whether the spinner is the last thing above the input box, not counting hints, which are indented."""
     found = box(rows, y)
     above = [row for row in rows[: max(0, found[0] - 1)] if row[:1].strip()] if found else []
     return bool(above and _SPINNER.fullmatch(above[-1]))
@@ -145,7 +145,7 @@ def last_section(rows: Rows) -> str:
 
 
 def _notice(rows: Rows) -> Dialog | None:
-    """A dialog that is no menu counts only if we know it, and it is painted down to its last line."""
+    """A dialog that is no menu. It counts only if we know it, and it is painted down to its last line."""
     text = last_section(rows)
     found = dialogs.read(text, ()) if re.search(r"(?i)\besc to \w+\Z|Enter to continue\Z", text) else None
     return found if found and found.kind is not DialogKind.QUESTION else None

@@ -15,10 +15,12 @@ class CallerGoneError(PtyClaudeError):
 
 
 class Caller:
+    """Sends control requests to the caller, and matches its responses to them."""
+
     def __init__(self, write: Callable[[Json], None]) -> None:
         self._write = write
         self._asked: dict[str, asyncio.Future[Json]] = {}
-        self.has_ended = False  # its input
+        self.has_ended = False  # the caller has closed our stdin
 
     @property
     def owes_answers(self) -> bool:

@@ -25,6 +25,8 @@ _NEWS_OF_A_REQUEST = ("api_retry", "model_fallback", "permission_denied")  # whi
 
 
 class Events:
+    """Prints a session's events as stream-json, and adds those that only print mode has, such as `init`."""
+
     def __init__(self, spawn: Spawn, write: Callable[[Json], None], facts: Callable[[], Facts]) -> None:
         self._spawn, self._write, self._facts = spawn, write, facts
         self._stream = stream_order.StreamOrder(write)
@@ -35,43 +37,43 @@ class Events:
         self._session_id: str | None = None  # at the last `init`
         self.answered: list[Json] = []  # the caller's messages in this turn
 
-    def _notice(self, subtype: str, **fields: object) -> None:
+    def _print_notice(self, subtype: str, **fields: object) -> None:
         self._write(print_output.notice(Notice(subtype, fields), self._facts()))
 
     def state(self, state: str) -> None:
         if state != self._state and truthy(self._spawn.config.env.get("CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS")):
             self._state = state
-            self._notice("session_state_changed", state=state)
+            self._print_notice("session_state_changed", state=state)
 
     def mode(self, mode: str | None) -> None:
         if mode != self._mode:
             self._mode = mode
-            self._notice("status", status=None, permissionMode=mode)
+            self._print_notice("status", status=None, permissionMode=mode)
 
-    def _replay(self, ticket: object, row_id: str | None) -> None:
+    def _replay_messages(self, ticket: object, row_id: str | None) -> None:
         for sent in messages.sent_with(ticket) if self._spawn.call.arguments.has("--replay-user-messages") else ():
             fields = {"type": "user", "parent_tool_use_id": None, "isReplay": True, "message": sent["message"]}
             self._write(print_output.envelope(self._facts(), **fields, uuid=sent["uuid"] or row_id))
 
-    def _announce(self, turn: Turn, facts: Facts) -> None:
+    def _print_init(self, turn: Turn, facts: Facts) -> None:
         if turn.command in commands.NEW_SESSION and turn.row_id:
             self._write(print_output.reset(turn, facts, self._session_id))
         self._unannounced, self._mode, self._session_id = None, facts.permission_mode, facts.session_id
         key_source = control_output.key_source(self._spawn.config, facts, self._spawn.login)
         self._write(print_output.init(facts, key_source))
-        self._replay(turn.ticket, turn.row_id)
+        self._replay_messages(turn.ticket, turn.row_id)
 
     def print(self, event: Event) -> None:
         facts = self._facts()
         is_aside = isinstance(event, Stored) or (isinstance(event, Notice) and event.subtype not in _NEWS_OF_A_REQUEST)
         if self._unannounced and not is_aside:
-            self._announce(self._unannounced, facts)
+            self._print_init(self._unannounced, facts)
         match event:
             case TurnStarted(turn):
                 self._unannounced, self._has_replied, self.answered = turn, False, messages.sent_with(turn.ticket)
             case PromptJoined(ticket, row_id):
                 self.answered = [*self.answered, *messages.sent_with(ticket)]
-                self._replay(ticket, row_id)
+                self._replay_messages(ticket, row_id)
             case Delta():
                 self._stream.delta(print_output.stream_event(event, facts))
             case Message():

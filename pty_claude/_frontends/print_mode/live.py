@@ -35,6 +35,8 @@ def refuse_before_launch(frame: Json, error: Exception) -> None:
 
 
 class LiveRun(Run):
+    """A run that takes prompts and control requests from stdin until that ends."""
+
     def __init__(self, spawn: Spawn, frames: Iterator[Json], images: list[Image]) -> None:
         """The first frame must be there without a wait when the work begins."""
         super().__init__(spawn)
@@ -42,7 +44,7 @@ class LiveRun(Run):
         self._caller = Caller(self.printer.event)
         self._requests: Requests | None = None
         self._bad_input: Exception | None = None
-        self._actions = 0  # that a person is asked for
+        self._actions = 0  # how many of our requests wait for a person
         self._answering: set[asyncio.Task[None]] = set()
         # Prompts in the order given, and between them the requests that a later prompt must not overtake.
         self._unsent: list[Prompt | Json] = []
@@ -61,7 +63,7 @@ class LiveRun(Run):
         return self._caller.has_ended and not self._answering and self.finished
 
     def _read(self, loop: asyncio.AbstractEventLoop) -> None:
-        """A thread, because the event loop cannot wait on a regular file."""
+        """Pass each frame to the event loop. This runs in a thread, because the loop cannot wait on a regular file."""
         error = None
         try:
             for frame in self._frames:
@@ -91,7 +93,7 @@ class LiveRun(Run):
                 self._caller.on_response(response)
 
     def _start_answering(self, frame: Json, answer: Callable[[Json], Awaitable[None]]) -> None:
-        async def in_its_place() -> None:
+        async def answer_then_go_on() -> None:
             try:
                 await answer(frame)
             finally:
@@ -104,7 +106,7 @@ class LiveRun(Run):
 
         if str(frame["request"].get("subtype")) in fields.REQUESTS:
             self._unsent.append(frame)
-        self._answering.add(task := asyncio.create_task(in_its_place()))
+        self._answering.add(task := asyncio.create_task(answer_then_go_on()))
 
     def _send_prompts(self) -> None:
         while self._unsent and isinstance(prompt := self._unsent[0], Prompt):

@@ -28,6 +28,8 @@ def warn(text: str) -> None:
 
 
 class Printer:
+    """Writes events as they come or keeps them for the end, as the output format wants, and gives the exit code."""
+
     def __init__(self, call: Callable[[], Call], began: float, facts: Callable[[], Facts] = Facts) -> None:
         self._call, self.began = call, began
         self._facts = facts
@@ -43,7 +45,7 @@ class Printer:
         return self._call().prints_events and not self.streams
 
     def send(self, data: bytes) -> None:
-        """With no reader left, the work goes on silently, as in print mode."""
+        """Write to stdout. With no reader left, the work goes on silently, as in print mode."""
         try:
             if not self.lost:
                 write_all(1, data)
@@ -51,7 +53,7 @@ class Printer:
             self.lost = error
 
     def exit_code(self, code: int) -> int:
-        """That code, unless output was lost."""
+        """The exit code: `code`, or at least 1 with a warning if output was lost."""
         if self.lost:
             warn(f"pty-claude: cannot write to stdout: {self.lost.strerror}")
         return code or int(bool(self.lost))

@@ -30,6 +30,8 @@ _NO_BYPASS = (
 
 
 class Requests:
+    """Answers control requests, by asking the session or by resuming it with a changed call."""
+
     def __init__(self, spawn: Spawn, session: Session, may_hold_the_turn: Callable[[], bool]) -> None:
         """`may_hold_the_turn` says that we await an answer of the caller's, which may be awaiting ours."""
         self._spawn, self._session, self._may_hold_the_turn = spawn, session, may_hold_the_turn
@@ -62,7 +64,7 @@ class Requests:
         await self._session.request(commands.Restrict(tuple(self._restrictions), self.asks_nobody))
 
     async def _facts(self) -> Facts:
-        """Those of one process, and not of one that a resume is replacing."""
+        """The session's facts. This waits for a resume to end, so that they are all of one process."""
         return (await self._session.request(commands.Describe())).facts
 
     async def _serve(self, request: Json) -> Json:
@@ -151,7 +153,7 @@ class Requests:
     # The model, the mode and the settings
 
     async def _set_model(self, model: str) -> None:
-        """Only Claude Code knows which one the default is, and it says so by starting with it."""
+        """Switch the model. Only Claude Code knows which the default is, and it says so by starting with it."""
         if model == "default" and (await self._facts()).chosen_model != model:
             await self._session.request(commands.SetModel(model, only_checks=True))
             await self._resume(lambda call: changes.set_flag(call, "--model", model))
@@ -186,7 +188,7 @@ class Requests:
             raise UsageError(f"Claude Code does not allow the permission mode {mode} in this session")
 
     async def _apply_settings(self, settings: Json) -> None:
-        """Three keys stand for the session's state rather than for a setting."""
+        """Carry out `apply_flag_settings`. Three of its keys stand for the session's state, and not for a setting."""
         state = {key: settings.pop(key) for key in ("model", "effortLevel", "agent") if key in settings}
         are_texts = all(isinstance(value, str | None) for value in state.values())
         if not are_texts or state.get("effortLevel") not in (None, *changes.EFFORTS):

@@ -54,7 +54,7 @@ class Run(Frontend):
         return self.printer.exit_code(code)
 
     def _tell_of_lost_writes(self) -> int:
-        """Gives the least exit code. As in print mode, a stream has an event in its place."""
+        """Report a transcript that was not saved, and return the least exit code. A stream gets an event instead."""
         if not (lost := self.spawn.lost_writes):
             return 0
         printer.warn(f"Error: {lost.message}")
@@ -78,7 +78,7 @@ class Run(Frontend):
                 loop.add_signal_handler(number, end_with, number)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, SIGNALS)
         if self.call.silence_ms:
-            watching = asyncio.create_task(self._silence(self.call.silence_ms))
+            watching = asyncio.create_task(self._wait_for_silence(self.call.silence_ms))
             watching.add_done_callback(lambda task: end_with(task.result()))
         await asyncio.wait([work])
         error = None if work.cancelled() else work.exception()
@@ -124,7 +124,7 @@ class Run(Frontend):
     def awaits_caller(self) -> bool:
         return False
 
-    async def _silence(self, limit_ms: float) -> Exception:
+    async def _wait_for_silence(self, limit_ms: float) -> Exception:
         while (left := self._heard_at + limit_ms / 1000 - awake()) > 0:
             await asyncio.sleep(min(left, 0.1))
             if self._wait_for_a_call or self.awaits_caller:
@@ -165,7 +165,7 @@ class Run(Frontend):
 
     @property
     def owes_an_answer(self) -> bool:
-        """To an interrupt, which print mode answers before the turn's result."""
+        """Whether an interrupt is still to be answered, which print mode does before the turn's result."""
         return False
 
     def may_be_last(self, turn: Turn) -> bool:
@@ -183,12 +183,12 @@ class Run(Frontend):
         return 0
 
     def tell_state(self, is_over: bool = False) -> None:
-        """Call this when it may have changed. An SDK that has heard `running` waits for `idle`."""
+        """Print the session's state if it has changed. An SDK that has heard `running` waits for `idle`."""
         state = self.session.state
         works = state.working or self._held or self.queued or state.has_background_agents
         self.events.state("idle" if is_over or not works else "requires_action" if self.needs_action else "running")
 
     @property
     def needs_action(self) -> bool:
-        """Of the caller."""
+        """Whether a question or a permission request waits for the caller."""
         return False

@@ -43,13 +43,13 @@ def run(arguments: Arguments) -> int:
         images = [Image.read(path) for path in arguments.values("--image")]
         if report := arguments.last("--debug-report"):
             call = call.with_flag("--debug-report", os.path.abspath(report))
-        _enter(arguments.last("--cwd"))
+        _enter_folder(arguments.last("--cwd"))
         standby = _standby(call, binary)
         try:
-            return (_live if call.live else _single)(call, binary, images, standby)
+            return (_run_live if call.live else _run_single)(call, binary, images, standby)
         finally:
             if standby:
-                standby.let_the_next_call_in()
+                standby.release_claim()
     except (Signalled, ClaudeError) as ending:
         from pty_claude._frontends.print_mode.printer import Printer
 
@@ -58,7 +58,7 @@ def run(arguments: Arguments) -> int:
         return printer.exit_code(printer.conclude(cause, unfinished=True))
 
 
-def _enter(folder: str | None) -> None:
+def _enter_folder(folder: str | None) -> None:
     if folder is not None:
         try:
             os.chdir(folder)
@@ -83,11 +83,11 @@ def _spawn(call: Call, binary: str, first: Prompt | None, standby: Standby | Non
     signal.pthread_sigmask(signal.SIG_BLOCK, SIGNALS)
     spawn = Spawn(call, binary, first)
     if standby:
-        standby.leave_beside(spawn)
+        standby.leave_after_cold_start(spawn)
     return spawn
 
 
-def _single(call: Call, binary: str, images: list[Image], standby: Standby | None) -> int:
+def _run_single(call: Call, binary: str, images: list[Image], standby: Standby | None) -> int:
     text = _prompt_text(call.arguments)
     if standby and (code := standby.serve(call, None, text.encode(), images)) is not None:
         return code
@@ -99,7 +99,7 @@ def _single(call: Call, binary: str, images: list[Image], standby: Standby | Non
 
 def _prompt_text(arguments: Arguments) -> str:
     argument = os.fsencode(arguments.operands[0]) if arguments.operands else b""
-    text = b"\n".join(filter(None, (argument, _piped()))).decode(errors="replace")
+    text = b"\n".join(filter(None, (argument, _read_stdin()))).decode(errors="replace")
     if not text:
         raise WordedError(f"Error: Input must be provided either {_HINT}")
     if not text.strip():
@@ -107,7 +107,7 @@ def _prompt_text(arguments: Arguments) -> str:
     return text
 
 
-def _piped() -> bytes:
+def _read_stdin() -> bytes:
     if sys.stdin is None or os.isatty(0):
         return b""
     if not select.select([0], [], [], _STDIN_PATIENCE_S)[0]:
@@ -125,8 +125,8 @@ def _piped() -> bytes:
     return bytes(data)
 
 
-def _live(call: Call, binary: str, images: list[Image], standby: Standby | None) -> int:
-    """`initialize` decides how Claude Code is started, so the first frame is read before the launch."""
+def _run_live(call: Call, binary: str, images: list[Image], standby: Standby | None) -> int:
+    """Run with stream-json input. `initialize` decides how Claude Code starts, so the first frame is read before."""
     from pty_claude._wire import control
 
     read = bytearray()  # until the first frame

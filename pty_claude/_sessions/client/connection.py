@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable
 
 from pty_claude import _errors
+from pty_claude._codec import Json
 from pty_claude._errors import ClaudeError, ClaudeTimeoutError, ConflictError, PtyClaudeError, UsageError
 from pty_claude._sessions.store import registry, token
 from pty_claude._sessions.store.line import Line
@@ -21,12 +22,11 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
-    from pty_claude._codec import Json
     from pty_claude._sessions.store.protocol import ControlReply, ControlRequest, Request, TurnRequest
     from pty_claude._sessions.store.registry import Entry
     from pty_claude._sessions.store.shapes import Reply
 
-Progress = Callable[[str, "Json"], None]  # called with "event" or "delta"
+Progress = Callable[[str, Json], None]  # called with "event" or "delta"
 
 PROTOCOL = 2
 HOST_MODULE = "pty_claude._sessions.host_main"  # every release knows a host by this name, so it must not move

@@ -23,9 +23,3 @@ def lines_from_the_end(path: str, mark: bytes = b"\n") -> Iterator[bytes]:
         while (found := data.rfind(mark, 0, end)) >= 0:
             end = data.rfind(b"\n", 0, found) + 1
             yield data[end : data.find(b"\n", found) + 1]
-
-
-def start_of_last_line_with(path: str, mark: bytes) -> int | None:
-    with mapped(path) as data:
-        found = data.rfind(mark)
-        return None if found < 0 else data.rfind(b"\n", 0, found) + 1

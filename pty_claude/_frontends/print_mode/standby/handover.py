@@ -16,7 +16,7 @@ import struct
 
 from pty_claude._errors import ClaudeError, PtyClaudeError
 from pty_claude._frontends.print_mode.signals import SIGNALS, Signalled, raise_on_signals
-from pty_claude._frontends.print_mode.standby import standbys, waiting
+from pty_claude._frontends.print_mode.standby import eligibility, standbys
 from pty_claude._system.processes.surroundings import can_look_into, inherited_descriptors, is_in_a_macs_sandbox
 
 TYPE_CHECKING = False
@@ -30,16 +30,18 @@ if TYPE_CHECKING:
     from pty_claude._sessions.store.line import Line
 
 _HOST = "pty_claude._frontends.print_mode.standby.host_main"
-_OF_ONE_CALL = ("--print", "--cwd", "--image", "--debug-report")
+_FLAGS_OF_ONE_CALL = ("--print", "--cwd", "--image", "--debug-report")
 _READY_S = 120.0  # one that is still starting may wait for its MCP servers, as a cold start would
 
 _PING_S = 0.25
 
 
 class Standby:
+    """One call's dealings with standbys: it looks for one that fits, hands the call over, and leaves the next."""
+
     def __init__(self, call: Call, program: str) -> None:
-        """Make it before anything adds to the call's arguments."""
-        given = ((flag.name, value) for flag, value in call.arguments.given if flag.name not in _OF_ONE_CALL)
+        """Call this before anything adds to the call's arguments."""
+        given = ((flag.name, value) for flag, value in call.arguments.given if flag.name not in _FLAGS_OF_ONE_CALL)
         self._words = [name if value is None else f"{name}={value}" for name, value in given]
         self._program = program
         self._recipe: Json | None = None
@@ -50,8 +52,8 @@ class Standby:
     def serve(self, call: Call, initialize: Json | None, given: bytes, images: Iterable[Image]) -> int | None:
         """The exit code, or None for a cold start. `given` is the prompt, or what has been read of a live stdin."""
         try:
-            if bar := waiting.bar_in_call(call) or _bar_in_descriptors():
-                raise PtyClaudeError(bar)
+            if why := eligibility.why_ineligible(call) or _why_descriptors_are_ineligible():
+                raise PtyClaudeError(why)
             if is_in_a_macs_sandbox():
                 raise PtyClaudeError("the caller is in a sandbox")
             identity = standbys.identity(self._program, (self._words, initialize))
@@ -76,13 +78,13 @@ class Standby:
                 finally:
                     os.close(claim)
             elif self.why_cold.startswith("none") and theirs.get("folder") == identity["folder"]:
-                self.why_cold = _why_not(place, [name for name in identity if theirs.get(name) != identity[name]])
+                self.why_cold = _why_unusable(place, [name for name in identity if theirs.get(name) != identity[name]])
         return None
 
     def _ask(self, place: standbys.Place, request: Json) -> Line | None:
         self.why_cold = "the standby did not answer"
         if not (line := place.call(standbys.ANSWER_S)):
-            self.why_cold = _why_not(place, []) if not place.alive else self.why_cold
+            self.why_cold = _why_unusable(place, []) if not place.alive else self.why_cold
             return None
         self._host = place.live().get("pid", 0)
         if not can_look_into(self._host):
@@ -115,7 +117,7 @@ class Standby:
                 signal.signal(number, pass_on)
         with contextlib.suppress(ConnectionError):
             line.socket.sendmsg([b"\0"], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, struct.pack("3i", 0, 1, 2))])
-            self._leave()
+            self._leave_standby()
             signal.pthread_sigmask(signal.SIG_UNBLOCK, SIGNALS)
             if (code := self._await_code(line, signals)) is not None:
                 return code
@@ -125,7 +127,7 @@ class Standby:
         raise ClaudeError("the standby's host was killed in the middle of the call")
 
     def _await_code(self, line: Line, signals: list[int]) -> int | None:
-        """None if the host is gone. After a signal it may take its time to end, as long as it shows that it runs."""
+        """Wait for the host's exit code. None if it has gone, or after a signal has stopped answering pings."""
         unanswered = 0
         while unanswered < standbys.ANSWER_S / _PING_S:
             try:
@@ -147,19 +149,19 @@ class Standby:
             self._signal_host(signal.SIGCONT)
 
     def _signal_host(self, number: int) -> None:
-        """Its pid is its own for as long as its line is open."""
+        """Send the host a signal. Its pid cannot have passed to another process while its line is open."""
         if self._host > 0:
             with contextlib.suppress(OSError):
                 os.kill(self._host, number)
 
-    def leave_beside(self, spawn: Spawn) -> None:
-        """After a cold start."""
-        if self._recipe and (bar := waiting.bar_in_setup(spawn.call, spawn.config)):
-            self._recipe, self.why_cold = None, bar
-        self._leave()
+    def leave_after_cold_start(self, spawn: Spawn) -> None:
+        """After a cold start, leave a standby if the set-up allows one, and note why this call had none."""
+        if self._recipe and (why := eligibility.why_setup_is_ineligible(spawn.call, spawn.config)):
+            self._recipe, self.why_cold = None, why
+        self._leave_standby()
         spawn.note_cold_start(self.why_cold)
 
-    def _leave(self) -> None:
+    def _leave_standby(self) -> None:
         if self._recipe:
             names = list(dict.fromkeys(word.partition("=")[0] for word in self._words))
             try:
@@ -167,8 +169,8 @@ class Standby:
             except (PtyClaudeError, OSError) as error:  # the next call starts cold
                 self.why_cold = f"none can be left: {error}"
 
-    def let_the_next_call_in(self) -> None:
-        """Before our exit, so that our caller's next call cannot come too soon."""
+    def release_claim(self) -> None:
+        """Unlock the standby that we have left. Call this before our exit, or the next call could find it locked."""
         if self._claim is not None:
             fcntl.flock(self._claim, fcntl.LOCK_UN)
 
@@ -177,7 +179,7 @@ def _encoded(data: bytes) -> str:
     return binascii.b2a_base64(data, newline=False).decode()
 
 
-def _bar_in_descriptors() -> str | None:
+def _why_descriptors_are_ineligible() -> str | None:
     for descriptor in range(3):
         try:
             is_ours = not os.get_inheritable(descriptor)
@@ -188,7 +190,7 @@ def _bar_in_descriptors() -> str | None:
     return next((f"tools would not inherit descriptor {each}" for each in inherited_descriptors()), None)
 
 
-def _why_not(place: standbys.Place, differing: list[str]) -> str:
+def _why_unusable(place: standbys.Place, differing: list[str]) -> str:
     if not place.alive:
         ended = None if differing else place.live().get("ended")
         return f"the last standby has ended: {ended}" if ended else "none was waiting"

@@ -24,7 +24,7 @@ from pty_claude._frontends.print_mode.live import LiveRun
 from pty_claude._frontends.print_mode.printer import warn
 from pty_claude._frontends.print_mode.run import Run
 from pty_claude._frontends.print_mode.signals import Signalled
-from pty_claude._frontends.print_mode.standby import snapshot, standbys, waiting
+from pty_claude._frontends.print_mode.standby import eligibility, snapshot, standbys
 from pty_claude._sessions.host.hosting import Client, Hosting
 from pty_claude._sessions.store.recipe import idle_seconds
 from pty_claude._system.files.lines import pieces, write_all
@@ -33,6 +33,8 @@ from pty_claude._wire import control
 
 
 class StandbyHost:
+    """Runs print mode up to its prompt, waits for a call with the same identity, and then serves that call."""
+
     def __init__(self, place: standbys.Place, lock: int, spawn: Spawn, before: snapshot.Snapshot) -> None:
         """`before` is from before the launch."""
         self._place, self._lock, self._spawn, self._before = place, lock, spawn, before
@@ -62,7 +64,7 @@ class StandbyHost:
         return code
 
     def _frames(self) -> Iterator[Json]:
-        """The caller has read as far as the first, and has warned of any line before it."""
+        """The frames on the call's stdin. The caller has read the first, and has warned of any line before it."""
         first: list[Json] = []
         frames = control.frames(itertools.chain([self._given], pieces(0)), lambda text: warn(text) if first else None)
         first.append(next(frames))
@@ -78,10 +80,10 @@ class StandbyHost:
             began, monotonic = time.time(), time.monotonic()
 
             def is_too_old() -> bool:
-                """Only the wall clock counts a sleep, and only the other cannot be set back."""
+                """Asks two clocks: only the wall clock counts a sleep, and only the other cannot be set back."""
                 return max(time.time() - began, time.monotonic() - monotonic) > idle_s
 
-            await session.until(lambda: self._caller or self._look(is_too_old()))
+            await session.until(lambda: self._caller or self._publish_or_end(is_too_old()))
         except BaseException as error:
             self._leave_the_place(str(error).partition("\n")[0] or "it got a signal")
             raise
@@ -89,8 +91,8 @@ class StandbyHost:
             self._leave_the_place(self._ending)
             raise PtyClaudeError(self._ending)
 
-    def _look(self, is_too_old: bool) -> str | None:
-        """Gives the reason to end, if there is one."""
+    def _publish_or_end(self, is_too_old: bool) -> str | None:
+        """Publish our state, or note a reason to stop waiting. Returns that reason, if there is one."""
         session = self._session
         if not (self._ending or self._is_asked):
             if is_too_old:
@@ -152,8 +154,9 @@ class StandbyHost:
             await session.until(lambda: session.state.ready or self._ending)
             config = spawn.read_config()
             changed = snapshot.what_changed(self._before, snapshot.take(spawn.call, config, spawn.binary))
-            why = self._ending or (changed and f"{changed} has changed") or waiting.bar_in_setup(spawn.call, config)
-            if why:
+            if why := self._ending or (changed and f"{changed} has changed"):
+                raise PtyClaudeError(why)
+            if why := eligibility.why_setup_is_ineligible(spawn.call, config):
                 raise PtyClaudeError(why)
             await session.request(commands.Renew(self._prompt))
         except Exception as error:
@@ -181,11 +184,11 @@ class StandbyHost:
         with contextlib.suppress(OSError):
             write_all(2, said)  # the warnings of the start
         self._caller = line
-        threading.Thread(target=_obey, args=(line,), daemon=True).start()
+        threading.Thread(target=_relay_signals, args=(line,), daemon=True).start()
         await self._session.request(commands.TakeUp(self._prompt, request["report"]))
 
 
-def _obey(caller: socket.socket) -> None:
+def _relay_signals(caller: socket.socket) -> None:
     """Pass on each signal that the caller's process has got. If that is killed, so are we."""
     for number in itertools.chain.from_iterable(pieces(caller.fileno())):
         if number == standbys.PING:

@@ -9,7 +9,7 @@ from pty_claude._claude.cli.call import Call
 from pty_claude._claude.setup.config import Config, GivenSettings
 from pty_claude._engine.spawn import Spawn
 from pty_claude._errors import PtyClaudeError
-from pty_claude._frontends.print_mode.standby import snapshot, waiting
+from pty_claude._frontends.print_mode.standby import eligibility, snapshot
 from pty_claude._frontends.print_mode.standby.standbys import Place
 from pty_claude._wire import control
 
@@ -26,8 +26,8 @@ def main(folder: str) -> int:
         config = Config(call.arguments, os.environ, os.getcwd(), GivenSettings(call.arguments.last("--settings")))
         # Before the start, so that no change can fall between Claude Code's reading and ours.
         before = snapshot.take(call, config, recipe["program"])
-        if bar := waiting.bar_in_setup(call, config):
-            raise PtyClaudeError(bar)
+        if why := eligibility.why_setup_is_ineligible(call, config):
+            raise PtyClaudeError(why)
         spawn = Spawn(call, recipe["program"])
     except (PtyClaudeError, OSError) as error:
         place.publish({**place.live(), "ended": str(error)})

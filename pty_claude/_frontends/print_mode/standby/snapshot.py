@@ -19,9 +19,9 @@ from pty_claude._codec import Json
 _SETTINGS = ("settings.json", "settings.local.json", "scheduled_tasks.json")
 # Each with how deep it is searched. A skill's other files are read when it runs.
 _COLLECTIONS = {"agents": 5, "commands": 5, "output-styles": 5, "routines": 2, "skills": 2, "workflows": 2}
-_OF_THE_USER = (".credentials.json", "keybindings.json", "plugins/installed_plugins.json")
+_USER_FILES = (".credentials.json", "keybindings.json", "plugins/installed_plugins.json")
 _FETCHED = ("policy-limits.json", "remote-settings.json")  # each start may write them again as they were
-_IN_THE_HOME = (
+_HOME_FILES = (
     ".aws/config .aws/credentials .config/gcloud/application_default_credentials.json "
     ".bash_profile .bashrc .profile .zprofile .zshenv .zshrc .gitconfig .config/git/config".split()
 )
@@ -33,7 +33,7 @@ _CHOICE = (
     r"(?!cached|last)\w*(Servers|Enabled|Mode|Model|Accepted|Approved)"
     r"|allowedTools|cachedGrowthBookFeatures|customApiKeyResponses|env|ignorePatterns|userID|verbose"
 )
-_OF_THE_ACCOUNT = ("accountUuid", "organizationUuid", "emailAddress")
+_ACCOUNT_KEYS = ("accountUuid", "organizationUuid", "emailAddress")
 Snapshot = dict[str, object]  # each thing's state, by what a person would call that thing
 
 
@@ -50,13 +50,13 @@ def take(call: Call, config: Config, program: str) -> Snapshot:
         found[f"the repository at {folder}"] = _repository(folder)
         found.update(_choices(as_object(as_object(config.state.get("projects")).get(folder)), f"for {folder} "))
     account = as_object(config.state.get("oauthAccount"))
-    found |= {**_choices(config.state, ""), "the account": list(map(account.get, _OF_THE_ACCOUNT))}
+    found |= {**_choices(config.state, ""), "the account": list(map(account.get, _ACCOUNT_KEYS))}
     for path, depth in _paths(call, config):
-        _note(found, path, depth)
+        _add_file_states(found, path, depth)
     return found | {path: read_text(path) for path in (os.path.join(config.dir, name) for name in _FETCHED)}
 
 
-def _mark(path: str) -> object:
+def _file_state(path: str) -> object:
     try:
         found = os.stat(path)
     except (OSError, ValueError):
@@ -64,22 +64,22 @@ def _mark(path: str) -> object:
     return _FOLDER if os.path.isdir(path) else (found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns)
 
 
-def _note(found: Snapshot, path: str, depth: int) -> None:
-    if (mark := _mark(path)) is not None:
+def _add_file_states(found: Snapshot, path: str, depth: int) -> None:
+    if (mark := _file_state(path)) is not None:
         found[path] = mark
     for inner in entries(path) if depth and mark == _FOLDER else ():
         if os.path.basename(inner) not in _UNSEARCHED:
-            _note(found, inner, depth - 1)
+            _add_file_states(found, inner, depth - 1)
 
 
 def _program(path: str) -> object:
     with open(path, "rb") as file:
         is_wrapper = file.read(2) == b"#!"
-    return _mark(path), is_wrapper and installed.ask(path, "--version")
+    return _file_state(path), is_wrapper and installed.ask(path, "--version")
 
 
 def _repository(folder: str) -> object:
-    """Claude Code notices another branch only after a while, and another remote never."""
+    """The folder's branch and remotes. Claude Code notices another branch only late, and another remote never."""
     git = os.path.join(folder, ".git")
     if os.path.isfile(git):  # a worktree
         git = os.path.join(folder, read_text(git).removeprefix("gitdir:").strip())
@@ -87,7 +87,7 @@ def _repository(folder: str) -> object:
 
 
 def _choices(state: Json, whose: str) -> Snapshot:
-    """A project's entry is made with empty values, which change nothing."""
+    """The user's choices in the global state. A project's entry is made with empty values, which do not count."""
     chosen = (key for key in state if re.fullmatch(_CHOICE, key) and (state[key] or not whose))
     return {f"{key} {whose}in .claude.json": state[key] for key in chosen}
 
@@ -110,8 +110,8 @@ def _paths(call: Call, config: Config) -> Iterator[tuple[str, int]]:
     for plugin in filter(None, plugins.enabled(arguments, config).values()):
         yield from ((folder, 4) for folder in plugin.folders)
     files = [os.path.join(folder, ".mcp.json") for folder in projects]
-    files += [os.path.join(config.dir, name) for name in _OF_THE_USER]
-    files += [os.path.join(home, name) for name in _IN_THE_HOME]
+    files += [os.path.join(config.dir, name) for name in _USER_FILES]
+    files += [os.path.join(home, name) for name in _HOME_FILES]
     files += [value for _, value in arguments.given if value]
     files += [value for name, value in config.env.items() if name.startswith(_NAMING_FILES)]
     for server in map(as_object, (*config.server_entries(), *servers.named(call).values())):

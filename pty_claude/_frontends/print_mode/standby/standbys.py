@@ -44,10 +44,10 @@ def identity(program: str, flags: object) -> dict[str, str]:
 
 
 class Place(registry.HostFolder):
-    """The folder of one standby, or of none."""
+    """A folder in which one standby can wait."""
 
     def call(self, patience: float) -> Line | None:
-        """A standby that is starting listens soon. None if it has gone, or is out of reach."""
+        """Connect to the standby, waiting for one that is starting. None if it has gone, or is out of reach."""
         deadline = time.monotonic() + patience
         while not (line := Line.to(self)) and self.alive and time.monotonic() < deadline:
             time.sleep(_RETRY_S)
@@ -56,7 +56,7 @@ class Place(registry.HostFolder):
         return line
 
     def stop(self, patience: float, to_the_end: bool) -> None:
-        """Its place is free once it has answered, and its Claude Code is gone once it has hung up."""
+        """Ask the standby to end. Its place is free once it answers. `to_the_end` waits until it has gone."""
         if line := self.call(patience):
             with line, contextlib.suppress(OSError):
                 line.send({"do": "close"})
@@ -66,7 +66,7 @@ class Place(registry.HostFolder):
                     line.wait_at_most(2 * ANSWER_S)
 
     def wake(self) -> None:
-        """A host that is stopped can neither answer nor end. Its pid may be a container's, so that is checked."""
+        """Resume a stopped host, which can neither answer nor end. Its pid may be a container's, so that is checked."""
         import psutil
 
         with contextlib.suppress(psutil.Error, KeyError):
@@ -88,7 +88,7 @@ def places() -> list[Place]:
 
 
 def waiting() -> list[Place]:
-    """The oldest first."""
+    """The places that have a standby, the oldest first."""
     return sorted((place for place in places() if place.alive), key=lambda place: str(place.live().get("since")))
 
 
@@ -101,12 +101,12 @@ def leave(module: str, recipe: Json, shown_flags: list[str]) -> int | None:
             continue
         if place.alive:
             place.stop(_MAKING_ROOM_S, to_the_end=False)
-        if (lock := _take(place)) is None:
+        if (lock := _lock_for_new_host(place)) is None:
             os.close(claim)
             continue
         about = {"cwd": os.getcwd(), "flags": shown_flags, "since": timestamp(time.time())}
         place.publish({"version": FORMAT, "identity": recipe["identity"], "state": "starting", **about})
-        files = [_unnamed(place, json.dumps(recipe).encode()), _unnamed(place, b""), _unnamed(place, b"")]
+        files = [_unnamed_file(place, data) for data in (json.dumps(recipe).encode(), b"", b"")]
         command = [sys.executable, "-P", "-m", module, place.folder]
         detached.start_when_we_exit(command, _HEAD_START_S, files, lock, claim)
         for descriptor in (*files, lock):
@@ -115,8 +115,8 @@ def leave(module: str, recipe: Json, shown_flags: list[str]) -> int | None:
     return None
 
 
-def _take(place: Place) -> int | None:
-    """Whoever asks whether a place is taken holds its lock for a moment."""
+def _lock_for_new_host(place: Place) -> int | None:
+    """Lock the place for a new host. This tries a few times, since whoever looks at a place locks it for a moment."""
     for _ in range(3):
         if (lock := place.lock("lock")) is not None:
             return lock
@@ -124,7 +124,7 @@ def _take(place: Place) -> int | None:
     return None
 
 
-def _unnamed(place: Place, data: bytes) -> int:
+def _unnamed_file(place: Place, data: bytes) -> int:
     path = place.path("unnamed")
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_TRUNC, 0o600)
     os.unlink(path)

@@ -16,7 +16,7 @@ _FLAGS = {
     "is about one process from its start": "--debug --debug-file --debug-to-stderr --session-mirror",
 }
 # A hook at any other event can fire in a Claude Code that never gets a prompt.
-_OF_A_TURN = frozenset(
+_EVENTS_OF_A_TURN = frozenset(
     "Elicitation ElicitationResult MessageDisplay Notification PermissionDenied PermissionRequest PostCompact "
     "PostToolBatch PostToolUse PostToolUseFailure PreCompact PreToolUse Stop StopFailure SubagentStart SubagentStop "
     "TaskCompleted TaskCreated TeammateIdle UserPromptExpansion UserPromptSubmit WorktreeCreate WorktreeRemove".split()
@@ -24,7 +24,7 @@ _OF_A_TURN = frozenset(
 _RUN_AT_THE_START = ("agent", "apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh", "policyHelper")
 
 
-def bar_in_call(call: Call) -> str | None:
+def why_ineligible(call: Call) -> str | None:
     for flag, value in call.arguments.given:
         if flag.name not in flags.BY_NAME:
             return f"{flag.name} is new to pty-claude"
@@ -32,7 +32,7 @@ def bar_in_call(call: Call) -> str | None:
             return f"{flag.name} {why}"
         if value and flag.fate != flags.OURS and _is_a_stream(value):
             return f"{flag.name} reads a pipe"
-    if event := min(call.hooks.keys() - _OF_A_TURN, default=None):
+    if event := min(call.hooks.keys() - _EVENTS_OF_A_TURN, default=None):
         return f"the caller has a {event} hook"
     return None
 
@@ -41,19 +41,19 @@ def _is_a_stream(path: str) -> bool:
     return path != os.devnull and (is_pipe(path) or path.startswith(("/dev/fd/", "/dev/stdin", "/proc/self/")))
 
 
-def bar_in_setup(call: Call, config: Config) -> str | None:
+def why_setup_is_ineligible(call: Call, config: Config) -> str | None:
     if config.hooks_off:
         return f"{config.hooks_off} keeps out the hooks module, which a standby needs"
     if any(map(servers.is_in_process, {**servers.named(call), plugin.OUR_SERVER: None}.values())):
         return "an in-process MCP server needs its caller from the start"
     if config.has_unread_settings:
         return "there are settings that pty-claude cannot read"
-    if event := min(config.hooked_events - _OF_A_TURN, default=None):
+    if event := min(config.hooked_events - _EVENTS_OF_A_TURN, default=None):
         return f"a {event} hook could fire for no call"
     if key := next(filter(config.setting, _RUN_AT_THE_START), None):
         return f"the setting {key} acts at the start"
     for name, found in plugins.enabled(call.arguments, config).items():
-        if not found or found.runs_by_itself or found.hooked_events - _OF_A_TURN:
+        if not found or found.runs_by_itself or found.hooked_events - _EVENTS_OF_A_TURN:
             return f"the plugin {name} could act for no call"
     if config.has_saved_schedule:
         return "a scheduled task could fall due"
