@@ -108,6 +108,8 @@ class Core:
                 context.spending.may_start_over()
                 for part in (self._module, self.gate, self.timeline, self.inbox.dialogs, self._lifecycle):
                     part.begin_process()
+                if self._turns.sent and not given.plan.prompt_on_stdin:  # the last plan had it there
+                    self.inbox.prompts.send_again(self._turns.sent)
             case inputs.Exited() if context.phase is Phase.RUNNING:
                 context.start(self._lifecycle.on_exit())
             case inputs.Broke(error):

@@ -139,8 +139,8 @@ class Program:
     def screen(self) -> inputs.Screen:
         keyboard, status, display = self.keyboard, self.status, self.terminal.display
         box_shown, dialog = keyboard.box_shown, keyboard.dialog
-        if self._launch.plan.restores_models and not self.transcript:
-            self._substitution = screen.substitution_notice(display.rows) or self._substitution
+        if self._launch.plan.restores_models:
+            self._substitution = self._substitution or screen.substitution_notice(display.rows)
         may_be_strange = not box_shown or (status and status.activity is Activity.WAITING)
         return inputs.Screen(
             box_shown=box_shown,

@@ -2,6 +2,7 @@
 
 import pytest
 
+from pty_claude._claude.cli.prompt import Prompt
 from pty_claude._claude.screen import dialogs
 from pty_claude._dialog import Option
 from pty_claude._engine.core import commands, inputs
@@ -171,3 +172,15 @@ def test_no_prompt_goes_in_during_a_resume():
     assert (entered(rig), described.is_done) == (["go"], False)
     rig.ready(module=False).record(prompt("next"))
     assert (entered(rig), resumed.answer, described.answer.ready) == (["go", "next"], None, True)
+
+
+@pytest.mark.parametrize("stays_on_stdin", [True, False])
+def test_a_first_prompt_goes_in_once_across_a_restart(stays_on_stdin):
+    rig = Rig(first=Prompt("two\nlines"))
+    rig.results.update(replan=True, start_again=RUNS)
+    rig.show(dialog=dialogs.read("Allow external CLAUDE.md file imports?", YES_OR_NO))
+    rig.wait(1)
+    started = rig.core.context.started
+    rig.tell(started._replace(plan=started.plan.replace(prompt_on_stdin=stays_on_stdin)))
+    rig.finish("start_again")
+    assert (entered(rig.ready()), keys(rig)[1:]) == ([] if stays_on_stdin else ["two\nlines"], [])
