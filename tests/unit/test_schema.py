@@ -10,7 +10,7 @@ import pytest
 
 from pty_claude._claude.cli.arguments import parse
 from pty_claude._claude.cli.call import Call
-from pty_claude._claude.hooks import schema
+from pty_claude._claude.hooks import schema, schema_server
 from pty_claude._errors import WordedError
 
 DRAFT_7 = "http://json-schema.org/draft-07/schema#"
@@ -299,7 +299,7 @@ def test_nothing_is_fetched(tmp_path, keyword, place, source):
 
 
 def test_the_last_error_is_shortened():
-    assert schema.given_up(5, "x" * 601).endswith(f": {'x' * 600}…")
+    assert schema_server.given_up(5, "x" * 601).endswith(f": {'x' * 600}…")
 
 
 def test_an_ordinary_schema_is_offered_as_it_is():
