@@ -21,13 +21,10 @@ def files(options: Json, variables: Mapping[str, str | None], swapped: Mapping[s
     for name, export in _OPTIONAL.items():
         if not swapped[name]:
             found[f"hooks/{name}.js"] = f"export function {export}(on) {{}}\n"
-    calls = " ".join(_call_that_sets(name, value) for name, value in variables.items())
+    literals = {name: "undefined" if value is None else json.dumps(value) for name, value in variables.items()}
+    calls = " ".join(f"await $.env.set({json.dumps(name)}, {literal});" for name, literal in literals.items())
     found["hooks/register.js"] = found["hooks/register.js"].replace(_PLACE_FOR_VARIABLES, calls)
     found["hooks/options.js"] = f"export const options = {json.dumps(options)};\n"
     # A file where it wants a folder keeps Claude Code from writing 1.3 MB of type declarations.
     found[".claude-plugin/types"] = ""
     return found
-
-
-def _call_that_sets(name: str, value: str | None) -> str:
-    return f"await $.env.set({json.dumps(name)}, {'undefined' if value is None else json.dumps(value)});"

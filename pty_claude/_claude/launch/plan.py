@@ -69,7 +69,10 @@ def make_plan(
     _refuse_unenforceable_guards(situation)
     mode, named = modes.choose(situation), servers.named(call)
     start = startup.choose(situation, env, named, mode.may_bypass)
-    relays = _relays(situation, named)
+    relays = servers.relays(named, folder)
+    if relays and not has_plugin:
+        what = "--json-schema" if call.schema is not None else "An in-process MCP server"
+        raise UsageError(f"{what} cannot be enforced: it needs --mcp-config, and a policy forbids that flag")
 
     hears_keyword = not has_settings and config.setting("workflowKeywordTriggerEnabled") is not False
     hides_keyword = bool(first and first.has_keyword and hears_keyword)
@@ -85,17 +88,19 @@ def make_plan(
     needs_hooks = bool(plugin.needs(call)) or situation.guards_opening or needs_module not in (None, plugin.STANDBY)
     wants_context = call.skills is not None or bool(call.plan_instructions)
     edits_context = situation.module and wants_context and startup.PASSED_BY not in met
-    all_servers = frozenset({*named, *config.configured_servers()}) - call.servers_off
+    all_servers = frozenset({*named, *config.configured_servers}) - call.servers_off
 
     # A prompt on stdin goes in at once, before a guard is proved or a restart can put anything right.
     awaits_proof = needs_hooks or edits_context or all_servers or restores_models or mode.proved_by or mode.awaits_offer
     needs_the_box = not first or first.images or first.command or hides_keyword
+    debug_file = call.arguments.last("--debug-file")
+    debug_path = os.path.abspath(debug_file) if debug_file else None
     plan = Plan(
         mode=mode,
         startup=start,
         socket=plugin.socket_in(folder),
         log=_log(situation),
-        log_copy=_log_copy(call),
+        log_copy=_STDERR if call.arguments.has("--debug-to-stderr") else debug_path,
         has_settings=has_settings,
         hooks=situation.hooks,
         module=situation.module,
@@ -147,14 +152,6 @@ def _refuse_unenforceable_guards(situation: Situation) -> None:
             raise UsageError(f"{what} cannot be enforced on Claude Code {capabilities().version}; update Claude Code")
 
 
-def _relays(situation: Situation, named: Json) -> Json:
-    relays = servers.relays(named, situation.folder)
-    if relays and not situation.has_plugin:
-        what = "--json-schema" if situation.call.schema is not None else "An in-process MCP server"
-        raise UsageError(f"{what} cannot be enforced: it needs --mcp-config, and a policy forbids that flag")
-    return relays
-
-
 def _need_for_module(
     situation: Situation, start: startup.Startup, variables: environment.Variables, agent_prompts: Collection[str]
 ) -> str | None:
@@ -203,11 +200,6 @@ def _log(situation: Situation) -> str:
     if arguments.has("--debug") and not arguments.last("--debug-file"):  # the caller looks there, by the link `latest`
         return os.path.join(situation.records, "debug", f"{os.path.basename(situation.folder)}.txt")
     return os.path.join(situation.folder, "debug.log")
-
-
-def _log_copy(call: Call) -> str | int | None:
-    path = call.arguments.last("--debug-file")
-    return _STDERR if call.arguments.has("--debug-to-stderr") else os.path.abspath(path) if path else None
 
 
 def _settings_hooks(situation: Situation) -> tuple[Json, Json]:

@@ -142,12 +142,9 @@ def _strings(value: object, but: tuple[str, ...] = ()) -> Iterator[str]:
         elif isinstance(value, list):
             waiting += value
         elif isinstance(value, dict):
-            waiting += (each for key, each in value.items() if key not in but or _is_marketplace(key, each))
-
-
-def _is_marketplace(key: str, value: object) -> bool:
-    """A marketplace's `source` is an object, which may hold a path. The `source` inside that is only a word."""
-    return key == "source" and isinstance(value, dict)
+            # A marketplace's `source` is an object, which may hold a path. The `source` inside that is only a word.
+            is_marketplace = isinstance(value.get("source"), dict)
+            waiting += (each for key, each in value.items() if key not in but or (is_marketplace and key == "source"))
 
 
 def _spellings(path: str) -> list[str]:

@@ -93,7 +93,7 @@ def _servers_awaiting_approval(situation: Situation, named: Collection[str]) -> 
     config, was_asked, found = situation.config, SERVER_APPROVAL in situation.met, {}
     if situation.can_set("enableAllProjectMcpServers") and not was_asked:
         return {}
-    for name, server in config.project_servers().items():
+    for name, server in config.project_servers.items():
         may_wait = name not in named and (was_asked or not config.approves_server(name))
         if may_wait and situation.inquiry.awaits_approval(name):
             if "headersHelper" in as_object(server):  # on the command line it would run in an untrusted folder

@@ -109,6 +109,8 @@ class Config:
         """`skipped` has the files that Claude Code may be skipping. What could grant or show more is left out."""
         named_inputs.check(arguments)
         self.cwd = cwd = canonical(cwd)
+        parts = cwd.split("/")
+        self.folders_above = ["/".join(parts[:count]) or "/" for count in range(1, len(parts))]
         self.dir = config_dir(env)
         self.given = given = given or GivenSettings(None)
         self._arguments = arguments
@@ -120,6 +122,7 @@ class Config:
         self.state = read_configuration(self.state_file, LARGEST_STATE)
         self._projects = as_object(self.state.get("projects"))
         self._root = root = os.path.normpath(os.path.join(cwd, arguments.last("--project-config-root") or ""))
+        self._homes = {"user": self.dir, "project": f"{root}/.claude"}
         own = {
             "user": os.path.join(self.dir, "settings.json"),
             "project": os.path.join(root, ".claude/settings.json"),
@@ -137,16 +140,19 @@ class Config:
             (name, {**layer, **_NOT_RELIED_ON, "hooks": None} if path in skipped else layer)
             for name, path, layer in layers
         ]
+        self.project_settings = {name: layer for name, layer in self._layers if name in _PROJECT_SOURCES}
+        self._has_policy_file = any(layer for name, layer in self._layers if name == "managed")
         self.settings_env = self.variables_of("user", *_PROJECT_SOURCES, "flag", "managed")
         self.env = {**env, **self.settings_env}
         # Print mode reads this variable before a project's settings apply.
         env_at_start = {**env, **self.variables_of("user", "flag", "managed")}
         self.max_turns = env_at_start.get("CLAUDE_CODE_MAX_TURNS", "").strip()
         self.keybindings = as_list(read_configuration(os.path.join(self.dir, "keybindings.json")).get("bindings"))
-        self._servers_of_the_project = self._read_project_servers()
+        self._read_servers()
         self._read_variables(self.env)
         self._read_state(self.state)
-        self._read_mode()
+        self._read_permissions()
+        self._read_extensions()
 
     def _read_variables(self, env: Mapping[str, str]) -> None:
         self.exports_telemetry = truthy(env.get("CLAUDE_CODE_ENABLE_TELEMETRY"))
@@ -171,24 +177,62 @@ class Config:
         self.takes_typing = not (self.vim or self.keybindings)  # a letter's key is sure to type that letter
         has_token = any(name.startswith("CLAUDE_CODE_OAUTH_TOKEN") for name in self.env)
         self.may_have_a_plan = "oauthAccount" in state or has_token  # the user may be signed in to a subscription
+        self.starts_remote_control = bool(self._setting_or_state("remoteControlAtStartup"))
+        view = self.setting("viewMode")
+        self.verbose: bool = view == "verbose" if view else self._setting_or_state("verbose") is True
 
-    def _read_mode(self) -> None:
+    def _read_permissions(self) -> None:
         source, mode = self._winner("permissions", "defaultMode")
         self.project_chooses_mode = source in _PROJECT_SOURCES
         # The likely mode of a call that names none. A repository cannot choose the two widest.
         overreach = self.project_chooses_mode and mode in ("auto", "bypassPermissions")
         self.default_mode = mode if isinstance(mode, str) and not overreach else "default"
         self.users_mode: object = as_object(dict(self._layers).get("user", {}).get("permissions")).get("defaultMode")
+        self.warns_of_bypass = not self._anywhere("skipDangerousModePermissionPrompt", but=("project",))
+        allowed = (as_list(as_object(each).get("allow")) for each in self._anywhere("permissions"))
+        self._allowed_by_settings = [str(rule) for rules in allowed for rule in rules]
+        self.allow_rules = (*self._allowed_by_settings, *self._arguments.values("--allowedTools"))
+        self.has_sandbox = any(as_object(each).get("enabled") for each in self._anywhere("sandbox"))
+        plans = self.setting("plansDirectory")
+        self.plans_folder = os.path.join(self.cwd, plans) if isinstance(plans, str) else os.path.join(self.dir, "plans")
+
+    def _read_extensions(self) -> None:
+        hooks, plugins = self._anywhere("hooks"), self._anywhere("enabledPlugins")
+        self.has_hooks = bool(hooks)
+        self.hooked_events = {event for each in hooks for event, listed in as_object(each).items() if listed}
+        strict = self.policy("strictPluginOnlyCustomization")
+        self.keeps_hooks_to_plugins = strict is True or "hooks" in as_list(strict)
+        # The plugins that any settings enable, even if stronger ones disable them.
+        self.enabled_plugins = {name for each in plugins for name, on in as_object(each).items() if on}
+        flagged = any(map(self._arguments.has, ("--plugin-dir", "--plugin-dir-no-mcp", "--plugin-url")))
+        self.has_plugins = bool(self.enabled_plugins or flagged or self.env.get("CLAUDE_CODE_PLUGIN_DIRS"))
+        self.has_agent = bool(self._arguments.has("--agent") or self.setting("agent"))
+        # An agent or a hook could put words before the first prompt.
+        self.may_speak_first = self.has_agent or self.has_plugins or bool(self.hooks_at("SessionStart"))
+
+    def _read_servers(self) -> None:
+        is_confined = self._arguments.has("--strict-mcp-config") or self.hooks_off in ("--bare", "--safe-mode")
+        sources = [] if is_confined else self._sources
+        project = as_object(self._projects.get(self.cwd))
+        lists = [*self._anywhere("disabledMcpjsonServers"), *map(project.get, _SERVERS_OFF)]
+        off = {str(name) for names in lists for name in as_list(names)}
+        found: Json = {}
+        folder, below = self.cwd, ""
+        while "project" in sources and folder != below:
+            found = {**as_object(read_configuration(os.path.join(folder, ".mcp.json")).get("mcpServers")), **found}
+            folder, below = os.path.dirname(folder), folder
+        # The servers in the `.mcp.json` files of the project and above it, by name.
+        self.project_servers = {name: server for name, server in found.items() if name not in off}
+        holders = (holder for source, holder in (("user", self.state), ("local", project)) if source in sources)
+        own = {name for holder in holders for name in as_object(holder.get("mcpServers"))}
+        # The servers that Claude Code will start without being told to on the command line.
+        self.configured_servers = own - off | set(self.project_servers)
 
     def variables_of(self, *sources: str) -> dict[str, str]:
         """The merged `env` of the settings from those sources. The global state's counts as the user's."""
         layers = (layer for name, layer in [("user", self.state), *self._layers] if name in sources)
         pairs = (pair for layer in layers for pair in as_object(layer.get("env")).items())
         return {name: value if isinstance(value, str) else json.dumps(value) for name, value in pairs}
-
-    @property
-    def project_settings(self) -> dict[str, Json]:
-        return {name: layer for name, layer in self._layers if name in _PROJECT_SOURCES}
 
     def policy(self, key: str) -> Any:
         return next((layer[key] for name, layer in reversed(self._layers) if name == "managed" and key in layer), None)
@@ -208,24 +252,17 @@ class Config:
     def setting(self, *path: str) -> Any:
         return self._winner(*path)[1]
 
+    def _setting_or_state(self, key: str) -> object:
+        chosen = self.setting(key)
+        return self.state.get(key) if chosen is None else chosen
+
     def key_approved(self, key: str) -> bool:
         return key[-20:] in (as_object(self.state.get("customApiKeyResponses")).get("approved") or ())
-
-    @property
-    def verbose(self) -> bool:
-        if view := self.setting("viewMode"):
-            return bool(view == "verbose")
-        chosen = self.setting("verbose")
-        return (self.state.get("verbose") if chosen is None else chosen) is True
-
-    @property
-    def has_agent(self) -> bool:
-        return bool(self._arguments.has("--agent") or self.setting("agent"))
 
     def _agent_texts(self) -> Iterator[str]:
         import glob
 
-        homes = map(glob.escape, (self.dir, f"{self._root}/.claude"))
+        homes = map(glob.escape, self._homes.values())
         paths = (path for home in homes for path in glob.glob(f"{home}/agents/**/*.md", recursive=True))
         return (read_text(path, LARGEST_CONFIGURATION) for path in paths)
 
@@ -251,9 +288,8 @@ class Config:
     @property
     def output_styles(self) -> list[str]:
         """The names of the user's and the project's output styles."""
-        homes = {"user": self.dir, "project": f"{self._root}/.claude"}
-        files = (path for name in homes if name in self._sources for path in entries(f"{homes[name]}/output-styles"))
-        styles = (path for path in sorted(files) if path.endswith(".md"))
+        homes = (home for source, home in self._homes.items() if source in self._sources)
+        styles = sorted(path for home in homes for path in entries(f"{home}/output-styles") if path.endswith(".md"))
         texts = ((path, read_text(path, LARGEST_CONFIGURATION)) for path in styles)
         return [_front_matter("name", text) or os.path.basename(path)[:-3] for path, text in texts]
 
@@ -270,17 +306,7 @@ class Config:
 
     @property
     def has_policy(self) -> bool:
-        has_file = any(layer for name, layer in self._layers if name == "managed") or os.path.exists(_DEVICE_POLICY)
-        return has_file or self._arguments.has("--managed-settings")
-
-    @property
-    def warns_of_bypass(self) -> bool:
-        return not self._anywhere("skipDangerousModePermissionPrompt", but=("project",))
-
-    @property
-    def starts_remote_control(self) -> bool:
-        chosen = self.setting("remoteControlAtStartup")
-        return bool(self.state.get("remoteControlAtStartup") if chosen is None else chosen)
+        return self._has_policy_file or os.path.exists(_DEVICE_POLICY) or self._arguments.has("--managed-settings")
 
     @property
     def hooks_off(self) -> str | None:
@@ -298,37 +324,11 @@ class Config:
         return int(min(float(text), _LARGEST_NUMBER)) if text.isascii() and text.isdigit() else default
 
     @property
-    def has_hooks(self) -> bool:
-        return bool(self._anywhere("hooks"))
-
-    @property
-    def hooked_events(self) -> set[str]:
-        return {event for hooks in self._anywhere("hooks") for event, listed in as_object(hooks).items() if listed}
-
-    @property
     def has_unread_settings(self) -> bool:
         return any(map(is_unreadable, self.files)) or os.path.exists(_DEVICE_POLICY)
 
-    @property
-    def enabled_plugins(self) -> set[str]:
-        """The plugins that any settings enable, even if stronger ones disable them."""
-        return {name for plugins in self._anywhere("enabledPlugins") for name, on in as_object(plugins).items() if on}
-
-    def is_switched_off(self, plugin: str) -> bool:
-        return self.setting("enabledPlugins", plugin) is False
-
-    @property
-    def has_plugins(self) -> bool:
-        flagged = any(map(self._arguments.has, ("--plugin-dir", "--plugin-dir-no-mcp", "--plugin-url")))
-        return bool(self.enabled_plugins or flagged or self.env.get("CLAUDE_CODE_PLUGIN_DIRS"))
-
     def hooks_at(self, event: str) -> list[Any]:
         return list(filter(None, (as_object(hooks).get(event) for hooks in self._anywhere("hooks"))))
-
-    @property
-    def keeps_hooks_to_plugins(self) -> bool:
-        strict = self.policy("strictPluginOnlyCustomization")
-        return strict is True or "hooks" in as_list(strict)
 
     def hooks_that_run(self, event: str) -> list[Json]:
         """The settings' hooks that will run at the event. A policy's still run when the user's are switched off."""
@@ -342,40 +342,17 @@ class Config:
         timeouts = (hook.get("timeout") for hook in self.hooks_that_run(event))
         return max([_HOOK_S, *(min(each, _LARGEST_NUMBER) for each in timeouts if isinstance(each, int | float))])
 
-    @property
-    def may_speak_first(self) -> bool:
-        """Whether an agent or a hook could put words before the first prompt."""
-        return self.has_agent or self.has_plugins or bool(self.hooks_at("SessionStart"))
-
     def may_have_hooks_at(self, event: str) -> bool:
         """Whether a hook may run at the event. Plugins, skills, agents and unreadable settings can all bring one."""
-        homes = (self.dir, f"{self._root}/.claude")
-        holders = [f"{home}/{name}" for home in homes for name in ("skills", "agents", "commands")]
+        holders = [f"{home}/{name}" for home in self._homes.values() for name in ("skills", "agents", "commands")]
         flagged = self._arguments.has("--agents") or self.adds_folders
         held = any(map(os.path.exists, holders))
         return bool(self.hooks_at(event)) or self.has_plugins or self.has_unread_settings or flagged or held
 
     @property
-    def _allowed_by_settings(self) -> list[str]:
-        return [str(rule) for each in self._anywhere("permissions") for rule in as_list(as_object(each).get("allow"))]
-
-    @property
-    def allow_rules(self) -> tuple[str, ...]:
-        return (*self._allowed_by_settings, *self._arguments.values("--allowedTools"))
-
-    @property
-    def plans_folder(self) -> str:
-        chosen = self.setting("plansDirectory")
-        return os.path.join(self.cwd, chosen) if isinstance(chosen, str) else os.path.join(self.dir, "plans")
-
-    @property
     def has_saved_schedule(self) -> bool:
         paths = (os.path.join(folder, ".claude/scheduled_tasks.json") for folder in {self.cwd, self._root})
         return any(read_configuration(path).get("tasks") or is_unreadable(path) for path in paths)
-
-    @property
-    def has_sandbox(self) -> bool:
-        return any(as_object(each).get("enabled") for each in self._anywhere("sandbox"))
 
     @property
     def writable_paths(self) -> list[str]:
@@ -391,28 +368,6 @@ class Config:
         listed = (str(path) for paths in lists for path in as_list(paths))
         return [self.cwd, *self._arguments.values("--add-dir"), *listed]
 
-    def _servers_off(self) -> set[str]:
-        project = as_object(self._projects.get(self.cwd))
-        lists = [*self._anywhere("disabledMcpjsonServers"), *map(project.get, _SERVERS_OFF)]
-        return {str(name) for names in lists for name in as_list(names)}
-
-    @property
-    def _reads_servers(self) -> bool:
-        return not (self._arguments.has("--strict-mcp-config") or self.hooks_off in ("--bare", "--safe-mode"))
-
-    def _read_project_servers(self) -> Json:
-        found: Json = {}
-        folder, below = self.cwd, ""
-        while self._reads_servers and "project" in self._sources and folder != below:
-            found = {**as_object(read_configuration(os.path.join(folder, ".mcp.json")).get("mcpServers")), **found}
-            folder, below = os.path.dirname(folder), folder
-        return found
-
-    def project_servers(self) -> Json:
-        """The servers in the `.mcp.json` files of the project and above it, by name."""
-        off = self._servers_off()
-        return {name: server for name, server in self._servers_of_the_project.items() if name not in off}
-
     def approves_server(self, name: str) -> bool:
         unheard = () if self.trusted else ("project",)
         listed = map(as_list, self._anywhere("enabledMcpjsonServers", but=unheard))
@@ -422,24 +377,11 @@ class Config:
     def may_have_other_servers(self) -> bool:
         """Whether a plugin, an account, a policy or an agent may start servers that `configured_servers` lacks."""
         managed = (f"{folder}/managed-mcp.json" for folder in _POLICY_FOLDERS)
-        has_policy = any(layer for name, layer in self._layers if name == "managed")
-        brought = self.has_plugins or self.may_have_a_plan or self.has_agent or self.wants_browser or has_policy
-        return brought or any(map(os.path.exists, (*managed, _DEVICE_POLICY)))
-
-    @property
-    def folders_above(self) -> list[str]:
-        parts = self.cwd.split("/")
-        return ["/".join(parts[:count]) or "/" for count in range(1, len(parts))]
+        brought = self.has_plugins or self.may_have_a_plan or self.has_agent or self.wants_browser
+        return brought or self._has_policy_file or any(map(os.path.exists, (*managed, _DEVICE_POLICY)))
 
     def server_entries(self) -> list[object]:
         """The entry of every server that may be started without being named on the command line."""
         holders = (self.state, *(as_object(self._projects.get(folder)) for folder in (self.cwd, *self.folders_above)))
         own = (entry for holder in holders for entry in as_object(holder.get("mcpServers")).values())
-        return [*own, *self.project_servers().values()]
-
-    def configured_servers(self) -> set[str]:
-        """The MCP servers that Claude Code will start without being told to on the command line."""
-        holders = {"user": self.state, "local": as_object(self._projects.get(self.cwd))}
-        read = (holder for source, holder in holders.items() if self._reads_servers and source in self._sources)
-        own = {name for holder in read for name in as_object(holder.get("mcpServers"))}
-        return own - self._servers_off() | set(self.project_servers())
+        return [*own, *self.project_servers.values()]

@@ -44,8 +44,8 @@ def first_with_monitors(arguments: Arguments, config: Config) -> str | None:
     """A plugin whose monitors interactive mode would start. Print mode starts none."""
     if config.hooks_off or not config.has_plugins:
         return None
-    found = enabled(arguments, config).items()
-    return next((name for name, each in found if each and each.has_monitors and not config.is_switched_off(name)), None)
+    names = (name for name, each in enabled(arguments, config).items() if each and each.has_monitors)
+    return next((name for name in names if config.setting("enabledPlugins", name) is not False), None)
 
 
 def _installed(name: str, home: str) -> Plugin | None:
