@@ -16,9 +16,8 @@ def _is_us(path: str) -> bool:
             start = file.read(2048)
     except OSError:
         return False
-    return start.startswith(b"#!") and (
-        b"pty_claude" in start or any(word.strip(b"\"'").rpartition(b"/")[2] == b"pty-claude" for word in start.split())
-    )
+    programs = (word.strip(b"\"'").rpartition(b"/")[2] for word in start.split())
+    return start.startswith(b"#!") and (b"pty_claude" in start or b"pty-claude" in programs)
 
 
 def real_claude(chosen: str | None = None) -> str:
@@ -45,16 +44,9 @@ def ask(binary: str, *words: str, cwd: str | None = None, env: dict[str, str] | 
     """The output of `claude --help`, `claude --version` or a subcommand."""
     import subprocess
 
+    argv = [binary, *words]
     try:
-        done = subprocess.run(
-            [binary, *words],
-            cwd=cwd,
-            env=env,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_ASKING_S,
-            check=False,
-        )
+        done = subprocess.run(argv, cwd=cwd, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=_ASKING_S)
     except (OSError, subprocess.TimeoutExpired) as error:
         raise ClaudeError(f"cannot run {binary} {' '.join(words)}: {error}") from None
     return (done.stdout or done.stderr).decode(errors="replace")

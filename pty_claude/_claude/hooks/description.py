@@ -31,9 +31,8 @@ def description_of(said: Json) -> Description:
     )
     settings = {row["key"]: row for row in said["settings"]}
     tools, servers, agents = frozenset(said["tools"]), dict(said["servers"]), dict(said["agents"])
-    return Description(
-        tools, commands, servers, said["model"], said.get("window"), settings, agents, said.get("skills")
-    )
+    model, window, skills = said["model"], said.get("window"), said.get("skills")
+    return Description(tools, commands, servers, model, window, settings, agents, skills)
 
 
 def _models(row: Json) -> tuple[str, tuple[str, ...]]:
@@ -52,11 +51,9 @@ def described(facts: Facts, description: Description) -> Facts:
         facts = replace(facts, chosen_model=chosen, models=models)
     if row := description.settings.get("outputStyle"):
         facts = replace(facts, output_style=row["value"], output_styles=tuple(row.get("options") or ()))
-    if description.model:
-        limits = usage.with_limit(facts.model_limits, description.model, contextWindow=description.window)
-        facts = replace(
-            facts, model=facts.model or description.model, first_model=description.model, model_limits=limits
-        )
+    if model := description.model:
+        limits = usage.with_limit(facts.model_limits, model, contextWindow=description.window)
+        facts = replace(facts, model=facts.model or model, first_model=model, model_limits=limits)
     if description.skills is not None:
         facts = replace(facts, skills=tuple(sorted(description.skills)))
     servers, agents = {**facts.servers, **description.servers}, description.agents

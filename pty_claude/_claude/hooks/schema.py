@@ -38,7 +38,10 @@ def refusal(why: str) -> WordedError:
 
 def check(given: Json) -> None:
     """Raise if the schema is broken."""
-    _check_size(given)
+    if is_deeper_than(_MOST_LEVELS, given):
+        raise refusal(f"it is nested more than {_MOST_LEVELS} levels deep")
+    if sum(map(len, levels(given))) > _MOST_VALUES:
+        raise refusal(f"it has more than {_MOST_VALUES:,} values")
     schema = schema_dialect.comparable(given)
     draft = schema.get("$schema", "")
     if not isinstance(draft, str) or draft.removesuffix("#") not in _NAMES_OF_DRAFT_7:
@@ -87,17 +90,11 @@ def complaints(given: Json, answer: Json) -> Iterator[str | None]:
 
 
 def _validator(given: Json) -> jsonschema_rs.Validator:
-    schema = schema_dialect.translated(schema_dialect.comparable(given))
+    root = schema_dialect.comparable(given)
+    schema = schema_dialect.translated(root, root)
     return jsonschema_rs.Draft201909Validator(
         schema, offline=True, validate_formats=False, keywords=schema_dialect.KEYWORDS, mask="the value"
     )
-
-
-def _check_size(given: Json) -> None:
-    if is_deeper_than(_MOST_LEVELS, given):
-        raise refusal(f"it is nested more than {_MOST_LEVELS} levels deep")
-    if sum(map(len, levels(given))) > _MOST_VALUES:
-        raise refusal(f"it has more than {_MOST_VALUES:,} values")
 
 
 def _listed(errors: Iterable[ValidationError]) -> str:

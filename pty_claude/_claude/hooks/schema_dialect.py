@@ -73,24 +73,20 @@ def _finite(number: str) -> float:
     return max(-sys.float_info.max, min(float(number), sys.float_info.max))
 
 
-def translated(root: Json) -> Any:
-    return _translated(root, root)
-
-
-def _translated(node: Any, root: Json) -> Any:
+def translated(node: Any, root: Json) -> Any:
     """Takes a schema or a list of them. Draft 7 does not check `$defs`, so no value's shape is taken for granted."""
     if isinstance(node, list):
-        return [_translated(each, root) for each in node]
+        return [translated(each, root) for each in node]
     if not isinstance(node, dict):
         return node
     schema: Json = {}
     for keyword, value in node.items():
         if keyword in _HOLD_NAMED_SCHEMAS and isinstance(value, dict):
-            schema[keyword] = {name: _translated(each, root) for name, each in value.items()}
+            schema[keyword] = {name: translated(each, root) for name, each in value.items()}
         elif keyword in _HOLD_VALUES:
             schema[keyword] = value
         elif keyword not in _NOTES:  # an unknown one may be a group of definitions, which a `$ref` points into
-            schema[keyword] = _translated(value, root)
+            schema[keyword] = translated(value, root)
     if why := _fault(node, root):
         schema[REFUSAL] = why
     elif node.get("nullable") and "null" not in _types(node):
@@ -120,12 +116,11 @@ def _fault(node: Json, root: Json) -> str | None:
     for pattern in (node.get("pattern"), *(named if isinstance(named, dict) else ())):
         if not _REGEX.is_valid(pattern):
             return f"{json.dumps(pattern)} is not a regular expression of JavaScript's"
-    has_branch = "then" in node or "else" in node
+    has_branch, lists_items = "then" in node or "else" in node, isinstance(node.get("items"), list)
     faults = {
         '"if" needs "then" or "else"': "if" in node and not has_branch,
         '"then" and "else" need "if"': has_branch and "if" not in node,
-        '"additionalItems" needs a list in "items"': "additionalItems" in node
-        and not isinstance(node.get("items"), list),
+        '"additionalItems" needs a list in "items"': "additionalItems" in node and not lists_items,
         '"nullable" must be true or false': not isinstance(node.get("nullable", False), bool),
         '"nullable" needs "type"': "nullable" in node and "type" not in node,
         '"nullable": false contradicts the type "null"': node.get("nullable") is False and "null" in _types(node),

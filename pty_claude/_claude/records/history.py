@@ -96,8 +96,7 @@ def has_prompt(path: str) -> bool:
 def to_resume(arguments: Arguments, project: Project) -> str | None:
     """The transcript that the call continues. Interactive mode would open a picker, or miss what `-p` began."""
     if arguments.has("--continue"):
-        spoken = (path for path in _newest_first(project) if has_prompt(path))
-        return next(spoken, None)
+        return next(filter(has_prompt, _newest_first(project)), None)
     if not arguments.has("--resume"):
         return None
     wanted = arguments.last("--resume")

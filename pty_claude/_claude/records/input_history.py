@@ -3,7 +3,7 @@
 import contextlib
 import json
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 
 from pty_claude._claude.cli.prompt import fingerprint
 from pty_claude._claude.files import as_object, parse_object
@@ -22,9 +22,14 @@ def remove_prompts(path: str, prompts: Collection[str], sessions: Collection[str
         is_new = isinstance(at := entry.get("timestamp"), int | float) and at >= since * 1000
         return entry if is_new and fingerprint(str(entry.get("display"))) in prompts else None
 
+    def is_shared(paste: bytes) -> bool:
+        with contextlib.suppress(FileNotFoundError), open(path, "rb") as file:
+            return any(paste in line and not our_entry(line) for line in file)
+        return False
+
     def remove_pastes(entries: list[Json]) -> None:
         for paste in {paste for entry in entries for paste in _pastes(entry)}:
-            if not _has_line(path, paste.encode(), lambda line: not our_entry(line)):
+            if not is_shared(paste.encode()):
                 with contextlib.suppress(FileNotFoundError):
                     os.unlink(os.path.join(os.path.dirname(path), "paste-cache", os.path.basename(f"{paste}.txt")))
 
@@ -35,12 +40,6 @@ def remove_prompts(path: str, prompts: Collection[str], sessions: Collection[str
             remove_pastes(entries)
             rewrite(path, lambda line: b"" if our_entry(line) else line)
             remove_pastes(entries)  # another run with the same prompt may have spared them for our entry's sake
-
-
-def _has_line(path: str, mark: bytes, fits: Callable[[bytes], bool]) -> bool:
-    with contextlib.suppress(FileNotFoundError), open(path, "rb") as file:
-        return any(mark in line and fits(line) for line in file)
-    return False
 
 
 def _pastes(entry: Json) -> list[str]:

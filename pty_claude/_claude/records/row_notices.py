@@ -21,11 +21,6 @@ def denials(event: Message, denied: tuple[ToolCall, ...], somebody_was_asked: bo
         return []
     why = None if by_request else decision.get("reasonType")  # we deny through a hook, where print mode needs none
     about = known(agent_id=event.record.get("agentId"), decision_reason_type=why)
-    return [
-        Notice(
-            "permission_denied",
-            {"tool_name": names[each.call_id], "tool_use_id": each.call_id, "message": each.text, **about},
-        )
-        for each in event.blocks
-        if isinstance(each, ToolResult) and each.call_id in names
-    ]
+    results = (each for each in event.blocks if isinstance(each, ToolResult) and each.call_id in names)
+    told = ({"tool_name": names[each.call_id], "tool_use_id": each.call_id, "message": each.text} for each in results)
+    return [Notice("permission_denied", {**each, **about}) for each in told]

@@ -22,16 +22,12 @@ def transcripts(main: str) -> list[str]:
     return [path for path in entries(subagents_folder(main)) if path.endswith(".jsonl")]
 
 
-def subagent_of(agent_id: str, meta: Json) -> Subagent:
-    call_id, kind, task, shape = map(meta.get, ("toolUseId", "agentType", "description", "requestShape"))
-    return Subagent(agent_id, call_id, kind, task, in_background=shape == "background")
-
-
 def meta_of(path: str) -> Json:
     return read_object(f"{path.removesuffix('.jsonl')}.meta.json")
 
 
 def writer_of(path: str) -> Subagent | None:
     """The subagent whose transcript that is. None until its meta file has come, which a compaction's never does."""
-    meta = meta_of(path)
-    return subagent_of(os.path.basename(path).removesuffix(".jsonl").removeprefix("agent-"), meta) if meta else None
+    meta, agent_id = meta_of(path), os.path.basename(path).removesuffix(".jsonl").removeprefix("agent-")
+    call_id, kind, task, shape = map(meta.get, ("toolUseId", "agentType", "description", "requestShape"))
+    return Subagent(agent_id, call_id, kind, task, in_background=shape == "background") if meta else None

@@ -12,17 +12,9 @@ from pty_claude._events import Message
 from pty_claude._values import Block, Cost, Facts, Text, Thought, ToolCall, ToolResult
 
 # Other records have a `message` too, so the type decides.
-_WANTED = (
-    "user",
-    "assistant",
-    "system",
-    "attachment",
-    "api-request",
-    "api-request-route",
-    "api-request-shape",
-    "queue-operation",
-    "permission-mode",
-    "cost-state",
+_WANTED = tuple(
+    "user assistant system attachment api-request api-request-route api-request-shape queue-operation "
+    "permission-mode cost-state".split()
 )
 _BULK = b'{"type":"api-request-blob"'  # the copies of each request: most of a transcript, and not worth parsing
 # For releases that do not mark a denial.
@@ -104,7 +96,7 @@ def row_of(record: Any) -> rows.Row | None:
     text, blocks = _text(content), tuple(filter(None, map(_block, content)))
     kind = _kind(record, text, blocks)
     if kind is rows.CommandTyped:
-        text = _command_line(text)
+        text = " ".join(filter(None, (first_tagged(name, text) for name in ("command-name", "command-args"))))
     elif kind is rows.CommandOutput:
         text = _command_output(text)
     elif kind is rows.Woken:
@@ -253,10 +245,6 @@ def tagged(name: str, text: str) -> list[str]:
 
 def first_tagged(name: str, text: str) -> str | None:
     return next(iter(tagged(name, text)), None)
-
-
-def _command_line(text: str) -> str:
-    return " ".join(filter(None, (first_tagged(name, text) for name in ("command-name", "command-args"))))
 
 
 def _command_output(text: str) -> str:

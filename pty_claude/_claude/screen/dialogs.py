@@ -45,6 +45,7 @@ _SPENDING = (
     r"Stop and wait|Upgrade |Add funds|Request more|(Switch to|Buy|Continue with|Turn on) .*(credits|extra usage)"
 )
 _SET_UPS = r"\A(Newer \S+ model available|Claude in Chrome|We recommend \w+ effort)"
+_CANNOT_CHECK = r"(?s)\AAuto mode can't check actions.*\n[Ee]nter to stay in auto mode"
 _NEW_TERMS = "Anthropic's terms are changing. Run `claude` to review them."
 _UNCHECKED = "Auto mode's safety check does not get through your gateway, so calls that need it are not approved."
 
@@ -86,12 +87,7 @@ _TABLE = (
     # -p answers `cancel`, as Esc does. The user's Elicitation hooks have had their say by then.
     _Known(DialogKind.SERVER_FORM, r"\AMCP server “.*” (requests your input|wants to open)", Remedy.DISMISS),
     # -p denies what needs the check, and fails in the end. Enter leads to a permission request for each such call.
-    _Known(
-        DialogKind.UNCHECKED,
-        r"(?s)\AAuto mode can't check actions.*\n[Ee]nter to stay in auto mode",
-        Remedy.ACKNOWLEDGE,
-        warning=_UNCHECKED,
-    ),
+    _Known(DialogKind.UNCHECKED, _CANNOT_CHECK, Remedy.ACKNOWLEDGE, warning=_UNCHECKED),
     # -p denies the call, and the turn goes on.
     _Known(DialogKind.PERMISSION, r"(?m)^(Do you want to .*|.*Would you like to proceed)\?$", Remedy.DENY, "Yes"),
 )

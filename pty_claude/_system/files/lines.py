@@ -86,16 +86,12 @@ class LogTail:
                 yield from self._tail.lines()
 
 
-def _await_input(descriptor: int) -> None:
-    """Python acts on a signal that comes just before a blocking call only when that returns. So none blocks long."""
-    while descriptor < _SELECTABLE and not select.select([descriptor], [], [], _SIGNAL_CHECK_S)[0]:
-        pass
-
-
 def pieces_or_error(descriptor: int) -> Iterator[bytes]:
     """Read a pipe, file or socket to its end, also one that the caller left non-blocking."""
     while True:
-        _await_input(descriptor)
+        # Python acts on a signal that comes just before a blocking call only when that returns. So none blocks long.
+        if descriptor < _SELECTABLE and not select.select([descriptor], [], [], _SIGNAL_CHECK_S)[0]:
+            continue
         try:
             data = os.read(descriptor, _PIECE)
         except BlockingIOError:  # another reader was first

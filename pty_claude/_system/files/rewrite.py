@@ -31,7 +31,8 @@ def rewrite(path: str, changed: Callable[[bytes], bytes]) -> None:
         with contextlib.ExitStack() as opened:
             try:
                 old = opened.enter_context(open(path, "rb"))
-                has_leases = _has_leases(draft)
+                with open(draft, "rb") as unwritten:  # NFS refuses a lease as if there were a writer, and this has none
+                    has_leases = _gets_a_lease(unwritten, if_unsupported=False)
                 _replace(path, old, draft, changed, has_leases)
             except BaseException:
                 with contextlib.suppress(FileNotFoundError):
@@ -106,12 +107,6 @@ def _wait_for_writers(file: BinaryIO, has_leases: bool) -> bool:
             return False
         time.sleep(_POLL_S)
     return True
-
-
-def _has_leases(unwritten: str) -> bool:
-    """Whether the file system gives leases. NFS refuses as if there were a writer, so try a file that has none."""
-    with open(unwritten, "rb") as file:
-        return _gets_a_lease(file, if_unsupported=False)
 
 
 def _gets_a_lease(file: BinaryIO, if_unsupported: bool = True) -> bool:

@@ -12,20 +12,15 @@ class Janitor:
     def __init__(self, command: list[str]) -> None:
         reading, self._writing = os.pipe()
         silenced = [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_WRONLY, 0) for number in (1, 2)]
+        streams = [(os.POSIX_SPAWN_DUP2, reading, 0), *silenced]
+        argv = ["sh", "-c", _WAITING, "pty-claude-janitor", *command]
         try:
-            self._pid: int | None = os.posix_spawn(
-                "/bin/sh",
-                ["sh", "-c", _WAITING, "pty-claude-janitor", *command],
-                {},
-                file_actions=[(os.POSIX_SPAWN_DUP2, reading, 0), *silenced],
-                setpgroup=0,
-                setsigmask=(),
-            )
+            self._pid = os.posix_spawn("/bin/sh", argv, {}, file_actions=streams, setpgroup=0, setsigmask=())
         finally:
             os.close(reading)
 
     def dismiss(self) -> None:
-        pid, self._pid = self._pid, None
+        pid, self._pid = self._pid, 0
         if pid:
             with contextlib.suppress(OSError):  # somebody has killed it
                 os.write(self._writing, b"\n")

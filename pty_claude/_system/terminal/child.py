@@ -86,17 +86,13 @@ class Child:
 
     def poll(self) -> int | None:
         """Reap the child, and any orphan that we adopted."""
-        while True:
-            try:
-                pid, status = os.waitpid(-1, os.WNOHANG | os.WUNTRACED | os.WCONTINUED)
-            except ChildProcessError:
-                break
-            if pid == 0:
-                break
-            if pid == self.pid and (os.WIFSTOPPED(status) or os.WIFCONTINUED(status)):
-                self.is_stopped = os.WIFSTOPPED(status)
-            elif pid == self.pid:
-                self.exit_code = os.waitstatus_to_exitcode(status)
+        with contextlib.suppress(ChildProcessError):
+            while (change := os.waitpid(-1, os.WNOHANG | os.WUNTRACED | os.WCONTINUED))[0]:
+                pid, status = change
+                if pid == self.pid and (os.WIFSTOPPED(status) or os.WIFCONTINUED(status)):
+                    self.is_stopped = os.WIFSTOPPED(status)
+                elif pid == self.pid:
+                    self.exit_code = os.waitstatus_to_exitcode(status)
         return self.exit_code
 
     def abandon(self) -> None:
