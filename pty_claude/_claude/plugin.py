@@ -3,7 +3,6 @@
 import json
 import os
 import sys
-from collections.abc import Collection
 
 from pty_claude._claude.cli.call import Call
 from pty_claude._claude.hook_events import refusal
@@ -75,10 +74,10 @@ def settings_hook(folder: str, event: str, channel: str, **more: object) -> Json
     return {"hooks": [{"type": "command", "command": command, "timeout": _A_WEEK, **more}]}
 
 
-def settings_hooks(call: Call, folder: str, extras: Collection[str]) -> dict[str, list[Json]]:
+def settings_hooks(call: Call, folder: str, *, prompt: bool, batch: bool, elicitation: bool) -> dict[str, list[Json]]:
     """Our settings hooks by event. We pass them even with the module, which can fail to load, unload or be bypassed.
 
-    `extras` names the channels that the call alone does not decide on.
+    Each keyword asks for a channel that the call alone does not decide on.
     """
     hooks: dict[str, list[Json]] = {}
 
@@ -88,17 +87,17 @@ def settings_hooks(call: Call, folder: str, extras: Collection[str]) -> dict[str
 
     add("PermissionRequest", "permission")
     add("PreToolUse", "call")
-    if "prompt" in extras:
+    if prompt:
         add("UserPromptSubmit", "prompt")
     if needs(call):
         add("SessionStart", "hello")
         add("ConfigChange", "settings")
     counts = call.max_turns or call.budget or call.schema is not None
-    if counts or "batch" in extras:
+    if counts or batch:
         add("PostToolBatch", "batch")
     if counts:
         add("Stop", "stop")
-    if "elicitation" in extras:
+    if elicitation:
         add("Elicitation", "elicitation")
     if call.skills is not None:
         add("PreToolUse", "skill", "Skill")

@@ -27,6 +27,7 @@ class Inquiry:
 
     def __init__(self, binary: str, arguments: Arguments, folder: RunFolder, capabilities: Capabilities) -> None:
         self._binary, self._arguments, self._folder, self._capabilities = binary, arguments, folder, capabilities
+        self._flags = [f"{name}={value}" for name in _SETTINGS_FLAGS if (value := arguments.last(name))]
         self._answers: dict[str, str] = {}
 
     def about(self, arguments: Arguments) -> Inquiry:
@@ -40,10 +41,6 @@ class Inquiry:
         if not self._capabilities.version:
             self._capabilities.saw_version(installed.ask(self._binary, "--version"))
         return self._capabilities
-
-    @property
-    def _flags(self) -> list[str]:
-        return [f"{name}={value}" for name in _SETTINGS_FLAGS if (value := self._arguments.last(name))]
 
     def faults_in_settings(self, *flags: str) -> str:
         """The part of `claude doctor`'s report that names each settings file with a fault."""

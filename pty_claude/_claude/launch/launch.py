@@ -184,7 +184,13 @@ class Launch:
         if not is_ours:
             self.aftercare.await_killed_runs(self.resumed)
         wants_fork = arguments.has("--fork-session") or not self.persists
-        forks = not is_ours and (wants_fork or not self._lock_or_warn(self.resumed))
+        # If another run works on the transcript, each would miss the other's turn, so we must fork.
+        forks = not is_ours and (wants_fork or not self.writer_lock.wait_for(self.resumed))
+        if forks and not wants_fork:
+            self._warnings.append(
+                f"Warning: another process is working on session {history.session_id_of(self.resumed)}, "
+                "so this run goes on in a copy of it, under a new session id."
+            )
         if not forks:
             self.session_id = history.recorded_id(self.resumed)
             self.aftercare.note_session(self.session_id, is_new=False)
@@ -207,16 +213,6 @@ class Launch:
         if self.session_id:
             self.aftercare.note_session(self.session_id, is_new=True)
         return flags
-
-    def _lock_or_warn(self, transcript: str) -> bool:
-        """False if another run works on the transcript. Each would miss the other's turn, so we must then fork."""
-        if self.writer_lock.wait_for(transcript):
-            return True
-        self._warnings.append(
-            f"Warning: another process is working on session {history.session_id_of(transcript)}, "
-            "so this run goes on in a copy of it, under a new session id."
-        )
-        return False
 
     def _prepare_transcript(self, source: str, forks: bool) -> tuple[str, list[str]]:
         """The transcript to resume, and any flag that it needs. One that is forked is copied rather than changed."""

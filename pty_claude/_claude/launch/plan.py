@@ -209,13 +209,10 @@ def _settings_hooks(situation: Situation) -> tuple[Json, Json]:
         return {}, {}
     # Older releases ignore a hook's stop if it denies the call. They obey one that comes after the batch.
     may_defer = not situation.module and (config.may_have_hooks_at("PreToolUse") or "PreToolUse" in call.hooks)
-    extras = {
-        "prompt": situation.guards_opening,
-        "batch": may_defer or (situation.module and call.live),
-        # Hooks run side by side, so ours would overrule one of the user's.
-        "elicitation": call.is_initialized and not (config.hooks_at("Elicitation") or "Elicitation" in call.hooks),
-    }
-    hooks = plugin.settings_hooks(call, situation.folder, [name for name, wanted in extras.items() if wanted])
+    prompt, batch = situation.guards_opening, may_defer or (situation.module and call.live)
+    # Hooks run side by side, so ours would overrule one of the user's.
+    elicitation = call.is_initialized and not (config.hooks_at("Elicitation") or "Elicitation" in call.hooks)
+    hooks = plugin.settings_hooks(call, situation.folder, prompt=prompt, batch=batch, elicitation=elicitation)
     needs_plugin = given.file or given.text or config.policy("strictPluginOnlyCustomization")
     in_settings, in_plugin = ({}, hooks) if situation.has_plugin and needs_plugin else (hooks, {})
     if situation.module and call.live:  # in the plugin, so that it runs wherever the module does

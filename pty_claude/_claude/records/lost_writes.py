@@ -10,14 +10,11 @@ class LostWrites:
 
     def __init__(self, config_dir: str, code: str | None) -> None:
         """`code` is the error's name. None if the disk had room again when we looked."""
-        self._config_dir, self._code = config_dir, code
-
-    @property
-    def message(self) -> str:
-        cause = f" because {_CAUSES[self._code]} ({self._code})" if self._code else ""
-        advice = " Free up space on that disk before the next run." if self._code else ""
-        return (
-            f"Claude Code could not save all of this session's transcript under {self._config_dir}{cause}. "
+        self._code = code
+        cause = f" because {_CAUSES[code]} ({code})" if code else ""
+        advice = " Free up space on that disk before the next run." if code else ""
+        self.message = (
+            f"Claude Code could not save all of this session's transcript under {config_dir}{cause}. "
             f"If you resume this session, part of the conversation may be missing.{advice}"
         )
 

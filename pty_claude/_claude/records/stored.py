@@ -21,13 +21,10 @@ def rows_of(path: str, offset: int) -> Iterator[rows.Row]:
     with contextlib.closing(Tail(path, offset)) as tail:
         for line in tail.lines():
             row = transcript.parse(line) if b'"uuid":' in line else None
-            if row and not _stands_in_for_a_reply(row):
+            # A resume closes an unfinished turn with words that the model never said.
+            model = row.message.record["message"].get("model") if type(row) is rows.Answer else None
+            if row and model != transcript.SYNTHETIC:
                 yield row
-
-
-def _stands_in_for_a_reply(row: rows.Row) -> bool:
-    """Whether a resume wrote the row, to close an unfinished turn with words that the model never said."""
-    return type(row) is rows.Answer and row.message.record["message"].get("model") == transcript.SYNTHETIC
 
 
 def structured_answer(row: rows.Row) -> ToolCall | None:

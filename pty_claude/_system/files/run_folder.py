@@ -133,7 +133,9 @@ def clear_if_abandoned(folder: str, finish: Callable[[str], bool]) -> None:
     """Remove the folder of a run that is gone, once `finish` has done that run's remaining work and said so."""
     # On an error, another run has cleared it, or the name is not one of ours.
     with contextlib.suppress(OSError, ValueError), contextlib.ExitStack() as held:
-        if not _may_be_new(folder) and _take_over(folder, held) and finish(folder):
+        # Its run may be about to lock it. The pid alone says little, since it may be a container's.
+        may_be_new = not os.path.exists(os.path.join(folder, _WAS_LOCKED)) and exists(owner_of(folder))
+        if not may_be_new and _take_over(folder, held) and finish(folder):
             _remove(folder, _discards_of(folder))
 
 
@@ -156,11 +158,6 @@ def _take_over(folder: str, held: contextlib.ExitStack) -> bool:
 
 def owner_of(folder: str) -> int:
     return int(folder.split("-")[-2])
-
-
-def _may_be_new(folder: str) -> bool:
-    """Whether its run may be about to lock it. The pid alone says little, since it may be a container's."""
-    return not os.path.exists(os.path.join(folder, _WAS_LOCKED)) and exists(owner_of(folder))
 
 
 def exists(pid: int) -> bool:
