@@ -98,9 +98,8 @@ class Account:
     def _certify(self) -> ssl.SSLContext:
         root = self._box.root
         (root / "account.cnf").write_text(_CERTIFICATE)
-        making = (
-            "openssl req -x509 -newkey rsa:2048 -nodes -days 2 -config account.cnf -keyout account.key -out account.pem"
-        )
+        files = "-config account.cnf -keyout account.key -out account.pem"
+        making = f"openssl req -x509 -newkey rsa:2048 -nodes -days 2 {files}"
         subprocess.run(making.split(), cwd=root, check=True, capture_output=True)
         tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         tls.load_cert_chain(root / "account.pem", root / "account.key")

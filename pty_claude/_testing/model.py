@@ -142,12 +142,8 @@ def _whole_message(reply: Reply, request: Request) -> Json:
         name = next((name for name in request.tools if name.endswith(f"__{block['name']}")), block["name"])
         return {**block, "name": name, "id": f"toolu_{uuid.uuid4().hex}"}
 
-    head = {
-        "id": reply.id or f"msg_{uuid.uuid4().hex}",
-        "type": "message",
-        "role": "assistant",
-        "model": request.body["model"],
-    }
+    message_id = reply.id or f"msg_{uuid.uuid4().hex}"
+    head = {"id": message_id, "type": "message", "role": "assistant", "model": request.body["model"]}
     content = list(map(completed, reply.blocks))
     return {**head, "content": content, "stop_reason": reply.stop_reason, "stop_sequence": None, "usage": reply.usage}
 

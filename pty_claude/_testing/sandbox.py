@@ -83,12 +83,9 @@ class Sandbox:
         self, argv: Sequence[str | Path], stdin: str | bytes = b"", timeout: float = 90
     ) -> subprocess.CompletedProcess[str]:
         data = stdin.encode() if isinstance(stdin, str) else stdin
-        done = subprocess.run(
-            argv, input=data, env=self.env, cwd=self.project, capture_output=True, timeout=timeout, check=False
-        )
-        return subprocess.CompletedProcess(
-            argv, done.returncode, done.stdout.decode(), done.stderr.decode(errors="replace")
-        )
+        done = subprocess.run(argv, input=data, env=self.env, cwd=self.project, capture_output=True, timeout=timeout)
+        stdout, stderr = done.stdout.decode(), done.stderr.decode(errors="replace")
+        return subprocess.CompletedProcess(argv, done.returncode, stdout, stderr)
 
     def run(self, *arguments: str, stdin: str | bytes = b"", timeout: float = 90) -> subprocess.CompletedProcess[str]:
         return self.execute([*self.command, *arguments], stdin, timeout)

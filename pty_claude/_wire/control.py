@@ -12,6 +12,7 @@ from pty_claude._wire import fields, messages
 
 LONGEST_LINE = 64 << 20
 DEEPEST_LINE = 200
+_BAD_LINE = "Error parsing streaming input line"
 _HOOK_S = 600  # how long print mode waits for a caller's hook
 
 # Fields of `initialize` that are a flag by another name: first those whose value is JSON, then lists and strings.
@@ -37,7 +38,7 @@ _SWITCHES = {
 def _frame(line: bytes, number: int) -> Json | None:
     """Parse one line. This uses `json`, which is already loaded, so that the first frame does not delay the spawn."""
     text = line.decode("utf-8-sig", "replace").strip()
-    where = f"Error parsing streaming input line {number}"
+    where = f"{_BAD_LINE} {number}"
     try:
         frame = json.loads(text) if text else None
         deep = is_deeper_than(DEEPEST_LINE, frame)
@@ -71,9 +72,7 @@ def frames(pieces: Iterable[bytes], warn: Callable[[str], object]) -> Iterator[J
             elif frame and frame.get("type") != "keep_alive":
                 warn(f"Warning: input line {number} was passed over: its type {frame.get('type')!r} is not supported.")
         if splitter.held > LONGEST_LINE:
-            raise WordedError(
-                f"Error parsing streaming input line {number + 1}: it is longer than {LONGEST_LINE >> 20} MiB"
-            )
+            raise WordedError(f"{_BAD_LINE} {number + 1}: it is longer than {LONGEST_LINE >> 20} MiB")
 
 
 def initialized(call: Call, request: Json) -> Call:

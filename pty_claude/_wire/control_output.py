@@ -40,16 +40,15 @@ def account(login: Json, env: Mapping[str, str]) -> Json:
     """The `account` in the answer to `initialize`. `login` is what `claude auth status` has said."""
     method, plan = login.get("authMethod"), login.get("subscriptionType")
     sources = {"oauth_token": next(filter(env.get, _TOKENS), None), "api_key_helper": "apiKeyHelper"}
-    return _not_empty(
-        {
-            "email": login.get("email"),
-            "organization": login.get("orgName"),
-            "subscriptionType": plan and f"Claude {plan.title()}",
-            "tokenSource": "none" if method in ("none", "api_key") else sources.get(str(method)),
-            "apiKeySource": login.get("apiKeySource"),
-            "apiProvider": login.get("apiProvider"),
-        }
-    )
+    fields = {
+        "email": login.get("email"),
+        "organization": login.get("orgName"),
+        "subscriptionType": plan and f"Claude {plan.title()}",
+        "tokenSource": "none" if method in ("none", "api_key") else sources.get(str(method)),
+        "apiKeySource": login.get("apiKeySource"),
+        "apiProvider": login.get("apiProvider"),
+    }
+    return _not_empty(fields)
 
 
 def applied(request: Json, facts: Facts, settings_were_skipped: bool) -> Json:
@@ -68,15 +67,11 @@ def applied(request: Json, facts: Facts, settings_were_skipped: bool) -> Json:
 
 
 def listed_commands(facts: Facts) -> list[Json]:
-    return [
-        {
-            "name": each.name,
-            "description": each.description,
-            "argumentHint": each.hint,
-            **_not_empty({"builtin": each.built_in}),
-        }
-        for each in commands.usable(facts.commands or [])
-    ]
+    listed = []
+    for each in commands.usable(facts.commands or []):
+        built_in = _not_empty({"builtin": each.built_in})
+        listed.append({"name": each.name, "description": each.description, "argumentHint": each.hint, **built_in})
+    return listed
 
 
 def output_styles(facts: Facts, config: Config) -> list[str]:
@@ -98,14 +93,12 @@ def models(facts: Facts) -> list[Json]:
 
 def agents(facts: Facts, given: Json) -> list[Json]:
     """The agents on offer. `given` has the caller's own definitions."""
-    return [
-        {
-            "name": name,
-            "description": description or as_object(given.get(name)).get("description", ""),
-            **_not_empty({"model": as_object(given.get(name)).get("model")}),
-        }
-        for name, description in facts.about_agents.items()
-    ]
+    listed = []
+    for name, description in facts.about_agents.items():
+        own = as_object(given.get(name))
+        model = _not_empty({"model": own.get("model")})
+        listed.append({"name": name, "description": description or own.get("description", ""), **model})
+    return listed
 
 
 def server_status(server: Json, facts: Facts, about: Json, given: object) -> Json:

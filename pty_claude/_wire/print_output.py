@@ -100,9 +100,8 @@ def mirrored(event: Stored) -> Json:
 
 def _about_results(event: Message) -> list[Json] | None:
     decision = as_object(event.record.get("permissionDecision"))
-    decided = known(
-        decision=decision.get("decision"), source=decision.get("source"), reason_type=decision.get("reasonType")
-    )
+    verdict, source, reason = map(decision.get, ("decision", "source", "reasonType"))
+    decided = known(decision=verdict, source=source, reason_type=reason)
     about = known(non_execution_kind=event.record.get("toolDenialKind"), permission_decision=decided or None)
     return [{"id": each.call_id, **about} for each in event.blocks if about and isinstance(each, ToolResult)] or None
 
@@ -133,9 +132,8 @@ def message(event: Message, facts: Facts, subagent_text: bool) -> Json | None:
         extra["isSynthetic"] = True
     unsaid = {"context_management": None} if event.from_model else {}
     said = {**unsaid, **record["message"], "content": content}
-    return envelope(
-        facts, type=record["type"], message=said, parent_tool_use_id=event.parent, uuid=record.get("uuid"), **extra
-    )
+    head = {"type": record["type"], "message": said, "parent_tool_use_id": event.parent}
+    return envelope(facts, **head, uuid=record.get("uuid"), **extra)
 
 
 def stream_event(delta: Delta, facts: Facts) -> Json:
@@ -153,12 +151,9 @@ def prompt_ids(ticket: object) -> Json:
 
 
 def _timings(turn: Turn) -> Json:
-    start = turn.times.get("prompt")
-    return {
-        _TIMINGS[name]: max(0, round((at - start) * 1000))
-        for name, at in turn.times.items()
-        if start and name in _TIMINGS
-    }
+    if not (start := turn.times.get("prompt")):
+        return {}
+    return {_TIMINGS[name]: max(0, round((at - start) * 1000)) for name, at in turn.times.items() if name in _TIMINGS}
 
 
 def result(turn: Turn, facts: Facts, cost: Cost, index: int = 0, queued: int = 0) -> Json:
@@ -196,9 +191,8 @@ def result(turn: Turn, facts: Facts, cost: Cost, index: int = 0, queued: int = 0
             reason = "aborted_tools"
         fields.update(subtype=subtype, is_error=True, result=None, terminal_reason=reason, errors=[stop.message])
     elif stop and stop.kind in ("too_long", "refused"):
-        fields.update(
-            is_error=True, result=stop.message, terminal_reason="prompt_too_long" if stop.kind == "too_long" else None
-        )
+        reason = "prompt_too_long" if stop.kind == "too_long" else None
+        fields.update(is_error=True, result=stop.message, terminal_reason=reason)
     elif stop and stop.kind == "superseded":
         fields["terminal_reason"] = "aborted_tools" if turn.stop_reason == "tool_use" else "aborted_streaming"
     elif stop and stop.call:
@@ -216,10 +210,8 @@ def result(turn: Turn, facts: Facts, cost: Cost, index: int = 0, queued: int = 0
 
 
 def unchecked(turn: Turn) -> str:
-    return (
-        f"Auto mode could not check some actions Claude tried, so they did not run: {', '.join(turn.unchecked)}. "
-        "To run them, use another permission mode. [auto_mode_unchecked]"
-    )
+    what = f"Auto mode could not check some actions Claude tried, so they did not run: {', '.join(turn.unchecked)}"
+    return f"{what}. To run them, use another permission mode. [auto_mode_unchecked]"
 
 
 def command_reply(turn: Turn, facts: Facts) -> Json:

@@ -34,8 +34,7 @@ class StreamOrder:
             self._message = opening if opening["id"] else None
             self._blocks = self._spoken = 0
         self._held.append(printed)
-        if kind == "message_delta":
-            self._awaits_record = True
+        self._awaits_record |= kind == "message_delta"
         is_whole = kind == "message_stop" and self._message and self._is_all_recorded
         if is_whole or not (self._awaits_record or kind == "content_block_stop"):  # a stop may turn out to be the last
             self.flush()
