@@ -63,7 +63,11 @@ def _dispatch(argv: list[str], as_claude: bool) -> int:
             _hand_over(argv, None)  # a subcommand's own flag, or a mistake that claude will explain
         raise
     if arguments.has("--version"):
-        return _version(arguments)
+        from pty_claude._version import VERSION
+
+        # Callers read the first x.y.z as Claude Code's, so that goes first.
+        print(f"{installed.ask(_binary(arguments), '--version').strip()} via pty-claude {VERSION}")
+        return 0
     if not arguments.has("--print") and _is_claudes_own(arguments, options, as_claude):
         _hand_over(argv, arguments)
     if arguments.has("--help"):
@@ -110,11 +114,3 @@ def _hand_over(argv: list[str], arguments: Arguments | None) -> NoReturn:
     binary = _binary(arguments)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     os.execv(binary, [binary, *argv])
-
-
-def _version(arguments: Arguments) -> int:
-    """Callers read the first x.y.z as Claude Code's, so that goes first."""
-    from pty_claude._version import VERSION
-
-    print(f"{installed.ask(_binary(arguments), '--version').strip()} via pty-claude {VERSION}")
-    return 0

@@ -7,7 +7,7 @@ import sys
 import tempfile
 from collections.abc import AsyncGenerator, Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import IO
+from typing import IO, Any
 
 from pty_claude._codec import Json, loads, utf8
 from pty_claude._errors import UsageError
@@ -50,15 +50,15 @@ class PrintProcess:
         return self._outcome
 
     @contextlib.contextmanager
-    def _open_files(self) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
-        """Temporary files for stdin and stderr. Unlike pipes, they never fill up while we read stdout."""
+    def _open_files(self) -> Iterator[dict[str, Any]]:
+        """The child's streams. Its stdin and stderr are temporary files, which never fill up while we read stdout."""
         if self._has_started:
             raise UsageError("a stream can be read only once")
         self._has_started = True
         with tempfile.TemporaryFile() as stdin, tempfile.TemporaryFile() as stderr:
             stdin.write(utf8(self._prompt))
             stdin.seek(0)
-            yield stdin, stderr
+            yield {"stdin": stdin, "stdout": subprocess.PIPE, "stderr": stderr}
 
     def _note_events(self, line: bytes) -> list[Json]:
         printed = loads(line) if line.endswith(b"\n") else []  # or it was killed in the middle of it
@@ -77,23 +77,19 @@ class PrintProcess:
         self._outcome = Outcome(code, self._result, said or f"pty-claude exited with code {code}", refusal)
 
     def events(self) -> Generator[Json, None, None]:
-        with self._open_files() as (stdin, stderr):
-            with subprocess.Popen(
-                self._argv, stdin=stdin, stdout=subprocess.PIPE, stderr=stderr, env=self.env
-            ) as child:
+        with self._open_files() as streams:
+            with subprocess.Popen(self._argv, env=self.env, **streams) as child:
                 try:
                     for line in child.stdout or ():
                         yield from self._note_events(line)
                 except BaseException:
                     child.terminate()  # unlike SIGKILL, this lets it clean up
                     raise
-            self._note_outcome(child.returncode, stderr)
+            self._note_outcome(child.returncode, streams["stderr"])
 
     async def events_async(self) -> AsyncGenerator[Json, None]:
-        with self._open_files() as (stdin, stderr):
-            child = await asyncio.create_subprocess_exec(
-                *self._argv, stdin=stdin, stdout=subprocess.PIPE, stderr=stderr, env=self.env, limit=_LONGEST_LINE
-            )
+        with self._open_files() as streams:
+            child = await asyncio.create_subprocess_exec(*self._argv, env=self.env, limit=_LONGEST_LINE, **streams)
             assert child.stdout
             try:
                 async for line in child.stdout:
@@ -105,4 +101,4 @@ class PrintProcess:
                 raise
             finally:
                 code = await child.wait()
-            self._note_outcome(code, stderr)
+            self._note_outcome(code, streams["stderr"])

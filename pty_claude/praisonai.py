@@ -104,9 +104,8 @@ class PtyClaudeBackend:
         result = outcome.result
         if result is None or (outcome.code and outcome.error is None):
             return CliBackendResult("", error=outcome.complaint)
-        if outcome.error is not None:
-            return CliBackendResult("", result, result["session_id"], outcome.error)
-        return CliBackendResult(result["result"], result, result["session_id"])
+        content = result["result"] if outcome.error is None else ""
+        return CliBackendResult(content, result, result["session_id"], outcome.error)
 
 
 class _CrossLoopLock:

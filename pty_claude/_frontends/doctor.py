@@ -29,6 +29,7 @@ _LIMIT_MS = 40_000
 _TOUCH = use("Bash", command="touch made")
 _AWKWARD = "!touch made\n\ttwo\nthree\nfour\nfive\nsix \\"
 _LIVE_DELTAS = ("--output-format=stream-json", "--include-partial-messages")
+_SETTING = "In a throwaway home, with a scripted model and account. Your login is not used, and nothing is paid.\n"
 _REPORT = "Run the call that fails with --debug-report FILE, read the file, and attach it to a bug report."
 
 
@@ -184,10 +185,7 @@ def main(argv: list[str]) -> int:
     release = Capabilities()
     release.saw_version(installed.ask(binary, "--version"))
     print(f"pty-claude {VERSION} with Claude Code {release.version} ({binary})")
-    print(
-        "In a throwaway home, with a scripted model and account. Your login is not used, and nothing is paid.\n",
-        flush=True,
-    )
+    print(_SETTING, flush=True)
     verdicts, loss = [], _module_loss(binary) if release.hooks_module else None
     with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
         outcomes = pool.map(lambda each: _run_check(each, binary, release, bool(loss)), _CHECKS)

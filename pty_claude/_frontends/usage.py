@@ -30,8 +30,5 @@ def text() -> str:
         names = " ".join(name for flag in flags.TABLE if flag.fate in fates for name in flag.names)
         return textwrap.fill(names, 110, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False)
 
-    return (
-        f"{_HEAD}\nOur own options:\n{ours}\n\n"
-        f"Options that work as in `claude --help`:\n{listed(flags.CONSUMED, flags.FORWARDED)}\n\n"
-        f"Options that are refused:\n{listed(flags.REFUSED)}"
-    )
+    working = f"Options that work as in `claude --help`:\n{listed(flags.CONSUMED, flags.FORWARDED)}"
+    return f"{_HEAD}\nOur own options:\n{ours}\n\n{working}\n\nOptions that are refused:\n{listed(flags.REFUSED)}"

@@ -17,10 +17,6 @@ from pty_claude._sessions.store.recipe import call_for, idle_seconds
 from pty_claude._sessions.store.registry import Entry
 
 
-def _was_answered(entry: Entry) -> bool:
-    return any(digest.newest_first(entry.journal, "assistant_text", "tool_call"))
-
-
 def _spawn(entry: Entry) -> Spawn:
     recipe = entry.recipe()
     idle_seconds(recipe)
@@ -36,7 +32,7 @@ def _spawn(entry: Entry) -> Spawn:
     outside.make_ready_for_host(entry)
     # The session needs its id before a start-up dialog is answered, so here it is we who choose it.
     spoken = history.find(config_dir(os.environ), recipe["claudeSessionId"], recipe["cwd"])
-    if not spoken and _was_answered(entry):
+    if not spoken and any(digest.newest_first(entry.journal, "assistant_text", "tool_call")):
         raise UsageError(
             f"session {entry.id} cannot go on: Claude Code's transcript {recipe['claudeSessionId']}.jsonl is gone from "
             f"{config_dir(os.environ)}/projects. `watch` still shows its events; start a new session"

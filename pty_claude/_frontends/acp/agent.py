@@ -50,9 +50,8 @@ def _listed(cwd: str | None) -> Iterator[schema.SessionInfo]:
     for status in catalog.statuses(cwd):
         if status["promptedAt"] or status["alive"]:  # an editor makes a session each time that its panel opens
             title = status["name"] or " ".join((status["firstPrompt"] or "").split())[:_TITLE_LENGTH] or None
-            yield schema.SessionInfo(
-                session_id=status["sessionId"], cwd=status["cwd"], title=title, updated_at=status["updatedAt"]
-            )
+            session_id, folder, updated_at = status["sessionId"], status["cwd"], status["updatedAt"]
+            yield schema.SessionInfo(session_id=session_id, cwd=folder, title=title, updated_at=updated_at)
 
 
 class Agent:

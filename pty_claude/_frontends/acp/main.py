@@ -23,9 +23,8 @@ def main(argv: list[str]) -> int:
     try:
         from pty_claude._frontends.acp import agent
     except ModuleNotFoundError as error:
-        raise UsageError(
-            f'acp needs agent-client-protocol ({error}). In pty-claude\'s source folder, run: pip install ".[acp]"'
-        ) from None
+        advice = 'In pty-claude\'s source folder, run: pip install ".[acp]"'
+        raise UsageError(f"acp needs agent-client-protocol ({error}). {advice}") from None
     if not (_is_a_stream(0) and _is_a_stream(1)):  # asyncio would wait on /dev/null for ever
         raise UsageError("acp talks to an editor, so its stdin and stdout must be pipes or sockets")
     asyncio.run(agent.serve(claude_args))

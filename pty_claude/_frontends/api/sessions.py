@@ -62,6 +62,7 @@ class BaseSession(Generic[Verdict]):
         if on_input not in actions.ON_INPUT:
             raise UsageError(f"on_input is one of {', '.join(actions.ON_INPUT)}, not {on_input!r}")
         self._on_permission, self._on_input = on_permission, on_input
+        self._host_denies = on_input == "deny" and not on_permission
         self._last_request_id: str | None = None  # of the last pending input that this object has shown
         if session_id is None:
             fields: NewSession = {
@@ -119,10 +120,6 @@ class BaseSession(Generic[Verdict]):
         if event["type"] == "permission_request":
             self._last_request_id = event["id"]
         return Event(event["seq"], event["type"], event)
-
-    @property
-    def _host_denies(self) -> bool:
-        return self._on_input == "deny" and not self._on_permission
 
     def _prompt(
         self,

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from pty_claude._errors import PtyClaudeError
 from pty_claude._frontends.commands import output, wording
+from pty_claude._sessions.client.local import Local
 
 if TYPE_CHECKING:
     from pty_claude._frontends.commands.prompting import Sessions
@@ -38,8 +39,12 @@ def run(sessions: Sessions, options: Namespace) -> int:
 
 def _close_all(sessions: Sessions, options: Namespace) -> int:
     """Close the sessions side by side, so that one that is slow or fails holds up no other."""
+    statuses = sessions.statuses(options.cwd)
+    hosted = [each["sessionId"] for each in statuses if each["alive"] and not each["runsElsewhere"]]
+    if isinstance(sessions, Local) and options.cwd is None:  # a damaged session has no known folder
+        hosted += [each.id for each in sessions.damaged.values() if each.alive]
     with ThreadPoolExecutor(_CLOSED_AT_ONCE) as pool:
-        closings = [pool.submit(sessions.close, each) for each in sessions.hosted_ids(options.cwd)]
+        closings = [pool.submit(sessions.close, each) for each in hosted]
     closed = []
     for closing in closings:
         try:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
     from pty_claude._frontends.commands.prompting import Sessions
     from pty_claude._sessions.client.json_fields import QueueableInput
-    from pty_claude._sessions.store.shapes import PendingInput
+    from pty_claude._sessions.store.shapes import Reply, Status
 
 
 def main(argv: list[str]) -> int:
@@ -75,15 +75,13 @@ def _carry_out(verb: str, sessions: Sessions, options: Namespace) -> int:
 
 
 def _attach(sessions: Sessions, options: Namespace) -> int:
-    status = sessions.status(options.session)
+    """Show Claude Code's screen if there is a terminal for it, or else take prompts line by line."""
+    shown: Status | Reply = sessions.status(options.session)
+    session_id = shown["sessionId"]
     if os.isatty(0) and os.isatty(1) and not options.connect:
         from pty_claude._frontends.commands import attach
 
-        return attach.run(status["sessionId"])
-    return _prompt_line_by_line(sessions, status["sessionId"], status)
-
-
-def _prompt_line_by_line(sessions: Sessions, session_id: str, shown: PendingInput) -> int:
+        return attach.run(session_id)
     if shown["options"]:
         output.say(dialog_text(shown))
     while line := sys.stdin.buffer.readline(LONGEST_TEXT + 1):

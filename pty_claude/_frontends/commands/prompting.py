@@ -52,7 +52,11 @@ def prompt(sessions: Sessions, options: Namespace, waits: bool) -> int:
     if options.session is None and not options.continues:
         session_id = _create(sessions, options)
     else:
-        session_id = _existing(sessions, options)
+        if options.continues:
+            cwd = options.cwd or "."
+            session_id = catalog.latest_id(sessions.statuses(cwd), cwd)
+        else:
+            session_id = sessions.id_of(options.session)
         fields |= {"name": options.name, "model": options.model, "permissionMode": options.permission_mode}
     output.note(f"session: {session_id}")
     with _reporting_timeout(sessions, session_id, options):
@@ -121,11 +125,6 @@ def _print_progress(kind: str, event: Json) -> None:
         output.note("Working…", dim=True)
 
 
-def _existing(sessions: Sessions, options: Namespace) -> str:
-    cwd = options.cwd or "."
-    return catalog.latest_id(sessions.statuses(cwd), cwd) if options.continues else sessions.id_of(options.session)
-
-
 def _create(sessions: Sessions, options: Namespace) -> str:
     import shlex
 
@@ -145,10 +144,9 @@ def _create(sessions: Sessions, options: Namespace) -> str:
         "idleTimeout": options.idle_timeout,
         "debug": options.debug,
     }
-    in_tmux = options.backend == "tmux"
-    if in_tmux:
-        tmux.check(bool(options.connect))
+    if options.backend != "tmux":
+        return sessions.create(fields)
+    tmux.check(bool(options.connect))
     session_id = sessions.create(fields)
-    if in_tmux:
-        output.note(tmux.show(session_id))
+    output.note(tmux.show(session_id))
     return session_id

@@ -95,9 +95,6 @@ class Remote:
         query = "" if cwd is None else "?" + urlencode({"cwd": os.fsencode(os.path.abspath(cwd))})
         return list(self._call("GET", f"/sessions{query}"))
 
-    def hosted_ids(self, cwd: str | None) -> list[str]:
-        return [each["sessionId"] for each in self.statuses(cwd) if each["alive"] and not each["runsElsewhere"]]
-
     def close(self, session: str) -> Closed:
         return cast(Closed, self._call("DELETE", _path(session)))
 

@@ -47,9 +47,7 @@ def _table(statuses: list[Status]) -> Segments:
     widths |= {title: max(1, room * share // sum(_SHARES.values())) for title, share in _SHARES.items()}
     styles = ["bold", *(_STYLES.get(wording.state(status), "none") for status in statuses)]
     lines = (_line(row, widths) for row in ({title: title for title in widths}, *rows))
-    return Segments(
-        (Segment(line, Style.parse(style)) for line, style in zip(lines, styles, strict=True)), new_lines=True
-    )
+    return Segments(map(Segment, lines, map(Style.parse, styles)), new_lines=True)
 
 
 def _line(row: dict[str, str], widths: dict[str, int]) -> str:
@@ -61,17 +59,13 @@ def _line(row: dict[str, str], widths: dict[str, int]) -> str:
 
 
 def _row(status: Status) -> dict[str, str]:
-    cost = status["totalCostUsd"]
+    cost, age = status["totalCostUsd"], time.time() - seconds_of(status["createdAt"])
     return {
         "NAME": status["name"] or status["sessionId"][:_SHORT_ID],
         "FIRST PROMPT": " ".join((status["firstPrompt"] or "").split()),
         "STATE": wording.state(status),
         "TURNS": str(status["turns"]),
         "COST": "-" if cost is None else "<$0.01" if 0 < cost < 0.01 else f"${cost:.2f}",
-        "AGE": _age(time.time() - seconds_of(status["createdAt"])),
+        "AGE": next((f"{age // size:.0f}{unit}" for unit, size in _UNITS.items() if age >= size), "0s"),
         "FOLDER": os.path.basename(status["cwd"]) or status["cwd"],
     }
-
-
-def _age(seconds: float) -> str:
-    return next((f"{seconds // size:.0f}{unit}" for unit, size in _UNITS.items() if seconds >= size), "0s")

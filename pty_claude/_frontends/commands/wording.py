@@ -33,10 +33,8 @@ def how_to_answer(pending: Reply, daemon: str | None) -> str:
 
 def how_to_go_on(paused: Reply, daemon: str | None) -> str:
     session = f"--connect {daemon} {paused['sessionId']}" if daemon else paused["sessionId"]
-    return (
-        f"pty-claude: the queue is paused, with {paused['queued']} unsent. "
-        f"`pty-claude retry {session}` goes on, and `pty-claude queue {session}` lists them"
-    )
+    advice = f"`pty-claude retry {session}` goes on, and `pty-claude queue {session}` lists them"
+    return f"pty-claude: the queue is paused, with {paused['queued']} unsent. {advice}"
 
 
 def queued(prompts: list[QueuedPrompt]) -> str:
@@ -88,10 +86,8 @@ def status(found: Status) -> str:
     keys = ("sessionId", "cwd", "alive", "turnInProgress", "pendingInput", "createdAt", "updatedAt")
     if_set = ("name", "requestId", "runsElsewhere", "queued", "queuePaused")
     shown = {key: found.get(key) for key in (*keys, *filter(found.get, if_set))}
-    lines = [
-        f"{key + ':':<16}{printable.line(each) if isinstance(each, str) else json.dumps(each)}"
-        for key, each in shown.items()
-    ]
+    texts = {key: printable.line(each) if isinstance(each, str) else json.dumps(each) for key, each in shown.items()}
+    lines = [f"{key + ':':<16}{text}" for key, text in texts.items()]
     return "\n".join([*lines, dialog_text(found)] if found["options"] else lines)
 
 

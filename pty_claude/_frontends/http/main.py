@@ -40,19 +40,15 @@ def main(argv: list[str]) -> int:
     try:
         from pty_claude._frontends.http import app
     except ModuleNotFoundError as error:
-        raise UsageError(
-            f'serve needs the http extra ({error}). In pty-claude\'s source folder, run: pip install ".[http]"'
-        ) from None
+        advice = 'In pty-claude\'s source folder, run: pip install ".[http]"'
+        raise UsageError(f"serve needs the http extra ({error}). {advice}") from None
     token.generate()
     served = app.create(token.read(), [options.host, *options.allow_host], options.max_sessions)
     listener = _listen(options.host, options.port)
     host, port = listener.getsockname()[:2]
     if not ipaddress.ip_address(host).is_loopback:
-        print(
-            f"pty-claude: warning: {host} is beyond loopback and there is no TLS. "
-            "Whoever sees the traffic gets the token, and can run commands as you.",
-            file=sys.stderr,
-        )
+        risk = "Whoever sees the traffic gets the token, and can run commands as you."
+        print(f"pty-claude: warning: {host} is beyond loopback and there is no TLS. {risk}", file=sys.stderr)
     url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
     app.run(served, listener, f"Listening on {url} with the token in {token.source()}")
     return 0

@@ -84,9 +84,8 @@ def _json(schema: Json) -> Json:
 
 def _content(returned: Any) -> Json:
     """The media types and schemas of what a handler returns. Only a stream has the schema of a string."""
-    schemas = [
-        _schema(each) for each in (get_args(returned) if get_origin(returned) in (Union, UnionType) else [returned])
-    ]
+    alternatives = get_args(returned) if get_origin(returned) in (Union, UnionType) else [returned]
+    schemas = list(map(_schema, alternatives))
     values = [each for each in schemas if each.get("type") != "string"]
     content = _json(values[0] if len(values) == 1 else {"oneOf": values}) if values else {}
     if stream := next((each for each in schemas if each not in values), None):

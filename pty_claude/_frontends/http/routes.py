@@ -28,20 +28,22 @@ OPERATIONS: dict[str, dict[str, openapi.Operation]] = {}  # by path and method
 _H = TypeVar("_H", bound=Handler)
 _Flag = Literal["true", "false"]
 _TurnStream = Annotated[StreamingResponse, "Messages named `event` and `delta`, then `reply` or `error`."]
-_Events = Annotated[
-    StreamingResponse, "Each message's `data` is one event as JSON, and its `id` is that event's `seq`."
-]
+_ABOUT_EVENTS = "Each message's `data` is one event as JSON, and its `id` is that event's `seq`."
+_Events = Annotated[StreamingResponse, _ABOUT_EVENTS]
 _LOCAL = local.Local()
 _TURN_ERRORS = (409, 429, 502, 504)
+_ABOUT_CREATE = "Start a session, and wait until it takes prompts or shows a start-up dialog."
+_ABOUT_CLOSE = "End Claude Code. A later prompt resumes it. If another process runs it, the answer has `runsElsewhere`."
+_ABOUT_RETRY = "Take the failed turn up again, and let the paused queue go on."
+_ABOUT_FOLLOW = "With false, stop at the next turn's end, or after the replay if none is running."
+_ABOUT_WATCH = "Replay the session's events, and follow them."
 
 _ID = parameter("path", "id", str, "The session's id, its name, or a start of its id that no other has.")
 _CWD = parameter("query", "cwd", body.Name, "Only the sessions of this folder.")
 _LATEST = parameter("query", "latest", _Flag, "Only the one that had a prompt last.")
 _REMOVE = parameter("query", "remove", _Flag, "Also forget the session.")
 _AFTER = parameter("header", "Last-Event-ID", Annotated[int, ("minimum", 0)], "Begin after this `seq`.")
-_FOLLOW = parameter(
-    "query", "follow", _Flag, "With false, stop at the next turn's end, or after the replay if none is running."
-)
+_FOLLOW = parameter("query", "follow", _Flag, _ABOUT_FOLLOW)
 
 
 def _route(
@@ -74,15 +76,7 @@ async def _list(request: Request, given: Json) -> list[Status]:
     return list(filter(None, [catalog.latest(statuses)])) if given.get("latest") == "true" else statuses
 
 
-@_route(
-    "POST /sessions",
-    "create",
-    "Start a session, and wait until it takes prompts or shows a start-up dialog.",
-    409,
-    429,
-    502,
-    status=201,
-)
+@_route("POST /sessions", "create", _ABOUT_CREATE, 409, 429, 502, status=201)
 async def _create(request: Request, given: body.NewSession) -> Status:
     session_id = given.get("sessionId") or str(uuid.uuid4())
 
@@ -100,14 +94,7 @@ async def _create(request: Request, given: body.NewSession) -> Status:
     return await in_thread(create)
 
 
-@_route(
-    "DELETE /sessions/{id}",
-    "close",
-    "End Claude Code. A later prompt resumes it. If another process runs it, the answer has `runsElsewhere`.",
-    409,
-    502,
-    parameters=[_REMOVE],
-)
+@_route("DELETE /sessions/{id}", "close", _ABOUT_CLOSE, 409, 502, parameters=[_REMOVE])
 async def _close(request: Request, given: Json) -> Closed | Removed:
     close = _LOCAL.remove if given.get("remove") == "true" else _LOCAL.close
     return await in_thread(lambda: close(request.path_params["id"]))
@@ -149,12 +136,7 @@ async def _give_input(request: Request, given: body.QueueableInput, wait: bool) 
     return await streams.reply_or_stream(request, give)
 
 
-@_route(
-    "POST /sessions/{id}/retry",
-    "retry",
-    "Take the failed turn up again, and let the paused queue go on.",
-    *_TURN_ERRORS,
-)
+@_route("POST /sessions/{id}/retry", "retry", _ABOUT_RETRY, *_TURN_ERRORS)
 async def _retry(request: Request, given: body.WaitOptions) -> Reply | _TurnStream:
     entry = await _entry(request)
 
@@ -211,9 +193,7 @@ async def _interrupt(request: Request, given: Json) -> Interrupted:
     return await in_thread(actions.interrupt, await _entry(request))
 
 
-@_route(
-    "GET /sessions/{id}/watch", "watch", "Replay the session's events, and follow them.", parameters=[_AFTER, _FOLLOW]
-)
+@_route("GET /sessions/{id}/watch", "watch", _ABOUT_WATCH, parameters=[_AFTER, _FOLLOW])
 async def _watch(request: Request, given: Json) -> _Events:
     after = request.headers.get("last-event-id") or "0"
     if not re.fullmatch(r"[0-9]{1,18}", after):

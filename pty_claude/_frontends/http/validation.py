@@ -44,19 +44,15 @@ async def _body(request: Request) -> bytes:
 
 
 def _parsed(data: bytes) -> Any:
-    if _has_too_many_values(data):
+    # Count the punctuation outside strings first, since it takes seconds to parse millions of small lists.
+    unescaped = data.replace(b"\\\\", b"").replace(b'\\"', b"")
+    outside = b"".join(unescaped.split(b'"', 4 * _MOST_VALUES)[::2])  # a value and its name have four quotes
+    if sum(map(outside.count, (b",", b"[", b"{"))) > _MOST_VALUES:
         raise UsageError(f"the body has more than {_MOST_VALUES:,} values")
     try:
         return orjson.loads(data)
     except orjson.JSONDecodeError as error:
         raise UsageError(f"the body is not JSON: {error}") from None
-
-
-def _has_too_many_values(data: bytes) -> bool:
-    """Count the punctuation outside strings, since it takes seconds to parse millions of small lists."""
-    unescaped = data.replace(b"\\\\", b"").replace(b'\\"', b"")
-    outside = b"".join(unescaped.split(b'"', 4 * _MOST_VALUES)[::2])  # a value and its name have four quotes
-    return sum(map(outside.count, (b",", b"[", b"{"))) > _MOST_VALUES
 
 
 def _check(what: str, value: object, schema: Json) -> None:
@@ -66,11 +62,8 @@ def _check(what: str, value: object, schema: Json) -> None:
     except ValidationError as error:
         field = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in error.instance_path)
         said = "it must not hold a NUL character" if error.kind.name == "pattern" else error.message
-        raise UsageError(f"{what}{field}: {_shortened(said)}") from None
+        if len(said) > _LONGEST_COMPLAINT:
+            said = f"{said[: _LONGEST_COMPLAINT // 2]}…{said[-_LONGEST_COMPLAINT // 2 :]}"
+        raise UsageError(f"{what}{field}: {said}") from None
     except ValueError:  # it cannot quote a value of more than 255 levels
         raise UsageError(f"the {what} is nested too deeply") from None
-
-
-def _shortened(complaint: str) -> str:
-    half = _LONGEST_COMPLAINT // 2
-    return complaint if len(complaint) <= _LONGEST_COMPLAINT else f"{complaint[:half]}…{complaint[-half:]}"

@@ -44,7 +44,11 @@ def run(arguments: Arguments) -> int:
         if report := arguments.last("--debug-report"):
             call = call.with_flag("--debug-report", os.path.abspath(report))
         _enter_folder(arguments.last("--cwd"))
-        standby = _standby(call, binary)
+        standby = None
+        if os.environ.get("PTY_CLAUDE_STANDBY") == "1":
+            from pty_claude._frontends.print_mode.standby.handover import Standby
+
+            standby = Standby(call, binary)
         try:
             return (_run_live if call.live else _run_single)(call, binary, images, standby)
         finally:
@@ -65,14 +69,6 @@ def _enter_folder(folder: str | None) -> None:
         except OSError as error:
             raise UsageError(f"--cwd {folder}: {error.strerror}") from None
         os.environ["PWD"] = os.getcwd()
-
-
-def _standby(call: Call, binary: str) -> Standby | None:
-    if os.environ.get("PTY_CLAUDE_STANDBY") != "1":
-        return None
-    from pty_claude._frontends.print_mode.standby.handover import Standby
-
-    return Standby(call, binary)
 
 
 def _spawn(call: Call, binary: str, first: Prompt | None, standby: Standby | None) -> Spawn:
@@ -119,9 +115,8 @@ def _read_stdin() -> bytes:
     for piece in pieces(0):
         data += piece
         if len(data) > _LONGEST_STDIN:
-            raise WordedError(
-                "Error: piped stdin input exceeds 10MB. Pass large content as a file path in your prompt instead."
-            )
+            advice = "Pass large content as a file path in your prompt instead."
+            raise WordedError(f"Error: piped stdin input exceeds 10MB. {advice}")
     return bytes(data)
 
 

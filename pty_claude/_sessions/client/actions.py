@@ -100,7 +100,7 @@ def drop(entry: Entry, ids: list[str] | None) -> list[QueuedPrompt]:
     while not (reply := connection.control(entry, {"do": "drop", "ids": ids}, start=False)):
         with entry.editing():
             if not entry.alive:
-                queue = PromptQueue.read(entry, has_host=False)
+                queue = PromptQueue(entry, has_host=False)
                 dropped = queue.drop(ids)
                 queue.save()
                 return dropped
@@ -122,13 +122,9 @@ def decide(entry: Entry, pending: PendingInput, allow: bool, **options: Unpack[T
     option = dialog.option(Role.ALLOW_ONCE if allow else Role.DENY) if pending["pendingInput"] == "permission" else None
     if not (option := option or (None if allow else dialogs.way_to_decline(dialog))):
         return None
-    request: SelectRequest = {
-        "do": "select",
-        "number": option.number,
-        "requestId": pending["requestId"],
-        "text": "" if allow else replies.DECLINED,
-        "textIsOptional": True,
-    }
+    text, request_id = "" if allow else replies.DECLINED, pending["requestId"]
+    request: SelectRequest = {"do": "select", "number": option.number, "text": text, "requestId": request_id}
+    request["textIsOptional"] = True
     return _submit(entry, request, **options)
 
 

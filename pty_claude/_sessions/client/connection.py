@@ -64,7 +64,7 @@ def _unreachable(entry: Entry) -> UnreachableError:
 
 def _start_host(entry: Entry, lock: int) -> None:
     """Start a host, which inherits the lock, and wait until it listens or has said why it cannot."""
-    import subprocess
+    from subprocess import DEVNULL, PIPE, run
 
     registry.remove_if_present(entry.path("live.json"))
     command = [sys.executable, "-P", "-m", HOST_MODULE, entry.id, str(lock)]
@@ -73,20 +73,11 @@ def _start_host(entry: Entry, lock: int) -> None:
     if "PTY_CLAUDE_HOME" in env:
         env["PTY_CLAUDE_HOME"] = registry.home(env)
     with open(os.open(entry.path("host.log"), os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "ab") as log:
-        said = subprocess.run(
-            command,
-            env=env,
-            pass_fds=[lock],
-            start_new_session=True,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=log,
-            check=False,
-        ).stdout
-    if not said:
+        done = run(command, stdin=DEVNULL, stdout=PIPE, stderr=log, env=env, pass_fds=[lock], start_new_session=True)
+    if not done.stdout:
         raise ClaudeError(f"the session's host failed; see {entry.path('host.log')}")
-    if said != b"listening":
-        raise _error(json.loads(said))
+    if done.stdout != b"listening":
+        raise _error(json.loads(done.stdout))
 
 
 def _connections(entry: Entry, start: bool, patience: float) -> Iterator[Line]:
@@ -113,10 +104,9 @@ def _close_host_of_another_release(entry: Entry) -> None:
     if not entry.alive or "socket" not in (state := entry.host_state()) or state.get("protocol") == PROTOCOL:
         return
     if state.get("turnInProgress") or state["options"] or not state.get("mayRestart", True):
-        raise OtherReleaseError(
-            f"another release of pty-claude runs session {entry.id}, and is busy with it. Wait until it is idle, "
-            f"or end its work with `pty-claude sessions close {entry.id}`; the conversation is kept"
-        )
+        busy = f"another release of pty-claude runs session {entry.id}, and is busy with it"
+        advice = f"Wait until it is idle, or end its work with `pty-claude sessions close {entry.id}`"
+        raise OtherReleaseError(f"{busy}. {advice}; the conversation is kept")
     control(entry, {"do": "close"}, start=False)
 
 
@@ -155,8 +145,8 @@ def _exchange(
     for line in _connections(entry, start, patience):
         accepted = False
         try:
-            with line, contextlib.suppress(ConnectionError):
-                line.wait_at_most(min(patience, _ACCEPTING_S))
+            with contextlib.closing(line.socket), contextlib.suppress(ConnectionError):
+                line.socket.settimeout(min(patience, _ACCEPTING_S))
                 line.send({"protocol": PROTOCOL, **request, "progress": bool(progress)})
                 for kind, value in line.answers():
                     accepted = True
@@ -170,7 +160,7 @@ def _exchange(
                         progress(kind, value)
                     if time.monotonic() > deadline and kind in ("event", "delta"):  # a reply that never pauses
                         raise TimeoutError
-                    line.wait_at_most(None if deadline == NEVER else max(deadline - time.monotonic(), RETRY_S))
+                    line.socket.settimeout(None if deadline == NEVER else max(deadline - time.monotonic(), RETRY_S))
         except TimeoutError:
             if not accepted:
                 raise _unreachable(entry) from None

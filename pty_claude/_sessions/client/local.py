@@ -25,7 +25,7 @@ class Local:
 
     def __init__(self, warn: Callable[[str], None] = lambda _: None) -> None:
         self._warn = warn
-        self._damaged: dict[str, Entry] = {}
+        self.damaged: dict[str, Entry] = {}  # those that `statuses` has left out
 
     def create(self, fields: NewSession) -> str:
         return catalog.register(fields).id
@@ -46,7 +46,11 @@ class Local:
             catalog.rename(entry, name)
         if number is not None:
             return actions.select(entry, number, text, request_id, **options)
-        images = _decoded(encoded) if (encoded := fields.get("images")) else []
+        images = []
+        if encoded := fields.get("images"):
+            from pty_claude._claude.cli.prompt import Image
+
+            images = [Image.decode(each).data for each in encoded]
         model, mode, queue = fields.get("model"), fields.get("permissionMode"), bool(fields.get("queue"))
         return actions.prompt(entry, text, images, model, mode, queue=queue, **options)
 
@@ -78,14 +82,9 @@ class Local:
         return catalog.statuses(cwd, on_damaged=self._note_damage)
 
     def _note_damage(self, entry: Entry, error: Exception) -> None:
-        if entry.id not in self._damaged:
-            self._damaged[entry.id] = entry
+        if entry.id not in self.damaged:
+            self.damaged[entry.id] = entry
             self._warn(f"pty-claude: left out: {error}. `pty-claude sessions rm {entry.id}` forgets it")
-
-    def hosted_ids(self, cwd: str | None) -> list[str]:
-        """The sessions that have a host. A damaged one has no known folder, so it counts only without `cwd`."""
-        readable = [each["sessionId"] for each in self.statuses(cwd) if each["alive"] and not each["runsElsewhere"]]
-        return readable + [each.id for each in self._damaged.values() if cwd is None and each.alive]
 
     def close(self, session: str) -> Closed:
         """Close the session. If it has no host, the result says whether another process runs it."""
@@ -113,9 +112,3 @@ def _deadline(fields: WaitOptions) -> float:
 
 def _turn_options(fields: WaitOptions, wait: bool, progress: Progress | None) -> actions.TurnOptions:
     return {"wait": wait, "deny": fields.get("onInput") == "deny", "deadline": _deadline(fields), "progress": progress}
-
-
-def _decoded(images: list[str]) -> list[bytes]:
-    from pty_claude._claude.cli.prompt import Image
-
-    return [Image.decode(each).data for each in images]

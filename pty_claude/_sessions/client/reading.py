@@ -45,7 +45,7 @@ def state(entry: Entry, runners: Runners | None = None) -> State:
         "runsElsewhere": bool(runner),
         "turnInProgress": host.get("turnInProgress") or outside.is_working(entry, runner),
         **replies.pending_input_of(host),
-        **PromptQueue.read(entry, has_host).summary(recipe["cwd"]),
+        **PromptQueue(entry, has_host).summary(recipe["cwd"]),
         "model": host.get("model"),
         "permissionMode": host.get("permissionMode"),
         "pid": host.get("pid"),
@@ -90,7 +90,7 @@ def last(entry: Entry) -> Answer | None:
 
 def queued(entry: Entry) -> list[QueuedPrompt]:
     entry.recipe()  # raises if there is no such session
-    return PromptQueue.read(entry, entry.alive).listing()
+    return PromptQueue(entry, entry.alive).listing()
 
 
 class JournalReader:
@@ -98,16 +98,13 @@ class JournalReader:
 
     def __init__(self, entry: Entry) -> None:
         self._tail = Tail(entry.journal, stays_open=False)
-        self._lines: Iterator[bytes] = iter(())
+        self._events: Iterator[Json] = iter(())
 
     def next(self) -> Json | None:
         """The next event, or None if there is none yet."""
-        if not (event := self._next_in_lines()):
-            self._lines = self._tail.lines()
-        return event or self._next_in_lines()
-
-    def _next_in_lines(self) -> Json | None:
-        return next(filter(None, map(digest.event_in, self._lines)), None)
+        if not (event := next(self._events, None)):
+            self._events = filter(None, map(digest.event_in, self._tail.lines()))
+        return event or next(self._events, None)
 
 
 def batches(entry: Entry, after: int = 0, follow: bool = True) -> Iterator[list[Json]]:

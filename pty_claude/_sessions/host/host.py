@@ -21,7 +21,7 @@ from pty_claude._sessions.client import outside
 from pty_claude._sessions.client.connection import PROTOCOL
 from pty_claude._sessions.host.hosting import Client, Hosting
 from pty_claude._sessions.host.jobs import Jobs, Send
-from pty_claude._sessions.store import journal, recipe
+from pty_claude._sessions.store import digest, journal, recipe
 from pty_claude._sessions.store.protocol import ControlReply, HostState, Request, ViewerMessage
 from pty_claude._sessions.store.registry import Entry, remove_if_present
 from pty_claude._sessions.store.replies import DECLINED
@@ -90,7 +90,8 @@ class Host(Frontend):
     @property
     def _can_be_forgotten(self) -> bool:
         """Whether the session never got to start, so that nothing is in its files. With --debug they are kept."""
-        return not (self._journal.has_turns or self._session.state.ready or self._recipe.get("debug"))
+        has_turns = any(digest.newest_first(self._entry.journal, "user_message", "turn_end"))
+        return not (has_turns or self._session.state.ready or self._recipe.get("debug"))
 
     def _record_the_end(self, failure: Exception | None, was_in_a_turn: bool) -> None:
         why = f"closed {self._closing}: {failure}" if failure else f"closed {self._closing}."

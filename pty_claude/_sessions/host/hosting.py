@@ -54,22 +54,18 @@ class Hosting:
 
     def __init__(self, folder: HostFolder, spawn: Spawn, serve: Callable[[Client], Awaitable[None]]) -> None:
         self._folder, self._serve = folder, serve
-        self._socket = os.path.join(spawn.folder, "host")
+        self.address = os.path.join(spawn.folder, "host")
         self._published: Json = {}
 
     async def listen(self) -> None:
         """Open the socket. Call this again if something has deleted it from the temporary folder."""
-        self._server = await asyncio.start_unix_server(self._accept, self._socket, limit=_LONGEST_REQUEST)
-
-    @property
-    def is_reachable(self) -> bool:
-        return os.path.exists(self._socket)
+        self._server = await asyncio.start_unix_server(self._accept, self.address, limit=_LONGEST_REQUEST)
 
     def stop_listening(self) -> None:
         self._server.close()
 
     def publish(self, state: Mapping[str, object]) -> None:
-        live = {"socket": self._socket, "pid": os.getpid(), **state}
+        live = {"socket": self.address, "pid": os.getpid(), **state}
         if live != self._published:
             self._folder.publish(live)
             self._published = live

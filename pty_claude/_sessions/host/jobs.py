@@ -80,8 +80,10 @@ class Jobs:
             if is_closing and each.get("stopReason") == "cancelled":
                 each["sessionClosed"] = True
             self.record(each)
-            if each["type"] == "tool_call":
-                self._mark_as_having_worked()
+            stored = self.running.stored if self.running else None
+            if each["type"] == "tool_call" and stored and not stored["hasWorked"]:
+                stored["hasWorked"] = True
+                self._try_to_save()
             elif each["type"] == "turn_end" and self.running:
                 self._finish(self.running, each, is_closing)
 
@@ -105,12 +107,6 @@ class Jobs:
             self._queue.make_way_for(None)
             self._try_to_save()
         return Job(None, self._answered_before_last_prompt)
-
-    def _mark_as_having_worked(self) -> None:
-        stored = self.running.stored if self.running else None
-        if stored and not stored["hasWorked"]:
-            stored["hasWorked"] = True
-            self._try_to_save()
 
     def _finish(self, job: Job, end: Json, is_closing: bool) -> None:
         job.end, self.running, queue = end, None, self._queue
@@ -171,7 +167,8 @@ class Jobs:
         job = self._submit(stored, request["text"], images)
         if is_behind:
             await session.until(lambda: session.state.ready or session.state.dialog)
-            return self._reply(None, with_dialog=self._is_at_startup_dialog)
+            is_at_startup_dialog = self._awaits_answer and not (self.running or self.questions.pending["toolCall"])
+            return self._reply(None, with_dialog=is_at_startup_dialog)
         with _following(job, request, send):
             return await self._outcome(job, to_its_end=request["wait"])
 
@@ -229,19 +226,14 @@ class Jobs:
     def _awaits_answer(self) -> bool:
         return bool(self._session.state.dialog) and not self._selecting.locked()
 
-    @property
-    def _is_at_startup_dialog(self) -> bool:
-        return self._awaits_answer and not (self.running or self.questions.pending["toolCall"])
-
     async def _outcome(self, job: Job, to_its_end: bool) -> Reply:
         """Wait until the job has ended or needs input, or without `to_its_end` until it has started."""
+        session = self._session
 
         def asks_this_client() -> bool:
             return self._awaits_answer and self.running in (job, None)
 
-        await self._session.until(
-            lambda: job.end or job.refusal or asks_this_client() or (job.started and not to_its_end)
-        )
+        await session.until(lambda: job.end or job.refusal or asks_this_client() or (job.started and not to_its_end))
         if job.refusal:
             raise job.refusal
         if job.end and job.end.get("sessionClosed"):

@@ -19,7 +19,19 @@ class Questions:
     def update(self, event: DialogChanged, request_id: str) -> None:
         if self.pending["options"]:
             self.answered += 1
-        self.pending = _pending(event, request_id)
+        dialog, request = event.dialog, event.request
+        if not dialog:
+            self.pending = NOTHING_PENDING
+            return
+        permission = dialog.kind is DialogKind.PERMISSION or (request and not request.is_question)
+        options = sorted(dialog.options, key=lambda option: option.number)
+        self.pending = {
+            "pendingInput": "permission" if permission else "question",
+            "question": dialog.text,
+            "options": [{"number": one.number, "label": one.label, "description": one.description} for one in options],
+            "toolCall": {"id": request.call_id, "name": request.tool, "input": request.input} if request else None,
+            "requestId": request_id,
+        }
 
     def option_for(self, answer: SelectRequest, dialog: Dialog, answered_before: int) -> Option:
         """The option that the answer selects. `answered_before` is what `answered` was at this turn's prompt."""
@@ -34,18 +46,3 @@ class Questions:
             offered = ", ".join(f"{each.number}. {each.label}" for each in dialog.options)
             raise UsageError(f"no such option among {offered}")
         return option
-
-
-def _pending(event: DialogChanged, request_id: str) -> PendingInput:
-    dialog, request = event.dialog, event.request
-    if not dialog:
-        return NOTHING_PENDING
-    permission = dialog.kind is DialogKind.PERMISSION or (request and not request.is_question)
-    options = sorted(dialog.options, key=lambda option: option.number)
-    return {
-        "pendingInput": "permission" if permission else "question",
-        "question": dialog.text,
-        "options": [{"number": each.number, "label": each.label, "description": each.description} for each in options],
-        "toolCall": {"id": request.call_id, "name": request.tool, "input": request.input} if request else None,
-        "requestId": request_id,
-    }

@@ -74,10 +74,6 @@ class Journal:
         self._file = os.open(entry.journal, os.O_WRONLY | os.O_APPEND)
         self._unwritten = bytearray()
 
-    @property
-    def has_turns(self) -> bool:
-        return any(digest.newest_first(self._path, "user_message", "turn_end"))
-
     def append(self, event: Json) -> Json:
         """Number the event and write it. If the disk is full, it waits for the next `flush`."""
         event = self.buffer({"time": timestamp(time.time()), **event})

@@ -15,19 +15,18 @@ from pty_claude._system.clock import timestamp
 
 
 class _NewEvents:
-    """The events to add. A replay ends a turn again that the journal has already ended, and that end is left out."""
+    """Buffers events in the journal. A replay ends a turn again that the journal has ended, and that is left out."""
 
-    def __init__(self, is_in_a_turn: bool, skips_to_next_turn: bool) -> None:
-        self.events: list[Json] = []
-        self._is_in_a_turn, self.skips = is_in_a_turn, skips_to_next_turn
+    def __init__(self, journal: Journal, is_in_a_turn: bool, skips_to_next_turn: bool) -> None:
+        self._journal, self._is_in_a_turn, self.skips = journal, is_in_a_turn, skips_to_next_turn
 
     def add(self, events: list[Event], at: str) -> None:
         for event in events:
             self.skips &= not isinstance(event, TurnStarted)
             if self.skips or (isinstance(event, TurnEnded) and not self._is_in_a_turn):
                 continue
-            if told := from_engine(event):
-                self.events += [{"time": at, **each} for each in told]
+            for each in from_engine(event):
+                self._journal.buffer({"time": at, **each})
                 self._is_in_a_turn = not isinstance(event, TurnEnded)
 
 
@@ -43,7 +42,10 @@ def append_to_journal(entry: Entry, transcript: str, place: Json, is_idle: bool)
     with contextlib.closing(Journal(entry)) as journal:
         if follows_a_host:
             journal.end_open_turn(digest.HOST_LOST)
-        replay, news = Replay(), _NewEvents(digest.is_in_a_turn(entry.journal), skips_to_next_turn=follows_a_host)
+        replay, news = (
+            Replay(),
+            _NewEvents(journal, digest.is_in_a_turn(entry.journal), skips_to_next_turn=follows_a_host),
+        )
         is_new, at, turn_id, row_id = False, timestamp(time.time()), None, None
         for row in stored.rows_of(transcript, start or 0 if known_row else 0):
             events, at, row_id = replay.take(row), row.time or at, row.id
@@ -52,8 +54,6 @@ def append_to_journal(entry: Entry, transcript: str, place: Json, is_idle: bool)
             news.add(events if is_new else [], at)
             is_new = is_new or row.id == known_row
         news.add(replay.end(is_idle), at)
-        for event in news.events:
-            journal.buffer(event)
         journal.flush()  # at once, so that a signal leaves all or none
     return {} if news.skips else {"turn": turn_id, "row": row_id}
 

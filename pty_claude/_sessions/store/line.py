@@ -31,23 +31,14 @@ class Line:
     def to(cls, host: HostFolder) -> Self | None:
         """Connect to the host. None if it does not listen."""
         line = cls()
-        line.wait_at_most(_CONNECTING_S)
+        line.socket.settimeout(_CONNECTING_S)
         try:
             line.socket.connect(host.live()["socket"] if host.alive else "")
         except (OSError, KeyError, TypeError):
             line.socket.close()
             return None
-        line.wait_at_most(None)
+        line.socket.settimeout(None)
         return line
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.socket.close()
-
-    def wait_at_most(self, seconds: float | None) -> None:
-        self.socket.settimeout(seconds)
 
     def send(self, request: Mapping[str, object]) -> None:
         self.socket.sendall(json.dumps(request).encode() + b"\n")

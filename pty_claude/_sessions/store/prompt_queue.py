@@ -42,20 +42,15 @@ _CARRY_ON = (
 class PromptQueue:
     """The queue as it was read from disk. Changes to it last only once `save` is called."""
 
-    def __init__(self, entry: Entry) -> None:
+    def __init__(self, entry: Entry, has_host: bool = True) -> None:
+        """With no host, users should see no prompt as waiting or running."""
         self._entry, self._path = entry, entry.path("queue.json")
         stored = read_versioned(self._path, FORMAT)
         self.prompts: list[StoredPrompt] = stored.get("prompts", [])
         self.cause: str = stored.get("cause", "")  # of the pause
         self._stored_ids = {each["id"] for each in self.prompts}
-
-    @classmethod
-    def read(cls, entry: Entry, has_host: bool) -> PromptQueue:
-        """The queue as users should see it: with no host, no prompt is waiting or running."""
-        queue = cls(entry)
         if not has_host:
-            queue.abandon(HOST_GONE)
-        return queue
+            self.abandon(HOST_GONE)
 
     def in_state(self, *states: PromptState) -> list[StoredPrompt]:
         return [each for each in self.prompts if each["state"] in states]
@@ -102,6 +97,8 @@ class PromptQueue:
         return prompt
 
     def add(self, text: str, images: list[str], state: PromptState, denies: bool = False) -> StoredPrompt:
+        import zlib
+
         prompt_id = os.urandom(4).hex()
         with contextlib.suppress(FileExistsError):
             os.mkdir(self._entry.path("prompts"), 0o700)
@@ -111,7 +108,7 @@ class PromptQueue:
             "id": prompt_id,
             "state": state,
             "givenAt": timestamp(time.time()),
-            "checksum": _checksum(content),
+            "checksum": f"{len(content)}-{zlib.crc32(content):08x}",
             "denies": denies,
             "hasWorked": False,
         }
@@ -165,9 +162,3 @@ class PromptQueue:
 
     def _content_path(self, prompt_id: str) -> str:
         return self._entry.path(f"prompts/{prompt_id}.json")
-
-
-def _checksum(data: bytes) -> str:
-    import zlib
-
-    return f"{len(data)}-{zlib.crc32(data):08x}"

@@ -12,15 +12,7 @@ from pty_claude._errors import UsageError
 IDLE_S = 1800.0
 _LONGEST_IDLE_S = 10**9
 # Of the flags that we do not just forward, these have a meaning in a lasting session.
-_HONOURED = (
-    "--settings",
-    "--mcp-config",
-    "--betas",
-    "--max-turns",
-    "--max-budget-usd",
-    "--json-schema",
-    "--claude-bin",
-)
+_HONOURED = "--settings --mcp-config --betas --max-turns --max-budget-usd --json-schema --claude-bin".split()
 
 
 def call_for(recipe: Json) -> Call:

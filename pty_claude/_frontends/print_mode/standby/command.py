@@ -11,6 +11,7 @@ from pty_claude._system.clock import seconds_of
 from pty_claude._system.terminal import printable
 
 _ABOUT = "List or stop the Claude Codes that wait for a call under PTY_CLAUDE_STANDBY=1."
+_DEAF = "does not answer. It may be in another container"
 
 
 def main(argv: list[str]) -> int:
@@ -20,7 +21,12 @@ def main(argv: list[str]) -> int:
     options = parser.parse_args(argv[1:])
     found = {place: place.status() for place in standbys.waiting()}
     if options.action == "stop":
-        _stop(found)
+        for place in found:
+            place.wake()
+            place.stop(standbys.ANSWER_S, to_the_end=True)
+        for place, each in found.items():
+            if place.alive and place.status()["since"] == each["since"]:
+                raise PtyClaudeError(f"the standby with pid {each['pid']} {_DEAF}")
     if options.json:
         print(json.dumps(list(found.values())))
     elif options.action == "stop":
@@ -31,11 +37,3 @@ def main(argv: list[str]) -> int:
             folder = printable.line(os.fsencode(each["cwd"] or "").decode(errors="replace"))
             print(f"{each['pid'] or '-':<8} {each['state']:<8} {age:>4.0f} s  {folder}", *each["flags"] or ())
     return 0
-
-
-def _stop(found: dict[standbys.Place, dict[str, object]]) -> None:
-    for place in found:
-        place.wake()
-        place.stop(standbys.ANSWER_S, to_the_end=True)
-    if deaf := [each for place, each in found.items() if place.alive and place.status()["since"] == each["since"]]:
-        raise PtyClaudeError(f"the standby with pid {deaf[0]['pid']} does not answer. It may be in another container")

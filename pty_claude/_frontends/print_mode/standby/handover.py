@@ -32,7 +32,6 @@ if TYPE_CHECKING:
 _HOST = "pty_claude._frontends.print_mode.standby.host_main"
 _FLAGS_OF_ONE_CALL = ("--print", "--cwd", "--image", "--debug-report")
 _READY_S = 120.0  # one that is still starting may wait for its MCP servers, as a cold start would
-
 _PING_S = 0.25
 
 
@@ -97,7 +96,7 @@ class Standby:
             for kind, value in line.answers():
                 if kind == "reply":
                     return line
-                line.wait_at_most(_READY_S if kind == "accepted" else standbys.ANSWER_S)
+                line.socket.settimeout(_READY_S if kind == "accepted" else standbys.ANSWER_S)
                 self.why_cold = value.get("message", self.why_cold)
         line.socket.close()
         place.wake()  # it then finds that its call has gone, and ends. Or else it would hold up every later call too
@@ -110,7 +109,7 @@ class Standby:
             signals.append(number)
             self._tell_host(line, number)
 
-        line.wait_at_most(_PING_S)
+        line.socket.settimeout(_PING_S)
         signal.pthread_sigmask(signal.SIG_BLOCK, SIGNALS)
         for number in SIGNALS:
             if signal.getsignal(number) != signal.SIG_IGN:

@@ -104,7 +104,7 @@ class StandbyHost:
             else:
                 with contextlib.suppress(OSError):
                     self._hosting.publish({**self._about, "state": "ready" if session.state.ready else "starting"})
-                if not self._hosting.is_reachable:
+                if not os.path.exists(self._hosting.address):
                     self._ending = "its socket was removed"
         return self._ending
 

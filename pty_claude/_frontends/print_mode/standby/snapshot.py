@@ -92,16 +92,12 @@ def _choices(state: Json, whose: str) -> Snapshot:
     return {f"{key} {whose}in .claude.json": state[key] for key in chosen}
 
 
-def _projects(call: Call, config: Config) -> list[str]:
-    """The folders that Claude Code may take instructions from."""
-    named = [*call.arguments.values("--add-dir"), *call.arguments.values("--project-config-root")]
-    named += map(str, as_list(config.setting("permissions", "additionalDirectories")))
-    return [config.cwd, *config.folders_above, *config.policy_folders, *map(os.path.expanduser, named)]
-
-
 def _paths(call: Call, config: Config) -> Iterator[tuple[str, int]]:
     arguments, home = call.arguments, os.path.expanduser("~")
-    projects = _projects(call, config)
+    named = [*arguments.values("--add-dir"), *arguments.values("--project-config-root")]
+    named += map(str, as_list(config.setting("permissions", "additionalDirectories")))
+    # The folders that Claude Code may take instructions from.
+    projects = [config.cwd, *config.folders_above, *config.policy_folders, *map(os.path.expanduser, named)]
     for folder in (config.dir, *(os.path.join(each, ".claude") for each in projects)):
         if os.path.isdir(folder):
             yield from ((os.path.join(folder, name), 0) for name in _SETTINGS)

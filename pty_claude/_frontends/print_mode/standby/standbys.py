@@ -52,18 +52,18 @@ class Place(registry.HostFolder):
         while not (line := Line.to(self)) and self.alive and time.monotonic() < deadline:
             time.sleep(_RETRY_S)
         if line:
-            line.wait_at_most(patience)
+            line.socket.settimeout(patience)
         return line
 
     def stop(self, patience: float, to_the_end: bool) -> None:
         """Ask the standby to end. Its place is free once it answers. `to_the_end` waits until it has gone."""
         if line := self.call(patience):
-            with line, contextlib.suppress(OSError):
+            with contextlib.closing(line.socket), contextlib.suppress(OSError):
                 line.send({"do": "close"})
                 for kind, _ in line.answers():
                     if kind == "reply" and not to_the_end:
                         return
-                    line.wait_at_most(2 * ANSWER_S)
+                    line.socket.settimeout(2 * ANSWER_S)
 
     def wake(self) -> None:
         """Resume a stopped host, which can neither answer nor end. Its pid may be a container's, so that is checked."""
