@@ -160,7 +160,7 @@ class LiveRun(Run):
         try:
             await self.session.until(lambda: self.session.state.ready)
             self.printer.event(_response(frame, subtype="success", response=await self._serve(frame)))
-            if frame["request"]["subtype"] == "set_permission_mode":
+            if self._requests and frame["request"] is self._requests.last_mode_request:
                 self.events.mode(frame["request"]["mode"])
         except Exception as error:  # whatever it is, the caller waits for an answer and the conversation goes on
             self.printer.event(_response(frame, subtype="error", error=str(error)))

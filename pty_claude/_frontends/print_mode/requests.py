@@ -11,7 +11,7 @@ from pty_claude._claude.setup.restrictions import Restriction
 from pty_claude._codec import Json
 from pty_claude._engine.session import Session, commands
 from pty_claude._engine.spawn import Spawn
-from pty_claude._errors import ClaudeError, UsageError
+from pty_claude._errors import ClaudeError, PtyClaudeError, UsageError
 from pty_claude._system.threads import in_thread
 from pty_claude._values import Facts
 from pty_claude._wire import control, control_output, print_output
@@ -38,6 +38,7 @@ class Requests:
         self._changing = asyncio.Lock()
         self._login = asyncio.ensure_future(in_thread(spawn.login)) if spawn.call.is_initialized else None
         self._restrictions: list[Restriction] = []
+        self.last_mode_request: Json = {}  # that was not refused. It overrides any earlier one that awaits a resume
         self.asks_nobody = False  # until the resume in dontAsk mode
 
     @property
@@ -80,7 +81,7 @@ class Requests:
             case {"subtype": "set_model"} if isinstance(request.get("model"), str | None):
                 await self._set_model(request.get("model") or "default")
             case {"subtype": "set_permission_mode", "mode": str(mode)}:
-                await self._set_mode("default" if mode == "manual" else mode)
+                await self._set_mode("default" if mode == "manual" else mode, request)
                 return {"mode": mode}
             case {"subtype": "set_max_thinking_tokens"}:
                 await self._resume(lambda call: changes.set_thinking(call, request))
@@ -159,19 +160,24 @@ class Requests:
             await self._resume(lambda call: changes.set_flag(call, "--model", model))
         await self._session.request(commands.SetModel(model))
 
-    async def _set_mode(self, mode: str) -> None:
+    async def _set_mode(self, mode: str, request: Json) -> None:
         session = self._session
         before, modes = (await session.request(commands.Describe())).permission_mode, self._spawn.mode
         if mode not in changes.MODES:
             raise UsageError(f"there is no permission mode {mode}, only {', '.join(changes.MODES)}")
         if mode == "bypassPermissions" and not modes.may_bypass:
             raise UsageError(_NO_BYPASS)
-        if mode in modes.reachable:
-            await session.request(commands.SetMode(mode))
-        elif mode != before:
-            await self._resume_in_mode(mode, before)
+        earlier, self.last_mode_request = self.last_mode_request, request
+        try:
+            if mode in modes.reachable:
+                await session.request(commands.SetMode(mode))
+            elif mode != before:
+                await self._resume_in_mode(mode, before, lambda: self.last_mode_request is request)
+        except PtyClaudeError:
+            self.last_mode_request = earlier if self.last_mode_request is request else self.last_mode_request
+            raise
 
-    async def _resume_in_mode(self, mode: str, before: str) -> None:
+    async def _resume_in_mode(self, mode: str, before: str, stands: Callable[[], bool]) -> None:
         session = self._session
         self._refuse_a_deadlock()
         self.asks_nobody = mode == "dontAsk"
@@ -179,11 +185,11 @@ class Requests:
             await self._restrict()
             if mode == "dontAsk" and session.state.working and before != "plan":  # for the rest of the turn
                 await session.request(commands.SetMode("default"))
-            await self._resume(lambda call: changes.set_flag(call, "--permission-mode", mode))
+            await self._resume(lambda call: changes.set_flag(call, "--permission-mode", mode) if stands() else call)
         finally:
             self.asks_nobody = False
             await self._restrict()
-        if session.state.permission_mode != mode:
+        if stands() and session.state.permission_mode != mode:
             await self._resume(lambda call: changes.set_flag(call, "--permission-mode", before))
             raise UsageError(f"Claude Code does not allow the permission mode {mode} in this session")
 

@@ -227,6 +227,19 @@ def test_dont_ask_holds_for_the_rest_of_the_turn(live):
     assert not engine.sent(commands.Restrict)[-1].asks_nobody
 
 
+def test_a_later_mode_overrides_one_that_awaits_a_resume(live):
+    begin_turn(live)
+    live.engine.hold(commands.Resume)
+    earlier = live.request("set_permission_mode", mode="auto")
+    assert live.ask("set_permission_mode", mode="plan") == {"mode": "plan"}
+    live.engine.end_turn()
+    live.engine.set(permission_mode="plan")
+    live.engine.release(commands.Resume)
+    assert live.answer_to(earlier) == {"mode": "auto"}
+    assert flag(live, "--permission-mode") != "auto"
+    assert [event["permissionMode"] for event in live.events if event.get("subtype") == "status"] == ["plan"]
+
+
 def test_a_mode_that_claude_code_does_not_allow_is_taken_back(live):
     live.engine.set(permission_mode="plan")
     assert "does not allow the permission mode auto" in live.ask("set_permission_mode", mode="auto")
