@@ -69,7 +69,7 @@ def _undescribed(value):
         commands = [
             {"name": each["name"], "description": "", "source": each.get("source")} for each in value.value["commands"]
         ]
-        return value._replace(value={**value.value, "commands": commands, "agents": {}, "settings": []})
+        return value.replace(value={**value.value, "commands": commands, "agents": {}, "settings": []})
     if isinstance(value, Plan):
         return value.replace(env={}, files={}, arguments=())
     if isinstance(value, inputs.Screen) and value.letters:

@@ -17,6 +17,10 @@ else:
 class Frozen:
     """A subclass declares its fields as a dataclass does. mypy takes it for a frozen one, and assignment raises."""
 
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        type.__setattr__(cls, "__match_args__", tuple(cls.__annotations__))
+
     def __init__(self, *values: object, **fields: object) -> None:
         fields.update(zip(list(type(self).__annotations__)[: len(values)], values, strict=True))
         if unknown := fields.keys() - type(self).__annotations__.keys():

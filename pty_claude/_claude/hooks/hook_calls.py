@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Callable
-from typing import NamedTuple
 
 from pty_claude._claude.hooks.copies import Copy, copy_of
 from pty_claude._claude.hooks.deltas import Chunk, chunks_of
@@ -12,43 +11,49 @@ from pty_claude._claude.records import tools
 from pty_claude._claude.records.tools import tool_name
 from pty_claude._claude.setup.config import hooks_in, truthy
 from pty_claude._codec import Json
+from pty_claude._system.frozen import Frozen
 from pty_claude._values import PermissionRequest, ToolCall
+
+
+class HookCall(Frozen):
+    """Something that reaches us over the bridge."""
+
 
 # From the module
 
 
-class ModuleLoaded(NamedTuple):
+class ModuleLoaded(HookCall):
     """The module's greeting."""
 
     load: str  # differs after a reload
 
 
-class ModuleFailed(NamedTuple):
+class ModuleFailed(HookCall):
     """This Claude Code's interface is not the one that the module was written for."""
 
     cause: str
 
 
-class ModuleReady(NamedTuple):
+class ModuleReady(HookCall):
     """The module has waited for the MCP servers, and describes the session."""
 
     description: Description
     cost: float | None
 
 
-class ModuleAlive(NamedTuple):
+class ModuleAlive(HookCall):
     """A request that the module keeps open for as long as it is loaded."""
 
     load: str
 
 
-class OrderWanted(NamedTuple):
+class OrderWanted(HookCall):
     """The module waits for our next order."""
 
     load: str
 
 
-class OrderDone(NamedTuple):
+class OrderDone(HookCall):
     """The module has carried out an order, or failed to."""
 
     number: int
@@ -56,38 +61,38 @@ class OrderDone(NamedTuple):
     error: str | None
 
 
-class PromptSubmitted(NamedTuple):
+class PromptSubmitted(HookCall):
     """A prompt has left the input box. Our answer may change its text."""
 
     text: str
     transcript: str | None  # where it will be recorded, if the release says
 
 
-class PromptQueued(NamedTuple):
+class PromptQueued(HookCall):
     """A prompt that was submitted during a turn has been through its hooks."""
 
     dropped: bool
 
 
-class KeyWanted:
+class KeyWanted(HookCall):
     """The module asks for the API key, which was kept out of the environment while a dialog could ask about it."""
 
 
-class HooksHeard:
+class HooksHeard(HookCall):
     """No plan or policy routes the user's hooks past the module."""
 
 
-class DisplayBegan:
+class DisplayBegan(HookCall):
     """A reply is with the user's MessageDisplay hooks."""
 
 
-class DisplayEnded(NamedTuple):
+class DisplayEnded(HookCall):
     """The user's MessageDisplay hooks are done with a reply."""
 
     shown: list[tuple[str, str]]  # the text of each block, and what is to be printed for it
 
 
-class Controls(NamedTuple):
+class Controls(Frozen):
     """The settings that we must honour, as Claude Code itself has read them."""
 
     exports_telemetry: bool
@@ -95,7 +100,7 @@ class Controls(NamedTuple):
     plugins_display_hooks: list[Json]  # each with its plugin's `root`
 
 
-class RequestStarting(NamedTuple):
+class RequestStarting(HookCall):
     """A request is about to be paid for."""
 
     main: bool  # and not a subagent's
@@ -107,13 +112,13 @@ class RequestStarting(NamedTuple):
     controls: Controls | None  # for the main thread
 
 
-class ReplyGrew(NamedTuple):
+class ReplyGrew(HookCall):
     """More of the main thread's reply has come."""
 
     chunks: list[Chunk]
 
 
-class RequestEnded(NamedTuple):
+class RequestEnded(HookCall):
     """A request to the model has ended, with a reply or without."""
 
     main: bool
@@ -125,7 +130,7 @@ class RequestEnded(NamedTuple):
     stop_reason: str | None
 
 
-class CheckStarting(NamedTuple):
+class CheckStarting(HookCall):
     """A tool call has been judged, and has not run."""
 
     main: bool
@@ -136,21 +141,21 @@ class CheckStarting(NamedTuple):
     is_read_only: bool
 
 
-class CheckAsks(NamedTuple):
+class CheckAsks(HookCall):
     """A call will need permission. This has its id and the reason, which the request itself will lack."""
 
     request: PermissionRequest
 
 
-class DecidingBegan:
+class DecidingBegan(HookCall):
     """A permission request is with the hooks, the user's first."""
 
 
-class DecidingEnded:
+class DecidingEnded(HookCall):
     """The hooks are done with a permission request."""
 
 
-class Priced(NamedTuple):
+class Priced(Frozen):
     """A request with its own price. Unlike `RequestEnded`, these include compactions and the requests of tools."""
 
     model: str
@@ -160,13 +165,13 @@ class Priced(NamedTuple):
     window: int | None
 
 
-class RowsCopied(NamedTuple):
+class RowsCopied(HookCall):
     """The module's copies of rows that the transcript may not have yet."""
 
     copies: list[Copy]
 
 
-class TurnCompleted(NamedTuple):
+class TurnCompleted(HookCall):
     """A turn is over. This has the session's cost, and the requests that were priced since the last report."""
 
     cost: float | None
@@ -176,15 +181,15 @@ class TurnCompleted(NamedTuple):
 # From settings hooks
 
 
-class SessionStarted:
+class SessionStarted(HookCall):
     """Our SessionStart hook has fired, which proves that settings hooks run."""
 
 
-class SettingsChanged:
+class SettingsChanged(HookCall):
     """Claude Code is about to take in a changed settings file."""
 
 
-class CallMade(NamedTuple):
+class CallMade(HookCall):
     """The model has called a tool, and the PreToolUse hooks are running."""
 
     call: ToolCall
@@ -201,33 +206,33 @@ class CallMade(NamedTuple):
         return (self.agent_id or "").startswith("hook-agent")
 
 
-class ModelSwitching:
+class ModelSwitching(HookCall):
     """The model is about to be switched, and the PreModelSwitch hooks are running."""
 
 
-class SkillCalled(NamedTuple):
+class SkillCalled(HookCall):
     """The model wants to run a skill."""
 
     name: str
 
 
-class ToolsEnded(NamedTuple):
+class ToolsEnded(HookCall):
     """Every call of a reply has its result, and the next request has not started."""
 
     main: bool
 
 
-class ModelStopped:
+class ModelStopped(HookCall):
     """The model wants to end its turn."""
 
 
-class InputWanted(NamedTuple):
+class InputWanted(HookCall):
     """An MCP server asks the user for something."""
 
     request: Json  # as print mode would pass it on
 
 
-class CallersHook(NamedTuple):
+class CallersHook(HookCall):
     """A hook that the caller registered in `initialize`, and answers itself."""
 
     callback_id: str
@@ -239,7 +244,7 @@ class CallersHook(NamedTuple):
 # From our MCP server
 
 
-class AnswerGiven(NamedTuple):
+class AnswerGiven(HookCall):
     """The model hands over its answer for --json-schema. It waits to hear what is wrong with it, if anything."""
 
     value: Json
@@ -248,53 +253,16 @@ class AnswerGiven(NamedTuple):
 # From the module or a settings hook
 
 
-class PromptEntering(NamedTuple):
+class PromptEntering(HookCall):
     """A prompt is about to enter the conversation, and can still be held back."""
 
     text: str
 
 
-class PermissionWanted(NamedTuple):
+class PermissionWanted(HookCall):
     """A tool call waits for our decision."""
 
     request: PermissionRequest
-
-
-HookCall = (
-    ModuleLoaded
-    | ModuleFailed
-    | ModuleReady
-    | ModuleAlive
-    | OrderWanted
-    | OrderDone
-    | PromptSubmitted
-    | PromptEntering
-    | PromptQueued
-    | KeyWanted
-    | HooksHeard
-    | DisplayBegan
-    | DisplayEnded
-    | RequestStarting
-    | ReplyGrew
-    | RequestEnded
-    | CheckStarting
-    | CheckAsks
-    | DecidingBegan
-    | DecidingEnded
-    | RowsCopied
-    | TurnCompleted
-    | SessionStarted
-    | SettingsChanged
-    | CallMade
-    | ModelSwitching
-    | SkillCalled
-    | ToolsEnded
-    | ModelStopped
-    | InputWanted
-    | CallersHook
-    | PermissionWanted
-    | AnswerGiven
-)
 
 
 def _request(said: Json) -> PermissionRequest:

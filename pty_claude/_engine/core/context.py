@@ -30,6 +30,8 @@ class Phase(Enum):
 
 
 class Context:
+    """It outlasts a restart, but for what `begin_process` sets."""
+
     def __init__(self, started: inputs.Started, now: inputs.Instant, emit: Callable[[Event], None]) -> None:
         self.now, self.unix_time = now
         self.emit = emit

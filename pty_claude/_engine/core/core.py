@@ -22,6 +22,8 @@ from pty_claude._events import Delta, Event, TurnEnded, TurnStarted
 
 
 class Core:
+    """The parts, wired together. One is made for each session, from its first `Started`."""
+
     def __init__(self, started: inputs.Started, now: inputs.Instant) -> None:
         self.context = context = Context(started, now, self._emit)
         self._turns, self._module = context.turns, context.module

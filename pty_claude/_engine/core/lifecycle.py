@@ -4,6 +4,7 @@ Before the first prompt we must know its permission mode, which of our hooks run
 """
 
 import contextlib
+from typing import Any
 
 from pty_claude._claude import plugin
 from pty_claude._claude.hooks.description import described, description_of
@@ -20,6 +21,8 @@ _MODULE_STARTS = 4  # on busy cores the module is late, but not by this many tim
 
 
 class Lifecycle(Part):
+    """Runs one task for each process, which ends up entering its prompts."""
+
     def __init__(self, context: Context, gate: Gate, inbox: Inbox) -> None:
         super().__init__(context)
         self._evidence, self._typist = gate.evidence, inbox.typist
@@ -51,10 +54,8 @@ class Lifecycle(Part):
         if servers:  # the module, if it runs, described the session before their tools came
             with contextlib.suppress(ClaudeError):
                 await self.describe_again()
-        if context.screen.substitution and not self.module.runs:  # the module would have undone it
-            raise UsageError(
-                f"Claude Code has chosen another model than print mode would. {context.screen.substitution}"
-            )
+        if (notice := context.screen.substitution) and not self.module.runs:  # the module would have undone it
+            raise UsageError(f"Claude Code has chosen another model than print mode would. {notice}")
         if self.module.unmet_need:
             raise UsageError(self.module.unmet_need)
         await until(lambda: not listing or listing.is_done)
@@ -71,9 +72,8 @@ class Lifecycle(Part):
         await until(lambda: context.screen.box_shown or self.turns.current)
         if mode.awaits_offer and await within(Patience.AUTO_MODE_OFFER, lambda: not context.screen.box_shown):
             await until(lambda: context.screen.box_shown)
-        return not mode.proved_by or await within(
-            Patience.MODE_IN_FOOTER, lambda: context.screen.mode in mode.proved_by
-        )
+        right = mode.proved_by
+        return not right or await within(Patience.MODE_IN_FOOTER, lambda: context.screen.mode in right)
 
     async def _find_hooks(self) -> None:
         """A refusal cannot be taken back, so a machine that was slow to start gets longer."""
@@ -99,9 +99,8 @@ class Lifecycle(Part):
         """Gives the servers' states, where the module does not."""
         context, plan, module, log = self.context, self.context.plan, self.module, self.context.log
         connecting_s, states = context.started.connecting_s, {}
-        await within(
-            Patience.SERVERS, lambda: module.is_ready or not module.runs, 2 * connecting_s + Patience.SERVERS.seconds
-        )
+        longest_s = 2 * connecting_s + Patience.SERVERS.seconds
+        await within(Patience.SERVERS, lambda: module.is_ready or not module.runs, plus=longest_s)
         if plan.servers and not (module.is_ready and context.capabilities.module_awaits_servers):
             await within(Patience.SERVERS, lambda: log.no_server_is("pending", plan.named_servers), connecting_s)
             await within(Patience.SERVERS, lambda: log.no_server_is("pending", plan.servers))
@@ -119,9 +118,10 @@ class Lifecycle(Part):
             await self._evidence.await_module("SessionStart")
         return self.context.plan.edits_context and (self.context.log.policy_bypasses_module or not self.module.runs)
 
-    async def describe_again(self) -> None:
+    async def describe_again(self, order: str = "describe", **details: Any) -> None:
+        """Give the module an order whose result describes the session."""
         if self.module.runs:
-            description = description_of(await self.module.order("describe"))
+            description = description_of(await self.module.order(order, **details))
             self.context.facts = described(self.context.facts, description)
 
     # Another process

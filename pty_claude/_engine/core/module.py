@@ -15,6 +15,8 @@ _MISSING = "pty-claude's hooks module, which does not run in this Claude Code"
 
 
 class Module:
+    """What we know of the copy that is loaded. The model and the effort outlast it."""
+
     def __init__(self) -> None:
         self.on_loss: Callable[[], None] = lambda: None
         self.need: str | None = None  # what in the call cannot do without it

@@ -6,7 +6,6 @@ from typing import Any
 from pty_claude._claude import plugin
 from pty_claude._claude.cli.call import tool_prefix
 from pty_claude._claude.cli.prompt import Prompt
-from pty_claude._claude.hooks.description import described, description_of
 from pty_claude._engine.core import commands
 from pty_claude._engine.core.context import Context, Part
 from pty_claude._engine.core.gate.gate import Gate
@@ -14,7 +13,7 @@ from pty_claude._engine.core.inbox.inbox import Inbox
 from pty_claude._engine.core.lifecycle import Lifecycle
 from pty_claude._engine.core.outputs import Errands, Lookups
 from pty_claude._engine.core.resumption import Resumption
-from pty_claude._engine.core.scheduler import until, within
+from pty_claude._engine.core.scheduler import expect, until, within
 from pty_claude._engine.core.state import State
 from pty_claude._engine.core.waits import Limit, Patience
 from pty_claude._errors import ClaudeError
@@ -34,7 +33,7 @@ class Requests(Part):
     async def carry_out(self, command: commands.Command[Any]) -> object:
         context, inbox = self.context, self._inbox
         match command:
-            case commands.Interrupt(stops_agents=stops_agents):
+            case commands.Interrupt(stops_agents):
                 await until(lambda: self.turns.running or not inbox.prompts.waiting or context.dialog)
                 if stops_agents:
                     await inbox.interrupts.stop_agents()
@@ -45,11 +44,11 @@ class Requests(Part):
                 await inbox.dialogs.choose(command)
             case commands.Restrict():
                 self._gate.calls.restrictions, self._gate.calls.asks_nobody = command.restrictions, command.asks_nobody
-            case commands.Resume(change=change):
+            case commands.Resume(change):
                 await self.resumption.make(change)
-            case commands.Renew(first=first):
+            case commands.Renew(first):
                 await self._renew(first)
-            case commands.TakeUp(first=first, report=report):
+            case commands.TakeUp(first, report):
                 await self._take_up(first, report)
             case _:
                 async with self.resumption.same_process():
@@ -60,34 +59,33 @@ class Requests(Part):
         context, module = self.context, self.module
         if isinstance(command, commands.SetModel | commands.SetEffort | commands.DescribeContext):
             # Only the module can do these, so one that may be late is waited for.
-            await within(
-                Patience.LATE_MODULE, lambda: module.runs or module.is_broken, module.may_load_until - context.now
-            )
+            left_s = module.may_load_until - context.now
+            await within(Patience.LATE_MODULE, lambda: module.runs or module.is_broken, plus=left_s)
         if isinstance(command, commands.Describe | commands.DescribeServers) and command.asks_again:
             await self._lifecycle.describe_again()
         match command:
-            case commands.StopTask(task_id=task_id):
+            case commands.StopTask(task_id):
                 await self._inbox.interrupts.stop_task(task_id)
-            case commands.SetModel(model=model, only_checks=only_checks):
+            case commands.SetModel(model, only_checks):
                 await self._gate.model_switch.check(model)
                 if not only_checks:
                     module.model = None if model == "default" else module.confirm(model, "changing the model")
-            case commands.SetEffort(effort=effort):
+            case commands.SetEffort(effort):
                 module.effort = effort and module.confirm(effort, "changing the effort")
-            case commands.SetMode(mode=mode):
+            case commands.SetMode(mode):
                 await self._inbox.mode_switch.to(mode)
-            case commands.HideServer(name=name, is_hidden=is_hidden):
+            case commands.HideServer(name, is_hidden):
                 return await self._hide_server(name, is_hidden)
             case commands.Describe():
                 return self._state()
-            case commands.DescribeServers(only=only):
+            case commands.DescribeServers(only):
                 settled = {name for name, state in context.facts.servers.items() if state in ("failed", "connected")}
                 wanted = (settled & {only} if only else settled) - {plugin.OUR_SERVER}
                 await within(Patience.SERVER_DETAILS, lambda: wanted <= context.log.about_servers.keys())
                 return context.facts, dict(context.log.about_servers)
-            case commands.DescribeContext(detail=detail):
+            case commands.DescribeContext(detail):
                 return dict(await module.order("context", detail=detail))
-            case commands.RewindFiles(prompt_id=prompt_id, is_dry_run=is_dry_run):
+            case commands.RewindFiles(prompt_id, is_dry_run):
                 return await context.do(Errands.rewind_files, prompt_id, is_dry_run)
         return None
 
@@ -98,8 +96,7 @@ class Requests(Part):
             return False
         context.call = context.call.replace(servers_off=off | {name} if is_hidden else off - {name})
         prefixes = {each: tool_prefix(each) for each in context.call.servers_off - never_started}
-        description = description_of(await self.module.order("hide servers", prefixes=prefixes))
-        context.facts = described(context.facts, description)
+        await self._lifecycle.describe_again("hide servers", prefixes=prefixes)
         return True
 
     # A standby
@@ -114,10 +111,8 @@ class Requests(Part):
         await context.do(Lookups.prepare_renewal)
         if first and not self._inbox.prompts.can_enter(first):
             raise ClaudeError("the prompt can go in only at a start")
-        is_at_the_box = await within(
-            Limit.STANDBY_AT_ITS_BOX, lambda: self.turns.activity.is_idle and context.screen.box_shown
-        )
-        if not (is_at_the_box and self._state().is_unused):
+        await expect(Limit.STANDBY_AT_ITS_BOX, lambda: self.turns.activity.is_idle and context.screen.box_shown)
+        if not self._state().is_unused:
             raise Limit.STANDBY_AT_ITS_BOX.error()
         if not self.module.runs:
             raise ClaudeError("the standby has lost its hooks module")

@@ -21,6 +21,8 @@ _NEEDS = "this needs Claude Code to be resumed"
 
 
 class Resumption(Part):
+    """Makes one resume at a time, when no command is using the process."""
+
     def __init__(self, context: Context, gate: Gate, inbox: Inbox, lifecycle: Lifecycle) -> None:
         super().__init__(context)
         self._gate, self._inbox, self._lifecycle = gate, inbox, lifecycle

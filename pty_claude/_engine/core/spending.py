@@ -51,7 +51,7 @@ class Spending:
 
     def note_price(self, request: Priced) -> None:
         before = self._priced.get(request.model) or Priced(request.model, {}, 0, 0, None)
-        self._priced[request.model] = request._replace(
+        self._priced[request.model] = request.replace(
             usage=usage.total([before.usage, request.usage]),
             usd=before.usd + request.usd,
             duration_ms=before.duration_ms + request.duration_ms,

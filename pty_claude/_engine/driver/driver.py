@@ -41,6 +41,8 @@ def _now() -> inputs.Instant:
 
 
 class Driver:
+    """Owns the core, and all that does input and output for it."""
+
     def __init__(self, launch: Launch, frontend: Frontend) -> None:
         self._launch, self._frontend, self._loop = launch, frontend, asyncio.get_running_loop()
         self._program = program = Program(launch, self._on_output, lambda: self.core.context.log.skips_key_bindings)
@@ -48,8 +50,9 @@ class Driver:
         self._person, self._windows = Person(program), Windows(program)
         self._lookups = Lookups(launch, program, frontend, lambda: self.core.state.waiting)
         self._errands = Errands(launch, program, frontend, self._start_again)
-        self._scripts = KeyScripts(program, self._person)
-        self._bridge = Bridge(PluginCalls(launch, program, self._errands, self), self._on_bridge_error)
+        self._scripts: outputs.Keys = KeyScripts(program, self._person)
+        calls = PluginCalls(launch, program, self._errands, self.ask, self.tell_and_look_soon)
+        self._bridge = Bridge(calls, self._on_bridge_error)
         self._watcher = Watcher(self._look)
         self._scheduler = Scheduler(program.note_timeout)  # for key scripts, and for whoever awaits `run`
         self._timer: asyncio.TimerHandle | None = None
@@ -130,11 +133,10 @@ class Driver:
             self.tell(inputs.Broke(failure or ClaudeError("the session was closed")))
             self._advance()
             program.save_report(failure, self.core.context.module)
-            for warning in (
-                *program.take_warnings(),
-                *(f"Warning: {each}" for each in self._launch.aftercare.finish()),
-            ):
+            for warning in program.take_warnings():
                 self._frontend.warn(warning)
+            for failed in self._launch.aftercare.finish():
+                self._frontend.warn(f"Warning: {failed}")
 
     # Looking
 
@@ -178,10 +180,10 @@ class Driver:
         program = self._program
         status = program.read_status()  # before the rows, which are then at least as new
         readings = [status, self._screen(), program.read_log(), *program.read_rows(is_last_time)]
-        context, now = self.core.context, _now()
+        context = self.core.context
         for reading in readings:
             if reading and reading not in (context.status, context.screen, context.transcript, inputs.Logged([])):
-                self.core.receive(reading, now)
+                self.tell(reading)
 
     def _screen(self) -> inputs.Screen:
         program, person, windows = self._program, self._person, self._windows
@@ -282,11 +284,10 @@ class Driver:
 
     def _start_job(self, job: outputs.StartJob) -> None:
         number, (worker, _, name) = job.number, job.name.partition(".")
-        scripts: outputs.Keys = self._scripts
         errands: outputs.Errands = self._errands
         lookups: outputs.Lookups = self._lookups
         if worker == "Keys":
-            script = getattr(scripts, name)(*job.arguments)
+            script = getattr(self._scripts, name)(*job.arguments)
             self._jobs[number] = self._scheduler.start(script, partial(self._end_script, number))
         elif worker == "Errands":
             errand = self._jobs[number] = asyncio.create_task(getattr(errands, name)(*job.arguments))

@@ -1,5 +1,6 @@
 """The input box: what it shows, and how a prompt gets into it."""
 
+import itertools
 import math
 import os
 from collections.abc import Callable
@@ -189,7 +190,7 @@ class Keyboard:
         """Gives their markers. The prompt gets a note for each that Claude Code cannot read."""
         markers = [await self._attach(image) for image in prompt.images]
         if unusable := markers.count(None):
-            prompt.text = "\n".join(filter(None, [prompt.text, *[UNUSABLE_IMAGE] * unusable]))
+            prompt.text = "\n".join(filter(None, [prompt.text, *itertools.repeat(UNUSABLE_IMAGE, unusable)]))
             self._announce(prompt)
         return list(filter(None, markers))
 

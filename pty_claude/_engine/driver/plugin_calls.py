@@ -1,8 +1,8 @@
 """Turn what comes over the bridge into inputs of the core, and give back its answers."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import Protocol, cast
+from typing import cast
 
 from pty_claude._claude import plugin
 from pty_claude._claude.hooks import hook_calls, schema_server
@@ -13,21 +13,19 @@ from pty_claude._engine.core import inputs
 from pty_claude._engine.driver.errands import Errands
 from pty_claude._engine.driver.program import Program
 
-
-class Listener(Protocol):
-    """The driver, as far as this needs it."""
-
-    async def ask(self, numbered: Callable[[int], inputs.Input]) -> object: ...
-
-    def tell_and_look_soon(self, given: inputs.Input) -> None: ...
+Ask = Callable[[Callable[[int], inputs.Input]], Awaitable[object]]
 
 
 class PluginCalls:
-    def __init__(self, launch: Launch, program: Program, errands: Errands, driver: Listener) -> None:
-        self._launch, self._program, self._errands, self._driver = launch, program, errands, driver
+    """What the bridge does with each call. `ask` and `tell` lead to the core."""
+
+    def __init__(
+        self, launch: Launch, program: Program, errands: Errands, ask: Ask, tell: Callable[[inputs.Input], None]
+    ) -> None:
+        self._launch, self._program, self._errands, self._ask_core, self._tell = launch, program, errands, ask, tell
 
     async def _ask(self, call: hook_calls.HookCall, by_module: bool, mark: Mark | None = None) -> Json:
-        return cast(Json, await self._driver.ask(partial(inputs.HookCalled, call=call, by_module=by_module, mark=mark)))
+        return cast(Json, await self._ask_core(partial(inputs.HookCalled, call=call, by_module=by_module, mark=mark)))
 
     async def from_module(self, channel: str, said: Json) -> Json:
         self._program.note("hook", channel)
@@ -43,7 +41,7 @@ class PluginCalls:
 
     async def from_server(self, server: str, message: Json) -> Json | None:
         """A message for our own MCP server, or for one in the caller's process."""
-        self._driver.tell_and_look_soon(inputs.ServerReached(server))
+        self._tell(inputs.ServerReached(server))
         if server != plugin.OUR_SERVER or self._errands.tool_schema is None:
             return await self._errands.call_server(server, message)
         if "id" not in message:

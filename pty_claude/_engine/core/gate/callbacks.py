@@ -12,6 +12,8 @@ from pty_claude._errors import PtyClaudeError
 
 
 class Callbacks(Part):
+    """The hooks that an SDK registers, and an MCP server's questions to its user."""
+
     def __init__(self, context: Context, questions: Questions, calls: CallGuard) -> None:
         super().__init__(context)
         self._questions, self._calls = questions, calls

@@ -24,6 +24,8 @@ _UNAPPLIED = (
 
 
 class DisplayHooks(Part):
+    """Works out the text to print for a block of a reply."""
+
     def __init__(self, context: Context, evidence: Evidence, callbacks: Callbacks) -> None:
         super().__init__(context)
         self._evidence, self._callbacks = evidence, callbacks

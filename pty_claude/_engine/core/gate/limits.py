@@ -25,6 +25,8 @@ def _plain(number: float) -> str:
 
 
 class Limits(Part):
+    """Gives a `Stop` wherever the work must not go on."""
+
     def __init__(self, context: Context, holds: Holds) -> None:
         super().__init__(context)
         self._holds = holds

@@ -21,6 +21,8 @@ _CANNOT_ASK = (
 
 
 class ModelSwitch(Part):
+    """Checks a switch against the settings and the PreModelSwitch hooks."""
+
     def __init__(self, context: Context, evidence: Evidence) -> None:
         super().__init__(context)
         self._evidence, self._asking = evidence, 0

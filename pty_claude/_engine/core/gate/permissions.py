@@ -18,6 +18,8 @@ _EVENT = "PermissionRequest"
 
 
 class Permissions(Part):
+    """The requests that are open, and who has each."""
+
     def __init__(self, context: Context, evidence: Evidence, questions: Questions) -> None:
         super().__init__(context)
         self._evidence, self._questions = evidence, questions

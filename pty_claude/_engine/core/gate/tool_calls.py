@@ -36,6 +36,8 @@ class _Judged(NamedTuple):
 
 
 class CallGuard(Part):
+    """It can only tighten Claude Code's verdict on a call."""
+
     def __init__(
         self, context: Context, limits: Limits, holds: Holds, evidence: Evidence, schedules: Schedules
     ) -> None:

@@ -25,6 +25,8 @@ _DISMISSALS = 5  # of a dialog that stays
 
 
 class Dialogs(Part):
+    """Deals with whatever stands in the place of the input box."""
+
     def __init__(self, context: Context, gate: Gate, keyboard: Keyboard) -> None:
         super().__init__(context)
         self._permissions, self._keyboard = gate.permissions, keyboard

@@ -13,6 +13,8 @@ from pty_claude._engine.core.waits import Patience
 
 
 class FirstPromptGate(Part):
+    """Asked about each prompt that is about to enter, until ours has."""
+
     def __init__(self, context: Context, prompts: Prompts) -> None:
         super().__init__(context)
         self._prompts = prompts

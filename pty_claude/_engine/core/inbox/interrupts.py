@@ -15,6 +15,8 @@ from pty_claude._values import INTERRUPTED, SUPERSEDED
 
 
 class Interrupts(Part):
+    """Stops a turn, or work in the background."""
+
     def __init__(self, context: Context, gate: Gate, timeline: Timeline, keyboard: Keyboard) -> None:
         super().__init__(context)
         self._gate, self._timeline, self._keyboard = gate, timeline, keyboard

@@ -22,6 +22,8 @@ class Owner(IntEnum):
 
 
 class Keyboard(Part):
+    """Who has the keyboard, and who waits for it."""
+
     def __init__(self, context: Context, gate: Gate) -> None:
         super().__init__(context)
         self._permissions = gate.permissions

@@ -13,6 +13,8 @@ from pty_claude._errors import ClaudeError, UsageError
 
 
 class ModeSwitch(Part):
+    """Changes are made one at a time, in the order in which they were asked for."""
+
     def __init__(self, context: Context, gate: Gate, keyboard: Keyboard) -> None:
         super().__init__(context)
         self._gate, self._keyboard = gate, keyboard

@@ -12,6 +12,8 @@ from pty_claude._errors import ClaudeError
 
 
 class PersonsTurn(Part):
+    """In a session where nobody has typed, it does nothing."""
+
     def __init__(self, context: Context, gate: Gate, keyboard: Keyboard) -> None:
         super().__init__(context)
         self._permissions, self._keyboard = gate.permissions, keyboard

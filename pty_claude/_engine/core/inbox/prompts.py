@@ -10,6 +10,8 @@ from pty_claude._values import Stop
 
 
 class Prompts(Part):
+    """The queue of prompts, by rank and then by age."""
+
     def __init__(self, context: Context, timeline: Timeline) -> None:
         super().__init__(context)
         self._timeline = timeline

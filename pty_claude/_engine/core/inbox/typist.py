@@ -21,6 +21,8 @@ from pty_claude._errors import ClaudeError
 
 
 class Typist(Part):
+    """Chooses the moment at which the next prompt is typed."""
+
     def __init__(self, context: Context, gate: Gate, keyboard: Keyboard, prompts: Prompts, dialogs: Dialogs) -> None:
         super().__init__(context)
         self._gate, self._keyboard, self._prompts, self._dialogs = gate, keyboard, prompts, dialogs

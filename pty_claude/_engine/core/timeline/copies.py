@@ -24,6 +24,8 @@ class _Waiting(NamedTuple):
 
 
 class Copies:
+    """The copies whose rows the transcript does not have yet."""
+
     def __init__(self, turns: Turns) -> None:
         self._turns = turns
         self._waiting: list[_Waiting] = []

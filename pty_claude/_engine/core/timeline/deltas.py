@@ -16,6 +16,8 @@ _FIRST_REQUEST = Place(replies=0, requests=1)
 
 
 class Deltas(Part):
+    """The deltas that wait, and how far the live reply has come."""
+
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._are_wanted = context.call.deltas

@@ -45,6 +45,8 @@ class _Held:
 
 
 class Timeline(Part):
+    """The queue of rows. Its parts hold the deltas, the notices and the module's copies."""
+
     def __init__(self, context: Context, display: DisplayHooks) -> None:
         super().__init__(context)
         self._display = display
