@@ -13,7 +13,7 @@ from pty_claude._claude.hooks.schema import TOO_COSTLY
 from pty_claude._testing.model import Reply, use
 from tests.harness import JSON, wait_until
 from tests.oracle import same
-from tests.unit.test_schema import DEFINITIONS, REFUSALS, STRING, VERDICTS, Order
+from tests.unit.claude.test_schema import DEFINITIONS, REFUSALS, STRING, VERDICTS, Order
 
 pytestmark = pytest.mark.since("2.1.358")  # the validator's options vary between releases
 

@@ -9,7 +9,7 @@ from claude_agent_sdk import types
 
 from pty_claude._wire import fields
 from tests import releases
-from tests.unit import test_flag_table
+from tests.unit.claude import test_flag_table
 
 TYPES = {
     "SDKHookCallbackMatcher": fields.HOOK_MATCHER,

@@ -15,7 +15,7 @@ from pty_claude._engine.core.core import Core
 from pty_claude._engine.driver.lookups import Lookups
 from pty_claude._engine.frontend import Frontend
 from pty_claude._events import TurnEnded
-from tests.unit.test_plans import Answers
+from tests.unit.claude.test_plans import Answers
 
 NOWHERE = "/nonexistent"
 

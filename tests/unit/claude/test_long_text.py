@@ -9,7 +9,7 @@ from pty_claude._claude.setup import models, plan_mode
 from pty_claude._claude.setup.restrictions import Restriction
 from pty_claude._frontends.acp import tools
 from pty_claude._values import ToolCall
-from tests.unit.test_log import summary_of
+from tests.unit.claude.test_log import summary_of
 
 MANY = 1_000_000
 
