@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from pty_claude._claude.launch.launch import Launch
+from pty_claude._claude.cli.installed import Question
 from pty_claude._system.files import disks
+from pty_claude._system.processes import descriptors
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,7 +21,11 @@ class Spawn:
     """A Claude Code that starts in the current folder, and what it was started with. A resume changes the latter."""
 
     def __init__(self, call: Call, binary: str, first: Prompt | None = None) -> None:
-        self._launch = Launch(call, binary, first)
+        descriptors.ensure_enough()
+        version = Question(binary, "--version")
+        from pty_claude._claude.launch.launch import Launch  # this takes about as long as the answer
+
+        self._launch = Launch(call, binary, version.answer(), first)
         self.binary = binary
         self.folder = self._launch.folder.path  # private, and removed when the session closes
 

@@ -40,16 +40,33 @@ def real_claude(chosen: str | None = None) -> str:
     )
 
 
-def ask(binary: str, *words: str, cwd: str | None = None, env: dict[str, str] | None = None) -> str:
-    """The output of `claude --help`, `claude --version` or a subcommand."""
-    import subprocess
+class Question:
+    """Runs `claude --help`, `claude --version` or a subcommand, while we go on with other work."""
 
-    argv = [binary, *words]
-    try:
-        done = subprocess.run(argv, cwd=cwd, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=_ASKING_S)
-    except (OSError, subprocess.TimeoutExpired) as error:
-        raise ClaudeError(f"cannot run {binary} {' '.join(words)}: {error}") from None
-    return (done.stdout or done.stderr).decode(errors="replace")
+    def __init__(self, binary: str, *words: str, cwd: str | None = None, env: dict[str, str] | None = None) -> None:
+        from subprocess import DEVNULL, PIPE, Popen
+
+        self._failure = f"cannot run {binary} {' '.join(words)}"
+        try:
+            self._process = Popen([binary, *words], cwd=cwd, env=env, stdin=DEVNULL, stdout=PIPE, stderr=PIPE)
+        except OSError as error:
+            raise ClaudeError(f"{self._failure}: {error}") from None
+
+    def answer(self) -> str:
+        from subprocess import TimeoutExpired
+
+        with self._process as process:
+            try:
+                output, complaint = process.communicate(timeout=_ASKING_S)
+            except TimeoutExpired as error:
+                raise ClaudeError(f"{self._failure}: {error}") from None
+            finally:
+                process.kill()
+        return (output or complaint).decode(errors="replace")
+
+
+def ask(binary: str, *words: str, cwd: str | None = None, env: dict[str, str] | None = None) -> str:
+    return Question(binary, *words, cwd=cwd, env=env).answer()
 
 
 def parse(argv: list[str]) -> arguments.Arguments:

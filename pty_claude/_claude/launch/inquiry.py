@@ -26,25 +26,19 @@ class Inquiry:
     """Puts questions to Claude Code under a call's settings, and remembers the answers that planning needs."""
 
     def __init__(self, binary: str, arguments: Arguments, folder: RunFolder, capabilities: Capabilities) -> None:
-        self._binary, self._arguments, self._folder, self._capabilities = binary, arguments, folder, capabilities
+        self._binary, self._arguments, self._folder, self.capabilities = binary, arguments, folder, capabilities
         self._flags = [f"{name}={value}" for name in _SETTINGS_FLAGS if (value := arguments.last(name))]
         self._answers: dict[str, str] = {}
 
     def about(self, arguments: Arguments) -> Inquiry:
         """An inquiry for a changed call, which asks nothing that this one has already asked."""
-        other = Inquiry(self._binary, arguments, self._folder, self._capabilities)
+        other = Inquiry(self._binary, arguments, self._folder, self.capabilities)
         other._answers = self._answers
         return other
 
-    def capabilities(self) -> Capabilities:
-        """The run's capabilities, after asking for the release if that is not known yet."""
-        if not self._capabilities.version:
-            self._capabilities.saw_version(installed.ask(self._binary, "--version"))
-        return self._capabilities
-
     def faults_in_settings(self, *flags: str) -> str:
         """The part of `claude doctor`'s report that names each settings file with a fault."""
-        if not self.capabilities().hooks_module:  # an old `doctor` wants a terminal
+        if not self.capabilities.hooks_module:  # an old `doctor` wants a terminal
             return ""
         offline = {**os.environ, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
         report = installed.ask(self._binary, *(flags or self._flags), "doctor", env=offline)
@@ -93,7 +87,7 @@ class Inquiry:
         It is shown a copy that also sets HOME, which no project may. Its complaint shows that it has read the copy.
         """
         variables = as_object(settings.get("env"))
-        if not (variables and self.capabilities().names_ignored_variables):
+        if not (variables and self.capabilities.names_ignored_variables):
             return {name for name in variables if not _RESERVED.fullmatch(name)}
         copy = json.dumps({**settings, "env": {**variables, "HOME": "/"}})
         if copy not in self._answers:

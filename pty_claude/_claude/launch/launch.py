@@ -21,7 +21,6 @@ from pty_claude._system.clock import Moment
 from pty_claude._system.files import disks
 from pty_claude._system.files.locks import claim_number
 from pty_claude._system.files.run_folder import RunFolder
-from pty_claude._system.processes import descriptors
 from pty_claude._system.terminal.child import Child
 
 _PIDS_TO_TRY = 200
@@ -33,8 +32,8 @@ class Launch:
 
     plan: Plan
 
-    def __init__(self, call: Call, binary: str, first: Prompt | None = None) -> None:
-        descriptors.ensure_enough()
+    def __init__(self, call: Call, binary: str, version: str, first: Prompt | None = None) -> None:
+        """`version` is the output of `claude --version`."""
         self.call, self.binary, self.first = call, binary, first
         self._met: frozenset[str] = frozenset()
         self._skipped: frozenset[str] = frozenset()
@@ -43,6 +42,7 @@ class Launch:
         self.persists = not (call.arguments.has("--no-session-persistence") or forgets)
         self.resumed = history.to_resume(call.arguments, self.config.project)
         self.capabilities = Capabilities()
+        self.capabilities.saw_version(version)
         self.standby: str | None = None  # whether one was used, and if not, why
         self.writer_lock = WriterLock()
         self.lost_writes: LostWrites | None = None  # if the session was to be saved, and is not
@@ -196,7 +196,7 @@ class Launch:
             self.aftercare.note_session(self.session_id, is_new=False)
         source, flags = self._prepare_transcript(self.resumed, forks)
         at_home = os.path.dirname(source) in config.project.under(self.records).folders()
-        if not (at_home or self.inquiry.capabilities().resumes_by_path):
+        if not (at_home or self.inquiry.capabilities.resumes_by_path):
             version = self.capabilities.version
             raise UsageError(f"Claude Code {version} can resume only a whole session, in the folder where it began")
         flags.append(f"--resume={history.session_id_of(source) if at_home else source}")
@@ -226,7 +226,7 @@ class Launch:
         if not forks:
             if added := added + (history.leaf_record(source, message_id) if message_id else b""):
                 history.append(source, added)
-        elif message_id or (added and capabilities().resumes_by_path):
+        elif message_id or (added and capabilities.resumes_by_path):
             with open(source, "rb") as file:
                 source = self.folder.write(os.path.basename(source), file.read(length))
             if not names_mode:

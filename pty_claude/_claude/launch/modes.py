@@ -62,7 +62,7 @@ def choose(situation: Situation) -> Mode:
     if not (is_certain(call.arguments) or (mode.disables_auto and situation.can_set("disableAutoMode"))):
         if may_guess and likely == "acceptEdits" and config.project_chooses_mode:
             mode = mode.replace(proved_by=("acceptEdits",))
-        elif situation.inquiry.capabilities().inherits_mode:
+        elif situation.inquiry.capabilities.inherits_mode:
             # Under this flag, neither a project nor an agent can widen the mode, as they can in print mode.
             mode = mode.replace(flags=("--inherit-permission-mode=default",))
         elif not (named or config.setting("permissions", "defaultMode")):
@@ -74,7 +74,7 @@ def choose(situation: Situation) -> Mode:
 
 def _with_settings(mode: Mode, situation: Situation, may_guess: bool) -> Mode:
     """Keep auto mode and its offer away. With `may_guess`, Claude Code may choose the mode, which is then proved."""
-    config, inherits = situation.config, situation.inquiry.capabilities().inherits_mode
+    config, inherits = situation.config, situation.inquiry.capabilities.inherits_mode
     # Only hooks can hold an agent's opening words back until the mode is proved.
     has_agent = may_guess and config.has_agent and not (config.hooks_off and config.agent_may_open)
     # Without a hook of ours, only the classifier keeps plan mode from writing.

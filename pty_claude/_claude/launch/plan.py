@@ -123,7 +123,7 @@ def make_plan(
 
     hooks_in_settings, hooks_in_plugin = _settings_hooks(situation)
     line.add_servers({**start.servers, **call.servers, **relays})
-    line.add_mode(mode, inquiry.capabilities().inherits_mode)
+    line.add_mode(mode, inquiry.capabilities.inherits_mode)
     line.add_rules(config)
     line.add_instructions(config, edits_context)
     line.add_settings(situation, mode, variables.in_settings, hooks_in_settings)
@@ -148,8 +148,8 @@ def _refuse_unenforceable_guards(situation: Situation) -> None:
     for what, ability in plugin.needs(situation.call).items():
         if why_no_hooks:
             raise UsageError(f"{what} cannot be enforced: it needs hooks, and {why_no_hooks}")
-        if ability and not getattr(capabilities(), ability):
-            raise UsageError(f"{what} cannot be enforced on Claude Code {capabilities().version}; update Claude Code")
+        if ability and not getattr(capabilities, ability):
+            raise UsageError(f"{what} cannot be enforced on Claude Code {capabilities.version}; update Claude Code")
 
 
 def _need_for_module(
@@ -166,7 +166,7 @@ def _need_for_module(
     if truthy(situation.config.env.get(environment.NO_BUILT_IN_AGENTS)):
         return environment.NO_BUILT_IN_AGENTS
     if name := plugins.first_with_monitors(situation.call.arguments, situation.config):
-        if situation.module and not situation.inquiry.capabilities().module_keeps_out_monitors:
+        if situation.module and not situation.inquiry.capabilities.module_keeps_out_monitors:
             raise UsageError(f"the monitors of the plugin {name} would start; update Claude Code, or disable it")
         return f"Keeping the monitors of the plugin {name} from starting"
     return plugin.STANDBY if situation.call.stands_by else None
@@ -224,7 +224,7 @@ def _settings_hooks(situation: Situation) -> tuple[Json, Json]:
 def _module_files(
     situation: Situation, plan: Plan, to_set: Mapping[str, str], agent_prompts: Mapping[str, str]
 ) -> dict[str, str]:
-    call, config, capabilities = situation.call, situation.config, situation.inquiry.capabilities()
+    call, config, capabilities = situation.call, situation.config, situation.inquiry.capabilities
     options = {
         "socket": plan.socket,
         "standsBy": call.stands_by,

@@ -34,7 +34,7 @@ class Situation(Frozen):
 
     @property
     def module(self) -> bool:
-        return self.hooks and self.has_plugin and self.inquiry.capabilities().hooks_module
+        return self.hooks and self.has_plugin and self.inquiry.capabilities.hooks_module
 
     @property
     def guards_opening(self) -> bool:

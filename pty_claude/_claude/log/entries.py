@@ -78,6 +78,7 @@ class Mark(NamedTuple):
 
 
 _TABLE = [(kind, re.compile(kind.value)) for kind in Kind if isinstance(kind.value, bytes)]
+_ANY_KIND = re.compile(b"|".join(pattern.pattern for _, pattern in _TABLE))  # most lines are of none
 _LINE = re.compile(rb"(\S+Z) \[(\w+)\] (.*)")
 _SESSION_START_OUTPUT = re.compile(rb'"?Hook SessionStart:\w+ \(SessionStart\) success:')
 # The warnings that print mode has on stderr, and how it words them.
@@ -109,7 +110,7 @@ class LogReader:
             self._hook_output = None
         if text.endswith(b"yield stream_event/-"):  # one for each delta
             return
-        for kind, pattern in _TABLE:
+        for kind, pattern in _TABLE if _ANY_KIND.match(text) else ():
             if match := pattern.match(text):
                 yield Entry(kind, time, tuple(group.decode(errors="replace") for group in match.groups(b"")))
         if match := _SESSION_START_OUTPUT.match(text):

@@ -8,6 +8,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from functools import partial
+from importlib import import_module
 from typing import Any, TypeVar
 
 from pty_claude._claude.launch.launch import Launch
@@ -65,6 +66,7 @@ class Driver:
         self._has_started = self._is_carrying_out = self._is_advancing = False
         self._loop.add_signal_handler(signal.SIGCHLD, self._look)
         adopt_orphans()
+        import_module("orjson")  # while Claude Code starts, and not when it first waits for our answer
         gc.freeze()  # the modules are here to stay
         gc.enable()
 

@@ -51,14 +51,11 @@ class Answers:
     """Stands in for `Inquiry`: each server awaits approval, and a project may set any variable but HOME."""
 
     def __init__(self, release=NEWEST):
-        self._capabilities = Capabilities()
-        self._capabilities.saw_version(release)
+        self.capabilities = Capabilities()
+        self.capabilities.saw_version(release)
 
     def about(self, arguments):
         return self
-
-    def capabilities(self):
-        return self._capabilities
 
     def awaits_approval(self, server):
         return True
@@ -424,7 +421,7 @@ def started(root, monkeypatch):
     monkeypatch.setattr(launch, "os", SimpleNamespace(**{**vars(os), "environ": env}))  # pytest changes the real one
     monkeypatch.setattr(launch, "Inquiry", lambda *_: Answers())
     monkeypatch.setattr(launch.Launch, "_spawn", lambda _: None)
-    made = launch.Launch(Call(parse([])).replace(skills=("kept",)), "claude")
+    made = launch.Launch(Call(parse([])).replace(skills=("kept",)), "claude", "2.1.358")
     yield made
     made.listener.close()
     made.aftercare.finish()

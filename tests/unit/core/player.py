@@ -31,7 +31,7 @@ def launch_of(*flags, first=None, release=NEWEST, **fields):
         config=config,
         plan=plan,
         first=first,
-        capabilities=inquiry.capabilities(),
+        capabilities=inquiry.capabilities,
         records=NOWHERE,
         **unresumed,
     )
