@@ -7,7 +7,8 @@ from pty_claude._claude.screen import dialogs
 from pty_claude._dialog import Option
 from pty_claude._engine.core import commands, inputs
 from pty_claude._engine.core.waits import Limit
-from pty_claude._errors import ConflictError
+from pty_claude._errors import ConflictError, UsageError
+from pty_claude._values import Allow
 from tests.unit.core.rig import BOX, LIVE, RUNS, Rig
 from tests.unit.made_up import prompt, reply, said, system
 
@@ -172,6 +173,22 @@ def test_no_prompt_goes_in_during_a_resume():
     assert (entered(rig), described.is_done) == (["go"], False)
     rig.ready(module=False).record(prompt("next"))
     assert (entered(rig), resumed.answer, described.answer.ready) == (["go", "next"], None, True)
+
+
+@pytest.mark.parametrize("sign", ["the answer", "the log"])
+def test_either_sign_of_a_rule_for_the_session_refuses_a_resume(sign):
+    rig = Rig(*LIVE).in_a_turn(module=False)
+    if sign == "the log":
+        rig.log("Getting matching hook commands for PreToolUse", "Matched 1 unique hooks")
+        rig.log("Applying permission update: Adding 1 deny rule(s) to destination 'session'")
+    else:
+        rig.results["decide"] = Allow(rules=[{"type": "addRules", "behavior": "deny", "destination": "session"}])
+        assert rig.settings("permission", tool_name="Bash", tool_input={}).answer
+    rig.record(reply("done"), system("turn_duration"))
+    rig.status("idle")
+    resumed = rig.command(commands.Resume(lambda call: call))
+    with pytest.raises(UsageError, match="lose a permission or a restriction"):
+        _ = resumed.answer
 
 
 @pytest.mark.parametrize("stays_on_stdin", [True, False])
