@@ -63,15 +63,9 @@ def calls():
 def on_standby():
     """The pause lets the next standby start, so that it slows neither side."""
     slow = f"--mcp-config={json.dumps({'mcpServers': {'slow': mcp_server(1.5)}})}"
-    for name, flags, pause in (
-        ("standby", (), 1),
-        ("standby, in a repository", (), 1),
-        ("standby, slow MCP", (slow,), 1.5),
-    ):
+    for name, flags, pause in (("standby", (), 1), ("standby, slow MCP", (slow,), 1.5)):
         with Box() as box:
             box.trust()
-            if "repository" in name:
-                standbys.git(box, "init")
             call = ("say OK", *JSON, *flags)
             standbys.leave_one(box, *call[1:])
             compare(name, lambda: answered(box.oracle(*call)), lambda: answered(box.run("-p", *call)), pause)  # noqa: B023
