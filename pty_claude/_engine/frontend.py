@@ -1,5 +1,7 @@
 """What the engine needs from a front end. The defaults are those of a run that nobody attends."""
 
+from collections.abc import Callable
+
 from pty_claude._claude.cli.prompt import Prompt
 from pty_claude._claude.hooks.hook_calls import CallersHook
 from pty_claude._claude.records.tools import denial_message
@@ -35,6 +37,9 @@ class Frontend:
     async def get_input(self, request: Json) -> Json:
         """For an MCP server that asks the user something. An empty answer cancels."""
         return {}
+
+    def on_server_connected(self, server: str, send: Callable[[Json], None]) -> None:
+        """Claude Code has connected to an in-process MCP server. `send` gives it what that server says unasked."""
 
     async def call_server(self, server: str, message: Json) -> Json | None:
         return None

@@ -23,6 +23,7 @@ class Errands:
         self._launch, self._program, self._start_again = launch, program, start_again
         self.decide, self.call_hook = frontend.decide, frontend.call_hook
         self.get_input, self.call_server = frontend.get_input, frontend.call_server
+        self.on_server_connected = frontend.on_server_connected
         self.tool_schema: Json | None = None  # what the model is offered for --json-schema
         self._one_check_at_a_time = asyncio.Lock()  # a reply can hand over many answers, and each check may take 1 GiB
 

@@ -23,6 +23,7 @@ class PluginCalls:
         self, launch: Launch, program: Program, errands: Errands, ask: Ask, tell: Callable[[inputs.Input], None]
     ) -> None:
         self._launch, self._program, self._errands, self._ask_core, self._tell = launch, program, errands, ask, tell
+        self.on_server_connected = errands.on_server_connected
 
     async def _ask(self, call: hook_calls.HookCall, by_module: bool, mark: Mark | None = None) -> Json:
         return cast(Json, await self._ask_core(partial(inputs.HookCalled, call=call, by_module=by_module, mark=mark)))
