@@ -49,6 +49,7 @@ class Delta:
     event: Json  # as the Messages API streams it
     kind: Literal["text", "thinking"] | None = None  # if the piece is words
     text: str = ""
+    abandoned_from: int | None = None  # at the stop of a response that failed: its first block that is not kept
 
 
 @dataclass(frozen=True)

@@ -66,6 +66,8 @@ test("a lost report does not hold back the next", async () => {
   deepEqual(claude.bridge.channels(), ["prompt"]);
 });
 
+const batch = ([skipped, ...chunks]) => ({ chunks: chunks.map((chunk) => ({ ...chunk, skipped })) });
+
 test("chunks go out in order and in batches, before the reply's end", async () => {
   const claude = await load({ deltas: true });
   const slow = gate();
@@ -73,8 +75,23 @@ test("chunks go out in order and in batches, before the reply's end", async () =
   const [a, b, engine] = [text("a"), text("b"), { kind: "engine" }];
   const { chunks } = await claude.step({}, [engine, a, idle, b, stop(), idle, () => slow.open({})]);
   deepEqual(chunks, [engine, a, b, stop()]);
-  deepEqual(claude.bridge.said("chunks"), [{ chunks: [a] }, { chunks: [b, stop()] }]);
+  deepEqual(claude.bridge.said("chunks"), [[1, a], [0, b, stop()]].map(batch));
   equal(claude.bridge.channels().at(-1), "stepped");
+});
+
+test("each whole block and each failure is told in its place, and without its bulk", async () => {
+  const claude = await load({ deltas: true });
+  const row = (door, message, more) => () => claude.fire("session.append", { door, message, uuid: "id", ...more });
+  const block = (each, more) => row("response", { content: [each] }, { origin: { model: "sonnet" }, ...more });
+  await claude.step({}, [
+    row("notice", { name: "api_error" }),
+    block({ type: "tool_use", input: { large: true } }),
+    block({ type: "web_fetch_tool_result", content: "x".repeat(2000000) }),
+    block({ type: "text" }, { agentId: "agent" }),
+    block({ type: "text" }, { origin: { model: "<synthetic>" } }),
+  ]);
+  const told = claude.bridge.said("chunks").flatMap(({ chunks }) => chunks.map((chunk) => chunk.block ?? chunk.kind));
+  deepEqual(told, ["retry", { type: "tool_use", input: {} }, { type: "web_fetch_tool_result" }, "error"]);
 });
 
 test("after a 202 the same request is made again, however often", async () => {

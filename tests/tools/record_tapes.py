@@ -91,7 +91,7 @@ def defer(box):
 @taped("hooks_module")
 def dropped_connection(box):
     box.script(Reply("Whole.", "Never finished.", piece=8, cut_after=2), slowly("The rest."))
-    box.run("go", *STREAM)
+    box.run("go", *STREAM, DELTAS)
 
 
 @taped("hooks_module")

@@ -1,6 +1,7 @@
-"""Where a reply's `assistant` events go among its stream events."""
+"""How a reply's `assistant` events are joined with its stream events."""
 
-from pty_claude._claude.hooks.deltas import End, Piece, ReplyStream
+from pty_claude._claude.hooks.chunks import End, Failure, Piece, Whole
+from pty_claude._claude.hooks.deltas import ReplyStream
 from pty_claude._wire.stream_order import StreamOrder
 
 BLOCKS = [
@@ -10,48 +11,48 @@ BLOCKS = [
 ]
 CHUNKS = [
     Piece("thinking", 0, "Hm."),
+    Whole(BLOCKS[0]),
     Piece("text", 1, "Said."),
+    Whole(BLOCKS[1]),
     Piece("tool", 2, call_id="call", tool="Bash"),
     Piece("input", 2, "{}"),
-    End("tool_use", {"output_tokens": 9}),
+    Whole(BLOCKS[2]),
 ]
 
 
-def printed():
+def printed(chunks, blocks, end, **recorded):
+    """In the order of the timeline: the deltas, the rows, the ending."""
     written, stream = [], ReplyStream("model")
     order = StreamOrder(written.append)
-    for chunk in CHUNKS:
-        for delta in stream.feed(chunk):
-            order.delta({"type": "stream_event", "event": delta.event})
-    for index, block in enumerate(BLOCKS):
-        order.reply({"type": "assistant", "message": {"id": "ID", "content": [block], "usage": {"n": 1}}}, index)
+    body = [delta for chunk in chunks for delta in stream.feed(chunk)]
+    rest, ending = stream.end(end)
+    for delta in body + rest:
+        order.delta({"type": "stream_event", "event": delta.event}, delta)
+    for index, block in enumerate(blocks):
+        order.reply({"type": "assistant", "message": {"id": "ID", "content": [block], **recorded}}, index)
+    for delta in ending:
+        order.delta({"type": "stream_event", "event": delta.event}, delta)
     return written
 
 
 def kind(each):
-    event = each.get("event", each)
-    return event.get("delta", {}).get("type") or event["type"]
-
-
-def test_words_go_out_at_once_and_only_the_ending_waits_for_the_record():
-    written, stream = [], ReplyStream("model")
-    order = StreamOrder(written.append)
-    for delta in [*stream.feed(Piece("text", 0, "Said.")), *stream.feed(CHUNKS[-1])]:
-        order.delta({"type": "stream_event", "event": delta.event})
-    assert list(map(kind, written)) == ["message_start", "content_block_start", "text_delta"]
-    order.reply({"type": "assistant", "message": {"id": "ID", "content": [BLOCKS[1]]}}, 0)
-    assert list(map(kind, written[3:])) == ["assistant", "content_block_stop", "message_delta", "message_stop"]
-    assert [each.get("api_message_id") for each in written if "event" in each] == [None] * 3 + ["ID"] * 3
+    return each.get("event", each)["type"]
 
 
 def test_each_message_repeats_just_the_words_that_were_streamed_since_the_last():
-    written, streamed, blocks = printed(), "", []
-    for each in written:
-        delta = each.get("event", {}).get("delta", {})
-        streamed += delta.get("text", "") + delta.get("thinking", "")
-        if each["type"] == "assistant":
-            content = each["message"]["content"]
-            assert "".join(block.get("text", "") + block.get("thinking", "") for block in content) == streamed
-            streamed, blocks = "", blocks + content
-    assert blocks == BLOCKS
-    assert list(map(kind, written))[-4:] == ["assistant", "content_block_stop", "message_delta", "message_stop"]
+    written = printed(CHUNKS, BLOCKS, End("tool_use"))
+    assert [each["message"]["content"] for each in written if each["type"] == "assistant"] == [BLOCKS[:2], BLOCKS[2:]]
+    assert list(map(kind, written))[-5:] == [*["assistant"] * 2, "content_block_stop", "message_delta", "message_stop"]
+
+
+def test_only_the_events_after_the_record_have_its_id_and_its_ending():
+    written = printed(CHUNKS[:2], BLOCKS[:1], End("refusal"), stop_details={"type": "refusal"})
+    assert [each.get("api_message_id") for each in written if "event" in each] == [None] * 4 + ["ID"] * 3
+    ending = {"stop_reason": "refusal", "stop_sequence": None, "stop_details": {"type": "refusal"}}
+    assert written[-2]["event"]["delta"] == ending
+
+
+def test_a_block_does_not_wait_for_words_that_were_abandoned():
+    written = printed([*CHUNKS[:3], Failure(is_retried=False, skipped=3)], BLOCKS[:1], End())
+    assert list(map(kind, written))[-3:] == ["assistant", "content_block_stop", "message_stop"]
+    assert written[-1]["abandoned_blocks"] == {"api_message_id": "ID", "from_block_index": 1}

@@ -1,59 +1,19 @@
-"""Shape what we hear of a reply in progress as the Messages API's stream events."""
+"""Make print mode's stream events of what we hear of a reply: live from the hooks module, or else from its rows."""
 
-import json
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from pty_claude._claude.records.tools import tool_name
+from pty_claude._claude.hooks import stream_events as events
+from pty_claude._claude.hooks.chunks import Chunk, End, Failure, Piece, Whole
 from pty_claude._claude.records.transcript import SYNTHETIC, content_of
 from pty_claude._codec import Json
 from pty_claude._events import Delta, Message
 
-# For each kind of chunk that has text: the delta's type and key, and the module's key.
-_DELTAS = {
-    "text": ("text_delta", "text", "text"),
-    "thinking": ("thinking_delta", "thinking", "text"),
-    "input": ("input_json_delta", "partial_json", "json"),
-}
-
-
-@dataclass(frozen=True)
-class Piece:
-    """A part of one block of a reply. A tool call opens with the kind "tool", and goes on with "input"."""
-
-    kind: str
-    index: int
-    text: str = ""
-    call_id: str = ""
-    tool: str = ""
-
-
-@dataclass(frozen=True)
-class End:
-    """The end of a reply, or of a request that failed."""
-
-    stop_reason: str | None
-    usage: Json | None
-
-
-Chunk = Piece | End
-
-
-def chunks_of(reported: list[Json]) -> list[Chunk]:
-    """Convert the chunks that the hooks module reports. Kinds that we do not know are left out."""
-    chunks: list[Chunk] = []
-    for each in reported:
-        kind = each["kind"]
-        if kind == "stop":
-            chunks.append(End(each.get("stopReason"), each.get("usage")))
-        elif kind == "tool":
-            chunks.append(Piece(kind, each["index"], call_id=each["id"], tool=each["name"]))
-        elif kind in _DELTAS:
-            chunks.append(Piece(kind, each["index"], each[_DELTAS[kind][2]]))
-    return chunks
-
-
-def without_words(chunks: list[Chunk]) -> list[Chunk]:
-    return [replace(each, text="") if isinstance(each, Piece) and each.kind == "text" else each for each in chunks]
+# How many opaque items Claude Code passes on. Each block has one for its start, its row and its stop.
+_BEFORE_FIRST_PIECE = 2  # the last block's stop or the response's start, and this block's start
+_BEFORE_BARE_BLOCK = 3  # those two, and its row
+_BEFORE_OTHER_ROW = 3  # at least: the end of a failed response, a mark, and a row of the request that replaces it
+_BEFORE_OTHER_PIECE = 4  # at least: the two stops of a failed response, and the two starts of its retry
+_LONGEST_HELD = 500  # characters. A cited passage is a sentence or two
 
 
 def is_reply(message: Message) -> bool:
@@ -65,83 +25,161 @@ def block_index(message: Message) -> int | None:
     return message.record.get("apiBlockIndex")
 
 
-class ReplyStream:
-    """Turns one reply's chunks into stream events. Its id, input tokens and signatures are not among the chunks."""
+class _Block:
+    """A block that comes in pieces. Citations can stand before its words, which then wait until we can read those."""
 
-    def __init__(self, model: str | None, reply_id: str | None = None, usage: Json | None = None) -> None:
-        self._about = {"id": reply_id, "type": "message", "role": "assistant", "model": model, "usage": usage or {}}
-        self._open: int | None = None
-        self._said: list[str] = []  # of the open block
-        self.is_open = False
-        self.has_content = False  # an empty reply leaves no row
-        self.was_answered = False  # the request did not fail
+    def __init__(self, first: Piece) -> None:
+        self.first, self.index, self.has_ended = first, first.index, False
+        self.leading = max(0, first.skipped - _BEFORE_FIRST_PIECE) if first.kind == "text" else 0
+        self.is_started = False
+        self._held: list[Piece] = []
+        self._said: list[str] = []
 
-    def is_past(self, index: int) -> bool:
-        """Whether all of that block has been fed."""
-        return self.was_answered or (self._open is not None and self._open > index)
+    def continues_with(self, piece: Piece) -> bool:
+        """Citations can stand between words too, but only the first block can be that of a retry."""
+        is_alike = piece.kind == ("input" if self.first.kind == "tool" else self.first.kind)
+        is_apart = self.index == 0 and piece.skipped >= _BEFORE_OTHER_PIECE
+        return piece.index == self.index and is_alike and not (self.has_ended or is_apart)
 
-    def feed(self, chunk: Chunk) -> list[Delta]:
-        events: list[Json] = []
-        self.was_answered |= isinstance(chunk, End) and bool(chunk.stop_reason)
-        if isinstance(chunk, End) and not (self.is_open or chunk.usage):
-            return []  # the request failed before any reply
-        if not self.is_open:
-            opening: Json = {**self._about, "content": [], "stop_reason": None, "stop_sequence": None}
-            events.append({"type": "message_start", "message": opening})
-        self.is_open = isinstance(chunk, Piece)
-        index = chunk.index if isinstance(chunk, Piece) else None
-        if self._open not in (None, index):
-            events.append({"type": "content_block_stop", "index": self._open})
-        if isinstance(chunk, End):
-            usage = {key: value for key, value in (chunk.usage or {}).items() if key != "model"}
-            delta = {"stop_reason": chunk.stop_reason, "stop_sequence": None}
-            events += [{"type": "message_delta", "delta": delta, "usage": usage}, {"type": "message_stop"}]
-        elif index != self._open:
-            events.append({"type": "content_block_start", "index": index, "content_block": _empty_block(chunk)})
-            self._said = []
-        self._open = index
-        deltas = list(map(Delta, events))
-        if isinstance(chunk, Piece):
-            self.has_content = True
-            self._said.append(chunk.text)
-            if chunk.kind in _DELTAS:
-                deltas.append(_delta(chunk))
+    def ends_with(self, whole: Whole) -> bool:
+        """Its text can differ from the pieces' if a plugin has rewritten it."""
+        block = whole.block
+        is_same = block["id"] == self.first.call_id if "id" in block else block.get(self.first.kind) == self.said
+        return is_same or whole.skipped < _BEFORE_OTHER_ROW
+
+    @property
+    def said(self) -> str:
+        return "".join(self._said)
+
+    def add(self, piece: Piece) -> list[Delta]:
+        self._said.append(piece.text)
+        self._held.append(piece)
+        if self.leading and not self.is_started and len(self.said) <= _LONGEST_HELD:
+            return []
+        return self.release([])
+
+    def release(self, cited: list[Json]) -> list[Delta]:
+        start: Json = events.empty_block(self.first) | ({"citations": []} if cited else {})
+        deltas = [] if self.is_started else [events.block_start(self.index, start)]
+        deltas += events.citations(self.index, cited)
+        deltas += [delta for piece in self._held for delta in events.of_piece(piece)]
+        self.is_started, self._held = True, []
         return deltas
 
+    def end(self, block: Json) -> list[Delta]:
+        """All that is left of it but its stop."""
+        self.has_ended, cited = True, block.get("citations") or []
+        leading = 0 if self.is_started else self.leading
+        rest = events.citations(self.index, cited[leading:]) + events.signature(self.index, block)
+        return self.release(cited[:leading]) + rest
+
+
+class ReplyStream:
+    """Turns one request's chunks into stream events. A request can have several responses, of which all but one fail.
+
+    A block's stop goes with the next block's start or with the response's end. A block with no pieces is held until a
+    piece or the end shows that its response is streamed at all: a retry may not be, and then has no events.
+    """
+
+    def __init__(self, model: str | None, reply_id: str | None = None, usage: Json | None = None) -> None:
+        self._start = events.message_start(model, reply_id, usage)
+        self.is_open = False  # a response has its start, and not its stop
+        self.was_answered = False  # the request did not fail
+        self.is_over = False
+        self._begin_response()
+
+    def _begin_response(self) -> None:
+        self._block: _Block | None = None  # the last that came in pieces
+        self._index = -1  # of the last block that has started, or is held before its start
+        self._held: list[Whole] = []
+        self._abandoned_from: int | None = None
+        self.wholes: list[Whole] = []  # each of which leaves a row
+
+    @property
+    def has_content(self) -> bool:
+        """An empty reply leaves no row."""
+        return bool(self.wholes or self._block)
+
+    def feed(self, chunk: Chunk) -> list[Delta]:
+        if isinstance(chunk, Piece):
+            return self._take_piece(chunk)
+        if isinstance(chunk, Whole):
+            return self._take_whole(chunk)
+        if isinstance(chunk, Failure):
+            # The row of a block that was cut short comes in one item with the error.
+            self._abandoned_from = max(0, len(self.wholes) - (chunk.skipped == 0))
+            return self._abandon() if chunk.is_retried else []
+        body, ending = self.end(chunk)
+        return body + ending
+
+    def _take_piece(self, piece: Piece) -> list[Delta]:
+        if self._block and self._block.continues_with(piece):
+            return self._block.add(piece)
+        deltas = self._abandon() if piece.index <= self._index else []
+        self._held = self._held[max(0, len(self._held) - piece.index) :]  # any others were a failed response's
+        deltas += self._release() + self._stop_block()
+        self._block, self._index = _Block(piece), piece.index
+        return deltas + self._block.add(piece)
+
+    def _take_whole(self, whole: Whole) -> list[Delta]:
+        block = self._block if self._block and not self._block.has_ended else None
+        if block and block.ends_with(whole):
+            self.wholes.append(whole)
+            return block.end(whole.block)
+        lacks_pieces = whole.block["type"] == "tool_use" or whole.block.get("text") or whole.block.get("thinking")
+        deltas = self._abandon() if block or (self.is_open and lacks_pieces) else []
+        self.wholes.append(whole)
+        self._held.append(whole)
+        return deltas + (self._release() if self.is_open else [])
+
+    def _release(self) -> list[Delta]:
+        """The response's start if it has none yet, and the blocks that are held."""
+        deltas = [] if self.is_open else [self._start]
+        for whole in self._held:
+            deltas += self._stop_block()
+            self._index += 1
+            deltas += events.of_whole(self._index, whole.block, has_deltas=whole.skipped != _BEFORE_BARE_BLOCK)
+        self.is_open, self.is_over, self._held = True, False, []
+        return deltas
+
+    def _stop_block(self) -> list[Delta]:
+        unsaid = self._block.release([]) if self._block else []
+        return [*unsaid, events.block_stop(self._index)] if self._index >= 0 else []
+
+    def _cut_off(self, abandoned_from: int | None) -> list[Delta]:
+        """Like print mode, give no stop to a tool call that is not whole, or a caller would take it for one."""
+        if not self.is_open:
+            return []
+        self.is_open, block = False, self._block
+        is_half_a_call = block and block.first.kind == "tool" and not block.has_ended
+        return [*([] if is_half_a_call else self._stop_block()), events.message_stop(abandoned_from)]
+
+    def _abandon(self) -> list[Delta]:
+        deltas = self._cut_off(abandoned_from=len(self.wholes))
+        self._begin_response()
+        return deltas
+
+    def end(self, end: End) -> tuple[list[Delta], list[Delta]]:
+        """The rest of the blocks, and then the ending: the last block's stop and all after it."""
+        if self.is_over:
+            return [], []
+        body = (self._block.release([]) if self._block else []) + (self._release() if end.stop_reason else [])
+        self.is_over, self.was_answered = True, bool(end.stop_reason)
+        if not end.stop_reason:
+            return body, self._cut_off(self._abandoned_from)
+        self.is_open = False
+        return body, [*self._stop_block(), events.message_delta(end), events.message_stop()]
+
     def catch_up(self, index: int, block: Json) -> list[Delta]:
-        """Feed whatever part of a recorded block has not been fed yet, and return its deltas."""
-        pieces = _pieces(index, block)
-        if self._open is not None and index <= self._open:
-            said = "".join(self._said)
-            wholes = [piece.text for piece in pieces[-1:]]
-            wholes += [json.dumps(block["input"], ensure_ascii=False)] if "input" in block else []  # as models space it
-            rest = next((whole[len(said) :] for whole in wholes if whole.startswith(said)), "")
-            pieces = [replace(pieces[-1], text=rest)] if rest and index == self._open else []
-        return [delta for piece in pieces for delta in self.feed(piece)]
-
-
-def _delta(piece: Piece) -> Delta:
-    name, key, _ = _DELTAS[piece.kind]
-    event = {"type": "content_block_delta", "index": piece.index, "delta": {"type": name, key: piece.text}}
-    if piece.kind == "input" or not piece.text:
-        return Delta(event)
-    return Delta(event, "text" if piece.kind == "text" else "thinking", piece.text)
-
-
-def _empty_block(piece: Piece) -> Json:
-    if piece.kind == "tool":
-        return {"type": "tool_use", "id": piece.call_id, "name": tool_name(piece.tool), "input": {}}
-    if piece.kind == "text":
-        return {"type": "text", "text": ""}
-    return {"type": "thinking", "thinking": "", "signature": ""}
-
-
-def _pieces(index: int, block: Json) -> list[Piece]:
-    kind = block["type"]
-    if kind == "tool_use":
-        arguments = json.dumps(block["input"], ensure_ascii=False, separators=(",", ":"))
-        return [Piece("tool", index, call_id=block["id"], tool=block["name"]), Piece("input", index, arguments)]
-    return [Piece(kind, index, block[kind])] if kind in ("text", "thinking") else []
+        """The events for whatever part of a recorded block has not been fed yet."""
+        if index > self._index:
+            self._held, self.wholes = [Whole(block)], [*self.wholes, Whole(block)]
+            return self._release()
+        if not (begun := self._block) or index != begun.index or begun.has_ended:
+            return []
+        content, kind = events.content_of_block(block), "input" if "input" in block else block["type"]
+        rest = content[len(begun.said) :] if content.startswith(begun.said) else ""
+        return (begun.add(replace(begun.first, kind=kind, text=rest)) if rest else []) + begun.end(block)
 
 
 class WholeBlocks:

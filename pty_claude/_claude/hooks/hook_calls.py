@@ -3,8 +3,8 @@
 import contextlib
 from collections.abc import Callable
 
+from pty_claude._claude.hooks.chunks import Chunk, chunks_of
 from pty_claude._claude.hooks.copies import Copy, copy_of
-from pty_claude._claude.hooks.deltas import Chunk, chunks_of
 from pty_claude._claude.hooks.description import Description, description_of
 from pty_claude._claude.log.entries import Mark
 from pty_claude._claude.records import tools

@@ -5,7 +5,7 @@ Both are installed. While the module runs it goes first, and a settings hook act
 
 from pty_claude._claude.hooks import hook_answers
 from pty_claude._claude.hooks import hook_calls as calls
-from pty_claude._claude.hooks.deltas import without_words
+from pty_claude._claude.hooks.chunks import End, without_words
 from pty_claude._claude.hooks.description import described
 from pty_claude._claude.records import usage
 from pty_claude._codec import Json
@@ -89,11 +89,12 @@ class Hooks(Part):
             case calls.ReplyGrew(chunks):
                 # Print mode streams the words as they are, but a lasting session's clients show deltas as the answer.
                 hides_words = context.call.attended and gate.display.exist
-                self._timeline.deltas.feed(without_words(chunks) if hides_words else chunks)
+                self._timeline.deltas.feed(map(without_words, chunks) if hides_words else chunks)
             case calls.RequestEnded():
                 self.module.reply_ended(call.main)
                 gate.limits.after_request(call)
                 if call.main:
+                    self._timeline.deltas.feed([End()])  # in case the response has failed, and had no end of its own
                     self.turns.note_first_words(call.content_at)
                     self.turns.last_stop_reason = call.stop_reason
             case calls.CheckAsks(request):
@@ -113,7 +114,7 @@ class Hooks(Part):
         self._module_saw_this_round |= request.main
         module.has_seen_a_request = True
         model = module.model if request.main or await self._inherits_model(request) else None
-        if request.main and request.first:
+        if request.main and request.first and not deltas.is_recovering:
             await within(Patience.END_OF_LAST_TURN, lambda: not deltas.are_a_turn_ahead)
             if (queued := turns.sent) and turns.current and turns.stop:
                 # It was to join a turn that has been stopped, and that stop must not fall on its own.

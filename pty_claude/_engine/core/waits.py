@@ -64,6 +64,7 @@ class Patience(Wait):
     # The timeline. Claude Code writes each transcript on its own, every 100 ms.
     REWRITTEN_PROMPT = 5, "the prompt counts as that of another process"
     SUBAGENTS_LAST_ROWS = 0.5, "its result goes out before its last steps"
+    REST_OF_REPLY = 1, "the blocks that are recorded go out without the others"
     LIMIT_HEADERS = 1, "the refusal is told without its windows"
     ROWS_BEFORE_A_NOTICE = 0.3, "the notice goes out, since no earlier row is to come"
     COPIED_ROW = 0.5, "we look whether the disk is full"

@@ -31,7 +31,7 @@ class Events:
         self._spawn, self._write, self._facts = spawn, write, facts
         self._stream = stream_order.StreamOrder(write)
         self._unannounced: Turn | None = None
-        self._has_replied = False
+        self._has_replied = self._has_streamed = False
         self._state = "idle"
         self._mode: str | None = None
         self._session_id: str | None = None  # at the last `init`
@@ -70,19 +70,20 @@ class Events:
             self._print_init(self._unannounced, facts)
         match event:
             case TurnStarted(turn):
-                self._unannounced, self._has_replied, self.answered = turn, False, messages.sent_with(turn.ticket)
+                self._unannounced, self.answered = turn, messages.sent_with(turn.ticket)
+                self._has_replied = self._has_streamed = False
             case PromptJoined(ticket, row_id):
                 self.answered = [*self.answered, *messages.sent_with(ticket)]
                 self._replay_messages(ticket, row_id)
             case Delta():
-                self._stream.delta(print_output.stream_event(event, facts))
+                asked_by = {} if self._has_streamed else print_output.prompt_ids(self.answered)
+                self._has_streamed = True
+                self._stream.delta(print_output.stream_event(event, facts) | asked_by, event)
             case Message():
                 self._print_message(event, facts)
             case LimitsChanged():
                 self._write(print_output.rate_limit_event(event, facts))
             case Notice():
-                if event.subtype in ("status", "api_retry"):
-                    self._stream.flush()
                 self._write(print_output.notice(event, facts))
             case Stored():
                 self._write(print_output.mirrored(event))

@@ -1,10 +1,11 @@
 // Each request to the model. pty-claude may stop it or choose its model, and is told of the reply as it comes.
 import { inheritingType, isAgentEnded, noteAgentsCall, withAgentsModel } from "./agents.js";
-import { ask, askGuard, giveUpIfMissing } from "./bridge.js";
+import { askGuard, giveUpIfMissing } from "./bridge.js";
 import { beginReplyCopy, endReplyCopy, tellWithCopies } from "./copies.js";
 import { collectBlocks, setHasDisplayHooks } from "./display.js";
 import { options } from "./options.js";
 import { pluginHooksAt } from "./plugins.js";
+import { beginReport } from "./replies.js";
 import { abortTurn, costSoFar, setPausesSchedules } from "./turns.js";
 import { temporaryVariable } from "./variables.js";
 
@@ -49,16 +50,6 @@ async function flushTranscript(claude) {
   }
 }
 
-// The reply does not wait for its chunks to be sent. Those that come while one batch is on its way form the next.
-function chunkSender(claude) {
-  const unsent = [];
-  let sending = Promise.resolve();
-  function add(chunk) {
-    if (unsent.push(chunk) === 1) sending = sending.then(() => ask(claude, "chunks", { chunks: unsent.splice(0) }));
-  }
-  return { add, finish: () => sending };
-}
-
 export async function* send(claude, e, next) {
   const main = e.agentId === undefined;
   const verdict = await askForVerdict(claude, e, main, next.signal);
@@ -67,7 +58,7 @@ export async function* send(claude, e, next) {
   if (verdict.stop || verdict.deny || verdict.skip) {
     return { turnId: e.turnId, index: e.index, answer: "", toolUses: [], stopReason: null, usage: null };
   }
-  const deltas = main && options.deltas ? chunkSender(claude) : undefined;
+  const deltas = main && options.deltas ? beginReport(claude) : undefined;
   const addText = main ? collectBlocks() : undefined;
   const stopLogging = main && options.logsLimits ? await logHeaders.set(claude) : undefined;
   const effort = e.effort !== undefined && verdict.effort; // some models take no effort
@@ -82,10 +73,10 @@ export async function* send(claude, e, next) {
       if (chunk.kind === "text") addText?.(chunk);
       if (chunk.kind === "tool" && main) onlySpeaks = false;
       if (chunk.kind === "tool" && !main) noteAgentsCall(chunk.id, e.agentId);
+      deltas?.add(chunk);
       if (chunk.kind !== "engine") {
         times.content ??= Date.now();
         if (stopLogging) await stopLogging();
-        deltas?.add(chunk);
       }
       yield chunk;
       if (main && chunk.kind === "stop" && chunk.stopReason === "tool_use") await flushTranscript(claude);

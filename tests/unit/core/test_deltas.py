@@ -20,6 +20,10 @@ def tool(call_id, index):
     return {"kind": "tool", "index": index, "id": call_id, "name": "Bash"}
 
 
+def whole(row):
+    return {"kind": "block", "row": row["uuid"], "block": row["message"]["content"][0]}
+
+
 def stop(reason="end_turn", usage=USAGE):
     return {"kind": "stop", "stopReason": reason, "usage": usage}
 
@@ -46,25 +50,31 @@ def streaming(**options):
 
 def with_tools():
     """For each reply: its chunks, and the rows up to the next request. Then what a caller must see of it."""
-    rows = [reply("a", "one"), reply(use("x"), "one"), reply(use("y"), "one"), result("x"), result("y")]
-    return [text("a"), tool("x", 1), tool("y", 2), stop("tool_use")], rows, "<a><x><y><done><done>"
+    a, x, y = reply("a", "one"), reply(use("x"), "one"), reply(use("y"), "one")
+    chunks = [text("a"), whole(a), tool("x", 1), whole(x), tool("y", 2), whole(y), stop("tool_use")]
+    return chunks, [a, x, result("x"), y, result("y")], "(a<a><x><y>)<done><done>"
 
 
 def blocked():
-    return [text("b"), stop()], [reply("b"), note("Stop hook feedback")], "<b><Stop hook feedback>"
+    row = reply("b")
+    return [text("b"), whole(row), stop()], [row, note("Stop hook feedback")], "(b<b>)<Stop hook feedback>"
 
 
 def empty():
-    return [stop(usage=None)], [note("say something")], "<say something>"
+    return [stop(usage=None)], [note("say something")], "()<say something>"
 
 
-@pytest.mark.parametrize("records_requests", [True, False])
+def answered():
+    row = reply("z")
+    return [text("z"), whole(row), stop()], [row], "(z<z>)"
+
+
 @pytest.mark.parametrize("first", [with_tools, blocked])
-@pytest.mark.parametrize("second", [blocked, empty])
+@pytest.mark.parametrize(("second", "records_requests"), [(blocked, True), (blocked, False), (empty, True)])
 def test_no_race_moves_a_reply_past_another(first, second, records_requests):
     for seed in range(15):
         chance, rig = random.Random(seed), streaming(records_requests=records_requests)
-        replies = [first(), second(), ([text("z"), stop()], [reply("z")], "<z>")]
+        replies = [first(), second(), answered()]
         unread = []
         for index, (chunks, rows, _) in enumerate(replies):
             if index:
@@ -76,9 +86,7 @@ def test_no_race_moves_a_reply_past_another(first, second, records_requests):
                     rig.record(*[unread.pop(0) for _ in range(chance.randint(0, len(unread)))])
                 (rig.module("chunks", chunks=[chunk]) if chunk else rig.module("stepped", main=True, cost=0))
         rig.record(*unread)
-        # A block that is complete may be shown while its reply goes on.
-        seen = shown(rig).replace("(a<a>)", "(a)<a>").replace("(a<a><x>)", "(a)<a><x>")
-        assert seen == "".join(f"({c[0]['text']}){m}" if "text" in c[0] else m for c, _, m in replies), seed
+        assert shown(rig) == "".join(seen for _, _, seen in replies), seed
 
 
 def test_a_reply_waits_for_every_row_before_it_and_is_then_live():
@@ -90,9 +98,9 @@ def test_a_reply_waits_for_every_row_before_it_and_is_then_live():
     rig.module("chunks", chunks=[text("b")])
     for row in [*rows, note("a skill")]:
         rig.record(row)
-    assert shown(rig) == f"(a){messages}<a skill>"
+    assert shown(rig) == f"{messages}<a skill>"
     rig.record(request())
-    assert shown(rig) == f"(a){messages}<a skill>(b"
+    assert shown(rig) == f"{messages}<a skill>(b"
 
 
 @pytest.mark.parametrize(("notes", "expected"), [([], "()<x><done>(b"), (["a skill"], "()<x><done><a skill>(b")])
@@ -108,13 +116,24 @@ def test_a_request_that_is_recorded_after_its_reply_is_not_taken_for_the_next(no
     assert shown(rig) == expected
 
 
-def test_a_row_waits_for_its_own_block_and_no_longer():
+def test_rows_wait_for_the_end_of_their_reply_and_for_each_other():
     rig = streaming()
-    rig.record(reply(use("x"), "one"), result("x"))
-    rig.module("chunks", chunks=[tool("x", 0)])
-    assert shown(rig) == "("
-    rig.module("chunks", chunks=[text("a", 1)])
-    assert shown(rig) == "(a<x><done>"
+    chunks, rows, seen = with_tools()
+    rig.record(*rows[:3])
+    rig.module("chunks", chunks=chunks[:-1])
+    assert shown(rig) == "(a"
+    rig.module("chunks", chunks=chunks[-1:])
+    assert shown(rig) == "(a"
+    rig.record(*rows[3:])
+    assert shown(rig) == seen
+
+
+def test_an_interrupted_reply_ends_after_its_unfinished_block():
+    rig = streaming()
+    rig.module("chunks", chunks=[text("a")])
+    rig.module("stepped", main=True, cost=0)
+    rig.record(reply("a", isAbortedMidStream=True), said("[Request interrupted by user]"))
+    assert shown(rig) == "(a<a>)<[Request interrupted by user]>"
 
 
 @pytest.mark.parametrize("end", ["stepped", "complete", "unloaded"])

@@ -9,6 +9,7 @@ from pty_claude._engine.core import commands, inputs
 from pty_claude._engine.core.waits import Delay, Limit, Patience
 from pty_claude._events import Notice
 from tests.releases import ROOT
+from tests.unit.core import test_deltas
 from tests.unit.core.rig import LIVE, RUNS, Rig, call, check
 from tests.unit.core.test_inbox import REQUEST, TYPED, YES_OR_NO, dialogs, entered, keys
 from tests.unit.core.test_timeline import END, Copying, refused_by_a_limit, sent, words
@@ -212,6 +213,14 @@ def _():
     rig = sent()
     rig.record(prompt(), result(toolUseResult={"status": "completed", "agentId": "a"}))
     return rig, lambda: words(rig) == ["done"]
+
+
+@goes_on(Patience.REST_OF_REPLY)
+def _():
+    rig, (chunks, rows, _) = test_deltas.streaming(), test_deltas.with_tools()
+    rig.module("chunks", chunks=chunks)
+    rig.record(*rows[:3])
+    return rig, lambda: test_deltas.shown(rig) == "(a<a><x>)<done>"
 
 
 @goes_on(Patience.LIMIT_HEADERS)

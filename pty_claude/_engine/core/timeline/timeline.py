@@ -32,7 +32,10 @@ class Awaited(Enum):
     SUBAGENT = auto()  # it is a subagent's result, and that subagent's last steps are in another file
     LIMIT_HEADERS = auto()  # it is the refusal of a usage limit, whose windows only the log has
     DISPLAY_HOOKS = auto()  # it has the model's words, and MessageDisplay hooks may change them
-    DELTAS = auto()  # it is a block of a reply, and the module has not told the last of that block
+    DELTAS = auto()  # it belongs to a reply or follows it, and the module has not told that reply's end
+    OTHER_BLOCKS = (
+        auto()
+    )  # of the same reply, which stay together although a tool's result may be recorded between them
 
 
 @dataclass
@@ -125,6 +128,7 @@ class Timeline(Part):
             held = self._rows.popleft()
             if held.own_row:
                 self._apply(held.own_row, held.recorded.subagent)
+            self._emit(self.deltas.after_row(held.recorded.row))
         self.awaited = awaited if self._rows else None
         self._emit(self.deltas.due())
 
@@ -137,14 +141,28 @@ class Timeline(Part):
             if awaited := None if self._is_last_time else self._missing_before(held):
                 return awaited
             held.own_row = self._if_ours(held)
-        if not isinstance(row := held.own_row, rows.Reply):
+        if (row := held.own_row) and self.deltas.are_unfinished(row) and not self._is_last_time:
+            return Awaited.DELTAS
+        if not isinstance(row, rows.Reply):
             return None
         if not held.display and row.usage is not None and row.text.strip() and self._display.exist:
             held.own_row = transcript.reworded(row, "")  # in case the hooks fail, or are cut short
             held.display = None if self._is_last_time else self.context.start(self._reword(held, row))
         if held.display and not (held.display.is_done or self._is_last_time):
             return Awaited.DISPLAY_HOOKS
-        return None if self._is_last_time or self.deltas.admit(row) else Awaited.DELTAS
+        return None if self._gather_blocks(held) else Awaited.OTHER_BLOCKS
+
+    def _gather_blocks(self, first: _Held) -> bool:
+        """Put the reply's later blocks right behind that one. False while any may still come."""
+        later, ended_at = self.deltas.blocks_after(first.recorded.row)
+        if not later:
+            return True
+        found = [held for held in self._rows if held.recorded.row.id in later]
+        may_come = self.context.now - ended_at < Patience.REST_OF_REPLY.seconds and not first.is_copy
+        if len(found) < len(later) and may_come and not self._is_last_time:
+            return False
+        self._rows = deque(sorted(self._rows, key=lambda held: held is not first and held.recorded.row.id not in later))
+        return True
 
     def _missing_before(self, held: _Held) -> Awaited | None:
         row, waited = held.recorded.row, self.context.now - held.since
