@@ -70,10 +70,15 @@ class Bridge:
         writer.write(b"HTTP/1.1 %d OK\r\ncontent-length: %d\r\n\r\n%b" % (200 if done else 202, len(body), body))
 
     async def _mcp(self, server: str, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        def send(message: Json) -> None:
+            if not writer.is_closing():
+                writer.write(dumps(message) + b"\n")
+
         async def answer(message: Json) -> None:
             if reply := await self._calls.from_server(server, message):
-                writer.write(dumps(reply) + b"\n")
+                send(reply)
 
+        self._calls.on_server_connected(server, send)
         async with asyncio.TaskGroup() as calls:
             while line := await reader.readline():
                 calls.create_task(answer(loads(line)))

@@ -49,7 +49,9 @@ class ModelSwitch(Part):
         if model != "default" and not models.is_allowed(model, choice):
             raise ConflictError(f"Model '{model}' is not among those that your settings allow")
         if (said["hasHooks"] or await self._has_hooks()) and (module.model or model != choice.own):
-            if module.model or not await self.context.do(Lookups.can_ask_hooks_about, model, choice):
+            # Only a live run has the hook of ours that keeps the switch from being saved.
+            may_begin = self.context.call.live and not module.model
+            if not (may_begin and await self.context.do(Lookups.can_ask_hooks_about, model, choice)):
                 raise ConflictError(_CANNOT_ASK)
             await self._ask_hooks(model)
 
