@@ -1,25 +1,13 @@
-"""Every hook event, and the answer by which a hook keeps from happening what the event announces."""
+"""What the table says of hook events, and the answer by which a hook keeps from happening what one announces."""
 
+from pty_claude._claude import surface
 from pty_claude._codec import Json
 
-BLOCKING = frozenset(
-    "ConfigChange Elicitation ElicitationResult PermissionRequest PostToolBatch PostToolUse PostToolUseFailure "
-    "PreCompact PreModelSwitch PreSkillShellCommand PreToolUse TaskCreated UserPromptExpansion UserPromptSubmit "
-    "WorktreeCreate WorktreeRemove".split()
-)
-# A block here makes the model work on, so a hook's failure never counts as one.
-PROLONGING = frozenset("Stop SubagentStop TaskCompleted TeammateIdle".split())
-TELLING = frozenset(
-    "CwdChanged DirectoryAdded FileChanged InstructionsLoaded Interrupt MessageDisplay Notification PermissionDenied "
-    "PostCompact PostModelSwitch SessionEnd SessionStart Setup StopFailure SubagentStart".split()
-)
-# At these a caller's hook blocks by not answering in time, whatever its `onFailure`.
-BLOCKED_BY_SILENCE = frozenset(
-    "PostToolBatch PreModelSwitch PreSkillShellCommand PreToolUse TaskCreated UserPromptExpansion "
-    "UserPromptSubmit".split()
-)
-# At these a caller's hook blocks once the caller has closed its input.
-BLOCKED_WITHOUT_CALLER = frozenset(("PreModelSwitch", "PreSkillShellCommand", "PreToolUse"))
+
+def has(event: str, *actions: str) -> bool:
+    """Whether the event has any of those words in `surface/hook_events.tsv`, which explains them."""
+    row = surface.rows("hook_events").get(event)
+    return bool(row and set(actions) & set(row.action.split()))
 
 
 def refusal(event: str, reason: str) -> Json:
@@ -32,5 +20,5 @@ def refusal(event: str, reason: str) -> Json:
     elif event in ("Elicitation", "ElicitationResult"):
         said = {"action": "decline"}
     else:
-        return {} if event in PROLONGING | TELLING else {"decision": "block", "reason": reason}
+        return {} if has(event, "prolongs", "tells") else {"decision": "block", "reason": reason}
     return {"hookSpecificOutput": {"hookEventName": event, **said}}

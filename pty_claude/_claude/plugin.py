@@ -4,8 +4,8 @@ import json
 import os
 import sys
 
+from pty_claude._claude import hook_events
 from pty_claude._claude.cli.call import Call
-from pty_claude._claude.hook_events import refusal
 from pty_claude._codec import Json
 
 FILES = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "_plugin")
@@ -69,8 +69,12 @@ def blocks_on_failure(matcher: Json) -> bool:
 def settings_hook(folder: str, event: str, channel: str, **more: object) -> Json:
     # A folder that was cleaned away is put back at once. Claude Code goes on after a hook that merely fails.
     patience = f"[ -S {quote(socket_in(folder))} ] || /bin/sleep 2"
-    otherwise = json.dumps({**refusal(event, UNREACHED), "continue": False, "stopReason": UNREACHED})
-    command = f"{patience}; {' '.join(map(quote, relay(folder, f'hook {channel}')))} || echo {quote(otherwise)}"
+    relaying = " ".join(map(quote, relay(folder, f"hook {channel}")))
+    if hook_events.has(event, "prints"):
+        command = f"{patience}; {relaying} --text || exit 2"
+    else:
+        otherwise = json.dumps({**hook_events.refusal(event, UNREACHED), "continue": False, "stopReason": UNREACHED})
+        command = f"{patience}; {relaying} || echo {quote(otherwise)}"
     return {"hooks": [{"type": "command", "command": command, "timeout": _A_WEEK, **more}]}
 
 
@@ -106,5 +110,5 @@ def settings_hooks(call: Call, folder: str, *, prompt: bool, batch: bool, elicit
         for matcher in matchers if event != "MessageDisplay" else ():
             more = {"onFailure": "block"} if blocks_on_failure(matcher) else {}
             for callback in matcher["hookCallbackIds"]:
-                add(event, f"callback {callback}", matcher.get("matcher"), **more)
+                add(event, f"callback {callback}", matcher.get("matcher"), statusMessage="callback", **more)
     return hooks

@@ -1,6 +1,7 @@
-"""Join stdin and stdout to one channel of the bridge: `relay.py SOCKET CHANNEL`.
+"""Join stdin and stdout to one channel of the bridge: `relay.py SOCKET CHANNEL [--text]`.
 
-Claude Code runs this for each hook call, so it imports only what is built into Python.
+Claude Code runs this for each hook call, so it imports only what is built into Python. With `--text` the answer is
+not passed on as JSON: it has a text to print, and says whether the hook blocks.
 """
 
 import _socket
@@ -15,11 +16,21 @@ def send(bridge: _socket.socket) -> None:
     bridge.shutdown(_socket.SHUT_WR)
 
 
-def main(path: str, channel: str) -> int:
+def print_text(bridge: _socket.socket) -> int:
+    import json
+
+    answer = json.loads(b"".join(iter(lambda: bridge.recv(65536), b"")))
+    (sys.stderr if answer["blocks"] else sys.stdout).buffer.write(answer["text"].encode(errors="replace"))
+    return 2 if answer["blocks"] else 0
+
+
+def main(path: str, channel: str, *options: str) -> int:
     bridge = _socket.socket(_socket.AF_UNIX)
     bridge.connect(path)
     bridge.sendall(channel.encode() + b"\n")
     _thread.start_new_thread(send, (bridge,))
+    if "--text" in options:
+        return print_text(bridge)
     answered = False
     while data := bridge.recv(65536):
         answered = True

@@ -56,6 +56,14 @@ def text_to_show(answer: Json) -> str | None:
     return content if isinstance(content, str) else None
 
 
+def as_output(answer: Json, event: str) -> Json:
+    """A callback's answer for the relay, at an event where a command's output counts as text and not as JSON."""
+    if answer.get("decision") == "block" and hook_events.has(event, "blocks"):
+        return {"blocks": True, "text": str(answer.get("reason") or "")}
+    text = _specific(answer).get("worktreePath") if event == "WorktreeCreate" else answer.get("systemMessage")
+    return {"blocks": False, "text": utf8(text).decode() if isinstance(text, str) else ""}
+
+
 def is_well_formed(answer: Json, event: str) -> bool:
     """Whether the verdict in a hook's answer is valid for that event. Its other fields are not checked."""
     verdicts = answer.get("decision") in (None, "approve", "block")

@@ -230,7 +230,7 @@ class LiveRun(Run):
         try:
             return await self._caller.ask(subtype="hook_callback", **about)
         except CallerGoneError as error:
-            if hook.event in hook_events.BLOCKED_WITHOUT_CALLER and self._caller.has_ended:
+            if hook_events.has(hook.event, "needs-caller") and self._caller.has_ended:
                 return hook_events.refusal(hook.event, f"A hook could not be asked: {error}")
             raise
 

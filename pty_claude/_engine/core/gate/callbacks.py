@@ -25,20 +25,27 @@ class Callbacks(Part):
         return hook_answers.give_input(asked.result() if asked else {})
 
     async def answer(self, hook: CallersHook) -> Json:
+        answer = await self._ask(hook)
+        return hook_answers.as_output(answer, hook.event) if hook_events.has(hook.event, "prints") else answer
+
+    async def _ask(self, hook: CallersHook) -> Json:
         matcher = self._matchers[hook.callback_id]
         if not (asked := await self._questions.ask(self.context.do(Errands.call_hook, hook), matcher["timeout"])):
-            blocks = hook.event in hook_events.BLOCKED_BY_SILENCE or plugin.blocks_on_failure(matcher)
+            blocks = hook_events.has(hook.event, "needs-answer") or plugin.blocks_on_failure(matcher)
             return hook_events.refusal(hook.event, f"The {hook.event} hook did not respond in time.") if blocks else {}
         if failed := self.context.scheduler.failure:  # which must not pass for the hook's own failure, and a go-ahead
             raise failed
         try:
-            answer = asked.result()
+            # In a callback's answer, unlike a command's, this only says that there is no verdict.
+            answer = {} if asked.result().get("async") is True else asked.result()
             failure = None if hook_answers.is_well_formed(answer, hook.event) else "its answer is invalid"
         except PtyClaudeError as error:
             answer, failure = {}, str(error)
         if failure and plugin.blocks_on_failure(matcher):
             return hook_events.refusal(hook.event, f'The hook failed, and its onFailure is "block": {failure}')
-        if hook.call and hook.event == "PreToolUse" and not failure and hook_answers.defers(answer):
+        if failure:
+            return {}
+        if hook.call and hook.event == "PreToolUse" and hook_answers.defers(answer):
             reason = self._calls.defer(hook.call, main=not hook.payload.get("agent_id"))
             return hook_answers.refuse_call_and_end_turn(reason)
-        return answer
+        return {**answer, "decision": None} if hook_events.has(hook.event, "no-verdict") else answer
