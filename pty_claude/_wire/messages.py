@@ -52,14 +52,16 @@ def merged(prompts: list[Prompt]) -> Prompt:
 
 
 def _parts(content: object) -> tuple[list[str], list[Image], list[Document]]:
-    content = [{"type": "text", "text": content}] if isinstance(content, str) else content
+    if isinstance(content, str | None):
+        return [content or ""], [], []
     if not isinstance(content, list) or not all(isinstance(block, dict) for block in content):
         raise UsageError("message.content must be a string or a list of blocks")
     texts, images, documents = [], [], []
     for block in content:
         kind, source = block.get("type"), as_object(block.get("source"))
         if kind == "text" and isinstance(block.get("text"), str):
-            texts.append(block["text"])
+            if block["text"].strip():  # print mode drops a blank one, which the API would refuse
+                texts.append(block["text"])
         elif kind == "image" and source.get("type") == "base64":
             images.append(Image.decode(source.get("data")))
         elif kind == "document" and source.get("type") == "content":
@@ -73,8 +75,6 @@ def _parts(content: object) -> tuple[list[str], list[Image], list[Document]]:
         else:
             what = f"a block of type {kind!r}" + (f" with a source of type {source.get('type')!r}" if source else "")
             raise UsageError(f"{what} cannot be carried; only text, and images and documents that hold their data, can")
-    if not (images or documents or "".join(texts).strip()):
-        raise UsageError("the message is empty")
     return texts, images, documents
 
 

@@ -14,6 +14,9 @@ DOCUMENTS = "documents"  # in the run's folder
 LARGEST_IMAGE = 32 << 20  # bytes. In base64 it still fits a line of live input
 # Print mode tells the model so too, and adds the cause, which the input box keeps to itself.
 UNUSABLE_IMAGE = "[Image could not be processed: the file may be damaged, or use an encoding Claude Code cannot read.]"
+# What print mode sends to the model for an empty message, and what it answers to one of whitespace.
+NO_CONTENT = "(no content)"
+BLANK = "Blank prompt — the message was only whitespace, so nothing was sent to the model."
 
 _QUIT_WORDS = frozenset(("exit", "quit", ":q", ":q!", ":wq", ":wq!"))
 _LONGEST_TYPED = 500  # somewhat above this, a burst of keys is taken for a paste
@@ -132,6 +135,15 @@ class Prompt:
         plain = self.with_text(self.text)
         plain.command = None
         return plain
+
+    @property
+    def is_blank(self) -> bool:
+        return not (self.text.strip() or self.images or self.documents)
+
+    @property
+    def arguments(self) -> str:
+        """What follows the name of its command."""
+        return self.text.removeprefix(f"/{self.command}").strip()
 
     @property
     def length(self) -> int:

@@ -1,11 +1,12 @@
 """What the hooks module says that the session has."""
 
+import math
 from dataclasses import replace
 from typing import NamedTuple
 
 from pty_claude._claude.records import usage
 from pty_claude._codec import Json
-from pty_claude._values import Command, Facts
+from pty_claude._values import Command, Cost, Facts
 
 _FAMILIES = ("default", "opus", "fable", "sonnet", "haiku")  # in the order of Claude Code's own picker
 _NOT_PICKED = ("best", "opusplan")  # nor is any with a context window after its name. All can be set
@@ -22,6 +23,29 @@ class Description(NamedTuple):
     settings: dict[str, Json]  # rows of /config, by key
     agents: dict[str, str]  # each with its description, if that is known
     skills: list[str] | None
+
+
+class Window(NamedTuple):
+    """One of a plan's limits, as the API's last reply gave it."""
+
+    kind: str  # such as five_hour
+    percent_used: float
+    resets_at: str | None  # in ISO 8601
+
+
+class Usage(NamedTuple):
+    """What the session has used."""
+
+    cost: Cost  # with only the total, if part of it was spent before this run
+    windows: tuple[Window, ...]
+
+
+def usage_of(said: Json, seen: Cost, seen_usd: float) -> Usage:
+    """`seen` has the details of the requests that this run saw, and `seen_usd` is what the run has spent."""
+    total = (said.get("cost") or {}).get("usd")
+    is_all_seen = total is not None and math.isclose(total, seen_usd, abs_tol=1e-9)
+    windows = (Window(each["kind"], each["percentUsed"], each.get("resetsAt")) for each in said.get("rateLimits") or ())
+    return Usage(replace(seen, total_usd=total) if is_all_seen and total else Cost(total), tuple(windows))
 
 
 def description_of(said: Json) -> Description:

@@ -87,6 +87,8 @@ async function carryOut(claude, order) {
   if (order.name === "stop speaking") return stopSpeaking(claude);
   if (order.name === "describe") return refreshServers(claude).then(() => describe(claude));
   if (order.name === "context") return (await claude.session.usage({ breakdown: order.detail })).context.breakdown;
+  if (order.name === "config") return (await claude.config.list()).map(({ key, value = null }) => ({ key, value }));
+  if (order.name === "usage") return claude.session.usage();
   if (order.name === "call") return claude.mcp.call(order.server, order.tool, order.arguments);
   throw new Error(`unknown order ${order.name}`);
 }

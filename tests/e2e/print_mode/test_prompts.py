@@ -197,14 +197,17 @@ def test_compact(box):
 @pytest.mark.sample("/logout")
 @pytest.mark.needs("hooks_module")
 @pytest.mark.parametrize(
-    "command", ["/help", "/exit", "/logout", "/clear", pytest.param("/compact", marks=pytest.mark.since("2.1.357"))]
+    "command",
+    ["/help", "/exit", "/logout", "/clear", "/color red", pytest.param("/compact", marks=pytest.mark.since("2.1.357"))],
 )
 def test_commands_answer_as_in_print_mode(command):
     assert same(command, *JSON)["requests"] == 0
 
 
 @pytest.mark.sample
-@pytest.mark.parametrize("command", ["/model haiku", "/config theme=light", "/cost", "/effort low"])
+@pytest.mark.parametrize(
+    "command", ["/config theme=light", "/output-style Concise", "/effort ultracode", "/autocompact"]
+)
 def test_commands_that_would_save_or_open_a_dialog_are_refused(box, command):
     before = box.consents()
     done = box.run(command, *JSON)

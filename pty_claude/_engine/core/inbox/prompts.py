@@ -2,10 +2,13 @@
 
 from pty_claude._claude.cli import commands
 from pty_claude._claude.cli.commands import Verdict
-from pty_claude._claude.cli.prompt import GO_ON, LONGEST_RESTORED, Prompt
+from pty_claude._claude.cli.prompt import BLANK, GO_ON, LONGEST_RESTORED, NO_CONTENT, Prompt
 from pty_claude._engine.core.context import Context, Part
+from pty_claude._engine.core.inbox.command_answers import Answer, CommandAnswers
 from pty_claude._engine.core.outputs import Lookups
+from pty_claude._engine.core.scheduler import until
 from pty_claude._engine.core.timeline.timeline import Timeline
+from pty_claude._errors import ConflictError, PtyClaudeError
 from pty_claude._values import Stop
 
 
@@ -27,7 +30,7 @@ class Prompts(Part):
     def one_may_join(self) -> bool:
         """Whether the next could enter the turn that runs."""
         first = self.waiting[0] if self.waiting else None
-        return bool(first and first.may_join and not (first.command or self._why_it_cannot_go(first)))
+        return bool(first and first.may_join and not (first.command or first.is_blank or self._why_it_cannot_go(first)))
 
     def add(self, prompt: Prompt) -> None:
         self._mark_keyword(prompt)
@@ -53,28 +56,63 @@ class Prompts(Part):
         del self.waiting[: chosen[1]]
         return chosen[0]
 
-    async def take(self) -> Prompt | None:
+    async def take(self, answers: CommandAnswers) -> Prompt | None:
         """The prompt to type now. None if the next was one that must not be sent, which this answers."""
         if not (prompt := await self._next()):
             return None
+        if prompt.is_blank and not prompt.text:
+            prompt = prompt.with_text(NO_CONTENT)
         self._mark_keyword(prompt)
         name = prompt.command or ""
         verdict = commands.verdict(name, self.context.facts.commands) if name else Verdict.RUN
-        unsupported = f"/{name} is not supported by pty-claude"
         if why := self._why_it_cannot_go(prompt):
             self._answer(prompt, "", f"The message was not sent: {why}.")
-        elif name in commands.NEW_SESSION and not self.context.capabilities.names_new_sessions:
-            why = "this release of Claude Code does not say which session it then starts"
-            self._answer(prompt, commands.declined(name), f"{unsupported}: {why}.")
-        elif verdict is Verdict.REFUSED:
-            why = "in interactive Claude Code it opens a dialog or saves to your settings"
-            self._answer(prompt, commands.declined(name), f"{unsupported}: {why}.")
+        elif prompt.is_blank:
+            self._answer(prompt, BLANK, None)
         elif verdict is Verdict.DECLINED:
             self._answer(prompt, commands.declined(name), None)
+        elif verdict is Verdict.REFUSED:
+            self._refuse_command(prompt, commands.why_refused(name))
+        elif name in commands.NEW_SESSION and not self.context.capabilities.names_new_sessions:
+            self._refuse_command(prompt, "this release of Claude Code does not say which session it then starts")
+        elif verdict is Verdict.ANSWERED:
+            return await self._answer_command(prompt, answers)
         else:
-            self.turns.note_sent(prompt.as_text() if verdict is Verdict.TEXT else prompt, self.context.now)
-            return self.turns.sent
+            return self._send(prompt.as_text() if verdict is Verdict.TEXT else prompt)
         return None
+
+    def _send(self, prompt: Prompt) -> Prompt:
+        self.turns.note_sent(prompt, self.context.now)
+        return prompt
+
+    async def _answer_command(self, prompt: Prompt, answers: CommandAnswers) -> Prompt | None:
+        """It counts as waiting until its answer is known, so the session is not at rest and it can be withdrawn."""
+        self.waiting.insert(0, prompt)
+        answer: Answer | PtyClaudeError
+        try:
+            answer = await answers.to(prompt)
+            await until(lambda: not self.turns.current)  # a finished task may have begun one
+        except PtyClaudeError as error:
+            if self.context.scheduler.failure:
+                raise
+            answer = error
+        if prompt not in self.waiting:
+            return None
+        self.withdraw([prompt])
+        if isinstance(answer, ConflictError):  # the user's own settings or hooks forbid it
+            self._answer(prompt, str(answer), str(answer))
+        elif isinstance(answer, PtyClaudeError):
+            self._refuse_command(prompt, str(answer))
+        elif answer.is_a_command:
+            return self._send(prompt.with_text(answer.text))
+        else:
+            answer.apply()
+            self._answer(prompt, answer.text, None)
+        return None
+
+    def _refuse_command(self, prompt: Prompt, why: str) -> None:
+        name = prompt.command or ""
+        self._answer(prompt, commands.declined(name), f"/{name} is not supported by pty-claude: {why.rstrip('.')}.")
 
     async def refuse_next(self, why: str) -> None:
         """Answer the prompt that is next with an error. The session goes on."""

@@ -11,6 +11,7 @@ from pty_claude._claude.cli.prompt import Prompt
 from pty_claude._claude.records.status import Activity
 from pty_claude._engine.core.context import Context, Part
 from pty_claude._engine.core.gate.gate import Gate
+from pty_claude._engine.core.inbox.command_answers import CommandAnswers
 from pty_claude._engine.core.inbox.dialogs import Dialogs
 from pty_claude._engine.core.inbox.keyboard import Keyboard, Owner
 from pty_claude._engine.core.inbox.prompts import Prompts
@@ -26,6 +27,7 @@ class Typist(Part):
     def __init__(self, context: Context, gate: Gate, keyboard: Keyboard, prompts: Prompts, dialogs: Dialogs) -> None:
         super().__init__(context)
         self._gate, self._keyboard, self._prompts, self._dialogs = gate, keyboard, prompts, dialogs
+        self.answers = CommandAnswers(context, gate)
         self.is_paused = False  # for a resume
         self.was_queued: bool | None = None  # by the module's word, of the last prompt that was typed into a turn
         self._awaits_hooks = False  # of that prompt. After an interrupt, Claude Code runs them anew
@@ -33,7 +35,7 @@ class Typist(Part):
 
     async def _enter(self, awaits_echo: bool) -> Prompt | None:
         """Gives the prompt, if one has gone in."""
-        if not (prompt := await self._prompts.take()):
+        if not (prompt := await self._prompts.take(self.answers)):
             return None
         if not await self.context.do(Keys.enter_prompt, prompt, awaits_echo):
             self._prompts.send_again(prompt)
