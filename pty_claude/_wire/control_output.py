@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from pty_claude._claude.cli import commands
 from pty_claude._claude.cli.call import tool_prefix
 from pty_claude._claude.files import as_object
+from pty_claude._claude.hooks.description import Usage
 from pty_claude._claude.launch import environment
 from pty_claude._claude.records import tools
 from pty_claude._claude.setup.config import Config
@@ -49,6 +50,22 @@ def account(login: Json, env: Mapping[str, str]) -> Json:
         "apiProvider": login.get("apiProvider"),
     }
     return _not_empty(fields)
+
+
+def usage(used: Usage, login: Json) -> Json:
+    """The answer to `get_usage`. The plan's limits are those that came with the last reply."""
+    cost, plan = used.cost, login.get("subscriptionType")
+    unreported = dict.fromkeys(("total_duration_ms", "total_lines_added", "total_lines_removed"))
+    by_model = {} if cost.total_usd == 0 and cost.by_model is None else cost.by_model
+    session = {"total_cost_usd": cost.total_usd, "total_api_duration_ms": cost.api_ms, "model_usage": by_model}
+    limits = {each.kind: {"utilization": each.percent_used, "resets_at": each.resets_at} for each in used.windows}
+    return {
+        "session": {**session, **unreported},
+        "subscription_type": plan,
+        "rate_limits_available": bool(limits),
+        "rate_limits": limits or None,
+        "behaviors": None,
+    }
 
 
 def applied(request: Json, facts: Facts, settings_were_skipped: bool) -> Json:

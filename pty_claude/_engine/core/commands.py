@@ -5,6 +5,7 @@ from typing import Generic, TypeVar
 
 from pty_claude._claude.cli.call import Call
 from pty_claude._claude.cli.prompt import Prompt
+from pty_claude._claude.hooks.description import Usage
 from pty_claude._claude.setup.restrictions import Restriction
 from pty_claude._codec import Json
 from pty_claude._dialog import Option
@@ -76,6 +77,22 @@ class HideServer(Command[bool]):
 
     name: str
     is_hidden: bool
+
+
+class TakeUpTools(Command[None]):
+    """Wait until the tools that a server has just listed anew are in use, and are among the facts."""
+
+
+class CallServer(Command[Json]):
+    """Call a tool of an MCP server, with no model and no permission check."""
+
+    server: str
+    tool: str
+    arguments: Json
+
+
+class DescribeUsage(Command[Usage]):
+    """What the session has cost, and how much of the plan's limits is used."""
 
 
 class Describe(Command[State]):

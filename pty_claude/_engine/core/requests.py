@@ -13,10 +13,18 @@ from pty_claude._engine.core.inbox.inbox import Inbox
 from pty_claude._engine.core.lifecycle import Lifecycle
 from pty_claude._engine.core.outputs import Errands, Lookups
 from pty_claude._engine.core.resumption import Resumption
-from pty_claude._engine.core.scheduler import expect, until, within
+from pty_claude._engine.core.scheduler import expect, sleep, until, within
 from pty_claude._engine.core.state import State
-from pty_claude._engine.core.waits import Limit, Patience
+from pty_claude._engine.core.waits import Delay, Limit, Patience
 from pty_claude._errors import ClaudeError
+
+_BY_THE_MODULE = (
+    commands.SetModel,
+    commands.SetEffort,
+    commands.DescribeContext,
+    commands.DescribeUsage,
+    commands.CallServer,
+)
 
 
 class Requests(Part):
@@ -25,6 +33,7 @@ class Requests(Part):
     ) -> None:
         super().__init__(context)
         self._gate, self._inbox, self._lifecycle, self._state = gate, inbox, lifecycle, state
+        self._answers = inbox.typist.answers
         self.resumption = Resumption(context, gate, inbox, lifecycle)
         self._stands_by = context.call.stands_by
         if self._stands_by:
@@ -57,10 +66,8 @@ class Requests(Part):
 
     async def _ask_the_process(self, command: commands.Command[Any]) -> object:
         context, module = self.context, self.module
-        if isinstance(command, commands.SetModel | commands.SetEffort | commands.DescribeContext):
-            # Only the module can do these, so one that may be late is waited for.
-            left_s = module.may_load_until - context.now
-            await within(Patience.LATE_MODULE, lambda: module.runs or module.is_broken, plus=left_s)
+        if isinstance(command, _BY_THE_MODULE):
+            await self._answers.await_late_module()
         if isinstance(command, commands.Describe | commands.DescribeServers) and command.asks_again:
             await self._lifecycle.describe_again()
         match command:
@@ -76,6 +83,13 @@ class Requests(Part):
                 await self._inbox.mode_switch.to(mode)
             case commands.HideServer(name, is_hidden):
                 return await self._hide_server(name, is_hidden)
+            case commands.TakeUpTools() if context.is_ready:  # a start describes the session itself
+                await sleep(Delay.TOOLS_HANDOVER)
+                await self._lifecycle.describe_again()
+            case commands.CallServer(server, tool, arguments):
+                return await module.order("call", None, server=server, tool=tool, arguments=arguments)
+            case commands.DescribeUsage():
+                return await self._answers.usage()
             case commands.Describe():
                 return self._state()
             case commands.DescribeServers(only):

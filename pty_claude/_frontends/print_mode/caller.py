@@ -36,17 +36,34 @@ class Caller:
         if answer and not answer.done():
             answer.set_result(response)
 
-    async def ask(self, **request: object) -> Json:
-        if self.has_ended:
-            raise CallerGoneError(_GONE)
-        request_id = str(uuid.uuid4())
-        answer = self._asked[request_id] = asyncio.get_running_loop().create_future()
+    def _send(self, request_id: str, request: Json) -> None:
         self._write({"type": "control_request", "request_id": request_id, "request": request})
+
+    def tell(self, **request: object) -> None:
+        """Send a request whose response is a mere receipt."""
+        if not self.has_ended:
+            self._send(str(uuid.uuid4()), request)
+
+    async def ask(self, **request: object) -> Json:
+        """If this is cancelled, the caller is told that the request is withdrawn."""
+        request_id = str(uuid.uuid4())
         try:
-            response = await answer
+            return await self._exchange(request_id, request)
         except asyncio.CancelledError:
             self._write({"type": "control_cancel_request", "request_id": request_id})
             raise
+
+    async def ask_quietly(self, request: Json) -> Json:
+        """For a request that carries another protocol, which has its own way to withdraw it."""
+        return await self._exchange(str(uuid.uuid4()), request)
+
+    async def _exchange(self, request_id: str, request: Json) -> Json:
+        if self.has_ended:
+            raise CallerGoneError(_GONE)
+        answer = self._asked[request_id] = asyncio.get_running_loop().create_future()
+        self._send(request_id, request)
+        try:
+            response = await answer
         finally:
             del self._asked[request_id]
         if response.get("subtype") != "success" or not isinstance(response.get("response") or {}, dict):

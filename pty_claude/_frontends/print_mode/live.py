@@ -6,8 +6,9 @@ import itertools
 import threading
 from collections.abc import Awaitable, Callable, Iterator
 
-from pty_claude._claude import hook_events
+from pty_claude._claude import hook_events, surface
 from pty_claude._claude.cli.prompt import Image, Prompt
+from pty_claude._claude.files import as_object
 from pty_claude._claude.hooks import hook_answers
 from pty_claude._claude.hooks.hook_calls import CallersHook
 from pty_claude._codec import Json, dumps
@@ -17,9 +18,12 @@ from pty_claude._errors import PtyClaudeError, UsageError
 from pty_claude._frontends.print_mode.caller import Caller, CallerGoneError
 from pty_claude._frontends.print_mode.requests import Requests
 from pty_claude._frontends.print_mode.run import Run
+from pty_claude._frontends.print_mode.servers import Servers
 from pty_claude._system.files.lines import write_all
 from pty_claude._values import Decision, Deny, PermissionRequest, Turn
 from pty_claude._wire import control_output, fields, messages
+
+_ORDERED = surface.names("requests", "ordered")
 
 
 def _response(frame: Json, **said: object) -> Json:
@@ -42,8 +46,10 @@ class LiveRun(Run):
         super().__init__(spawn)
         self._frames, self._images = frames, images
         self._caller = Caller(self.printer.event)
+        self._servers = Servers(self._caller, lambda: self.session.request(commands.TakeUpTools()))
         self._requests: Requests | None = None
         self._bad_input: Exception | None = None
+        self._is_dismissed = False  # by `end_session`, which waits for no background work
         self._actions = 0  # how many of our requests wait for a person
         self._answering: set[asyncio.Task[None]] = set()
         # Prompts in the order given, and between them the requests that a later prompt must not overtake.
@@ -60,7 +66,7 @@ class LiveRun(Run):
 
     @property
     def _is_done(self) -> bool:
-        return self._caller.has_ended and not self._answering and self.finished
+        return self._caller.has_ended and not self._answering and (self._is_dismissed or self.finished)
 
     def _read(self, loop: asyncio.AbstractEventLoop) -> None:
         """Pass each frame to the event loop. This runs in a thread, because the loop cannot wait on a regular file."""
@@ -79,20 +85,27 @@ class LiveRun(Run):
 
     def _on_frame(self, frame: Json) -> None:
         match frame:
-            case {"type": "user"}:
+            case {"type": "user"} if not self._is_dismissed:
                 frame["prompt"].images += self._images
                 self._images = []
                 runs = self.session.state.turn or self.session.state.prompt_is_unrecorded
                 if frame.get("priority") == "now" and runs and not frame["prompt"].refusal:
-                    self._start_answering({"request": {"subtype": "interrupt"}}, self._make_way)
+                    self._start_answering({"request": {"subtype": "interrupt"}}, self._make_way, holds_prompts=True)
                 self._unsent.append(frame["prompt"])
                 self._send_prompts()
+            case {"type": "control_request", "request": {"subtype": "mcp_message"} as request}:
+                # At once, since the start or a resume may be waiting for that server.
+                self.printer.event(_response(frame, subtype="success"))
+                self._servers.from_server(str(request.get("server_name")), as_object(request.get("message")))
+                if self._servers.tools_are_changing:
+                    self._start_answering(frame, lambda _: self._servers.tools_are_current(), holds_prompts=True)
             case {"type": "control_request"}:
-                self._start_answering(frame, self._answer)
+                subtype = str(frame["request"].get("subtype"))
+                self._start_answering(frame, self._answer, holds_prompts=subtype in _ORDERED)
             case {"type": "control_response", "response": dict(response)}:
                 self._caller.on_response(response)
 
-    def _start_answering(self, frame: Json, answer: Callable[[Json], Awaitable[None]]) -> None:
+    def _start_answering(self, frame: Json, answer: Callable[[Json], Awaitable[None]], holds_prompts: bool) -> None:
         async def answer_then_go_on() -> None:
             try:
                 await answer(frame)
@@ -104,7 +117,7 @@ class LiveRun(Run):
                 self._answering.discard(task)
                 self.session.recheck()
 
-        if str(frame["request"].get("subtype")) in fields.REQUESTS:
+        if holds_prompts:
             self._unsent.append(frame)
         self._answering.add(task := asyncio.create_task(answer_then_go_on()))
 
@@ -182,7 +195,7 @@ class LiveRun(Run):
 
     async def _serve(self, frame: Json) -> Json:
         request = frame["request"]
-        if (known := fields.REQUESTS.get(str(request.get("subtype")))) and (refusal := known.refusal(request)):
+        if refusal := fields.Fields(str(request.get("subtype"))).refusal(request):
             if request["subtype"] == "interrupt" and not request.get("send_now"):  # which asks for no stop
                 await self._interrupt(frame)
                 refusal += ". The turn was stopped all the same"
@@ -194,6 +207,12 @@ class LiveRun(Run):
                 await self.session.request(commands.Describe(asks_again=True))
             case {"subtype": "interrupt"}:
                 return await self._interrupt(frame)
+            case {"subtype": "end_session"}:
+                self._is_dismissed = True
+                self._withdraw(lambda _: True)
+                await self.session.request(commands.Interrupt(stops_agents=True))
+                self._caller.on_end()
+                return {}
             case {"subtype": "cancel_async_message", "message_uuid": str(name)}:
                 withdrawn = self._withdraw(lambda prompt: name in _uuids([prompt]))
                 return {"cancelled": bool(withdrawn), "message_uuid": name}
@@ -234,10 +253,8 @@ class LiveRun(Run):
                 return hook_events.refusal(hook.event, f"A hook could not be asked: {error}")
             raise
 
+    def on_server_connected(self, server: str, send: Callable[[Json], None]) -> None:
+        self._servers.on_connected(server, send)
+
     async def call_server(self, server: str, message: Json) -> Json | None:
-        try:
-            answer = await self._caller.ask(subtype="mcp_message", server_name=server, message=message)
-            reply = answer.get("mcp_response")
-        except CallerGoneError as error:
-            reply = {"jsonrpc": "2.0", "id": message.get("id"), "error": {"code": -32603, "message": str(error)}}
-        return reply if "id" in message and "method" in message else None
+        return await self._servers.to_server(server, message)

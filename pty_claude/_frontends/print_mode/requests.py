@@ -3,8 +3,10 @@
 import asyncio
 from collections.abc import Callable
 
-from pty_claude._claude.cli.call import Call
-from pty_claude._claude.files import parse_object
+from pty_claude._claude import surface
+from pty_claude._claude.cli.call import Call, tool_prefix
+from pty_claude._claude.files import as_list, as_object, parse_object
+from pty_claude._claude.hooks import reports
 from pty_claude._claude.launch import changes
 from pty_claude._claude.setup import servers
 from pty_claude._claude.setup.restrictions import Restriction
@@ -16,13 +18,7 @@ from pty_claude._system.threads import in_thread
 from pty_claude._values import Facts
 from pty_claude._wire import control, control_output, print_output
 
-_NOT_OFFERED = "interactive Claude Code offers that only to a person at its screen"
-_REFUSED = {
-    "update_settings": "pty-claude never edits your settings. apply_flag_settings changes them for this session",
-    **dict.fromkeys(("get_usage", "background_tasks", "mcp_authenticate", "remote_control"), _NOT_OFFERED),
-}
-# Each of these builds on what the last has left.
-_ONE_AT_A_TIME = ("set_model", "apply_flag_settings", "mcp_toggle", "mcp_reconnect", "mcp_set_servers")
+_ONE_AT_A_TIME = surface.names("requests", "alone")
 _NO_BYPASS = (
     "Cannot set permission mode to bypassPermissions because the session was not launched with "
     "--dangerously-skip-permissions"
@@ -46,7 +42,7 @@ class Requests:
         return self._spawn.call
 
     async def serve(self, request: Json) -> Json:
-        if request.get("subtype") not in _ONE_AT_A_TIME:
+        if str(request.get("subtype")) not in _ONE_AT_A_TIME:
             return await self._serve(request)
         if self._changing.locked():
             self._refuse_a_deadlock()
@@ -102,11 +98,28 @@ class Requests:
             case {"subtype": "reload_plugins" | "reload_skills" | "reload_output_styles"}:
                 await self._resume(lambda call: control.add_plugins(call, request.get("add_plugins") or ()))
                 return await self._reloaded(str(subtype))
-            case _ if why := _REFUSED.get(str(subtype)):
-                raise UsageError(f"Unsupported control request: {subtype}: {why}")
+            case {"subtype": "mcp_call", "tool": str(tool)} if isinstance(request.get("arguments"), dict | None):
+                return await self._call_tool(tool, request.get("arguments") or {})
             case _:
-                raise UsageError(f"Unsupported or malformed control request: {subtype}")
+                return await self._tell(str(subtype))
         return {}
+
+    async def _tell(self, subtype: str) -> Json:
+        """Answer a request that has no fields to act on, or say why not."""
+        session, row = self._session, surface.rows("requests").get(subtype)
+        match subtype:
+            case "get_binary_version":
+                return {"version": (await self._facts()).version}
+            case "get_session_cost":
+                return {"text": reports.cost(await session.request(commands.DescribeUsage()))}
+            case "get_usage":
+                login = await (self._login or in_thread(self._spawn.login))
+                return control_output.usage(await session.request(commands.DescribeUsage()), login)
+        if row and row.action == "noted":
+            return {}
+        if row and row.fate == surface.REFUSED:
+            raise UsageError(f"Unsupported control request: {subtype}: {row.note}")
+        raise UsageError(f"Unsupported or malformed control request: {subtype}")
 
     def _refuse_a_deadlock(self) -> None:
         if self._session.state.working and self._may_hold_the_turn():
@@ -242,6 +255,22 @@ class Requests:
             control_output.server_status(each, facts, about.get(each["name"], {}), named.get(each["name"]))
             for each in print_output.servers(facts)
         ]
+
+    async def _call_tool(self, tool: str, arguments: Json) -> Json:
+        states = {each["name"]: each["status"] for each in print_output.servers(await self._facts())}
+        server = max((name for name in states if tool.startswith(tool_prefix(name))), key=len, default=None)
+        if server is None or states[server] != "connected":
+            raise UsageError(f"No connected MCP server has the tool {tool}")
+        if servers.is_in_process(servers.named(self._call).get(server)):
+            raise UsageError(f"The MCP server {server} runs in your own process. Call its tool there")
+        result = await self._session.request(
+            commands.CallServer(server, tool.removeprefix(tool_prefix(server)), arguments)
+        )
+        if result.get("isError"):
+            raise ClaudeError(
+                "\n".join(str(as_object(each).get("text", "")) for each in as_list(result.get("content")))
+            )
+        return {key: result[key] for key in ("content", "structuredContent", "_meta") if key in result}
 
     async def _fault_of(self, name: str) -> str | None:
         state = (await self._facts()).servers.get(name, "not started. A policy may forbid it")

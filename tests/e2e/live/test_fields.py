@@ -13,17 +13,18 @@ from tests.unit.claude import test_flag_table
 
 TYPES = {
     "SDKHookCallbackMatcher": fields.HOOK_MATCHER,
-    "SDKControlInterruptRequest": fields.REQUESTS["interrupt"],
-    "SDKControlSetModelRequest": fields.REQUESTS["set_model"],
-    "SDKControlSetPermissionModeRequest": fields.REQUESTS["set_permission_mode"],
-    "SDKControlSetMaxThinkingTokensRequest": fields.REQUESTS["set_max_thinking_tokens"],
-    "SDKControlApplyFlagSettingsRequest": fields.REQUESTS["apply_flag_settings"],
-    "SDKControlMcpToggleRequest": fields.REQUESTS["mcp_toggle"],
-    "SDKControlMcpReconnectRequest": fields.REQUESTS["mcp_reconnect"],
-    "SDKControlMcpSetServersRequest": fields.REQUESTS["mcp_set_servers"],
-    "SDKControlReloadPluginsRequest": fields.REQUESTS["reload_plugins"],
-    "SDKControlRewindFilesRequest": fields.REQUESTS["rewind_files"],
-    "SDKControlStopTaskRequest": fields.REQUESTS["stop_task"],
+    "SDKControlInterruptRequest": fields.Fields("interrupt"),
+    "SDKControlSetModelRequest": fields.Fields("set_model"),
+    "SDKControlSetPermissionModeRequest": fields.Fields("set_permission_mode"),
+    "SDKControlSetMaxThinkingTokensRequest": fields.Fields("set_max_thinking_tokens"),
+    "SDKControlApplyFlagSettingsRequest": fields.Fields("apply_flag_settings"),
+    "SDKControlMcpToggleRequest": fields.Fields("mcp_toggle"),
+    "SDKControlMcpReconnectRequest": fields.Fields("mcp_reconnect"),
+    "SDKControlMcpCallRequest": fields.Fields("mcp_call"),
+    "SDKControlMcpSetServersRequest": fields.Fields("mcp_set_servers"),
+    "SDKControlReloadPluginsRequest": fields.Fields("reload_plugins"),
+    "SDKControlRewindFilesRequest": fields.Fields("rewind_files"),
+    "SDKControlStopTaskRequest": fields.Fields("stop_task"),
 }
 
 

@@ -274,3 +274,42 @@ def test_the_sessions_state_is_told_if_asked_for(live):
     states = [each["state"] for each in live.of_type("system") if "state" in each]
     assert states == ["running", "requires_action", "running", "idle"]
     assert live.kinds[-2:] == ["result", "session_state_changed"]
+
+
+def to_server(live, method, **fields):
+    return live.engine.ask(live.engine.frontend.call_server, "own", {"jsonrpc": "2.0", "method": method, **fields})
+
+
+def announce_new_tools(live):
+    """Gives what Claude Code has got from a server that has just done so."""
+    got = []
+    live.engine.stepper.call(live.engine.frontend.on_server_connected, "own", got.append)
+    to_server(live, "initialize", id=0)
+    live.respond(response={"mcp_response": {"result": {"capabilities": {"tools": {"listChanged": True}}}}})
+    message = {"jsonrpc": "2.0", "method": "notifications/tools/list_changed"}
+    live.request("mcp_message", server_name="own", message=message)
+    return got
+
+
+def test_a_message_waits_until_a_servers_new_tools_are_in_use(live):
+    assert [each["method"] for each in announce_new_tools(live)] == ["notifications/tools/list_changed"]
+    live.engine.hold(commands.TakeUpTools)
+    live.say("first")
+    to_server(live, "tools/list", id=1)
+    live.respond(response={"mcp_response": {"result": {"tools": []}}})
+    assert live.waiting == []
+    live.engine.release(commands.TakeUpTools)
+    assert live.waiting == ["first"]
+
+
+def test_a_message_goes_on_if_the_new_tools_are_never_listed(live):
+    announce_new_tools(live)
+    live.say("first")
+    live.engine.pass_time(6)
+    assert live.waiting == ["first"]
+
+
+def test_a_cancelled_call_of_a_server_is_no_longer_awaited(busy):
+    call = to_server(busy, "tools/call", id=7)
+    to_server(busy, "notifications/cancelled", params={"requestId": 7})
+    assert (call.result(), busy.engine.frontend.awaits_caller) == (None, False)

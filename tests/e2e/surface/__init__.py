@@ -1,0 +1,1 @@
+"""The table of names, held to the release under test."""
