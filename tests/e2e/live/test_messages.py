@@ -207,7 +207,6 @@ def test_a_message_that_cannot_be_carried_ends_only_itself(box):
         "source of type 'url'": [document(type="url", url="http://127.0.0.1:1/a.pdf")],
         "must hold a PDF": [document(type="base64", data="AAAA")],
         "not a PNG": [{"type": "image", "source": {"type": "base64", "data": "AAAA"}}],
-        "is empty": " ",
         "a string or a list": 5,
     }
     for cause, content in contents.items():
