@@ -19,6 +19,7 @@ from pty_claude._frontends.print_mode.caller import Caller, CallerGoneError
 from pty_claude._frontends.print_mode.requests import Requests
 from pty_claude._frontends.print_mode.run import Run
 from pty_claude._frontends.print_mode.servers import Servers
+from pty_claude._system.clock import awake
 from pty_claude._system.files.lines import write_all
 from pty_claude._values import Decision, Deny, PermissionRequest, Turn
 from pty_claude._wire import control_output, fields, messages
@@ -79,7 +80,7 @@ class LiveRun(Run):
         loop.call_soon_threadsafe(self._on_end, error)
 
     def _on_end(self, error: Exception | None) -> None:
-        self._bad_input = error
+        self._bad_input, self.input_ended_at = error, awake()
         self._caller.on_end()
         self.session.recheck()
 
@@ -211,7 +212,7 @@ class LiveRun(Run):
                 self._is_dismissed = True
                 self._withdraw(lambda _: True)
                 await self.session.request(commands.Interrupt(stops_agents=True))
-                self._caller.on_end()
+                self._on_end(self._bad_input)
                 return {}
             case {"subtype": "cancel_async_message", "message_uuid": str(name)}:
                 withdrawn = self._withdraw(lambda prompt: name in _uuids([prompt]))
