@@ -109,6 +109,7 @@ class Permissions(Part):
                 await within(Patience.END_OF_REPLY, lambda: not self.module.is_replying(main=True))
             await within(Patience.CALLS_RECORD, lambda: calls.is_recorded(calls.id_for(request, cwd)))
         named = replace(request, call_id=calls.id_for(request, cwd))
+        calls.note_asked(named)
         if call.prompt_tool and call.prompt_tool != "stdio":
             return await self._ask_prompt_tool(call.prompt_tool, named)
         if (decision := await self.context.do(Errands.decide, named)) is None:

@@ -138,6 +138,8 @@ class CallGuard(Part):
     async def at_check(self, check: CheckStarting) -> Json:
         call, context = check.call, self.context
         judged = self._judged.pop(call.id, _Judged(context.facts.permission_mode, 0))
+        if not check.hook_denied:  # print mode lists such a call as the model wrote it
+            self.turns.calls.note_judged(call.id, call.input)
         is_deferred = await self._was_deferred(check)
         if stop := await self._limits.before_call(check):
             return hook_answers.abort(stop.message)

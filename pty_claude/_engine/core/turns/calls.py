@@ -1,7 +1,10 @@
 """Tool calls: which are open, which were denied, and which started a subagent."""
 
+from dataclasses import replace
+
 from pty_claude._claude.records import rows, tools
 from pty_claude._claude.records.subagents import Subagent
+from pty_claude._codec import Json
 from pty_claude._values import PermissionRequest, ToolCall, ToolResult
 
 
@@ -11,6 +14,7 @@ class ToolCalls:
     def __init__(self) -> None:
         self._recorded: dict[str, ToolCall] = {}
         self._announced: list[ToolCall] = []
+        self._judged: dict[str, Json] = {}  # by call: its input, after the hooks that may have rewritten it
         self._open: set[str] = set()  # on the main thread, in this turn
         self._answered: set[str] = set()
         self._withheld: set[str] = set()
@@ -49,6 +53,15 @@ class ToolCalls:
         """A hook has told of it. The transcript may hold it back until it is answered."""
         self._announced.append(call)
 
+    def note_judged(self, call_id: str, given: Json) -> None:
+        self._judged[call_id] = given
+
+    def note_asked(self, request: PermissionRequest) -> None:
+        """A request that fits no call is about one that a hook has rewritten. That is known if only one can be it."""
+        waiting = {call.id for call in self._announced if call.name == request.tool} - self._answered
+        if not request.call_id and len(waiting) == 1:
+            self.note_judged(waiting.pop(), request.input)
+
     def withhold(self, call_id: str) -> None:
         """The budget or a `defer` has stopped it. Print mode ends before it answers such a call."""
         self._withheld.add(call_id)
@@ -68,10 +81,10 @@ class ToolCalls:
 
     def note(self, row: rows.Row, main: bool) -> tuple[ToolCall, ...]:
         """Take in a row's calls and results. Gives the calls that it shows were denied."""
-        for call in (block for block in row.message.blocks if isinstance(block, ToolCall)):
-            self._recorded[call.id] = call
+        for made in (block for block in row.message.blocks if isinstance(block, ToolCall)):
+            self._recorded[made.id] = made
             if main:
-                self._open.add(call.id)
+                self._open.add(made.id)
                 self.made_in_turn = True
         if not isinstance(row, rows.ToolResults):
             return ()
@@ -81,8 +94,9 @@ class ToolCalls:
             self._answered.add(result.call_id)
             ours = not row.marks_denials and result.is_error and result.text in self._our_denials
             is_denial = (ours or result.call_id in row.denied) and result.call_id not in self._excused
-            if is_denial and result.call_id in self._recorded:
-                denied.append(tools.as_checked(self._recorded[result.call_id], row.cwd))
+            judged = self._judged.pop(result.call_id, None)
+            if is_denial and (call := self._recorded.get(result.call_id)):
+                denied.append(tools.as_checked(call if judged is None else replace(call, input=judged), row.cwd))
         return tuple(denied)
 
     def assign_starter(self, subagent: Subagent, row: rows.Row, command: str | None) -> ToolCall | None:
