@@ -95,6 +95,8 @@ class Facts:
     about_agents: Mapping[str, str] = field(default_factory=dict)  # descriptions, which may be empty
     skills: tuple[str, ...] | None = None
     plugins: tuple[Json, ...] | None = None  # as print mode shows them
+    plugin_errors: tuple[Json, ...] = ()  # the same
+    server_errors: tuple[Json, ...] = ()  # the same, for the entries of --mcp-config that were skipped
     models: tuple[str, ...] | None = None  # that it offers
     chosen_model: str | None = None  # as it was named at the start. "default" if it was not
     first_model: str | None = None  # what that stands for
@@ -131,6 +133,7 @@ class Turn:
     denials: tuple[ToolCall, ...] = ()
     api_error: bool = False
     api_error_status: int | None = None
+    api_error_kind: str | None = None
     usage_limit: Json | None = None  # that refused it, as print mode shows it
     needs_login: bool = False
     stop: Stop | None = None

@@ -4,12 +4,14 @@ import time
 import uuid
 from typing import Any
 
+from pty_claude._claude import surface
 from pty_claude._claude.cli import commands
 from pty_claude._claude.files import as_object
 from pty_claude._claude.plugin import OUR_SERVER
 from pty_claude._claude.records import usage
+from pty_claude._claude.records.row_notices import in_snake_case
 from pty_claude._claude.records.tools import tool_name
-from pty_claude._claude.records.transcript import SYNTHETIC, content_of
+from pty_claude._claude.records.transcript import CALLS_TOOLS, SYNTHETIC, content_of
 from pty_claude._codec import Json, dumps, known
 from pty_claude._events import Delta, LimitsChanged, Message, Notice, Stored
 from pty_claude._system.clock import timestamp
@@ -18,13 +20,15 @@ from pty_claude._version import VERSION
 from pty_claude._wire import messages
 
 _FAILURES = {
-    "interrupted": ("error_during_execution", "aborted_streaming"),
-    "failed": ("error_during_execution", None),
-    "incomplete": ("error_during_execution", "completed"),
-    "max_turns": ("error_max_turns", "max_turns"),
-    "max_budget": ("error_max_budget_usd", "budget_exhausted"),
-    "schema_retries": ("error_max_structured_output_retries", "structured_output_retry_exhausted"),
+    "interrupted": "error_during_execution",
+    "failed": "error_during_execution",
+    "incomplete": "error_during_execution",
+    "max_turns": "error_max_turns",
+    "max_budget": "error_max_budget_usd",
+    "schema_retries": "error_max_structured_output_retries",
 }
+_REASONS = {ending: name for name, row in surface.rows("terminal_reasons").items() for ending in row.action.split()}
+_OF_A_COMPACTION = ("trigger", "preTokens", "postTokens", "durationMs", "preservedSegment", "preservedMessages")
 _RENAMED = {
     "timestamp": "timestamp",
     "toolUseResult": "tool_use_result",
@@ -60,28 +64,34 @@ def servers(facts: Facts) -> list[Json]:
 
 
 def init(facts: Facts, key_source: str | None) -> Json:
-    lists = {
-        "slash_commands": facts.commands and [command.name for command in commands.usable(facts.commands)],
-        "agents": facts.agents,
-        "skills": facts.skills or (facts.commands and [each.name for each in facts.commands if not each.built_in]),
-        "plugins": facts.plugins,
-    }
-    return envelope(
+    values = envelope(
         facts,
         type="system",
         subtype="init",
         cwd=facts.cwd,
         tools=["Task" if name == "Agent" else tool_name(name) for name in sorted(facts.tools)],
         mcp_servers=servers(facts),
+        mcp_server_errors=facts.server_errors,
         model=facts.model,
         permissionMode=facts.permission_mode,
         claude_code_version=facts.version,
         pty_claude_version=VERSION,
         capabilities=_CAPABILITIES,
         written_at=_now(),
-        **known(apiKeySource=key_source, output_style=facts.output_style),
-        **{key: list(value) for key, value in lists.items() if value is not None},
+        apiKeySource=key_source,
+        output_style=facts.output_style,
+        slash_commands=facts.commands and [command.name for command in commands.usable(facts.commands)],
+        agents=facts.agents,
+        skills=facts.skills or (facts.commands and [each.name for each in facts.commands if not each.built_in]),
+        plugins=facts.plugins,
+        plugin_errors=facts.plugin_errors,
     )
+    table = surface.rows("init_fields")
+    return {name: value for name, value in values.items() if _is_printed(value, table[name].action)}
+
+
+def _is_printed(value: object, when: str) -> bool:
+    return {"always": True, "known": value is not None, "any": bool(value)}[when]
 
 
 def notice(event: Notice, facts: Facts) -> Json:
@@ -106,18 +116,25 @@ def _about_results(event: Message) -> list[Json] | None:
     return [{"id": each.call_id, **about} for each in event.blocks if about and isinstance(each, ToolResult)] or None
 
 
+def _is_blank(block: Json) -> bool:
+    """Print mode leaves out a block of the model's with no words, and the filler that Claude Code has for one."""
+    return block["type"] == "text" and block["text"].strip() in ("", "(no content)")
+
+
 def message(event: Message, facts: Facts, subagent_text: bool) -> Json | None:
     record = event.record
     if record["type"] == "system":
         if record.get("subtype") == "compact_boundary":
             about = record.get("compactMetadata", {})
-            after = known(post_tokens=about.get("postTokens"), duration_ms=_duration(about.get("durationMs")))
-            before = {"trigger": about.get("trigger"), "pre_tokens": about.get("preTokens")}
-            extra: Json = {"compact_metadata": {**before, **after}}
+            shown = {key: about[key] for key in _OF_A_COMPACTION if key in about}
+            shown |= known(durationMs=_duration(about.get("durationMs")))
+            extra: Json = {"compact_metadata": in_snake_case(shown)}
         else:
             extra = {key: record[key] for key in ("content", "level") if key in record}
         return envelope(facts, type="system", subtype=record.get("subtype"), uuid=record.get("uuid"), **extra)
     content = [{**b, "name": tool_name(b["name"])} if b["type"] == "tool_use" else b for b in content_of(record)]
+    if event.from_model and not (content := [block for block in content if not _is_blank(block)]):
+        return None
     is_note = record.get("isMeta") and not (event.parent and not record.get("parentUuid"))  # that is a fork's task
     if event.parent:
         used_a_tool = any(block["type"] in ("tool_use", "tool_result") for block in content)
@@ -156,6 +173,17 @@ def _timings(turn: Turn) -> Json:
     return {_TIMINGS[name]: max(0, round((at - start) * 1000)) for name, at in turn.times.items() if name in _TIMINGS}
 
 
+def _terminal_reason(turn: Turn) -> str | None:
+    if turn.stop and turn.stop.kind != "structured":
+        in_tools = _REASONS.get(f"tools:{turn.stop.kind}") if turn.stop_reason in CALLS_TOOLS else None
+        return in_tools or _REASONS.get(f"stop:{turn.stop.kind}")
+    if turn.api_error:
+        return _REASONS.get(f"error:{turn.api_error_kind}", _REASONS["error"])
+    if turn.stopped_by and turn.structured is None:
+        return _REASONS.get(f"hook:{turn.stopped_by}", _REASONS["hook"])
+    return _REASONS["answer"] if turn.requested else None
+
+
 def result(turn: Turn, facts: Facts, cost: Cost, index: int = 0, queued: int = 0) -> Json:
     """A turn's `result` event. `index` counts the run's results, and `queued` the messages that wait."""
     tokens = usage.total(turn.usage.values()) | ({} if turn.usage else usage.UNUSED)
@@ -174,7 +202,7 @@ def result(turn: Turn, facts: Facts, cost: Cost, index: int = 0, queued: int = 0
         "usage": tokens,
         "modelUsage": usage.beside_limits(cost.by_model, facts.model_limits),
         "permission_denials": denials,
-        "terminal_reason": "completed" if turn.requested else None,
+        "terminal_reason": _terminal_reason(turn),
         "fast_mode_state": {"standard": "off", "fast": "on"}.get(str(tokens.get("speed"))),
         "result_index": index,
         "queued_turn_count": queued,
@@ -185,25 +213,19 @@ def result(turn: Turn, facts: Facts, cost: Cost, index: int = 0, queued: int = 0
     }
     stop = turn.stop
     if stop and stop.kind in _FAILURES:
-        subtype, reason = _FAILURES[stop.kind]
         fields["num_turns"] = stop.rounds or fields["num_turns"]
-        if stop.kind == "interrupted" and turn.stop_reason == "tool_use":
-            reason = "aborted_tools"
-        fields.update(subtype=subtype, is_error=True, result=None, terminal_reason=reason, errors=[stop.message])
+        fields.update(subtype=_FAILURES[stop.kind], is_error=True, result=None, errors=[stop.message])
     elif stop and stop.kind in ("too_long", "refused"):
-        reason = "prompt_too_long" if stop.kind == "too_long" else None
-        fields.update(is_error=True, result=stop.message, terminal_reason=reason)
+        fields.update(is_error=True, result=stop.message)
     elif stop and stop.kind == "superseded":
-        fields["terminal_reason"] = "aborted_tools" if turn.stop_reason == "tool_use" else "aborted_streaming"
+        pass  # it is a success, whatever the turn had come to
     elif stop and stop.call:
         call = {"id": stop.call.id, "name": tool_name(stop.call.name), "input": stop.call.input}
-        fields.update(result="", stop_reason="tool_deferred", terminal_reason="tool_deferred", deferred_tool_use=call)
+        fields.update(result="", stop_reason="tool_deferred", deferred_tool_use=call)
     elif turn.api_error:
-        fields.update(is_error=True, api_error_status=turn.api_error_status, terminal_reason="api_error")
+        fields.update(is_error=True, api_error_status=turn.api_error_status)
     elif turn.structured is not None:
         fields.update(result=dumps(turn.structured).decode(), structured_output=turn.structured)
-    elif turn.stopped_by:
-        fields["terminal_reason"] = "stop_hook_prevented" if turn.stopped_by == "Stop" else "hook_stopped"
     if turn.unchecked and not fields["is_error"]:
         fields.update(is_error=True, errors=[unchecked(turn)])
     return envelope(facts, **fields)

@@ -8,8 +8,9 @@ import uuid
 from pty_claude._codec import Json
 from pty_claude._events import Notice
 
-_OF_INTEREST = re.compile(rb'"?(?:Hooks?:? |API error |\[engine\] yield system/api_error|Getting matching)')
+_OF_INTEREST = re.compile(rb'"?(?:Hooks?:? |API error |Stream |\[engine\] yield system/api_error|Getting matching)')
 _FAILED = re.compile(r"API error \(attempt (\d+)/(\d+)\): (\d{3}\b)?")
+_STREAM_FAILED = re.compile(r"Stream [^—]*— retrying streaming \((\d+)/(\d+)\)")
 _HOOK_ENDED = re.compile(
     r"Hooks: (\S+) \[(.*)\] (?:finished with status (-?\d+)|timed out|cancelled|aborted)", re.DOTALL
 )
@@ -42,6 +43,8 @@ class LogNotices:
         text = text_of(line) if _OF_INTEREST.match(line) else ""
         if found := _FAILED.match(text):
             self._failure = _retry(int(found[1]), int(found[2]), int(found[3]) if found[3] else None)
+        elif found := _STREAM_FAILED.match(text):
+            self._failure = _retry(int(found[1]), int(found[2]) + 1, None)
         elif text.startswith("[engine]") and self._failure:  # a failure that is final gets no such line
             retry, self._failure = self._failure, None
             return [Notice("api_retry", retry)]

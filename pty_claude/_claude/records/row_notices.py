@@ -1,16 +1,48 @@
-"""The notices that print mode has for what a row records: a turn to the fallback model, and a denial."""
+"""The notices that print mode has for what a row records: Claude Code's remarks, a hook's message, and a denial."""
 
+import re
+from typing import Any
+
+from pty_claude._claude import surface
 from pty_claude._claude.files import as_object
 from pty_claude._claude.records import rows
-from pty_claude._codec import known
+from pty_claude._codec import Json, known
 from pty_claude._events import Message, Notice
 from pty_claude._values import ToolCall, ToolResult
 
+_PRINTED_ROWS = surface.names("events", "row")
+# Of a system row's fields, those that print mode shows.
+_SHOWN = (
+    "content trigger direction scope originalModel fallbackModel requestId apiRefusalCategory apiRefusalExplanation "
+    "refusedUserMessageUuid retractedMessageUuids".split()
+)
 
-def fallback(row: rows.FellBack) -> Notice:
-    trigger, before, after = map(row.message.record.get, ("trigger", "originalModel", "fallbackModel"))
-    models = {"original_model": before, "fallback_model": after}
-    return Notice("model_fallback", {"trigger": trigger, **models, "content": row.text})
+
+def in_snake_case(recorded: Any) -> Any:
+    """The value, with the keys that print mode has for the transcript's."""
+    if not isinstance(recorded, dict):
+        return recorded
+    return {re.sub(r"(?=[A-Z])", "_", key).lower(): in_snake_case(value) for key, value in recorded.items()}
+
+
+def remarks(row: rows.Row, model_was_asked: bool) -> list[Notice]:
+    """Until the model is asked, Claude Code's own remarks are about its start, and only for its screen."""
+    record = row.message.record
+    if (attachment := as_object(record.get("attachment"))).get("type") == "hook_system_message":
+        return _hooks_message(attachment)
+    if type(row) is not rows.Row or f"{record['type']}/{record.get('subtype')}" not in _PRINTED_ROWS:
+        return []
+    if record["subtype"] != "informational":
+        return [Notice(record["subtype"], in_snake_case({key: record[key] for key in _SHOWN if key in record}))]
+    is_news = model_was_asked and row.text.strip() and record.get("level") != "info"
+    return [Notice("informational", {"content": row.text, "level": record.get("level")})] if is_news else []
+
+
+def _hooks_message(attachment: Json) -> list[Notice]:
+    if attachment.get("hookEvent") in ("SessionStart", "Setup"):  # their hook_response has it
+        return []
+    lines = (f"{attachment.get('hookName')} says: {line}" for line in str(attachment.get("content")).split("\n"))
+    return [Notice("informational", {"content": "\n".join(lines), "level": "notice"})]
 
 
 def denials(event: Message, denied: tuple[ToolCall, ...], somebody_was_asked: bool) -> list[Notice]:

@@ -136,10 +136,6 @@ class Queued(Row):
     """Something waits for the model. The end of a task shows here first."""
 
 
-class FellBack(Row):
-    """Claude Code has turned to the fallback model."""
-
-
 class Interrupted(Row):
     """The mark that an interrupt leaves."""
 

@@ -4,9 +4,9 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from pty_claude._claude import plugin
+from pty_claude._claude import plugin, surface
 from pty_claude._claude.files import as_object
-from pty_claude._claude.records import history, rows, usage
+from pty_claude._claude.records import api_errors, history, rows, usage
 from pty_claude._codec import Json, loads
 from pty_claude._events import Message
 from pty_claude._values import Block, Cost, Facts, Text, Thought, ToolCall, ToolResult
@@ -27,12 +27,6 @@ _SYSTEM = {
     "turn_duration": rows.TurnClosed,
     "compact_boundary": rows.Compacted,
     "scheduled_task_fire": rows.Woken,
-    "model_fallback": rows.FellBack,
-}
-# Errors that interactive mode words for its own screen, and how print mode words them.
-_PRINTED_ERRORS = {
-    r"\ALogin expired · Please run /login": "Failed to authenticate: OAuth session expired and could not be refreshed",
-    r"\APlease run /login · (?=API Error)": "Failed to authenticate. ",
 }
 _ATTACHMENTS = {
     "queued_command": rows.TasksEnded,
@@ -49,6 +43,7 @@ _NOT_TYPED = {
     "[Request interrupted": rows.Interrupted,
     _UNKNOWN_COMMAND: rows.UnknownCommand,
 }
+CALLS_TOOLS = surface.names("stop_reasons", "calls")
 SYNTHETIC = "<synthetic>"  # the model of a reply that Claude Code made up
 
 
@@ -116,8 +111,7 @@ def with_text(record: Json, text: str) -> Json:
 
 def _as_printed(error: Json) -> Json:
     text = _text(content_of(error))
-    known = (re.sub(pattern, printed, text) for pattern, printed in _PRINTED_ERRORS.items() if re.match(pattern, text))
-    return with_text(error, printed) if (printed := next(known, None)) else error
+    return error if (printed := api_errors.as_printed(text)) == text else with_text(error, printed)
 
 
 def reworded(row: rows.Row, text: str) -> rows.Row:
@@ -138,7 +132,7 @@ def _kind(record: Json, text: str, blocks: tuple[Block, ...]) -> type[rows.Row]:
             return rows.CutOff if record.get("truncatedAfterOutput") else rows.ApiError
         case "assistant":
             speaks = any(type(block) is Text for block in blocks) and not record.get("isAbortedMidStream")
-            return rows.Answer if speaks and record["message"].get("stop_reason") != "tool_use" else rows.Reply
+            return rows.Answer if speaks and record["message"].get("stop_reason") not in CALLS_TOOLS else rows.Reply
         case "system" if record.get("subtype") != "local_command":
             if record.get("preventContinuation") and plugin.PROMPT_HELD in text:
                 return rows.PromptHeld
@@ -307,6 +301,11 @@ def last_usage_limit(path: str) -> Json | None:
 
 def wants_login(message: Message) -> bool:
     return message.is_api_error and message.record.get("error") == "authentication_failed"
+
+
+def is_retry(row: rows.RequestSent) -> bool:
+    """Whether the request adds nothing to the one before it."""
+    return "base" in row.message.record and row.message.record.get("tail") == []
 
 
 def is_from_print_mode(row: rows.Row) -> bool:

@@ -7,8 +7,9 @@ before it must have been written.
 from collections import deque
 
 from pty_claude._claude.log.log_notices import ALWAYS_TOLD, COMPACTING
-from pty_claude._claude.records import row_notices, rows
+from pty_claude._claude.records import row_notices, rows, transcript
 from pty_claude._claude.records.task_notices import TaskNotices
+from pty_claude._codec import known
 from pty_claude._engine.core.context import Context, Part
 from pty_claude._engine.core.waits import Patience
 from pty_claude._events import Event, Message, Notice, TurnEnded
@@ -51,18 +52,30 @@ class Notices(Part):
         notices = self._logged_until(row.time) if row.time else []
         if isinstance(row, rows.Queued | rows.TasksEnded):
             notices += self.tasks.told_in(row)
-        elif isinstance(row, rows.FellBack):
-            notices.append(row_notices.fallback(row))
+        elif isinstance(row, rows.ApiError):  # it has the time of its request, and a compaction can have failed since
+            tried = [at for at, notice in self.logged if notice == COMPACTING]
+            notices += (self._logged_until(tried[0]) if tried else []) + self._end_failed_compaction()
         elif isinstance(row, rows.Compacted):
             if not self._is_compacting:
                 notices.append(COMPACTING)
             notices.append(Notice("status", {"status": None, "compact_result": "success"}))
             self._is_compacting, self._compacted_at = False, row.time or ""
+        elif turn := self.turns.current:
+            notices += row_notices.remarks(row, turn.requested)
         return notices
 
+    def _end_failed_compaction(self, error: str | None = None) -> list[Notice]:
+        was_compacting, self._is_compacting = self._is_compacting, False
+        fields = {"status": None, "compact_result": "failed", **known(compact_error=error)}
+        return [Notice("status", fields)] if was_compacting else []
+
     def after_row(self, row: rows.Row) -> list[Notice]:
-        asks = self._are_wanted and isinstance(row, rows.RequestSent) and self.turns.current
-        return [Notice("status", {"status": "requesting"})] if asks and self.context.call.deltas else []
+        """A turn's first request can be recorded before its prompt, and then counts with that."""
+        turn = self.turns.current
+        if not (self._are_wanted and self.context.call.deltas and turn and turn.requested):
+            return []
+        asks = not transcript.is_retry(row) if isinstance(row, rows.RequestSent) else row.id == turn.row_id
+        return [Notice("status", {"status": "requesting"})] if asks else []
 
     def around(self, event: Event) -> list[Event]:
         if self._are_wanted and isinstance(event, Message):
@@ -70,8 +83,7 @@ class Notices(Part):
             denied = row_notices.denials(event, turn.denials if turn else (), bool(self.context.call.prompt_tool))
             return [*self.tasks.before(event), *denied, event, *self.tasks.after(event)]
         if self._are_wanted and isinstance(event, TurnEnded):
-            unfinished = [Notice("status", {"status": None})] if self._is_compacting else []
-            self._is_compacting = False
+            unfinished = self._end_failed_compaction(event.turn.text if event.turn.command == "compact" else None)
             return [*self.tasks.end_foreground(round(self.context.unix_time * 1000)), *unfinished, event]
         return [event]
 

@@ -2,10 +2,13 @@
 
 from dataclasses import replace
 
+from pty_claude._claude import surface
 from pty_claude._claude.records import rows, transcript
+from pty_claude._engine.core.turns.answer import THOUGHTS
 from pty_claude._values import Stop, Turn
 
-_LAST_WORDS = ("text", "thinking", "redacted_thinking")
+FINISHES = surface.names("stop_reasons", "finishes")
+_LAST_WORDS = ("text", *THOUGHTS)
 
 
 def concluded(turn: Turn, last: rows.Row | None, stopped_by: str | None, stop_reason: str | None) -> Turn:
@@ -22,7 +25,7 @@ def concluded(turn: Turn, last: rows.Row | None, stopped_by: str | None, stop_re
         is_whole = block in _LAST_WORDS or bool(stopped_by)
         return turn if is_whole else _incomplete(turn, "assistant", block)
     turn = replace(turn, text="", stop_reason=turn.stop_reason if stopped_by else stop_reason)
-    is_whole = isinstance(last, rows.ToolResults) or bool(stopped_by) or stop_reason in (None, "end_turn")
+    is_whole = isinstance(last, rows.ToolResults) or bool(stopped_by) or stop_reason in (None, *FINISHES)
     return turn if is_whole else _incomplete(turn, "user", "n/a")
 
 

@@ -7,10 +7,11 @@ from typing import Any
 from pty_claude._claude import plugin
 from pty_claude._claude.capabilities import Capabilities
 from pty_claude._claude.cli.prompt import GO_ON, Prompt
-from pty_claude._claude.records import rows, tools, transcript
+from pty_claude._claude.records import api_errors, rows, tools, transcript
 from pty_claude._claude.records.status import Activity
 from pty_claude._claude.records.subagents import Subagent
 from pty_claude._engine.core.turns import outcome, stages
+from pty_claude._engine.core.turns.answer import Answer
 from pty_claude._engine.core.turns.calls import ToolCalls
 from pty_claude._engine.core.turns.stages import Place, Stage
 from pty_claude._engine.core.turns.tasks import BackgroundTasks
@@ -43,6 +44,7 @@ class _Notes:
         self.since_reply: set[str] = set()  # the ids of its replies, and of the rows that descend from those
         self.content_at: float | None = None  # when the module saw the first words, as a Unix time
         self.last_said: rows.Row | None = None  # by the model, or to it, since the first request
+        self.answer = Answer()
         self.recoveries = 0
         self.rounds_begun = 1  # by the hooks, which are ahead of the rows that `Turn.rounds` counts
         self.replies_with_calls: set[int] = set()  # by their numbers
@@ -290,7 +292,10 @@ class Turns:
             case rows.PromptBlocked():
                 self._change(text=turn.text if turn.api_error else row.text)
                 return [row.message]
-            case rows.Compacted() | rows.Summary():
+            case rows.Summary():  # print mode counts it in `num_turns`, but not towards --max-turns
+                self._change(rounds=turn.rounds + 1)
+                return [row.message]
+            case rows.Compacted():
                 return [row.message]
             case rows.CommandOutput():
                 self._change(text=turn.text or row.text)
@@ -315,16 +320,20 @@ class Turns:
             self._unanswered += 1
 
     def _note_reply(self, turn: Turn, row: rows.Reply) -> None:
-        goes_on = row.reply_id == self._last_reply_id and (self._capabilities.joins_text_blocks or not row.text)
+        if row.reply_id != self._last_reply_id:
+            self.notes.answer = Answer()
+        for block in transcript.content_of(row.message.record):
+            self.notes.answer.add(block, self._capabilities.joins_text_blocks)
         self._last_reply_id, self.notes.stop_is_blocked, self._unanswered = row.reply_id, False, 0
         self.notes.first_reply_time = self.notes.first_reply_time or row.time
         self._missing_rows.clear()
         self.calls.note(row, main=True)
         self._change(
-            text=(turn.text if goes_on else "") + row.text,
+            text=self.notes.answer.text,
             stop_reason=row.stop_reason,
             api_error=isinstance(row, rows.ApiError),
             api_error_status=row.error_status,
+            api_error_kind=api_errors.kind_of(row.message.record, row.text) if row.message.is_api_error else None,
             usage_limit=transcript.usage_limit(row.message),
             needs_login=transcript.wants_login(row.message),
         )
@@ -393,7 +402,7 @@ class Turns:
         notes = self.notes
         stop = notes.stop or (notes.stop_if_blocked if notes.stop_is_blocked else None)
         is_callers = stop and stop.kind in ("interrupted", "superseded")
-        if is_callers and self.stage is Stage.CLOSED and turn.stop_reason == "end_turn":
+        if is_callers and self.stage is Stage.CLOSED and turn.stop_reason in outcome.FINISHES:
             stop = None  # it came too late
         if not stop and turn.ticket is not None and stages.owes_reply(self.stage):
             stop = self._lost_reply  # an exit, or the next turn, has come in the reply's place
