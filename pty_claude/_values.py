@@ -148,6 +148,15 @@ class Turn:
 
 
 @dataclass(frozen=True)
+class BackgroundTask:
+    """Work that a tool call has left running, and whose end will start a turn."""
+
+    kind: Literal["command", "monitor", "subagent", "workflow"]
+    description: str
+    limit_s: float | None = None  # that the call has set for a command
+
+
+@dataclass(frozen=True)
 class PermissionRequest:
     """A tool call that needs somebody's consent."""
 

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import time as clock
 from collections.abc import Iterator
 from enum import Enum
 from typing import Any, NamedTuple
@@ -32,6 +33,11 @@ class Kind(Enum):
     # MCP servers.
     SERVER = rb'(?>.*?MCP server ")(.*?)":? (Connection established|Channel notifications|Connection failed)(.*)'
     SERVERS_BLOCKED = rb"MCP servers? blocked by enterprise policy: (.*)"
+    SERVERS_SKIPPED = rb'("\d+ MCP servers? skipped due to invalid config:.*)'
+    SERVER_INVALID = rb'"?Invalid MCP server config for (?>(.*?) in )(?>(.*?): )'
+    # Plugins.
+    PLUGIN_FAILED = rb"Plugin not available for MCP: (?>(.*?) - error type: )(\S+)"
+    PLUGIN_ERRORS = rb'("?Plugin loading errors: .*)'
     # Hooks modules.
     BUILT_IN_LOADED = rb"hooks module (\S+)@builtin loaded"
     MODULE_TO_START = rb"hooks module (\S+) loaded .* events: (?:\S*,)?session\.start\b"
@@ -95,7 +101,7 @@ class LogReader:
 
     def __init__(self, our_rules: list[str], notices: LogNotices | None) -> None:
         """A warning about one of `our_rules` is none of the caller's business."""
-        self._ours, self._notices, self._meter = [f'"{rule}"' for rule in our_rules], notices, Meter()
+        self._ours, self.notices, self._meter = [f'"{rule}"' for rule in our_rules], notices, Meter()
         self._hook_output: list[bytes] | None = None  # older releases do not quote it, so it has lines of its own
         self.warnings: dict[str, None] = {}  # each once, in their order
 
@@ -118,7 +124,7 @@ class LogReader:
             yield from _first_message(time, text_of(text).partition("\n")[2])
         if reading := self._meter.reading_in(line):
             yield Entry(Kind.LIMITS, time, (reading,))
-        for notice in self._notices.told_by(text) if self._notices else ():
+        for notice in self.notices.told_by(time, text) if self.notices else ():
             yield Entry(Kind.NOTICE, time, (notice,))
         if found[2] == b"WARN":
             self._note_warning(text_of(text))
@@ -146,7 +152,10 @@ class LogFile:
         if lines and self._copy:
             with contextlib.suppress(OSError):  # like Claude Code, go on if the log cannot be written
                 _append(self._copy, b"\n".join(lines) + b"\n")
-        return [entry for line in lines for entry in self.reader.entries_in(line)]
+        entries = [entry for line in lines for entry in self.reader.entries_in(line)]
+        if self.reader.notices:
+            self.reader.notices.commands.look_up_ids(clock.time())
+        return entries
 
 
 def _append(target: str | int, data: bytes) -> None:

@@ -1,10 +1,12 @@
-"""The events of print mode that only the debug log has: retries, hooks, and the start of a compaction."""
+"""The events of print mode that only the debug log has: retries, hooks, long commands and a compaction's start."""
 
 import contextlib
 import json
 import re
 import uuid
+from collections.abc import Callable
 
+from pty_claude._claude.log.long_commands import LongCommands
 from pty_claude._codec import Json
 from pty_claude._events import Notice
 
@@ -32,15 +34,18 @@ def text_of(entry: bytes) -> str:
 class LogNotices:
     """Give it the lines of one log in their order."""
 
-    def __init__(self, our_folder: str) -> None:
+    def __init__(self, our_folder: str, task_files: Callable[[], dict[str, float]] = dict) -> None:
         """A command that names `our_folder` is a hook of ours."""
         self._our_folder = our_folder
+        self.commands = LongCommands(task_files)
         self._failure: Json | None = None
         self._hook: Json = {}  # the last that ended. Its output is on one of the next lines
 
-    def told_by(self, line: bytes) -> list[Notice]:
+    def told_by(self, time: str, line: bytes) -> list[Notice]:
         """`line` is without its time and level."""
-        text = text_of(line) if _OF_INTEREST.match(line) else ""
+        if not _OF_INTEREST.match(line):
+            return self.commands.told_by(time, line)
+        text = text_of(line)
         if found := _FAILED.match(text):
             self._failure = _retry(int(found[1]), int(found[2]), int(found[3]) if found[3] else None)
         elif found := _STREAM_FAILED.match(text):

@@ -7,6 +7,8 @@ from typing import Any
 
 from pty_claude._claude.files import parse_object
 from pty_claude._claude.log.entries import Entry, Kind, Mark
+from pty_claude._claude.log.load_errors import PluginErrors, loaded_plugins, skipped_servers
+from pty_claude._claude.log.log_notices import text_of
 from pty_claude._codec import Json
 
 # A server is "listing" between its handshake and the arrival of its tools.
@@ -29,6 +31,8 @@ class LogSummary:
         self.has_session_rules = False  # that an answer has set, and that nothing stores
         self.starting_modules: set[str] = set()  # of any plugin
         self.about_servers: dict[str, Json] = {}  # the `error` or the `serverInfo` of each
+        self._skipped_servers: list[Json] = []
+        self._plugin_errors = PluginErrors()
         self._server_states: dict[str, str] = {}
         self._built_in: dict[str, None] = {}
         self._key_setups: set[str] = set()
@@ -42,6 +46,7 @@ class LogSummary:
         self._seen.add(entry.kind)
         fields: list[Any] = [entry.kind, *entry.values]
         self._count_running_hooks(fields)
+        self._note_load_error(fields)
         match fields:
             case [Kind.TURN_BEGAN | Kind.TURN_ENDED]:
                 self.turn_is_open = entry.kind is Kind.TURN_BEGAN
@@ -73,6 +78,17 @@ class LogSummary:
                 self.skill_with_hooks = skill
             case Kind.FIRST_MESSAGE, text:
                 self.first_message = text
+
+    def _note_load_error(self, fields: list[Any]) -> None:
+        match fields:
+            case Kind.SERVERS_SKIPPED, warning:
+                self._skipped_servers = skipped_servers(text_of(warning.encode()))
+            case Kind.SERVER_INVALID, server, path:
+                self._plugin_errors.invalid_servers[server, path] = None
+            case Kind.PLUGIN_FAILED, plugin, kind:
+                self._plugin_errors.logged[plugin, kind] = None
+            case Kind.PLUGIN_ERRORS, words:
+                self._plugin_errors.words = text_of(words.encode()).partition(": ")[2]
 
     def _note_server(self, name: str, state: str, details: str) -> None:
         self._server_states[name] = state
@@ -137,6 +153,14 @@ class LogSummary:
     def built_in_plugins(self) -> list[Json]:
         """As print mode shows them."""
         return [{"name": name, "path": "builtin", "source": f"{name}@builtin"} for name in self._built_in]
+
+    def what_has_loaded(self, listing: list[Json]) -> Json:
+        """The facts about plugins and skipped servers. `listing` is the output of `claude plugin list --json`."""
+        return {
+            "plugins": (*loaded_plugins(listing), *self.built_in_plugins),
+            "plugin_errors": tuple(self._plugin_errors.beside(listing)),
+            "server_errors": tuple(self._skipped_servers),
+        }
 
     def no_server_is(self, state: str, servers: Iterable[str]) -> bool:
         return all(self._server_states.get(name, "pending") != state for name in servers)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from pty_claude._claude.plugin import SCHEMA_TOOL
 from pty_claude._codec import Json
-from pty_claude._values import PermissionRequest, ToolCall
+from pty_claude._values import BackgroundTask, PermissionRequest, ToolCall
 
 QUESTION = "AskUserQuestion"
 _SUBJECTS = ("description", "command", "file_path", "notebook_path", "url", "query", "pattern")
@@ -54,6 +54,17 @@ def fork_of(command: str) -> ToolCall:
 
 def asks_for_background(call: ToolCall) -> bool:
     return bool(call.input.get("run_in_background"))
+
+
+def left_running(call: ToolCall | None, is_agent: bool) -> BackgroundTask:
+    """The task that the call has started. In a call for the foreground, `timeout` was the limit of that stage."""
+    name, given = (call.name, call.input) if call else ("", {})
+    description = subject_of(given) or name
+    if is_agent:
+        return BackgroundTask("workflow" if name == "Workflow" else "subagent", description)
+    limit_ms = given.get("timeout") if given.get("run_in_background") else None
+    limit_s = limit_ms / 1000 if isinstance(limit_ms, int | float) else None
+    return BackgroundTask("monitor" if name == "Monitor" else "command", description, limit_s)
 
 
 def denial_message(request: PermissionRequest) -> str:

@@ -186,7 +186,8 @@ def _details(kind: type[rows.Row], record: Json, text: str, blocks: tuple[Block,
             "is_partial": bool(record.get("isAbortedMidStream")),
         }
     if issubclass(kind, rows.TasksEnded):
-        return {"ended_tasks": tuple(tagged("task-id", text))}
+        ends = (each for each in text.split("<task-notification>") if not is_news_of_a_monitor(each))
+        return {"ended_tasks": tuple(task_id for each in ends for task_id in tagged("task-id", each))}
     if kind is rows.CostRecorded:
         return {"cost": Cost(record.get("totalCostUSD"), record.get("totalAPIDuration"), record.get("modelUsage"))}
     if kind is rows.ToolResults:
@@ -225,7 +226,13 @@ def started_in_background(outcome: Json) -> tuple[str | None, str | None]:
     """The ids of the command and of the agent that a tool's result has left running."""
     status = outcome.get("status")
     in_background = status == "async_launched" or (status == "forked" and outcome.get("background"))
-    return outcome.get("backgroundTaskId"), (outcome.get("agentId") or outcome.get("taskId")) if in_background else None
+    command = outcome.get("taskId") if "timeoutMs" in outcome else outcome.get("backgroundTaskId")  # or a monitor
+    return command, (outcome.get("agentId") or outcome.get("taskId")) if in_background else None
+
+
+def is_news_of_a_monitor(notice: str) -> bool:
+    """Whether that notice of a task only passes on a line of its output, and the task goes on."""
+    return "<event>" in notice and "<status>" not in notice.partition("<event>")[0]
 
 
 def tagged(name: str, text: str) -> list[str]:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from pty_claude._claude.cli.prompt import Prompt
 from pty_claude._dialog import Dialog
-from pty_claude._values import Cost, Facts, Turn
+from pty_claude._values import BackgroundTask, Cost, Facts, Turn
 
 
 class State(NamedTuple):
@@ -27,6 +27,7 @@ class State(NamedTuple):
     working: bool = False  # a turn runs, or a prompt waits
     has_background_tasks: bool = False
     has_background_agents: bool = False
+    background: tuple[BackgroundTask, ...] = ()
     awaits_wakeup: bool = False
     at_rest: bool = True  # no turn runs, and none will follow without a new prompt
     is_unused: bool = True  # not even another session has sent it a message

@@ -5,20 +5,20 @@ import dataclasses
 import signal
 import time
 from collections.abc import Awaitable, Callable
+from functools import cached_property
 
 from pty_claude._engine.session import Frontend, Session
 from pty_claude._engine.spawn import Spawn
 from pty_claude._errors import TIMED_OUT, ClaudeError, PtyClaudeError
 from pty_claude._events import Event, Message, Notice, Stored, TurnEnded, TurnStarted
 from pty_claude._frontends.print_mode import printer
+from pty_claude._frontends.print_mode.background import BackgroundWait
 from pty_claude._frontends.print_mode.events import Events
 from pty_claude._frontends.print_mode.signals import SIGNALS, Signalled, raise_on_signals
 from pty_claude._system.clock import awake
 from pty_claude._system.files.spool import Spool
 from pty_claude._values import Facts, Turn
 from pty_claude._wire import print_output
-
-_BACKGROUND_S = 600  # how long print mode waits for background work, such as a server that never ends
 
 
 class Run(Frontend):
@@ -33,6 +33,7 @@ class Run(Frontend):
         self.events = Events(spawn, self.printer.event, lambda: self.facts)
         self._heard_at = awake()
         self._waits_for_agents = False
+        self.input_ended_at = None if self.call.live else awake()  # until then a message may come
 
     def to_the_end(self, wait_for_a_call: Callable[[Session], Awaitable[None]] | None = None) -> int:
         self._wait_for_a_call = wait_for_a_call
@@ -84,6 +85,8 @@ class Run(Frontend):
         error = None if work.cancelled() else work.exception()
         cause = causes[0] if work.cancelled() else error if isinstance(error, Exception) else None
         before = session.state.last_turn
+        if cause is None and session.state.background and self._has_waited_enough:
+            printer.warn(self._background.complaint(session.state.background))
         out_of_time = cause == signal.SIGALRM or isinstance(cause, printer.SilenceError)
         full = self.spawn.full_disks() if isinstance(cause, Exception) or session.state.prompt_is_unrecorded else []
         await session.close(self.printer.stop_for(cause), hurried=out_of_time)
@@ -117,8 +120,21 @@ class Run(Frontend):
         state = self.session.state
         last = state.last_turn
         over_a_limit = last and last.stop and last.stop.kind in ("max_budget", "max_turns") and not state.working
-        waited = 0 if not last or state.working or state.awaits_wakeup else awake() - last.ended
-        return bool(state.at_rest or over_a_limit or waited > _BACKGROUND_S)
+        return bool(state.at_rest or over_a_limit or self._has_waited_enough)
+
+    @cached_property
+    def _background(self) -> BackgroundWait:
+        return BackgroundWait(self.spawn.config.env)
+
+    @property
+    def _has_waited_enough(self) -> bool:
+        """For work in the background, such as a server that never ends."""
+        state = self.session.state
+        if not state.last_turn or self.input_ended_at is None or state.working or state.awaits_wakeup or state.at_rest:
+            return False
+        return awake() - max(state.last_turn.ended, self.input_ended_at) > self._background.seconds_for(
+            state.background
+        )
 
     @property
     def awaits_caller(self) -> bool:
@@ -157,9 +173,12 @@ class Run(Frontend):
             self.release_due_results()  # no turn follows a task that was stopped
 
     def release_due_results(self) -> None:
-        """Like print mode, keep results back while agents run. The last one waits for the cost, written at exit."""
+        """Like print mode, keep results back while agents run, but only once the input has ended.
+
+        The last one waits for the cost, which is written at the exit.
+        """
         if self._held and not self.session.state.turn:
-            self._waits_for_agents = self.session.state.has_background_agents
+            self._waits_for_agents = self.session.state.has_background_agents and self.input_ended_at is not None
             if not (self._waits_for_agents or self.owes_an_answer or self.may_be_last(self._held[-1])):
                 self.release_results()
 

@@ -7,12 +7,13 @@ before it must have been written.
 from collections import deque
 
 from pty_claude._claude.log.log_notices import ALWAYS_TOLD, COMPACTING
+from pty_claude._claude.log.long_commands import COMMAND_IS_LONG
 from pty_claude._claude.records import row_notices, rows, transcript
 from pty_claude._claude.records.task_notices import TaskNotices
 from pty_claude._codec import known
 from pty_claude._engine.core.context import Context, Part
 from pty_claude._engine.core.waits import Patience
-from pty_claude._events import Event, Message, Notice, TurnEnded
+from pty_claude._events import Event, Message, ModelAsked, Notice, TurnEnded
 from pty_claude._system.clock import timestamp
 
 
@@ -24,14 +25,21 @@ class Notices(Part):
         self._are_wanted = context.call.prints_events
         self.logged: deque[tuple[str, Notice]] = deque()  # each with the time that the rows must reach first
         self.tasks = TaskNotices()
+        self._early: list[Notice] = []  # from the hooks of a prompt, which print mode has after `init`
         self._is_compacting = False
         self._compacted_at = ""
 
     def due(self, everything: bool) -> list[Notice]:
+        """`everything` says that Claude Code has exited."""
+        if everything:
+            return self._logged_until("Z") + self.tasks.end_background(self._now_ms)
         if not self.logged:
             return []
-        written = self.context.unix_time - Patience.ROWS_BEFORE_A_NOTICE.seconds
-        return self._logged_until("Z" if everything else timestamp(written))
+        return self._logged_until(timestamp(self.context.unix_time - Patience.ROWS_BEFORE_A_NOTICE.seconds))
+
+    @property
+    def _now_ms(self) -> int:
+        return round(self.context.unix_time * 1000)
 
     def _logged_until(self, moment: str) -> list[Notice]:
         notices = []
@@ -42,6 +50,8 @@ class Notices(Part):
                 if self.turns.running and not self._is_compacting and at > self._compacted_at:
                     self._is_compacting = True
                     notices.append(notice)
+            elif notice.subtype == COMMAND_IS_LONG:
+                notices += self.tasks.start_command(**notice.fields)
             elif self.context.call.hook_events or notice.fields.get("hook_event") in (None, *ALWAYS_TOLD):
                 notices.append(notice)
         return notices
@@ -61,7 +71,7 @@ class Notices(Part):
             notices.append(Notice("status", {"status": None, "compact_result": "success"}))
             self._is_compacting, self._compacted_at = False, row.time or ""
         elif turn := self.turns.current:
-            notices += row_notices.remarks(row, turn.requested)
+            (notices if turn.requested else self._early).extend(row_notices.remarks(row, turn.requested))
         return notices
 
     def _end_failed_compaction(self, error: str | None = None) -> list[Notice]:
@@ -82,11 +92,16 @@ class Notices(Part):
             turn = self.turns.current or self.turns.last
             denied = row_notices.denials(event, turn.denials if turn else (), bool(self.context.call.prompt_tool))
             return [*self.tasks.before(event), *denied, event, *self.tasks.after(event)]
+        if isinstance(event, ModelAsked):
+            return [event, *self._take_early()]
         if self._are_wanted and isinstance(event, TurnEnded):
             unfinished = self._end_failed_compaction(event.turn.text if event.turn.command == "compact" else None)
-            return [*self.tasks.end_foreground(round(self.context.unix_time * 1000)), *unfinished, event]
+            return [*self.tasks.end_foreground(self._now_ms), *unfinished, *self._take_early(), event]
         return [event]
 
+    def _take_early(self) -> list[Notice]:
+        early, self._early = self._early, []
+        return early
+
     def of_stopped(self, tasks: tuple[str, ...]) -> list[Notice]:
-        now_ms = round(self.context.unix_time * 1000)
-        return [notice for task in tasks for notice in self.tasks.end(task, "killed", now_ms)]
+        return [notice for task in tasks for notice in self.tasks.end(task, "killed", self._now_ms)]

@@ -33,6 +33,9 @@ class ToolCalls:
     def is_answered(self, call_id: str | None) -> bool:
         return call_id in self._answered
 
+    def answered_by(self, row: rows.ToolResults) -> ToolCall | None:
+        return next((self._recorded.get(result.call_id) for result in _results(row)), None)
+
     def id_for(self, request: PermissionRequest, cwd: str) -> str | None:
         """Its own, or else that of the newest unanswered call of that tool with that input."""
         if request.call_id:

@@ -1,27 +1,27 @@
 """What will start a turn: the end of a command or an agent in the background, and a scheduled wakeup."""
 
-from pty_claude._claude.records import rows
+from pty_claude._claude.records import rows, tools
 from pty_claude._engine.core.waits import Patience
+from pty_claude._values import BackgroundTask, ToolCall
 
 
 class BackgroundTasks:
     """True while any runs."""
 
     def __init__(self) -> None:
-        self._commands: set[str] = set()
-        self._agents: set[str] = set()
+        self.running: dict[str, BackgroundTask] = {}  # by id
         self._wakeup: float | None = None  # as a Unix time
         self._due_since: float | None = None  # when we saw the wall clock pass it, on our own clock
 
     def __bool__(self) -> bool:
-        return bool(self._commands or self._agents)
+        return bool(self.running)
 
     @property
     def has_agents(self) -> bool:
-        return bool(self._agents)
+        return any(task.kind in ("subagent", "workflow") for task in self.running.values())
 
     def has_agent(self, agent_id: str) -> bool:
-        return agent_id in self._agents
+        return agent_id in self.running
 
     def awaits_wakeup(self, now: float) -> bool:
         """A wakeup is late only from when we saw it due, so no jump of the wall clock can use up its time."""
@@ -36,16 +36,14 @@ class BackgroundTasks:
         elif self._due_since is None:
             self._due_since = now
 
-    def note(self, row: rows.ToolResults | rows.TasksEnded) -> None:
-        if isinstance(row, rows.ToolResults) and row.wakeup is not None:
+    def note_results(self, row: rows.ToolResults, call: ToolCall | None) -> None:
+        """`call` is the one that the row answers."""
+        if row.wakeup is not None:
             self.set_wakeup(row.wakeup or None)
-        elif isinstance(row, rows.ToolResults) and row.started_command:
-            self._commands.add(row.started_command)
-        elif isinstance(row, rows.ToolResults) and row.started_agent:
-            self._agents.add(row.started_agent)
+        elif task_id := row.started_command or row.started_agent:
+            self.running[task_id] = tools.left_running(call, is_agent=not row.started_command)
         else:
             self.end(row.ended_tasks)
 
     def end(self, tasks: tuple[str, ...]) -> None:
-        self._commands.difference_update(tasks)
-        self._agents.difference_update(tasks)
+        self.running = {task_id: task for task_id, task in self.running.items() if task_id not in tasks}

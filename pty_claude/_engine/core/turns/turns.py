@@ -197,7 +197,7 @@ class Turns:
         elif isinstance(row, rows.OPENERS) and self.stage not in stages.JUST_OPENED:
             events += self._end(now)
         if isinstance(row, rows.TasksEnded):
-            self.tasks.note(row)
+            self.tasks.end(row.ended_tasks)
         if not self.current and (isinstance(row, rows.OPENERS) or (self.sent and isinstance(row, _OPENERS_OF_OURS))):
             events.append(self._open(row, now))
         events += self._move_by(row)
@@ -270,7 +270,7 @@ class Turns:
                 self._note_reply(turn, row)
                 return [*self._note_request(turn), row.message]
             case rows.ToolResults():
-                self.tasks.note(row)
+                self.tasks.note_results(row, self.calls.answered_by(row))
                 denials = self.calls.note(row, main=True)
                 cut_off = row.may_be_cut_off and self.notes.stop == INTERRUPTED
                 self._change(rounds=turn.rounds + 1, denials=turn.denials + (() if cut_off else denials))
