@@ -50,6 +50,13 @@ export async function submit(claude, e, next) {
   return entered;
 }
 
+// The input box makes a newline of a carriage return, and gets an escape for any other control character.
+export async function restoreArguments(claude, e, next) {
+  if (e.origin?.kind !== "composer" || !/\n|\\u/.test(e.args)) return next(e);
+  const { text } = await ask(claude, "prompt", { text: shortened(`/${e.command} ${e.args}`) });
+  return next(text === undefined ? e : { ...e, args: text.replace(/^\S+/, "").trim() });
+}
+
 export async function runUsersHooks(claude, e, next) {
   if (options.rewords) await ask(claude, "heard"); // this proves that the user's hooks pass through the module
   const result = await next(e);

@@ -88,7 +88,9 @@ export function register(on) {
   );
   on("session.append", { message: { name: "prompt_as_file" } }, ($, e, next) => prompts.stopExcerpt(wrap($), e, next));
 
-  on("command.run", ($, e, next) => turns.runCommand(wrap($), e, next));
+  on("command.run", ($, e, next) =>
+    prompts.restoreArguments(wrap($), e, (restored) => turns.runCommand(wrap($), restored, next)),
+  );
   on("tool.call", { tool: "Skill" }, ($, e, next) => turns.runInForeground(wrap($), e, next));
   on("turn.start", ($, e, next) => turns.begin(wrap($), e, next));
   on("turn.step", async function* ($, e, next) {
