@@ -96,6 +96,20 @@ def test_end_session_stops_the_work():
     assert same_live(scenario) == ["success", ["begun"], 1]
 
 
+@pytest.mark.thorough
+@pytest.mark.parametrize("name", [".claude/commands/greet.md", ".claude/skills/greet/SKILL.md"])
+def test_a_commands_arguments_reach_the_model_unchanged(name):
+    def scenario(box, start):
+        box.write(name, "---\ndescription: greets\n---\nGREET <$ARGUMENTS>")
+        running = start()
+        for given in ("one\rtwo", "a\r\nb\x1b[0m \\u0041\n", "plain\nlines"):
+            assert turn(running, f"/greet {given}")["result"] == "OK"
+        running.finish()
+        return [each.partition("GREET ")[2] for each in prompts(box)]
+
+    assert same_live(scenario)[0].startswith("<one\rtwo>")
+
+
 def text(words):
     return {"type": "text", "text": words}
 
