@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import gzip
 import json
+import math
 import re
 import threading
 import time
@@ -17,7 +18,9 @@ from typing import Any
 from pty_claude._codec import Json
 
 USAGE = {"input_tokens": 50, "cache_creation_input_tokens": 4, "cache_read_input_tokens": 200, "output_tokens": 12}
+FIRST_THOUGHT = "Let me see what is asked."
 _PATIENCE_S = 60
+_MOST_PIECES = 4  # of a block, unless its reply says how long each is to be
 _READING_S = 0.4  # Claude Code drops what it has not yet read of a stream that fails
 _ERRORS = {401: "authentication_error", 429: "rate_limit_error"}
 
@@ -31,12 +34,15 @@ def use(tool: str, /, **arguments: Any) -> Json:
 
 
 class Reply:
-    """One answer: text, `thought` and `use` blocks, or an HTTP error `status`.
+    """One answer: text, `thought` and `use` blocks, any other block as the API has it, or an HTTP error `status`.
 
-    It waits for a request whose newest user message holds `when`. With `gate`, it stops until that is set:
-    before its first byte, or after `gate_after` deltas. `linger` is the time between its last block and its end,
-    which a real API has and which changes when Claude Code records the reply. `pace` is the time before each delta.
-    The connection is dropped after `cut_after` deltas. Each reply has a new id, unless `id` gives one.
+    Like a real model it takes its time, though much less of it: it is silent for `wait` seconds, streams each block in
+    pieces that are `pace` apart, and ends `linger` after its last. Unless `thinks` is off or it has a thought of its
+    own, it opens with one wherever the request allows that.
+
+    It answers a request whose newest user message holds `when`. With `gate`, it stops until that is set: before its
+    first byte, or after `gate_after` deltas of its own blocks. After `cut_after` of those the connection is dropped,
+    and after `fails_after` an error event ends the stream. Each reply has a new id, unless `id` gives one.
     """
 
     def __init__(
@@ -46,22 +52,27 @@ class Reply:
         status: int = 200,
         stop_reason: str | None = None,
         always: bool = False,
+        thinks: bool = True,
+        wait: float = 0.02,
+        piece: int | None = None,
+        pace: float = 0.004,
+        linger: float = 0.01,
         gate: threading.Event | None = None,
         gate_after: int = 0,
-        piece: int = 8192,
-        linger: float = 0,
+        cut_after: int | None = None,
+        fails_after: int | None = None,
         usage: Json = USAGE,
         headers: dict[str, str] | None = None,
-        cut_after: int | None = None,
-        pace: float = 0,
         id: str | None = None,
     ) -> None:
         self.blocks = [{"type": "text", "text": block} if isinstance(block, str) else block for block in blocks]
         self.when, self.status, self.always, self.usage = when, status, always, usage
-        uses_a_tool = any(block["type"] == "tool_use" for block in self.blocks)
-        self.stop_reason = stop_reason or ("tool_use" if uses_a_tool else "end_turn")
-        self.gate, self.gate_after, self.piece, self.linger = gate, gate_after, piece, linger
-        self.headers, self.cut_after, self.pace, self.id = headers or {}, cut_after, pace, id
+        kinds = {block["type"] for block in self.blocks}
+        self.stop_reason = stop_reason or ("tool_use" if "tool_use" in kinds else "end_turn")
+        self.thinks = thinks and bool(kinds) and kinds.isdisjoint(("thinking", "redacted_thinking"))
+        self.wait, self.piece, self.pace, self.linger = wait, piece, pace, linger
+        self.gate, self.gate_after, self.cut_after, self.fails_after = gate, gate_after, cut_after, fails_after
+        self.headers, self.id = headers or {}, id
 
 
 @dataclass(frozen=True)
@@ -144,30 +155,45 @@ def _whole_message(reply: Reply, request: Request) -> Json:
 
     message_id = reply.id or f"msg_{uuid.uuid4().hex}"
     head = {"id": message_id, "type": "message", "role": "assistant", "model": request.body["model"]}
-    content = list(map(completed, reply.blocks))
+    may_think = request.body.get("thinking", {}).get("type") in ("enabled", "adaptive")
+    content = [*([thought(FIRST_THOUGHT)] if reply.thinks and may_think else []), *map(completed, reply.blocks)]
     return {**head, "content": content, "stop_reason": reply.stop_reason, "stop_sequence": None, "usage": reply.usage}
 
 
-def _stream_events(message: Json, piece: int) -> Iterator[tuple[str, Json]]:
+def _block_events(block: Json, piece: int | None) -> tuple[Json, list[Json]]:
+    """The block as it starts, and its deltas."""
+    kind = block["type"]
+    if "input" in block:
+        empty, text, delta, key = {**block, "input": {}}, json.dumps(block["input"]), "input_json_delta", "partial_json"
+    elif kind in ("text", "thinking"):
+        empty = {**{name: type(value)() for name, value in block.items()}, "type": kind}
+        text, delta, key = block[kind], f"{kind}_delta", kind
+    else:
+        return block, []
+    piece = piece or max(_MOST_PIECES, math.ceil(len(text) / _MOST_PIECES))
+    deltas = [{"type": "citations_delta", "citation": each} for each in block.get("citations", ())]
+    deltas += [{"type": delta, key: text[at : at + piece]} for at in range(0, len(text), piece)]
+    if "signature" in block:
+        deltas.append({"type": "signature_delta", "signature": block["signature"]})
+    return empty, deltas
+
+
+def _stream_events(message: Json, piece: int | None) -> Iterator[tuple[str, Json]]:
     opening: Json = {**message, "content": [], "stop_reason": None, "usage": {**message["usage"], "output_tokens": 1}}
     yield "message_start", {"message": opening}
+    yield "ping", {}
     for index, block in enumerate(message["content"]):
-        kind = block["type"]
-        if kind == "tool_use":
-            empty, text = {**block, "input": {}}, json.dumps(block["input"])
-            delta, key = "input_json_delta", "partial_json"
-        else:
-            empty, text = {**dict.fromkeys(block, ""), "type": kind}, block[kind]
-            delta, key = f"{kind}_delta", kind
+        empty, deltas = _block_events(block, piece)
         yield "content_block_start", {"index": index, "content_block": empty}
-        deltas = [{"type": delta, key: text[at : at + piece]} for at in range(0, len(text), piece)]
-        if "signature" in block:
-            deltas.append({"type": "signature_delta", "signature": block["signature"]})
         yield from (("content_block_delta", {"index": index, "delta": each}) for each in deltas)
         yield "content_block_stop", {"index": index}
     ending = {"stop_reason": message["stop_reason"], "stop_sequence": None}
-    yield "message_delta", {"delta": ending, "usage": {"output_tokens": message["usage"]["output_tokens"]}}
+    yield "message_delta", {"delta": ending, "usage": message["usage"]}
     yield "message_stop", {}
+
+
+def _encoded(kind: str, fields: Json) -> bytes:
+    return f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n".encode()
 
 
 class Server(ThreadingHTTPServer):
@@ -217,6 +243,7 @@ class Handler(BaseHTTPRequestHandler):
             return self.send_json(200 if path.endswith("/count_tokens") else 404, {"input_tokens": 10})
         request = Request(body, {name.lower(): value for name, value in self.headers.items()})
         reply = self.server.model.reply_to(request)
+        time.sleep(reply.wait)
         if reply.gate and not reply.gate_after:
             reply.gate.wait(_PATIENCE_S)
         if reply.status != 200:
@@ -232,21 +259,21 @@ class Handler(BaseHTTPRequestHandler):
         length = {"content-length": str(1 << 30)} if reply.cut_after else {}
         headers = reply.headers or self.server.model.headers
         self._begin(200, {"content-type": "text/event-stream", **length, **headers})
-        deltas, unsent = 0, ""
+        deltas, unsent, first_own = 0, b"", len(message["content"]) - len(reply.blocks)
         for kind, fields in _stream_events(message, reply.piece):
-            if kind == "message_delta" and reply.linger:
-                time.sleep(reply.linger)
-            if kind == "content_block_delta":
-                time.sleep(reply.pace)
-            unsent += f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n"
-            # The ending goes in one piece: print mode can quit at a finished tool call, before the final usage.
+            time.sleep({"message_delta": reply.linger, "content_block_delta": reply.pace}.get(kind, 0))
+            unsent += _encoded(kind, fields)
+            # With no `linger` the ending goes in one piece, or print mode may quit at a finished tool call before it.
             if reply.linger or kind not in ("content_block_stop", "message_delta"):
-                self.wfile.write(unsent.encode())
-                unsent = ""
-            if kind == "content_block_delta":
-                deltas += 1
-                if reply.gate and deltas == reply.gate_after:
-                    reply.gate.wait(_PATIENCE_S)
-            if deltas == reply.cut_after:
+                self.wfile.write(unsent)
+                unsent = b""
+            if kind != "content_block_delta" or fields["index"] < first_own:
+                continue
+            deltas += 1
+            if reply.gate and deltas == reply.gate_after:
+                reply.gate.wait(_PATIENCE_S)
+            if deltas in (reply.cut_after, reply.fails_after):
                 time.sleep(max(reply.linger, _READING_S))
+                if reply.fails_after:
+                    self.wfile.write(_encoded("error", {"error": {"type": "overloaded_error", "message": "scripted"}}))
                 return
