@@ -1,5 +1,6 @@
 """--include-partial-messages. Deltas come from the module and messages from the transcript, and either may be first."""
 
+import itertools
 import json
 import subprocess
 import threading
@@ -26,6 +27,25 @@ GOING_ON = {
     "only a thought": [Reply(thought("hmm"))],
     "a retry": [STEP, Reply(status=500)],
 }
+CITATION = {"type": "char_location", "cited_text": "x", "document_index": 0, "start_char_index": 0, "end_char_index": 1}
+RARE_BLOCKS = [
+    thought(""),
+    {"type": "redacted_thinking", "data": "c2VjcmV0"},
+    {"type": "server_tool_use", "id": "srvtoolu_1", "name": "web_search", "input": {"query": "q"}},
+    {"type": "web_search_tool_result", "tool_use_id": "srvtoolu_1", "content": []},
+    {"type": "text", "text": "It says so.", "citations": [CITATION]},
+    use("Bash", command="echo hi"),
+]
+STREAMS = {
+    "rare blocks, and a retry with no stream": [Reply(*RARE_BLOCKS), Reply("lost words", thinks=False, fails_after=1)],
+    "a retry in a thought": [Reply(thought("lost words"), fails_after=1)],
+    "a dropped connection in a thought": [Reply(thought("lost words"), cut_after=1)],
+    "a failure after a whole block": [Reply("lost words", fails_after=1), STEP],
+    "a failure in a tool call": [Reply("Said.", use("Bash", command="touch never"), piece=5, fails_after=2)],
+    "an empty reply": [Reply()],
+    "max_tokens": GOING_ON["max_tokens"],
+    "an overload": [Reply(status=529), STEP],
+}
 
 
 def order(events):
@@ -48,8 +68,47 @@ def assert_blocks_follow_their_deltas(events):
     assert said == ""
 
 
+def stream_of(events):
+    """The stream events, without ids and usage."""
+
+    def essence(printed):
+        event = {key: value for key, value in printed["event"].items() if key not in ("message", "usage")}
+        block = {key: value for key, value in event.pop("content_block", {}).items() if key != "id"}
+        return event, block, printed.get("abandoned_blocks", {}).get("from_block_index")
+
+    # A server tool's input has one delta here, and print mode passes on each of the API's.
+    streamed = [essence(each) for each in events if each["type"] == "stream_event"]
+    inputs = itertools.groupby(streamed, lambda each: "partial_json" in each[0].get("delta", {}))
+    return [
+        "".join(event["delta"]["partial_json"] for event, *_ in run) if is_input else list(run)
+        for is_input, run in inputs
+    ]
+
+
+@pytest.mark.sample
+@pytest.mark.since("2.1.358")
+@pytest.mark.parametrize("case", STREAMS)
+def test_the_stream_is_print_modes_block_for_block(box, case):
+    box.script(*[*STREAMS[case], Reply("finished")] * 2)
+    theirs, ours = lines(box.oracle(*FLAGS).stdout), lines(box.run(*FLAGS).stdout)
+    assert stream_of(ours) == stream_of(theirs)
+    assert (ours[-1]["result"], box.files()) == ("finished", [])
+
+
+@pytest.mark.needs("hooks_module")
+def test_the_output_has_one_shape_however_fast_the_reply_is(box):
+    blocks = [thought("hmm"), "Looking.", use("Missing"), use("Read", file_path="missing"), "Both may fail."]
+    box.script(*(Reply(*blocks, piece=7, wait=0, pace=pace, linger=pace) for pace in (0, 0.1)))
+    events = lines(box.run(*FLAGS).stdout)
+    fast, slow, _ = " ".join(kind for kind in order(events) if kind != "system").split("message_start")[1:]
+    assert fast == slow
+    assert slow.split("content_block_delta")[-1].split() == [
+        *("assistant", "content_block_stop", "message_delta", "message_stop", "user", "user")
+    ]
+
+
 def test_they_add_up_and_keep_their_place(box):
-    box.script(STEP, Reply("finished", piece=3))
+    box.script(STEP, Reply("finished", piece=3, thinks=False))
     events = lines(box.run(*FLAGS).stdout)
     assert ("".join(deltas(events, "thinking")), "".join(deltas(events, "text"))) == ("hmm", "Looking.finished")
     assert json.loads("".join(deltas(events, "partial_json"))) == {"command": "echo hi"}
