@@ -145,7 +145,7 @@ def test_a_conversation_records_no_consent(box):
         await editor.agent.close_session(session_id=editor.id)
 
     before = box.consents()
-    box.script(Reply(thought("hmm"), "one"), Reply("one"))
+    box.script(Reply(thought("hmm"), "one"), Reply("one", thinks=False))
     editor = drive(box, program)
     assert (editor.text, editor.chunks("agent_thought"), editor.chunks("user_message")) == ("oneone", ["hmm"], [])
     assert [request.prompt for request in box.model.requests] == ["first", "!two\n\tlines"]

@@ -13,7 +13,7 @@ import pytest
 from pty_claude._frontends.http import app
 from pty_claude._sessions.store.journal import Journal
 from pty_claude._sessions.store.registry import Entry
-from pty_claude._testing.model import Reply, use
+from pty_claude._testing.model import FIRST_THOUGHT, Reply, use
 from tests.e2e.http_daemon import Daemon, messages, refusal, through
 from tests.harness import PATIENCE_S, lines, wait_until
 
@@ -131,7 +131,7 @@ def test_a_prompt_streams_its_progress(box, daemon):
         assert next(stream)["data"]["type"] == "user_message"
         gate.set()
         *rest, reply = stream
-    assert "".join(each["data"]["text"] for each in rest if each["event"] == "delta") == "the answer"
+    assert "".join(each["data"]["text"] for each in rest if each["event"] == "delta") == FIRST_THOUGHT + "the answer"
     assert (reply["event"], reply["data"]["text"]) == ("reply", "the answer")
 
 
@@ -146,7 +146,7 @@ def test_last_event_id_resumes_with_no_gap_and_no_repeat(box, daemon):
     with daemon.watch(session, after=seen[-1]["seq"]) as events:
         gate.set()
         seen += through("turn_end", events)
-    assert [event["seq"] for event in seen] == [1, 2, 3, 4, 5]
+    assert [event["seq"] for event in seen] == [1, 2, 3, 4, 5, 6, 7]
     for after in range(len(seen) + 2):
         with daemon.watch(session, after=after, follow="false") as events:
             assert list(events) == seen[after:]

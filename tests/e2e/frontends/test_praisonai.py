@@ -90,7 +90,8 @@ def test_execute_gives_the_answer_and_grants_nothing(box):
 @pytest.mark.needs("hooks_module")
 def test_stream_gives_deltas_while_the_model_writes(box):
     gate = threading.Event()
-    box.script(Reply(thought("hmm"), use("Bash", command="echo hi")), Reply("abcdef", piece=2, gate=gate, gate_after=2))
+    box.script(Reply(thought("hmm"), use("Bash", command="echo hi")))
+    box.script(Reply("abcdef", thinks=False, piece=2, gate=gate, gate_after=2))
     running = start(box, "async for delta in ours().stream('go'): say(delta)")
     early = [running.read() for _ in range(4)]
     gate.set()

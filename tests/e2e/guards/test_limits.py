@@ -105,7 +105,7 @@ def test_a_model_that_never_calls_the_tool():
 
 @pytest.mark.needs("tool_can_end_turn")
 def test_retries_run_out(box):
-    box.script(Reply(use("StructuredOutput", n="x"), always=True))
+    box.script(Reply(use("StructuredOutput", n="x"), always=True, linger=0))
     theirs, ours = (json.loads(run("go", *SCHEMA, *JSON).stdout) for run in (box.oracle, box.run))
     assert [ours[key] for key in ("subtype", "num_turns", "total_cost_usd")] == [
         theirs[key] for key in ("subtype", "num_turns", "total_cost_usd")

@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from pty_claude._testing.model import Reply, thought, use
+from pty_claude._testing.model import FIRST_THOUGHT, Reply, thought, use
 from tests import releases
 
 pytestmark = [pytest.mark.since("2.1.332"), pytest.mark.thorough]
@@ -65,7 +65,8 @@ def test_a_session_with_a_permission_a_model_and_a_mode(box):
     editor.ask("session/set_mode", **editor.session, modeId="acceptEdits")
     box.script(Reply(use("Write", file_path=str(box.path("written")), content="x")), Reply("Written."))
     assert (editor.say("more"), len(editor.asked), box.files()[1:]) == ("end_turn", 1, ["made", "written"])
-    assert (editor.text(), editor.text("agent_thought_chunk")) == ("I need it. Made. Written.", "Hm.")
+    thoughts = "Hm." + FIRST_THOUGHT * 3
+    assert (editor.text(), editor.text("agent_thought_chunk")) == ("I need it. Made. Written.", thoughts)
     assert "sonnet" in box.model.requests[-1].body["model"]
     commands = editor.of("available_commands_update")[-1]["availableCommands"]
     assert [each["input"] for each in commands if each["name"] == "mine"] == [{"hint": "<file>"}]

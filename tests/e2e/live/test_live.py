@@ -73,7 +73,7 @@ def test_turns_share_one_claude_and_have_their_own_usage(box):
     first, pid = turn(running, "FIRST-WORDS"), box.claude_pid()
     second = turn(running, "more")
     assert (box.claude_pid(), running.finish()) == (pid, (0, "", ""))
-    assert [event["type"] for event in running.seen] == ["system", "assistant", "result"] * 2
+    assert [event["type"] for event in running.seen] == ["system", "assistant", "assistant", "result"] * 2
     assert first["usage"]["input_tokens"] == second["usage"]["input_tokens"] == USAGE["input_tokens"]
     assert "FIRST-WORDS" in box.model.requests[1]
 

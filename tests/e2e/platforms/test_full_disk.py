@@ -47,7 +47,7 @@ def test_the_turn_is_told_whole(box, event):
     )
     done = box.run("-p", "go", BASH, *STREAM)
     *events, result, loss = lines(done.stdout)
-    assert conversation(events) == [LONG, *["tool_use", "tool_result"] * 2, "thinking", LONG]
+    assert conversation(events) == ["thinking", LONG, *["tool_use", "tool_result", "thinking"] * 2, LONG]
     assert (done.returncode, result["result"], result["num_turns"], result["stop_reason"]) == (0, LONG, 3, "end_turn")
     assert result["usage"]["output_tokens"] == 3 * USAGE["output_tokens"]
     assert result["total_cost_usd"] > 0

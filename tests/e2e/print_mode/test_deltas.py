@@ -136,9 +136,9 @@ def test_the_turn_that_a_task_starts_at_once_does_not_overtake_the_one_before(bo
     # The task ends while the Stop hook runs, so Claude Code goes from one turn straight to the next.
     box.write(".claude/settings.json", hook("Stop", "touch stopping; until [ -e ended ]; do sleep 0.05; done; sleep 1"))
     task = use("Bash", command="until [ -e stopping ]; do sleep 0.05; done; touch ended", run_in_background=True)
-    box.script(Reply(task), Reply("started"), Reply("ended"))
+    box.script(*(Reply(each, thinks=False) for each in (task, "started", "ended")))
     events = lines(box.run(*FLAGS).stdout)
-    replies = [kind for kind in outline(events) if kind in ("message_start", "assistant")]
+    replies = [kind for kind in order(events) if kind in ("message_start", "assistant")]
     assert replies == ["message_start", "assistant"] * 3
     assert_blocks_follow_their_deltas(events)
 

@@ -20,9 +20,8 @@ def begun(*flags):
         first = lines(box.oracle("first", "--session-id", ID, *STREAM).stdout)
         box.oracle("second", "--resume", ID)
         box.size = box.transcripts()[0].stat().st_size
-        return [
-            flag.format(at=next(event["uuid"] for event in first if event["type"] == "assistant")) for flag in flags
-        ]
+        *_, answer = (event["uuid"] for event in first if event["type"] == "assistant")
+        return [flag.format(at=answer) for flag in flags]
 
     return before
 

@@ -94,7 +94,8 @@ def test_init_agrees(box):
 def test_a_tool_call_is_shown_while_the_tool_runs(box):
     box.script(Reply(use("Bash", command="until [ -e seen ]; do sleep 0.05; done"), linger=0.1))
     running = box.start("go", ALLOW, *STREAM, stdin=subprocess.DEVNULL)
-    assert running.until("assistant")["message"]["content"][0]["name"] == "Bash"
+    _, call = (running.until("assistant")["message"]["content"][0] for _ in ("thought", "call"))
+    assert call["name"] == "Bash"
     box.write("seen", "")
     assert running.until("result")["result"] == "OK"
     assert len({event["session_id"] for event in running.seen}) == 1

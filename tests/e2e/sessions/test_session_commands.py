@@ -200,7 +200,7 @@ def test_send_watch_and_last(box):
     gate.set()
     end = watching.until("turn_end")
     assert watching.finish()[:2] == (0, "")
-    kinds = ["user_message", "assistant_thinking", "tool_call", "tool_result", "assistant_text", "turn_end"]
+    kinds = "user_message assistant_thinking tool_call tool_result assistant_thinking assistant_text turn_end".split()
     assert [(event["seq"], event["type"]) for event in watching.seen] == list(enumerate(kinds, 1))
     assert end["usage"]["input_tokens"] == 2 * USAGE["input_tokens"]
     assert end["usage"]["output_tokens"] == 2 * USAGE["output_tokens"]
