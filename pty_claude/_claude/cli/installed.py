@@ -1,12 +1,19 @@
 """Find the real claude, and ask it about itself."""
 
+import contextlib
 import itertools
 import os
+import sys
+from collections.abc import Iterator
 
 from pty_claude._claude.cli import arguments, flags
+from pty_claude._claude.files import read_text
 from pty_claude._errors import ClaudeError
 
 _ASKING_S = 30
+# Where installers put claude: the native one, the old local one, and package managers.
+_IN_THE_HOME = (".local/bin", ".claude/local", ".npm-global/bin", ".bun/bin", ".volta/bin", ".local/share/pnpm")
+_OF_THE_MACHINE = ("/opt/homebrew/bin", "/usr/local/bin", "/home/linuxbrew/.linuxbrew/bin", "/usr/bin")
 
 
 def _is_us(path: str) -> bool:
@@ -20,6 +27,25 @@ def _is_us(path: str) -> bool:
     return start.startswith(b"#!") and (b"pty_claude" in start or b"pty-claude" in programs)
 
 
+def _folders_off_the_path() -> Iterator[str]:
+    """Where else claude may be. Cron and service managers give a job a PATH that has none of these."""
+    import glob
+    import pwd
+    import re
+
+    yield os.path.dirname(os.path.abspath(sys.argv[0]))
+    home = os.path.expanduser("~")
+    yield from (os.path.join(home, folder) for folder in _IN_THE_HOME)
+    for prefix in re.findall(r"(?m)^prefix *= *(.*\S)", read_text(os.path.join(home, ".npmrc"))):
+        yield os.path.join(home, os.path.expandvars(os.path.expanduser(prefix)), "bin")
+    of_nvm = glob.glob(f"{glob.escape(home)}/.nvm/versions/node/v*/bin")
+    yield from sorted(of_nvm, key=lambda path: list(map(int, re.findall(r"\d+", path))), reverse=True)
+    # A caller who has made up a home wants to be kept apart from what this machine has.
+    with contextlib.suppress(KeyError, OSError):
+        if os.path.samefile(home, pwd.getpwuid(os.getuid()).pw_dir):
+            yield from _OF_THE_MACHINE
+
+
 def real_claude(chosen: str | None = None) -> str:
     chosen = chosen or os.environ.get("PTY_CLAUDE_REAL_BIN")
     if chosen:
@@ -31,12 +57,13 @@ def real_claude(chosen: str | None = None) -> str:
         if _is_us(path):
             raise ClaudeError(f"{chosen} is pty-claude itself; name the real claude")
         return os.path.abspath(path)
-    for folder in os.get_exec_path():
+    for folder in itertools.chain(os.get_exec_path(), _folders_off_the_path()):
         path = os.path.join(folder, "claude")
         if os.path.isfile(path) and os.access(path, os.X_OK) and not _is_us(path):
             return os.path.abspath(path)
     raise ClaudeError(
-        "claude not found on PATH: install Claude Code, or name it with --claude-bin or PTY_CLAUDE_REAL_BIN"
+        "claude not found on PATH, nor where its installers put it: "
+        "install Claude Code, or name it with --claude-bin or PTY_CLAUDE_REAL_BIN"
     )
 
 
