@@ -64,4 +64,4 @@ jobs:
       - uses: actions/setup-python@v5
         with: { python-version: "3.11" }
       - run: sudo apt-get update && sudo apt-get install -y tmux jq parallel
-      - run: make test-release VERSION=latest
+      - run: make test-release VERSION=latest # tests/e2e/surface fails here on a name that our table lacks

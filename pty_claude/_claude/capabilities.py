@@ -31,6 +31,7 @@ class Capabilities:
     records_cost: bool
     flushes_on_hangup: bool  # as soon as it is idle, a hang-up writes out the whole turn
     joins_text_blocks: bool  # its print mode's answer is all of the last reply's text, and not the last block
+    offers_forks: bool  # its print mode offers the agent `fork` by default
     records_requests: bool  # as they are sent, with the tools that they offer
     hooks_module: bool  # ours loads, unless something switches it off
     module_calls_servers: bool  # the module can call a tool of any MCP server
@@ -43,6 +44,13 @@ class Capabilities:
         self.version: str | None = None
         self._shown: dict[str, bool] = {}
         self._update()
+
+    @classmethod
+    def of(cls, version: str) -> Capabilities:
+        """Those of the release whose `claude --version` printed that. Raises if it is too old."""
+        capabilities = cls()
+        capabilities.saw_version(version)
+        return capabilities
 
     def _update(self) -> None:
         number = number_of(self.version or "")

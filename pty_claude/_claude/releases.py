@@ -11,6 +11,7 @@ FIRST = {
     "records_cost": "2.1.246",
     "flushes_on_hangup": "2.1.246",
     "joins_text_blocks": "2.1.352",
+    "offers_forks": "2.1.302",
     "records_requests": "2.1.300",
     "hooks_module": "2.1.288",
     "module_calls_servers": "2.1.326",

@@ -23,9 +23,11 @@ class Spawn:
     def __init__(self, call: Call, binary: str, first: Prompt | None = None) -> None:
         descriptors.ensure_enough()
         version = Question(binary, "--version")
-        from pty_claude._claude.launch.launch import Launch  # this takes about as long as the answer
+        # These take about as long as the answer.
+        from pty_claude._claude.capabilities import Capabilities
+        from pty_claude._claude.launch.launch import Launch
 
-        self._launch = Launch(call, binary, version.answer(), first)
+        self._launch = Launch(call, binary, Capabilities.of(version.answer()), first)
         self.binary = binary
         self.folder = self._launch.folder.path  # private, and removed when the session closes
 

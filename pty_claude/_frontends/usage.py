@@ -27,7 +27,10 @@ def text() -> str:
     ours = "\n".join(f"  {flag.usage:<26}{flag.note}" for flag in flags.TABLE if flag.fate == flags.OURS)
 
     def listed(*fates: str) -> str:
-        names = " ".join(name for flag in flags.TABLE if flag.fate in fates for name in flag.names)
+        shown = (
+            flag for flag in flags.TABLE if flag.fate in fates and not (flag.hidden and flag.fate == flags.REFUSED)
+        )
+        names = " ".join(name for flag in shown for name in flag.names)
         return textwrap.fill(names, 110, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False)
 
     working = f"Options that work as in `claude --help`:\n{listed(flags.CONSUMED, flags.FORWARDED)}"

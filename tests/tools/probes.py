@@ -125,6 +125,14 @@ def joins_text_blocks(box):
     return box.oracle("go").stdout == "two blocks\n"
 
 
+@probe("The model is offered the agent `fork`, by the hooks module", "It is not, as in that release's `-p`")
+def offers_forks(box):
+    box.oracle("go")
+    return any(
+        '"fork"' in tool["description"] for tool in box.model.requests[0].body["tools"] if tool["name"] == "Agent"
+    )
+
+
 @probe("`tools` in init, without the hooks module", "Empty")
 def records_requests(box):
     box.script(Reply("done", linger=2))  # a reply that comes at once can overtake the record of its request

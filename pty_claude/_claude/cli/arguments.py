@@ -69,7 +69,7 @@ def parse(argv: Sequence[str], installed: Callable[[], dict[str, Flag]] = dict) 
                 operands.append(word)
             continue
         variadic = None
-        long = word.startswith("--")
+        long = word.startswith("--") or word in flags.BY_NAME  # one short name has several letters
         name, joined, rest = word.partition("=") if long else (word[:2], word[2:], word[2:])
         flag = flags.BY_NAME.get(name) or installed().get(name)
         if flag is None or (long and joined and not flag.takes_value):

@@ -32,7 +32,7 @@ class Call(Frozen):
     output_format: str
     live: bool  # more prompts and orders may follow
     verbose: bool  # once a launch has planned it, also where the settings say so
-    deltas: bool
+    deltas: bool  # these two also from their variables, once a launch has planned it
     subagent_text: bool
     hook_events: bool
     plan_instructions: str | None
@@ -97,6 +97,12 @@ class Call(Frozen):
         if not (limit > 0 and limit.is_integer()):
             raise WordedError(f'CLAUDE_CODE_MAX_TURNS must be a positive integer; got "{variable}"')
         return self.replace(max_turns=min(limit, self.max_turns or limit))
+
+    def with_events(self, deltas: bool, subagent_text: bool) -> Call:
+        """Add the events that variables ask for. Unlike their flags, these are no error in another format."""
+        if self.output_format != "stream-json":
+            return self
+        return self.replace(deltas=self.deltas or deltas, subagent_text=self.subagent_text or subagent_text)
 
     def has_skill(self, name: str) -> bool:
         return bool({name, name.rpartition(":")[2]} & set(self.skills or ()))

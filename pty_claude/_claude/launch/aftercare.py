@@ -61,6 +61,7 @@ class Aftercare:
             "names": {},  # by transcript: the caller's ids for its rows, by Claude Code's
             "unnamed": None,  # the caller's id for a prompt whose row we have yet to see, and how to know that row
             "consent": None,  # the record to put back
+            "title": None,  # that the session is to keep
         }
 
     def _save(self) -> None:
@@ -98,6 +99,10 @@ class Aftercare:
     def note_name(self, transcript: str, row_id: str, name: str) -> None:
         self._work["names"].setdefault(transcript, {})[row_id] = name
         self._work["unnamed"] = None
+        self._save()
+
+    def note_title(self, title: str) -> None:
+        self._work["title"] = title
         self._save()
 
     def note_consent(self) -> None:
@@ -236,6 +241,8 @@ def _amend_transcript(work: Json, session_id: str, hides: bool) -> None:
     if path := next(filter(os.path.isfile, named), None) or history.find(work["configDir"], session_id):
         names = {old: new for each in named.values() for old, new in each.items()}
         history.amend(path, names | _name_of_last_prompt(path, work["unnamed"]), hides)
+        if work.get("title") and os.path.exists(path):
+            history.undo_renaming(path, work["title"])
 
 
 def _name_of_last_prompt(path: str, unnamed: Json | None) -> dict[str, str]:

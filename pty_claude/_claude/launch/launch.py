@@ -32,17 +32,14 @@ class Launch:
 
     plan: Plan
 
-    def __init__(self, call: Call, binary: str, version: str, first: Prompt | None = None) -> None:
-        """`version` is the output of `claude --version`."""
-        self.call, self.binary, self.first = call, binary, first
+    def __init__(self, call: Call, binary: str, capabilities: Capabilities, first: Prompt | None = None) -> None:
+        self.call, self.binary, self.capabilities, self.first = call, binary, capabilities, first
         self._met: frozenset[str] = frozenset()
         self._skipped: frozenset[str] = frozenset()
         self.config = self._read_config(call, GivenSettings(call.arguments.last("--settings")))
         forgets = truthy(self.config.env.get("CLAUDE_CODE_SKIP_PROMPT_HISTORY"))
         self.persists = not (call.arguments.has("--no-session-persistence") or forgets)
         self.resumed = history.to_resume(call.arguments, self.config.project)
-        self.capabilities = Capabilities()
-        self.capabilities.saw_version(version)
         self.standby: str | None = None  # whether one was used, and if not, why
         self.writer_lock = WriterLock()
         self.lost_writes: LostWrites | None = None  # if the session was to be saved, and is not
@@ -170,6 +167,7 @@ class Launch:
     def _replan(self, call: Call, config: Config) -> None:
         """Make that call and configuration the current ones, with their plan. If planning raises, nothing changes."""
         call = call.with_turn_limit(config.max_turns).replace(verbose=call.arguments.has("--verbose") or config.verbose)
+        call = call.with_events(config.includes_partial_messages, config.forwards_subagent_text)
         inquiry = self.inquiry.about(call.arguments)
         self.plan = make_plan(call, config, os.environ, self.folder.path, self.records, self.first, inquiry, self._met)
         self.call, self.config, self.inquiry = call, config, inquiry
@@ -179,8 +177,12 @@ class Launch:
         self.session_id = chosen_id = arguments.last("--session-id")  # where it is known in advance
         if chosen_id and os.path.exists(f"{config.project.folder}/{chosen_id}.jsonl"):
             raise WordedError(f"Error: Session ID {chosen_id} is already in use.")
+        if title := (arguments.last("--name") or "").strip():
+            self.aftercare.note_title(title)
         if not self.resumed:
             return self._name_new_session()
+        if not (title or is_ours) and (title := history.recent_title(self.resumed)):
+            self.aftercare.note_title(title)
         if not is_ours:
             self.aftercare.await_killed_runs(self.resumed)
         wants_fork = arguments.has("--fork-session") or not self.persists
@@ -196,7 +198,7 @@ class Launch:
             self.aftercare.note_session(self.session_id, is_new=False)
         source, flags = self._prepare_transcript(self.resumed, forks)
         at_home = os.path.dirname(source) in config.project.under(self.records).folders()
-        if not (at_home or self.inquiry.capabilities.resumes_by_path):
+        if not (at_home or self.capabilities.resumes_by_path):
             version = self.capabilities.version
             raise UsageError(f"Claude Code {version} can resume only a whole session, in the folder where it began")
         flags.append(f"--resume={history.session_id_of(source) if at_home else source}")
@@ -216,7 +218,7 @@ class Launch:
 
     def _prepare_transcript(self, source: str, forks: bool) -> tuple[str, list[str]]:
         """The transcript to resume, and any flag that it needs. One that is forked is copied rather than changed."""
-        arguments, capabilities = self.call.arguments, self.inquiry.capabilities
+        arguments, capabilities = self.call.arguments, self.capabilities
         names_mode = modes.is_certain(arguments)
         added = b"" if names_mode else history.mode_reset(source)
         message_id = arguments.last("--resume-session-at")

@@ -6,7 +6,7 @@ from types import MappingProxyType
 
 from pty_claude._claude import plugin
 from pty_claude._claude.cli import commands
-from pty_claude._claude.cli.call import Call
+from pty_claude._claude.cli.call import Call, tool_prefix
 from pty_claude._claude.cli.prompt import Prompt
 from pty_claude._claude.launch import environment, modes, module_files, settings, stand_in, startup
 from pty_claude._claude.launch.command_line import CommandLine
@@ -93,7 +93,7 @@ def make_plan(
     # A prompt on stdin goes in at once, before a guard is proved or a restart can put anything right.
     awaits_proof = needs_hooks or edits_context or all_servers or restores_models or mode.proved_by or mode.awaits_offer
     needs_the_box = not first or first.images or first.command or hides_keyword
-    debug_file = call.arguments.last("--debug-file")
+    debug_file = _debug_file(situation)
     debug_path = os.path.abspath(debug_file) if debug_file else None
     plan = Plan(
         mode=mode,
@@ -117,7 +117,7 @@ def make_plan(
         servers=all_servers,
         named_servers=frozenset(named) - call.servers_off,
         relays=frozenset(relays) - call.servers_off,
-        warnings=tuple(call.warnings),
+        warnings=_warnings(situation, bool(all_servers)),
         env=MappingProxyType(environment.applied(env, variables.at_start)),
     )
 
@@ -150,6 +150,15 @@ def _refuse_unenforceable_guards(situation: Situation) -> None:
             raise UsageError(f"{what} cannot be enforced: it needs hooks, and {why_no_hooks}")
         if ability and not getattr(capabilities, ability):
             raise UsageError(f"{what} cannot be enforced on Claude Code {capabilities.version}; update Claude Code")
+
+
+def _warnings(situation: Situation, has_servers: bool) -> tuple[str, ...]:
+    call, config = situation.call, situation.config
+    found = [*call.warnings, *environment.warnings(call, config)]
+    module_waits = situation.module and situation.inquiry.capabilities.module_awaits_servers
+    if config.startup_wait_ms >= 0 and has_servers and not module_waits:
+        found.append("Warning: CLAUDE_CODE_MCP_STARTUP_WAIT_MS is not honoured: it needs our hooks module.")
+    return tuple(found)
 
 
 def _need_for_module(
@@ -194,10 +203,19 @@ def _variables(
     return environment.Variables(at_start=changes, in_settings=in_settings, by_module=by_module)
 
 
+def _wants_debugging(situation: Situation) -> bool:
+    return situation.call.arguments.has("--debug") or truthy(situation.config.env.get("DEBUG"))
+
+
+def _debug_file(situation: Situation) -> str | None:
+    """The file in which the caller wants the debug log. The variable names a file too, whatever it is called."""
+    by_variable = situation.config.env.get("CLAUDE_CODE_DEBUG_LOGS_DIR") if _wants_debugging(situation) else None
+    return situation.call.arguments.last("--debug-file") or by_variable
+
+
 def _log(situation: Situation) -> str:
     """Guards rest on the debug log, so it is always a file that we name."""
-    arguments = situation.call.arguments
-    if arguments.has("--debug") and not arguments.last("--debug-file"):  # the caller looks there, by the link `latest`
+    if _wants_debugging(situation) and not _debug_file(situation):  # the caller looks there, by the link `latest`
         return os.path.join(situation.records, "debug", f"{os.path.basename(situation.folder)}.txt")
     return os.path.join(situation.folder, "debug.log")
 
@@ -219,6 +237,13 @@ def _settings_hooks(situation: Situation) -> tuple[Json, Json]:
         asking = plugin.settings_hook(situation.folder, "PreModelSwitch", "model")
         in_plugin.setdefault("PreModelSwitch", []).append(asking)
     return in_settings, in_plugin
+
+
+def _offers_forks(situation: Situation) -> bool:
+    """Whether print mode would offer the agent `fork`, which our variable has taken away."""
+    config = situation.config
+    is_left_out = config.denies_forks or truthy(config.env.get("CLAUDE_CODE_COORDINATOR_MODE"))
+    return situation.inquiry.capabilities.offers_forks and environment.FORKS not in config.env and not is_left_out
 
 
 def _module_files(
@@ -243,10 +268,15 @@ def _module_files(
         "restoresKey": bool(plan.startup.withheld_key),
         "switchesModels": call.live,
         "hidesBuiltInAgents": truthy(config.env.get(environment.NO_BUILT_IN_AGENTS)),
+        "offersForks": _offers_forks(situation),
         "cloudModels": plan.restores_models and {name: config.env.get(name) for name in _CLOUD_MODELS},
         "serversOff": sorted(call.servers_off),
         "awaitsServers": capabilities.module_awaits_servers,
         "servers": sorted(plan.servers),
+        "startupWaitMs": config.startup_wait_ms if config.startup_wait_ms >= 0 else None,
+        "promptServers": sorted(
+            each for each in plan.servers if (call.prompt_tool or "").startswith(tool_prefix(each))
+        ),
         "greetsFirst": bool(config.may_have_other_servers or plan.needs_settings_hooks),
         "namedServers": sorted(plan.named_servers),
     }

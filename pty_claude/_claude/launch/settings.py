@@ -11,21 +11,15 @@ import re
 import sys
 from collections.abc import Iterator
 
-from pty_claude._claude import plugin
+from pty_claude._claude import plugin, surface
 from pty_claude._claude.cli.call import Call
 from pty_claude._claude.files import as_list, as_object, parse_object, read_text
-from pty_claude._claude.launch import environment
+from pty_claude._claude.launch import conditions, environment
 from pty_claude._claude.launch.situation import Situation
 from pty_claude._claude.setup.config import Config, GivenSettings
 from pty_claude._codec import Json
 from pty_claude._errors import UsageError
 
-# Interactive extras that cost money, write files, or let somebody else in. A host may set these as a policy too.
-_RESTRICTIONS: Json = {
-    "disableDeepLinkRegistration": "disable",
-    "remoteControlAtStartup": False,
-    "workflowKeywordTriggerEnabled": False,
-}
 _SCREEN_PLUGINS = ("diff", "example-prompts", "promos", "terminal-progress", "tips", "title-mark")
 _LIBRARIES = ("anyio", "jsonschema_rs", "orjson", "psutil", "ptyprocess", "pyte", "watchfiles", "wcwidth")
 _RELATIVE_RULE = re.compile(r"\s*(?!Bash|PowerShell)\w+\(\s*/(?!/)")
@@ -45,29 +39,26 @@ def our_code(folder: str) -> list[str]:
     return list(dict.fromkeys(os.path.realpath(path) for path in paths if os.path.exists(path)))
 
 
+def _from_the_table(word: str, call: Call, config: Config) -> Json:
+    found = conditions.rows_with("settings", word, call, config)
+    return {
+        row.name: json.loads(text) for row, text in found if not row.does("only-if-set") or config.setting(row.name)
+    }
+
+
 def overriding(call: Call, config: Config) -> Json:
     """Our settings against work that print mode does not start. They win over the caller's."""
-    settings: Json = {**_RESTRICTIONS, "autoContinueAtUsageLimit": False, "idleCompaction": False}
-    if config.setting("statusLine") and not call.attended:
-        settings["statusLine"] = {"type": "command", "command": "true"}
-    return settings
+    return _from_the_table("force", call, config)
 
 
 def yielding(call: Call, config: Config) -> Json:
     """Our settings that give way to the caller's."""
-    settings: Json = {}
-    if config.setting("showTurnDuration") is False:
-        settings["showTurnDuration"] = True  # some releases then do not record the end of a turn
+    settings = _from_the_table("default", call, config)
     if not call.attended:
-        settings["prefersReducedMotion"] = True
         # These plugins only paint, which takes time, and print mode has none of them.
         settings["enabledPlugins"] = {f"cc-plugin-{name}@builtin": False for name in _SCREEN_PLUGINS}
     if call.other_skills:
         settings["skillOverrides"] = dict.fromkeys(call.other_skills, "user-invocable-only")
-    if config.wants_checkpoints:
-        settings["fileCheckpointingEnabled"] = True
-    if call.skip_startup_dialogs:
-        settings.update(skipDangerousModePermissionPrompt=True, enableAllProjectMcpServers=True)
     return settings
 
 
@@ -100,13 +91,27 @@ def _runs_status_line(call: Call, config: Config) -> bool:
     return command != "true" and not (call.attended or is_off or config.policy("statusLine"))
 
 
+def _must_be_overridden(call: Call, config: Config) -> surface.Row | None:
+    """A setting that the caller has switched on, and that the call must not go on with."""
+    for row in surface.acted_on("settings"):
+        when, theirs = row.argument("needed"), config.setting(row.name)
+        if (
+            when
+            and theirs
+            and conditions.CONDITIONS[when](call, config)
+            and theirs != overriding(call, config)[row.name]
+        ):
+            return row
+    return None
+
+
 def to_pass(call: Call, config: Config, were_skipped: bool) -> tuple[GivenSettings, bool]:
     """The caller's settings in the form to pass, and whether ours can join them. Raises if the call needs ours."""
     given = config.given
-    compacts = call.live and config.setting("idleCompaction")
+    unwanted = _must_be_overridden(call, config)
     runs_status_line = _runs_status_line(call, config)
     silences_log = environment.LOG_LEVEL in config.settings_env
-    needs_ours = runs_status_line or config.has_sandbox or config.exports_telemetry or compacts or silences_log
+    needs_ours = runs_status_line or config.has_sandbox or config.exports_telemetry or unwanted or silences_log
     if given.file and needs_ours and not were_skipped:
         given = _as_text(given.file, config) or given
     has_ours = not (given.file or (given.text and were_skipped))
@@ -115,8 +120,8 @@ def to_pass(call: Call, config: Config, were_skipped: bool) -> tuple[GivenSettin
             'your status line would run, which it does not in print mode. Add "statusLine": '
             '{"type": "command", "command": "true"} to --settings, or start each path in it with // or ~/'
         )
-    if compacts and not has_ours:
-        raise UsageError('add "idleCompaction": false to --settings, or Claude Code would compact when it is idle')
+    if unwanted and not has_ours:
+        raise UsageError(f'add "{unwanted.name}": {unwanted.argument("force")} to --settings, or {unwanted.note}')
     return given, has_ours
 
 
@@ -165,7 +170,9 @@ def substitute_policy(situation: Situation, of_mode: Json) -> Json | None:
     if not (exposed or of_mode or config.starts_remote_control):
         return None
     if config.takes_policy:
-        return {**_RESTRICTIONS, **of_mode, **(unwritable({}, code) if exposed else {})}
+        allowed = surface.names("settings", "policy")
+        restrictions = {key: value for key, value in overriding(situation.call, config).items() if key in allowed}
+        return {**restrictions, **of_mode, **(unwritable({}, code) if exposed else {})}
     if exposed:
         raise UsageError(
             "sandboxed commands could change code that pty-claude runs outside the sandbox. "

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from types import MappingProxyType
 
-from pty_claude._claude.cli import flags
+from pty_claude._claude import surface
 from pty_claude._claude.files import as_object
 from pty_claude._claude.launch import environment
 from pty_claude._claude.launch.situation import Situation
@@ -21,6 +21,7 @@ NO_SIDELOADING = "a policy against plugins on the command line"
 PASSED_BY = "a plan or policy under which the module cannot change what the model is told"
 WRONG_MODE = "another permission mode than we foresaw"
 
+_DISTRUST = "CLAUDE_CODE_IGNORE_PERSISTED_TRUST"
 TELEMETRY_OFF = (
     "OpenTelemetry is switched on, but Claude Code would export nothing in a run that skips its start-up dialogs. "
     "Run `claude` in this folder with the same flags, and answer them once"
@@ -58,8 +59,8 @@ def choose(situation: Situation, env: Collection[str], named_servers: Collection
     if not situation.call.skip_startup_dialogs:
         return Startup()
     config, servers = situation.config, _servers_awaiting_approval(situation, named_servers)
-    if truthy(config.env.get("CLAUDE_CODE_IGNORE_PERSISTED_TRUST")) and environment.SKIP_TRUST not in env:
-        raise UsageError(f"CLAUDE_CODE_IGNORE_PERSISTED_TRUST is not supported: {flags.DISTRUST}")
+    if truthy(config.env.get(_DISTRUST)) and environment.SKIP_TRUST not in env:
+        raise UsageError(f"{_DISTRUST} is not supported: {surface.rows('variables')[_DISTRUST].note}")
     key = config.env.get(environment.KEY)
     key = key if key and not config.key_approved(key) else None
     skips_trust = (config.adds_folders or not config.trusted) and environment.SKIP_TRUST not in env

@@ -17,6 +17,8 @@ from pty_claude._system.clock import timestamp
 from pty_claude._system.files.spelling import canonical
 
 _LONGEST_FOLDER_NAME = 200
+_TAIL_WITH_TITLE = 1 << 18
+_SHORTEST_CUT_TITLE = 150  # a long title is cut to make room for two more words
 # A person's `claude --continue` and the list of /resume pass over a session whose first entrypoint is print mode's.
 _ENTRYPOINT, _INTERACTIVE, _SCRIPTED = b'"entrypoint":"', b'"entrypoint":"cli"', b'"entrypoint":"sdk-cli"'
 _OUR_TYPE = b'"type":"pty-claude"'
@@ -72,9 +74,10 @@ def recorded_id(path: str) -> str:
     return named if is_uuid(named) else next(recorded, named)
 
 
-def records_with(path: str, mark: bytes) -> Iterator[Json]:
+def records_with(path: str, mark: bytes, start: int = 0) -> Iterator[Json]:
     """The records whose line holds `mark`. No other line is parsed."""
     with open(path, "rb") as file:
+        file.seek(start)
         for line in file:
             if mark in line and line.endswith(b"\n"):
                 with contextlib.suppress(ValueError):  # its writer was killed in the middle of it
@@ -100,7 +103,7 @@ def to_resume(arguments: Arguments, project: Project) -> str | None:
     if not arguments.has("--resume"):
         return None
     wanted = arguments.last("--resume")
-    if not wanted:
+    if not (wanted and wanted.strip()):
         raise WordedError(_RESUME_USAGE)
     if is_uuid(wanted):
         if path := find(project.config_dir, wanted, project.cwd):
@@ -108,16 +111,30 @@ def to_resume(arguments: Arguments, project: Project) -> str | None:
         raise WordedError(f"No conversation found with session ID: {wanted}")
     if wanted.endswith(".jsonl") and os.path.isfile(wanted):
         return os.path.abspath(wanted)
-    titled = [path for path in _newest_first(project) if _title(path) == wanted.strip().lower()]
+    titled = [path for path in _newest_first(project) if _title(path).strip().lower() == wanted.strip().lower()]
     if len(titled) == 1:
         return titled[0]
     problem = f"matches {len(titled)} sessions" if titled else "is not a UUID and does not match any session title"
     raise WordedError(f'{_RESUME_USAGE}. Provided value "{wanted}" {problem}.')
 
 
-def _title(path: str) -> str | None:
-    titles = [str(record.get("customTitle")) for record in records_with(path, b'"type":"custom-title"')]
-    return titles[-1].strip().lower() if titles else None
+def _title(path: str, start: int = 0) -> str:
+    titles = [record.get("customTitle") for record in records_with(path, b'"type":"custom-title"', start)]
+    return next((title for title in reversed(titles) if isinstance(title, str)), "")
+
+
+def recent_title(path: str) -> str:
+    """The session's title, or else empty. Claude Code keeps repeating it, so only the transcript's end is read."""
+    return _title(path, max(0, os.path.getsize(path) - _TAIL_WITH_TITLE))
+
+
+def undo_renaming(path: str, wanted: str) -> None:
+    """Give the session that title again, if interactive mode has added two words because a running session had it."""
+    found = re.fullmatch(r"(?s)(.+?)-[a-z]+-[a-z]+(-\d{1,4})?", title := recent_title(path))
+    if found and title != wanted and found[1] in (wanted, wanted[: max(len(found[1]), _SHORTEST_CUT_TITLE)]):
+        session = {"sessionId": recorded_id(path)}
+        lines = _line({"type": "custom-title", "customTitle": wanted, **session})
+        append(path, lines + _line({"type": "agent-name", "agentName": wanted, **session}))
 
 
 def length_through(path: str, message_id: str) -> int:

@@ -128,7 +128,8 @@ class Config:
             "project": os.path.join(root, ".claude/settings.json"),
             "local": os.path.join(root, ".claude/settings.local.json"),
         }
-        chosen = "" if arguments.has("--restricted") else arguments.last("--setting-sources")
+        is_restricted = arguments.has("--restricted") or truthy(env.get("CLAUDE_CODE_RESTRICTED"))
+        chosen = "" if is_restricted else arguments.last("--setting-sources")
         self._sources = [name for name in own if chosen is None or name in chosen]
         # From the weakest to the strongest.
         files = [(name, own[name]) for name in self._sources]
@@ -147,6 +148,8 @@ class Config:
         # Print mode reads this variable before a project's settings apply.
         env_at_start = {**env, **self.variables_of("user", "flag", "managed")}
         self.max_turns = env_at_start.get("CLAUDE_CODE_MAX_TURNS", "").strip()
+        self.forwards_subagent_text = truthy(env_at_start.get("CLAUDE_CODE_FORWARD_SUBAGENT_TEXT"))
+        self.includes_partial_messages = truthy(env_at_start.get("CLAUDE_CODE_INCLUDE_PARTIAL_MESSAGES"))
         self.keybindings = as_list(read_configuration(os.path.join(self.dir, "keybindings.json")).get("bindings"))
         self._read_servers()
         self._read_variables(self.env)
@@ -163,8 +166,11 @@ class Config:
         # On these clouds, an interactive start puts a model that the account has in the place of one that it lacks.
         self.picks_cloud_models = any(truthy(env.get(f"CLAUDE_CODE_USE_{cloud}")) for cloud in _CLOUDS)
         self.schema_attempts = self._whole_number("MAX_STRUCTURED_OUTPUT_RETRIES", 5)
-        # How long Claude Code gives an MCP server to start, and may give its SessionEnd hooks.
+        # How long Claude Code gives an MCP server to start.
         self.connecting_s = self._whole_number("MCP_TIMEOUT", 30_000) / 1000
+        # How long the first request waits for all of them. Negative if print mode's usual waits hold.
+        self.startup_wait_ms = self._whole_number("CLAUDE_CODE_MCP_STARTUP_WAIT_MS", -1)
+        # How long it may give its SessionEnd hooks.
         self.ending_s = max(60, self._whole_number("CLAUDE_CODE_SESSIONEND_HOOKS_TIMEOUT_MS", 0) / 1000)
 
     def _read_state(self, state: Json) -> None:
@@ -178,6 +184,10 @@ class Config:
         has_token = any(name.startswith("CLAUDE_CODE_OAUTH_TOKEN") for name in self.env)
         self.may_have_a_plan = "oauthAccount" in state or has_token  # the user may be signed in to a subscription
         self.starts_remote_control = bool(self._setting_or_state("remoteControlAtStartup"))
+        self.switches_on_flag = self._setting_or_state("switchModelsOnFlag")  # to another model, after a refusal
+        # Print mode takes this only from --settings.
+        is_asked_for = dict(self._layers)["flag"].get("fastMode") is True
+        self.has_saved_fast_mode = bool(self._anywhere("fastMode")) and not is_asked_for
         view = self.setting("viewMode")
         self.verbose: bool = view == "verbose" if view else self._setting_or_state("verbose") is True
 
@@ -192,6 +202,8 @@ class Config:
         allowed = (as_list(as_object(each).get("allow")) for each in self._anywhere("permissions"))
         self._allowed_by_settings = [str(rule) for rules in allowed for rule in rules]
         self.allow_rules = (*self._allowed_by_settings, *self._arguments.values("--allowedTools"))
+        denied = (rule for each in self._anywhere("permissions") for rule in as_list(as_object(each).get("deny")))
+        self.denies_forks = "(fork)" in f"{[*denied, *self._arguments.values('--disallowedTools')]}"
         self.has_sandbox = any(as_object(each).get("enabled") for each in self._anywhere("sandbox"))
         plans = self.setting("plansDirectory")
         self.plans_folder = os.path.join(self.cwd, plans) if isinstance(plans, str) else os.path.join(self.dir, "plans")

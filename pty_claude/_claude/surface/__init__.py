@@ -23,15 +23,38 @@ class Row(Frozen):
     action: str = ""  # what the code does about it
     note: str = ""  # for a person: why it is refused, or how it differs
 
+    def does(self, word: str) -> bool:
+        """Whether the action has that word."""
+        return word in self.action.split()
+
+    def argument(self, word: str) -> str | None:
+        """What follows `word:` in the action, if that is there."""
+        return next((each[len(word) + 1 :] for each in self.action.split() if each.startswith(f"{word}:")), None)
+
+
+def _lines(kind: str) -> list[str]:
+    with open(os.path.join(os.path.dirname(__file__), f"{kind}.tsv"), encoding="utf-8") as file:
+        return [line for line in file.read().splitlines() if line and line[0] != "#"]
+
+
+def cells(kind: str) -> list[list[str]]:
+    """The cells of each row, for code that makes objects of its own from all of them as the program starts."""
+    return [line.split("\t") for line in _lines(kind)]
+
 
 @cache
 def rows(kind: str) -> dict[str, Row]:
     """The rows of that kind, by name."""
-    with open(os.path.join(os.path.dirname(__file__), f"{kind}.tsv"), encoding="utf-8") as file:
-        lines = [line.split("\t") for line in file.read().splitlines() if line and not line.startswith("#")]
-    return {cells[0]: Row(*cells) for cells in lines}
+    return {row.name: row for row in (Row(*each) for each in cells(kind))}
+
+
+@cache
+def acted_on(kind: str) -> tuple[Row, ...]:
+    """The rows that have an action. Where few of many have one, this is much quicker than `rows`."""
+    found = (Row(*line.split("\t")) for line in _lines(kind) if "\t\t" not in line)
+    return tuple(row for row in found if row.action)
 
 
 def names(kind: str, *actions: str) -> frozenset[str]:
     """The names of that kind that have any of those actions. A cell may have several, with spaces between them."""
-    return frozenset(name for name, row in rows(kind).items() if not set(actions).isdisjoint(row.action.split()))
+    return frozenset(row.name for row in acted_on(kind) if not set(actions).isdisjoint(row.action.split()))

@@ -44,6 +44,11 @@ def run(arguments: Arguments) -> int:
         if report := arguments.last("--debug-report"):
             call = call.with_flag("--debug-report", os.path.abspath(report))
         _enter_folder(arguments.last("--cwd"))
+        if arguments.has("--init-only") or arguments.has("--rewind-files"):
+            from pty_claude._frontends.print_mode import chores
+
+            chores.run(arguments, binary)
+            return 0
         standby = None
         if os.environ.get("PTY_CLAUDE_STANDBY") == "1":
             from pty_claude._frontends.print_mode.standby.handover import Standby
@@ -75,6 +80,10 @@ def _spawn(call: Call, binary: str, first: Prompt | None, standby: Standby | Non
     from pty_claude._engine.spawn import Spawn  # a call on a standby has no use for it
 
     named_inputs.check(call.arguments)  # a pipe may stay silent, so it is read while a signal can still end the wait
+    if call.arguments.has("--init") or call.arguments.has("--maintenance"):
+        from pty_claude._claude.launch import setup_hooks
+
+        call = setup_hooks.run_before(call, binary)
     # From here on there is something to clean up, so signals wait until the event loop can take them.
     signal.pthread_sigmask(signal.SIG_BLOCK, SIGNALS)
     spawn = Spawn(call, binary, first)

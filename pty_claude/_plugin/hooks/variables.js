@@ -21,17 +21,29 @@ async function restoreVariables(claude) {
 export const prepare = (claude) => (prepared ??= restoreVariables(claude));
 export const prepareQuietly = (claude) => prepare(claude).catch(() => {}); // the session's start reports a failure
 
+// By name, the variables that are changed for a moment: the value from before, and how many want the change.
+const changed = new Map();
+
 // `set` gives a function that puts the old value back, and `restore` calls the latest one. Each acts only once.
+// Where several have set one variable, the old value comes back with the last of them.
 export function temporaryVariable(name, value, { unlessSet = false } = {}) {
   let latest;
   async function set(claude) {
-    const before = await claude.getEnv[name]();
-    if (before && unlessSet) return undefined;
+    const found = await claude.getEnv[name]();
+    if (found && unlessSet) return undefined;
+    const change = changed.get(name) ?? { before: found, holders: 0 };
+    changed.set(name, change);
+    change.holders += 1;
     let isRestored = false;
     const restore = (latest = async () => {
       if (isRestored) return;
       isRestored = true;
-      await claude.setEnv[name](before);
+      if ((change.holders -= 1) > 0) return;
+      try {
+        await claude.setEnv[name](change.before);
+      } finally {
+        if (change.holders === 0) changed.delete(name);
+      }
     });
     await claude.setEnv[name](value);
     return restore;

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from pty_claude._claude import surface
 from pty_claude._claude.cli import flags
 from pty_claude._values import Cost, Facts, Stop, ToolCall, Turn
 from pty_claude._wire import print_output
@@ -21,7 +22,23 @@ def listed(heading):
 @pytest.mark.parametrize("fate", [flags.CONSUMED, flags.FORWARDED, flags.REFUSED, flags.OURS])
 def test_the_page_lists_each_flag_under_its_fate(fate):
     heading = "Our own flags" if fate == flags.OURS else f"{fate.title()} flags"
-    assert listed(heading) == sorted(name for name, flag in flags.BY_NAME.items() if flag.fate == fate)
+    of_that_fate = {name: flag for name, flag in flags.BY_NAME.items() if flag.fate == fate}
+    needed = {name for name, flag in of_that_fate.items() if not (flag.hidden and fate == flags.REFUSED)}
+    assert needed <= set(listed(heading)) <= of_that_fate.keys()
+
+
+def test_the_manual_lists_each_variable_and_setting_that_we_add():
+    added = surface.names("variables", "unset", "inherited").union(
+        row.name
+        for row in (*surface.acted_on("variables"), *surface.acted_on("settings"))
+        if any(map(row.argument, ("set", "default", "passing", "force")))
+    )
+    mentioned = set(re.findall(r"`(\w+)`", (releases.ROOT / "docs/configuration.md").read_text()))
+    assert {"TERM", "statusLine"} <= added <= mentioned
+
+
+def test_the_page_lists_each_variable_that_is_refused():
+    assert surface.names("variables", "refuse") <= set(listed("Variables and settings"))
 
 
 def test_the_page_lists_each_field_of_the_result():

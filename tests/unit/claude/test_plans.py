@@ -29,6 +29,8 @@ FILE = "--settings=theirs.json"
 LIVE = "--input-format=stream-json --output-format=stream-json"
 MAY_BYPASS, BYPASS = "--allow-dangerously-skip-permissions", "--dangerously-skip-permissions"
 INHERIT, PLAN = "--inherit-permission-mode=default", "--permission-mode=plan"
+ASKS = "--permission-prompt-tool=stdio"
+FORKS, RESUMES = "CLAUDE_CODE_FORK_SUBAGENT", "CLAUDE_CODE_RESUME_INTERRUPTED_TURN"
 TELEMETRY = {"CLAUDE_CODE_ENABLE_TELEMETRY": "1"}
 MONITORS = {"project/plug/.claude-plugin/plugin.json": {"monitors": "monitors.json"}}
 NO_PLUGINS = {POLICY: {"disableSideloadFlags": True}}
@@ -51,8 +53,7 @@ class Answers:
     """Stands in for `Inquiry`: each server awaits approval, and a project may set any variable but HOME."""
 
     def __init__(self, release=NEWEST):
-        self.capabilities = Capabilities()
-        self.capabilities.saw_version(release)
+        self.capabilities = Capabilities.of(release)
 
     def about(self, arguments):
         return self
@@ -255,6 +256,17 @@ RULES = {
         {"policy/remoteControlAtStartup": False},
     ),
     "a debug filter": (Given("--debug=api"), {"--debug": True, "--debug=api": False, "log_copy": None}),
+    "a subagent's status line": (
+        Given(FILE, {USER: {"subagentStatusLine": STATUS_LINE["statusLine"]}}),
+        {FILE: False, "settings/subagentStatusLine/command": "true"},
+    ),
+    "the chat view": (Given(files={USER: {"defaultView": "chat"}}), {"settings/defaultView": "transcript"}),
+    "no view": (Given(), {"settings/defaultView": None, "settings/switchModelsOnFlag": None}),
+    "no question about switching": (Given(f"{LIVE} {ASKS}"), {"settings/switchModelsOnFlag": True}),
+    "no switch": (
+        Given(f"{LIVE} {ASKS}", {USER: {"switchModelsOnFlag": False}}),
+        {"settings/switchModelsOnFlag": None, "$CLAUDE_CODE_DISABLE_REFUSAL_FALLBACK": "1"},
+    ),
     "a log on stderr": (Given("--debug-to-stderr"), {"--debug-to-stderr": False, "log_copy": 2}),
 }
 VARIABLES = {
@@ -288,6 +300,22 @@ VARIABLES = {
         {"settings/env": {TEAMS: "0"}},
     ),
     "an enclosing Claude Code's": (Given(env={"CLAUDECODE": "1"}), {"$CLAUDECODE": None}),
+    "a default gives way": (Given(env={FORKS: "1"}), {f"${FORKS}": "1", "warnings": ()}),
+    "a question would time out": (
+        Given(FILE, {USER: {"askUserQuestionTimeout": "60s"}}),
+        {"$CLAUDE_AFK_TIMEOUT_MS": "2000000000"},
+    ),
+    "a person keeps fast mode": (
+        Given(files={USER: {"fastMode": True}}, fields={"attended": True}),
+        {"$CLAUDE_CODE_DISABLE_FAST_MODE": None},
+    ),
+    "one that only print mode reads": (
+        Given(env={"CLAUDE_CODE_EAGER_FLUSH": "1"}),
+        {"warnings": ("Warning: CLAUDE_CODE_EAGER_FLUSH is not honoured: only print mode reads it.",)},
+    ),
+    "is an enclosing session's": (Given(env={"CLAUDE_CODE_EAGER_FLUSH": "1", "CLAUDECODE": "1"}), {"warnings": ()}),
+    "is switched off": (Given(env={"CLAUDE_CODE_EAGER_FLUSH": "0"}), {"warnings": ()}),
+    "has no bearing": (Given(env={"TRACEPARENT": "a", RESUMES: "1"}), {"warnings": (), f"${RESUMES}": None}),
     "a cloud": (Given(env={"CLAUDE_CODE_USE_BEDROCK": "1"}), {f"${SKIP_SETUP}": "1", "restores_models": False}),
     "a cloud and telemetry": (
         Given(env={"CLAUDE_CODE_USE_BEDROCK": "1", **TELEMETRY}),
@@ -330,6 +358,12 @@ REFUSALS = {
     "tools of the in-process MCP server a is not": Given(fields={"servers": {"a": {"type": "sdk", "tools": ["b"]}}}),
     "the project's MCP server a cannot be started": Given(FILE, {MCP: {"mcpServers": {"a": {"headersHelper": "x"}}}}),
     "CLAUDE_CODE_IGNORE_PERSISTED_TRUST is not supported": Given(env={"CLAUDE_CODE_IGNORE_PERSISTED_TRUST": "1"}),
+    f"{RESUMES} is not supported": Given("--continue", env={RESUMES: "1"}),
+    "CLAUDE_CODE_EXIT_AFTER_STOP_DELAY is not": Given(LIVE, env={"CLAUDE_CODE_EXIT_AFTER_STOP_DELAY": "9"}),
+    "CLAUDE_AGENT_SDK_MCP_NO_PREFIX is not": Given(
+        env={"CLAUDE_AGENT_SDK_MCP_NO_PREFIX": "1"}, fields={"servers": {"a": {"type": "sdk"}}}
+    ),
+    'add "autoUploadSessions": false': Given(FILE, {USER: {"autoUploadSessions": True}, THEIRS: UNCOPIABLE}),
     "OpenTelemetry is switched on": Given(env=TELEMETRY, met=startup.DIALOG),
     "Claude Code offers auto mode": Given(FILE, {USER: mode("plan")}, met=startup.AUTO_MODE_OFFER),
     "your status line would run": Given(FILE, {USER: STATUS_LINE, THEIRS: UNCOPIABLE}),
@@ -421,7 +455,7 @@ def started(root, monkeypatch):
     monkeypatch.setattr(launch, "os", SimpleNamespace(**{**vars(os), "environ": env}))  # pytest changes the real one
     monkeypatch.setattr(launch, "Inquiry", lambda *_: Answers())
     monkeypatch.setattr(launch.Launch, "_spawn", lambda _: None)
-    made = launch.Launch(Call(parse([])).replace(skills=("kept",)), "claude", "2.1.358")
+    made = launch.Launch(Call(parse([])).replace(skills=("kept",)), "claude", Capabilities.of(NEWEST))
     yield made
     made.listener.close()
     made.aftercare.finish()

@@ -2,7 +2,7 @@
 
 import os
 
-from pty_claude._claude import plugin
+from pty_claude._claude import plugin, surface
 from pty_claude._claude.cli import flags
 from pty_claude._claude.cli.call import Call
 from pty_claude._claude.files import is_pipe
@@ -10,10 +10,10 @@ from pty_claude._claude.launch import stand_in
 from pty_claude._claude.setup import plugins, servers
 from pty_claude._claude.setup.config import Config
 
-_FLAGS = {
-    "names a session": "--continue --resume --session-id --name",
-    "acts at the start": "--agent --channels --chrome --file --ide --plugin-url --worktree",
-    "is about one process from its start": "--debug --debug-file --debug-to-stderr --session-mirror",
+_WHY_COLD = {
+    "session": "names a session",
+    "start": "acts at the start",
+    "process": "is about one process from its start",
 }
 # A hook at any other event can fire in a Claude Code that never gets a prompt.
 _EVENTS_OF_A_TURN = frozenset(
@@ -21,15 +21,14 @@ _EVENTS_OF_A_TURN = frozenset(
     "PostToolBatch PostToolUse PostToolUseFailure PreCompact PreToolUse Stop StopFailure SubagentStart SubagentStop "
     "TaskCompleted TaskCreated TeammateIdle UserPromptExpansion UserPromptSubmit WorktreeCreate WorktreeRemove".split()
 )
-_RUN_AT_THE_START = ("agent", "apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh", "policyHelper")
 
 
 def why_ineligible(call: Call) -> str | None:
     for flag, value in call.arguments.given:
         if flag.name not in flags.BY_NAME:
             return f"{flag.name} is new to pty-claude"
-        if why := next((why for why, names in _FLAGS.items() if flag.name in names.split()), None):
-            return f"{flag.name} {why}"
+        if flag.cold:
+            return f"{flag.name} {_WHY_COLD[flag.cold]}"
         if value and flag.fate != flags.OURS and _is_a_stream(value):
             return f"{flag.name} reads a pipe"
     if event := min(call.hooks.keys() - _EVENTS_OF_A_TURN, default=None):
@@ -50,7 +49,7 @@ def why_setup_is_ineligible(call: Call, config: Config) -> str | None:
         return "there are settings that pty-claude cannot read"
     if event := min(config.hooked_events - _EVENTS_OF_A_TURN, default=None):
         return f"a {event} hook could fire for no call"
-    if key := next(filter(config.setting, _RUN_AT_THE_START), None):
+    if key := min(filter(config.setting, surface.names("settings", "cold")), default=None):
         return f"the setting {key} acts at the start"
     for name, found in plugins.enabled(call.arguments, config).items():
         if not found or found.runs_by_itself or found.hooked_events - _EVENTS_OF_A_TURN:
