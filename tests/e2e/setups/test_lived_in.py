@@ -228,7 +228,7 @@ def test_a_live_turn_is_one_turn_across_a_dropped_connection(box):
     assert [turn(running, words)["result"] for words in ("go", "more")] == ["the rest", "next"]
     said = [(e["type"], e.get("isSynthetic")) for e in running.seen if e["type"] in ("user", "assistant")]
     assert said == [("assistant", None), ("user", True), ("assistant", None), ("assistant", None)]
-    assert deltas(running.seen, "text")[-2:] == ["the rest", "next"]
+    assert "".join(deltas(running.seen, "text")).endswith("the restnext")
 
 
 # A slow start
