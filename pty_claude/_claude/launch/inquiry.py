@@ -58,15 +58,10 @@ class Inquiry:
         return parse_object(self._answers["login"])
 
     def plugins(self) -> list[Json]:
-        """The user's enabled plugins, as print mode shows them."""
+        """Every plugin that Claude Code lists, with its errors."""
         named = (f"--plugin-dir={path}" for flag in _PLUGIN_FLAGS for path in self._arguments.values(flag))
         listing = self._ask_if_possible(*named, "plugin", "list", "--json")
-        listed = map(as_object, parse_object(f'{{"all": {listing}}}').get("all") or ())
-        return [
-            {"name": each["id"].rpartition("@")[0], "path": each["installPath"], "source": each["id"]}
-            for each in listed
-            if each.get("enabled") and each.keys() >= {"id", "installPath"}
-        ]
+        return list(map(as_object, parse_object(f'{{"all": {listing}}}').get("all") or ()))
 
     def faults_in(self, settings: str) -> list[str]:
         """The faults that Claude Code would find in that text as --settings."""

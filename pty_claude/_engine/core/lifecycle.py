@@ -60,7 +60,7 @@ class Lifecycle(Part):
             raise UsageError(self.module.unmet_need)
         await until(lambda: not listing or listing.is_done)
         states = {**context.facts.servers, **servers, **dict.fromkeys(context.call.servers_off, "disabled")}
-        context.learn(servers=states, plugins=(*(listing.result() if listing else ()), *context.log.built_in_plugins))
+        context.learn(servers=states, **context.log.what_has_loaded(listing.result() if listing else []))
         context.is_ready = True
         self.turns.restart_quiet(context.now)
         while True:
