@@ -269,6 +269,7 @@ def _module_files(
         "switchesModels": call.live,
         "hidesBuiltInAgents": truthy(config.env.get(environment.NO_BUILT_IN_AGENTS)),
         "offersForks": _offers_forks(situation),
+        "extractsMemories": config.extracts_memories,
         "cloudModels": plan.restores_models and {name: config.env.get(name) for name in _CLOUD_MODELS},
         "serversOff": sorted(call.servers_off),
         "awaitsServers": capabilities.module_awaits_servers,
