@@ -18,7 +18,9 @@ TOUCH = use("Bash", command="touch made")
 
 
 def kinds(events):
-    return [event.get("event", {}).get("type") or event.get("subtype") or event["type"] for event in events]
+    """Without print mode's estimates of thinking tokens."""
+    found = (event.get("event", {}).get("type") or event.get("subtype") or event["type"] for event in events)
+    return [kind for kind in found if kind != "thinking_tokens"]
 
 
 def to_the_end(running, *frames):
@@ -36,7 +38,7 @@ def test_retries_and_the_fallback():
         fields = ("attempt", "max_retries", "error_status", "error", "trigger", "original_model", "fallback_model")
         return kinds(events), picked(notices(events, "api_retry", "model_fallback"), *fields)
 
-    assert same_live(scenario)[0] == ["init", "api_retry", "api_retry", "model_fallback", "assistant", "success"]
+    assert same_live(scenario)[0] == ["init", "api_retry", "api_retry", "model_fallback", *["assistant"] * 2, "success"]
 
 
 @pytest.mark.thorough
@@ -176,7 +178,7 @@ def test_clear_and_compact():
 
 def test_a_replys_events_come_in_print_modes_order():
     def scenario(box, start):
-        box.script(Reply("Hello."))
+        box.script(Reply("Hello.", thinks=False))
         events = to_the_end(start("--include-partial-messages"), user("go"))
         said = next(each["message"] for each in events if each["type"] == "assistant")
         streamed = [each for each in events if each["type"] == "stream_event"]
