@@ -371,6 +371,7 @@ class Turns:
         cost_due = module_runs and self.current.requested and not self._cost_reports
         if quiet := stages.quiet_before_end(stage, stopped=bool(self.stop), calls_open=calls_open, cost_due=cost_due):
             is_idle = self.activity.is_idle or (self.activity is Activity.WAITING and stage in stages.PAST_DIALOGS)
+            is_idle = is_idle or self._is_over_beside_agents(self.current)
             # After an interrupt, Claude Code goes straight on to a prompt that was to join the turn.
             is_idle = is_idle or bool(stage is Stage.HALTED and self.sent and self.stop)
             needed = Delay.QUIET_WITHOUT_STATUS if stages.is_long(quiet) and not self._has_status else quiet
@@ -379,6 +380,12 @@ class Turns:
         if quiet is Limit.REPLY_RECORD:
             self.notes.stop = self._lost_reply
         return self._end(now)
+
+    def _is_over_beside_agents(self, turn: Turn) -> bool:
+        """While agents work in the background, Claude Code calls itself busy even when a turn has been cut short."""
+        is_cut_short = self.stage in (*stages.PAST_DIALOGS, Stage.STOPPING, Stage.CUT_OFF) or bool(self.stop)
+        is_complete = bool(self._cost_reports) if turn.requested else self.stage in stages.PAST_DIALOGS
+        return is_cut_short and is_complete and self.tasks.has_agents and self.activity is Activity.BUSY
 
     def end_at_exit(self, stop: Stop | None, now: float) -> list[Event]:
         """The transcript is complete. `stop` is why, if we ended Claude Code while it may have been working."""
