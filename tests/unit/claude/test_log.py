@@ -61,3 +61,24 @@ def test_a_decision_of_our_own_hook_is_not_the_users():
     said = "Hook PermissionRequest ({}) returned permissionDecision: allow"
     summary = summary_of(said.format("relay.py bridge 'hook permission'"), said.format("theirs"))
     assert summary.decisions == {("PermissionRequest", "allow"): 1}
+
+
+def test_errors_that_only_the_log_has_join_those_of_the_listing():
+    listed = {
+        "id": "inline[0]",
+        "installPath": "/lost",
+        "errors": ["Lost"],
+        "errorDetails": [{"type": "path-not-found"}],
+    }
+    summary = summary_of(
+        "Plugin not available for MCP: inline[1] - error type: path-not-found",
+        "Plugin not available for MCP: inline[2] - error type: generic-error",
+        "Plugin loading errors: Lost, No download",
+        r'"1 MCP server skipped due to invalid config:\n  - \"workspace\" is a reserved MCP server name"',
+    )
+    loaded = summary.what_has_loaded([listed])
+    assert loaded["plugin_errors"] == (
+        {"plugin": "inline[0]", "type": "path-not-found", "message": "Lost", "path": "/lost"},
+        {"plugin": "inline[2]", "type": "generic-error", "message": "Lost, No download"},
+    )
+    assert [(each["name"], each["type"]) for each in loaded["server_errors"]] == [("workspace", "reserved_name")]

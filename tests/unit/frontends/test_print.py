@@ -12,7 +12,16 @@ import pytest
 from pty_claude._claude.records.lost_writes import LostWrites
 from pty_claude._errors import ClaudeError, WordedError
 from pty_claude._events import ModelAsked, Notice
-from pty_claude._values import INTERRUPTED, SUPERSEDED, Deny, PermissionRequest, Stop, StopKind, ToolCall
+from pty_claude._values import (
+    INTERRUPTED,
+    SUPERSEDED,
+    BackgroundTask,
+    Deny,
+    PermissionRequest,
+    Stop,
+    StopKind,
+    ToolCall,
+)
 from tests.unit.frontends.callers import STREAM
 from tests.unit.frontends.fake import FINAL_COST, SESSION_ID
 
@@ -261,6 +270,51 @@ def test_a_task_gets_ten_minutes_and_a_wakeup_more(start_run, work, code):
     assert run.code is None
     engine.pass_time(2)
     assert run.code == code
+
+
+CEILING = "CLAUDE_CODE_PRINT_BG_WAIT_CEILING_MS"
+AGENT, SERVER = BackgroundTask("subagent", "Look"), BackgroundTask("command", "Serve")
+
+
+@pytest.mark.parametrize(
+    ("env", "tasks", "seconds"),
+    [
+        ({CEILING: "2e4"}, [AGENT], 20),
+        ({CEILING: "soon"}, [AGENT], 600),
+        ({CEILING: "2000"}, [AGENT, SERVER], 600),
+        ({CEILING: "0"}, [SERVER], 600),
+        ({"BASH_DEFAULT_BACKGROUND_TIMEOUT_MS": "30000"}, [SERVER], 30),
+        ({}, [BackgroundTask("command", "Build", limit_s=3600)], 3600),
+    ],
+)
+def test_how_long_tasks_are_waited_for(start_run, env, tasks, seconds):
+    run = start_run()
+    run.engine.env.update(env)
+    engine = leave_behind(run, has_background_tasks=True, background=tasks)
+    engine.pass_time(seconds - 1)
+    assert run.code is None
+    engine.pass_time(2)
+    assert (run.code, run.stdout) == (0, "Started\n")
+    assert f'"{tasks[-1].description}"); stopping them' in run.stderr
+
+
+def test_a_ceiling_of_zero_is_none(start_run):
+    run = start_run()
+    run.engine.env[CEILING] = "0"
+    leave_behind(run, has_background_agents=True, background=[AGENT]).pass_time(86400)
+    assert run.code is None
+
+
+def test_while_the_input_is_open_an_agent_holds_no_result_and_has_no_ceiling(live):
+    live.say("go")
+    engine = leave_behind(live, has_background_agents=True, background=[AGENT])
+    assert len(live.results) == 1
+    engine.pass_time(3600)
+    live.end_input()
+    engine.pass_time(599)
+    assert live.code is None
+    engine.pass_time(2)
+    assert live.code == 0
 
 
 def test_a_run_over_its_limit_waits_for_no_task(start_run):
