@@ -8,6 +8,13 @@ from pty_claude._claude.records import history, rows, subagents, transcript
 from pty_claude._claude.records.past import Past
 from pty_claude._engine.core.inputs import Recorded
 from pty_claude._system.files.lines import Tail
+from pty_claude._values import ToolCall
+
+
+def _is_inherited(row: rows.Row, writer: subagents.Subagent) -> bool:
+    """A fork's transcript opens with a copy of the call that started it, and a result for that call."""
+    ids = (block.id if isinstance(block, ToolCall) else getattr(block, "call_id", "") for block in row.message.blocks)
+    return writer.call_id in ids
 
 
 class Follower:
@@ -65,4 +72,5 @@ class Follower:
                 self._subagents[path] = writer, Tail(path, self._past.length_of(path), stays_open=False)
             if path in self._subagents:
                 writer, tail = self._subagents[path]
-                yield [Recorded(row, writer, row.time or "") for row in self._new_rows(tail) if transcript.is_said(row)]
+                said = filter(transcript.is_said, self._new_rows(tail))
+                yield [Recorded(row, writer, row.time or "") for row in said if not _is_inherited(row, writer)]

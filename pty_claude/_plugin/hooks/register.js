@@ -7,6 +7,8 @@ import * as context from "./context.js";
 import * as copies from "./copies.js";
 import * as description from "./description.js";
 import * as display from "./display.js";
+import * as forks from "./forks.js";
+import * as memory from "./memory.js";
 import { registerOffers } from "./offers.js";
 import { options } from "./options.js";
 import * as permissions from "./permissions.js";
@@ -45,9 +47,11 @@ function wrap($) {
     // Claude Code wants a variable's name spelled out at each call.
     getEnv: {
       ANTHROPIC_LOG: () => $.env.get("ANTHROPIC_LOG"),
+      CLAUDE_CODE_DISABLE_AUTO_MEMORY: () => $.env.get("CLAUDE_CODE_DISABLE_AUTO_MEMORY"),
       CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: () => $.env.get("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS"),
       CLAUDE_CODE_DISABLE_CRON: () => $.env.get("CLAUDE_CODE_DISABLE_CRON"),
       CLAUDE_CODE_ENABLE_TELEMETRY: () => $.env.get("CLAUDE_CODE_ENABLE_TELEMETRY"),
+      CLAUDE_CODE_FORK_SUBAGENT: () => $.env.get("CLAUDE_CODE_FORK_SUBAGENT"),
       CLAUDE_CODE_SKIP_PROMPT_HISTORY: () => $.env.get("CLAUDE_CODE_SKIP_PROMPT_HISTORY"),
     },
     setEnv: {
@@ -56,8 +60,10 @@ function wrap($) {
       ANTHROPIC_DEFAULT_OPUS_MODEL: (to) => $.env.set("ANTHROPIC_DEFAULT_OPUS_MODEL", to),
       ANTHROPIC_DEFAULT_SONNET_MODEL: (to) => $.env.set("ANTHROPIC_DEFAULT_SONNET_MODEL", to),
       ANTHROPIC_LOG: (to) => $.env.set("ANTHROPIC_LOG", to),
+      CLAUDE_CODE_DISABLE_AUTO_MEMORY: (to) => $.env.set("CLAUDE_CODE_DISABLE_AUTO_MEMORY", to),
       CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: (to) => $.env.set("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", to),
       CLAUDE_CODE_DISABLE_CRON: (to) => $.env.set("CLAUDE_CODE_DISABLE_CRON", to),
+      CLAUDE_CODE_FORK_SUBAGENT: (to) => $.env.set("CLAUDE_CODE_FORK_SUBAGENT", to),
       CLAUDE_CODE_SKIP_PROMPT_HISTORY: (to) => $.env.set("CLAUDE_CODE_SKIP_PROMPT_HISTORY", to),
     },
     async setLaunchVariables() {
@@ -77,6 +83,19 @@ export function register(on) {
   if (options.lists) on("agent.offer", ($, e, next) => description.noteAgent(e, next));
   if (options.lists) on("command.describe", ($, e, next) => description.noteCommand(e, next));
   if (options.switchesModels) on("agent.spawn", ($, e, next) => agents.noteSpawn(e, next));
+  if (options.offersForks) {
+    on("tool.describe", { tool: "Agent" }, ($, e, next) => forks.offerFork(e, next));
+    on("tool.call", { tool: "Agent" }, ($, e, next) => forks.startAgent(wrap($), e, next));
+    on("agent.spawn", { tool_use_id: /./ }, ($, e, next) => forks.noteStarted(e, next));
+  }
+  if (options.extractsMemories) {
+    // An event may have only one hook without a matcher, so these have one that always fits.
+    on("turn.step", { turnId: /./ }, async function* ($, e, next) {
+      return yield* memory.pauseAfterAnswer(wrap($), e, next);
+    });
+    on("classic.Stop", { hook_event_name: "Stop" }, ($, e, next) => memory.resume(e, next));
+    on("turn.complete", { turnId: /./ }, ($, e, next) => memory.resume(e, next));
+  }
 
   on("prompt.submit", ($, e, next) => prompts.submit(wrap($), e, next));
   if (options.skills || options.planInstructions) {

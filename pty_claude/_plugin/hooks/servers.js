@@ -43,8 +43,10 @@ export async function waitForServers(claude) {
   const after = (ms) => new Promise((resolve) => claude.clock.after(ms, resolve));
   await Promise.race([listingBegun, after(LISTING_PATIENCE_MS)]); // asking for a server any earlier fails
   const waits = new Map([...states.keys()].map((name) => [name, settle(claude, name)]));
-  const patience = after(SERVER_PATIENCE_MS);
-  await Promise.all(options.namedServers.map((name) => waits.get(name)));
+  // The caller's own limit holds for every server but that of the permission prompt tool.
+  const hasOwnLimit = typeof options.startupWaitMs === "number";
+  const patience = after(hasOwnLimit ? options.startupWaitMs : SERVER_PATIENCE_MS);
+  await Promise.all((hasOwnLimit ? options.promptServers : options.namedServers).map((name) => waits.get(name)));
   await Promise.race([Promise.all(waits.values()), patience]);
 }
 

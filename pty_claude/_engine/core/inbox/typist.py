@@ -2,6 +2,7 @@
 
 No prompt is typed while Claude Code works: a dialog could come up under the keys, and Enter would answer it. So a
 message joins a running turn only while our hook has paused that turn, between its tools and its next request.
+Agents in the background are paused in the same way.
 """
 
 import contextlib
@@ -53,7 +54,18 @@ class Typist(Part):
 
     def _can_type(self) -> bool:
         screen = self.context.screen
-        return self._may_try and screen.box_shown and not (screen.person.has_panel or self.turns.activity.is_occupied)
+        is_occupied = self.turns.activity.is_occupied and not self._only_agents_work
+        return self._may_try and screen.box_shown and not (screen.person.has_panel or is_occupied)
+
+    @property
+    def _only_agents_work(self) -> bool:
+        """Claude Code calls itself busy while they do. The module can keep their calls from asking under our keys."""
+        turns, module = self.turns, self.module
+        is_between_turns = (
+            module.runs and not module.is_in_a_turn and (turns.is_cut_off or not (turns.current or turns.sent))
+        )
+        is_busy = turns.activity is Activity.BUSY and turns.tasks.has_agents
+        return is_between_turns and is_busy and not self._gate.permissions.are_pending
 
     def _waits_behind_person(self) -> bool:
         return self._may_try and self.turns.activity is not Activity.BUSY and self._keyboard.person_is_in_the_way
@@ -72,6 +84,8 @@ class Typist(Part):
                 await self._prompts.refuse_next(str(await self.context.do(Lookups.with_screen, error)))
                 return
             if self._can_type():
+                if self._only_agents_work:
+                    owning.enter_context(self._gate.holds.taken_for("a prompt beside background agents"))
                 await self._enter(awaits_echo)
 
     # Into a turn
