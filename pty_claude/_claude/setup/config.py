@@ -188,7 +188,7 @@ class Config:
         # Print mode takes this only from --settings.
         is_asked_for = dict(self._layers)["flag"].get("fastMode") is True
         self.has_saved_fast_mode = bool(self._anywhere("fastMode")) and not is_asked_for
-        # Anthropic's switches, as last fetched, for a request after each answer: in interactive mode, and in print mode.
+        # Anthropic's switches for a request after each answer, as last fetched: in interactive mode, and in print mode.
         switches = as_object(state.get("cachedGrowthBookFeatures"))
         self.extracts_memories = bool(switches.get("tengu_passport_quail") and not switches.get("tengu_slate_thimble"))
         view = self.setting("viewMode")
