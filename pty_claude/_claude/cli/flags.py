@@ -13,21 +13,31 @@ class Flag:
     """One row of the table. `usage` is spelled as in claude's help, which also gives its arity."""
 
     def __init__(self, usage: str, action: str, note: str = "") -> None:
-        first, *more = action.split()
-        details = {word: argument for word, _, argument in (each.partition(":") for each in more)}
         words = usage.replace(",", "").split()
+        value = "" if words[-1][0] == "-" else words.pop()
         self.usage = usage
-        self.names = [word for word in words if word.startswith("-")]
-        self.name = next(name for name in self.names if name.startswith("--"))
-        value = "" if words[-1] in self.names else words[-1]
+        self.names = words
+        self.name = words[0] if words[0][1] == "-" else words[1]
         self.needs_value = value.startswith("<")
         self.takes_value = bool(value)
         self.variadic = "..." in value
-        self.fate = _FATES[first]
+        self.fate = _FATES[action.partition(" ")[0]]
         self.note = note
-        self.choices = details["choices"].split("|") if "choices" in details else []
-        self.hidden = "hidden" in details
-        self.cold = details.get("cold")  # why a call with it gets no standby
+        self._action = action
+
+    @property
+    def choices(self) -> list[str]:
+        listed = surface.words(self._action).get("choices")
+        return listed.split("|") if listed else []
+
+    @property
+    def hidden(self) -> bool:
+        return "hidden" in surface.words(self._action)
+
+    @property
+    def cold(self) -> str | None:
+        """Why a call with it gets no standby, if it gets none."""
+        return surface.words(self._action).get("cold")
 
 
 TABLE = tuple(Flag(usage, action, *note) for usage, _, action, *note in surface.cells("flags"))

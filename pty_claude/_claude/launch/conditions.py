@@ -58,6 +58,6 @@ def holds(row: surface.Row, call: Call, config: Config) -> bool:
 
 def rows_with(kind: str, word: str, call: Call, config: Config) -> Iterator[tuple[surface.Row, str]]:
     """The rows whose action has `word:` and whose condition holds, each with what follows that word."""
-    for row in surface.acted_on(kind):
-        if (argument := row.argument(word)) is not None and holds(row, call, config):
-            yield row, argument
+    for row in surface.having(kind, word):
+        if holds(row, call, config):
+            yield row, row.argument(word) or ""

@@ -40,8 +40,8 @@ def changes(call: Call, config: Config, editor: str | None) -> Changes:
     for row, value in conditions.rows_with("variables", "default", call, config):
         if row.name not in config.env:
             wanted[row.name] = value
-    for row in surface.acted_on("variables"):
-        if row.name in config.env and row.does("unset") and conditions.holds(row, call, config):
+    for row in surface.having("variables", "unset"):
+        if row.name in config.env and conditions.holds(row, call, config):
             wanted[row.name] = None
     if editor:
         wanted["VISUAL"] = editor
@@ -66,7 +66,7 @@ def way_back(wanted: Changes, theirs: Mapping[str, str]) -> str:
     """Shell code that undoes our changes. A variable that has been hidden or set anew since stays as it is."""
     lines = [] if KEY_DESCRIPTOR in theirs else [f"unset {KEY_DESCRIPTOR}"]
     lines.append(f": {MARK}")  # Claude Code puts this text in each shell's arguments, where a Mac lets us find it
-    passing = [(row.name, value) for row in surface.acted_on("variables") if (value := row.argument("passing"))]
+    passing = [(row.name, row.argument("passing")) for row in surface.having("variables", "passing")]
     for name, ours in (*passing, *wanted.items()):
         if name != KEY:  # a sandbox may have hidden it, and we could not tell
             undo = f"export {name}={quote(theirs[name])}" if name in theirs else f"unset {name}"

@@ -23,18 +23,28 @@ class Row(Frozen):
     action: str = ""  # what the code does about it
     note: str = ""  # for a person: why it is refused, or how it differs
 
+    def __init__(self, name: str, fate: str, action: str = "", note: str = "") -> None:
+        # Many are made before Claude Code is spawned, and this is several times as quick as `Frozen`'s way.
+        vars(self).update(name=name, fate=fate, action=action, note=note)
+
     def does(self, word: str) -> bool:
         """Whether the action has that word."""
-        return word in self.action.split()
+        return word in words(self.action)
 
     def argument(self, word: str) -> str | None:
         """What follows `word:` in the action, if that is there."""
-        return next((each[len(word) + 1 :] for each in self.action.split() if each.startswith(f"{word}:")), None)
+        return words(self.action).get(word)
 
 
-def _lines(kind: str) -> list[str]:
+@cache
+def words(action: str) -> dict[str, str | None]:
+    """The words of an action, each with what follows its colon."""
+    return {word: rest if colon else None for word, colon, rest in (each.partition(":") for each in action.split())}
+
+
+def _lines(kind: str, left_out: str = "\n") -> list[str]:
     with open(os.path.join(os.path.dirname(__file__), f"{kind}.tsv"), encoding="utf-8") as file:
-        return [line for line in file.read().splitlines() if line and line[0] != "#"]
+        return [line for line in file.read().split("\n") if left_out not in line and line and line[0] != "#"]
 
 
 def cells(kind: str) -> list[list[str]]:
@@ -51,10 +61,16 @@ def rows(kind: str) -> dict[str, Row]:
 @cache
 def acted_on(kind: str) -> tuple[Row, ...]:
     """The rows that have an action. Where few of many have one, this is much quicker than `rows`."""
-    found = (Row(*line.split("\t")) for line in _lines(kind) if "\t\t" not in line)
+    found = (Row(*line.split("\t")) for line in _lines(kind, left_out="\t\t"))
     return tuple(row for row in found if row.action)
+
+
+@cache
+def having(kind: str, word: str) -> tuple[Row, ...]:
+    """The rows whose action has that word, with or without an argument."""
+    return tuple(row for row in acted_on(kind) if word in row.action and row.does(word))
 
 
 def names(kind: str, *actions: str) -> frozenset[str]:
     """The names of that kind that have any of those actions. A cell may have several, with spaces between them."""
-    return frozenset(row.name for row in acted_on(kind) if not set(actions).isdisjoint(row.action.split()))
+    return frozenset(row.name for action in actions for row in having(kind, action))

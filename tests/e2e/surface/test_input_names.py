@@ -25,6 +25,7 @@ def sdk():
     return releases.from_npm(package, f"0.3.{patch}", "--omit=optional") / package
 
 
+@pytest.mark.since(releases.PINNED)  # a flag that has been removed since is looked up in the help
 def test_the_flags_of_the_help(box):
     shown = flags.from_help(box.execute([box.claude, "--help"]).stdout)
     assert "--model" in shown
@@ -32,6 +33,7 @@ def test_the_flags_of_the_help(box):
 
 
 @pytest.mark.thorough
+@pytest.mark.since(releases.PINNED)
 def test_the_flags_that_the_help_hides(box):
     """The program's text has the flags of many programs, so claude is asked about each that may be its own.
 

@@ -50,5 +50,7 @@ def test_the_page_lists_each_field_of_the_result():
 
 
 def test_the_page_lists_each_field_of_init():
-    facts = Facts(commands=[], agents=[], skills=[], plugins=[], output_style="default")
+    facts = Facts(
+        commands=[], agents=[], skills=[], plugins=[], output_style="default", plugin_errors=({},), server_errors=({},)
+    )
     assert listed("The init event") == sorted(print_output.init(facts, "none"))
