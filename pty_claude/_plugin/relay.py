@@ -1,17 +1,17 @@
 """Join stdin and stdout to one channel of the bridge: `relay.py SOCKET CHANNEL [--text]`.
 
-Claude Code runs this for each hook call, so it imports only what is built into Python. With `--text` the answer is
-not passed on as JSON: it has a text to print, and says whether the hook blocks.
+Each tool call waits for this, so it imports only what is built into Python, and skips Python's own clean-up. With
+`--text` the answer is not passed on as JSON: it has a text to print, and says whether the hook blocks.
 """
 
 import _socket
 import _thread
-import os
+import posix
 import sys
 
 
 def send(bridge: _socket.socket) -> None:
-    while data := os.read(0, 65536):
+    while data := posix.read(0, 65536):
         bridge.sendall(data)
     bridge.shutdown(_socket.SHUT_WR)
 
@@ -40,4 +40,7 @@ def main(path: str, channel: str, *options: str) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    code = main(*sys.argv[1:])
+    sys.stdout.flush()
+    sys.stderr.flush()
+    posix._exit(code)

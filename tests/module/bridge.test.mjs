@@ -55,7 +55,30 @@ test("a reply's tools wait until its end has been reported", async () => {
   equal(hasEnded, false);
   slow.open({});
   await step;
+});
+
+test("a reply with tool calls gets a row after it, unless a result brings one", async () => {
+  const claude = await load();
+  await claude.step({}, [toolCall("quick"), stop("tool_use")]);
+  await claude.fire("session.append", { door: "tool-result" });
+  await claude.pass(100);
+  deepEqual(claude.appended, []);
+  await claude.step({}, [toolCall("slow"), stop("tool_use")]);
+  await claude.pass(100);
   equal(claude.appended[0].message.name, "pty-claude.flush");
+});
+
+test("a call that needs permission has its row at once", async () => {
+  const claude = await load();
+  const check = () => claude.fire("tool.check", { tool_use_id: "a" }, async () => ({ decision: "ask" }));
+  await claude.step({}, [toolCall("a"), check, stop("tool_use")]);
+  await claude.pass(0);
+  await claude.step({}, [toolCall("a"), stop("tool_use")]);
+  await check();
+  await claude.pass(0);
+  equal(claude.appended.length, 2);
+  await claude.pass(100);
+  equal(claude.appended.length, 2);
 });
 
 test("a lost report does not hold back the next", async () => {

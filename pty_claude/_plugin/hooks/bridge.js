@@ -42,6 +42,11 @@ export function tell(claude, channel, payload) {
   return reportsSent;
 }
 
+// No later message overtakes that work, which must not itself wait for one.
+export function sendNothingBefore(work) {
+  reportsSent = Promise.all([reportsSent, work]);
+}
+
 // Claude Code goes on past a hook that throws, so a guard that has no answer says stop.
 export async function askGuard(claude, channel, payload, signal) {
   try {

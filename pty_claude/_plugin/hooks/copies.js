@@ -1,5 +1,6 @@
 // Copies of the main thread's rows, which pty-claude reads when the transcript cannot be written.
 import { tell } from "./bridge.js";
+import { noteRow } from "./flush.js";
 import { reportRow } from "./replies.js";
 
 const COPY_DELAY_MS = 250; // within this time, most copies can go with a report that is sent anyway
@@ -36,6 +37,7 @@ export function endReplyCopy(claude, ended) {
 
 export async function copyRow(claude, e, next) {
   reportRow(e);
+  noteRow(e);
   const stored = await next(e);
   if (e.agentId !== undefined || !stored.message || stored.message.type === "attachment") return stored;
   let { message } = stored;

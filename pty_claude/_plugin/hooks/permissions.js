@@ -1,6 +1,7 @@
 // Whether a tool call may run.
 import { endAgent, takeCaller } from "./agents.js";
 import { ask, askGuard, UNREACHED } from "./bridge.js";
+import { hurryFlush } from "./flush.js";
 import { abortTurn } from "./turns.js";
 
 // Claude Code's verdict stands, unless a guard of pty-claude's tightens it.
@@ -18,6 +19,7 @@ export async function check(claude, e, next) {
   if (ours.endsAgent) endAgent(agentId);
   if (ours.stop || ours.deny) return { decision: "deny", reason: String(ours.stop || ours.deny) };
   if (ours.ask) verdict = { decision: "ask", reason: ours.ask };
+  if (verdict.decision === "ask" && agentId === undefined) hurryFlush(claude);
   if (verdict.decision === "ask") await ask(claude, "checked", { ...verdict, ...call });
   return verdict;
 }

@@ -1,5 +1,5 @@
 // Tells pty-claude of the main thread's reply while it is written: its chunks, and each block once it is whole.
-import { ask } from "./bridge.js";
+import { ask, sendNothingBefore, tell } from "./bridge.js";
 
 const LARGEST_BLOCK = 1000000; // Claude Code sends no request above 4 MiB, and a server tool can fetch a whole PDF
 let live; // the report on the request that is under way
@@ -16,15 +16,21 @@ class Report {
   // The reply does not wait for its chunks to be sent. Those that come while one batch is on its way form the next.
   add(chunk) {
     if (chunk.kind === "engine") return void this.#opaque++;
-    if (this.#unsent.push({ ...chunk, skipped: this.#opaque }) === 1) {
-      this.#sending = this.#sending.then(() => ask(this.claude, "chunks", { chunks: this.#unsent.splice(0) }));
-    }
+    const isFirst = this.#unsent.push({ ...chunk, skipped: this.#opaque }) === 1;
+    if (isFirst) this.#sending = this.#sending.then(() => this.#send(ask));
     this.#opaque = 0;
   }
 
+  async #send(way) {
+    if (this.#unsent.length === 0) return;
+    await way(this.claude, "chunks", { chunks: this.#unsent.splice(0) }).catch(() => {}); // a guard will notice
+  }
+
+  // Nor does the turn wait for the last of them.
   finish() {
     if (live === this) live = undefined;
-    return this.#sending;
+    sendNothingBefore(this.#sending);
+    this.#send(tell);
   }
 }
 

@@ -3,6 +3,7 @@ import { inheritingType, isAgentEnded, noteAgentsCall, withAgentsModel } from ".
 import { askGuard, giveUpIfMissing } from "./bridge.js";
 import { beginReplyCopy, endReplyCopy, tellWithCopies } from "./copies.js";
 import { collectBlocks, setHasDisplayHooks } from "./display.js";
+import { flushSoon } from "./flush.js";
 import { options } from "./options.js";
 import { pluginHooksAt } from "./plugins.js";
 import { beginReport } from "./replies.js";
@@ -38,18 +39,6 @@ async function askForVerdict(claude, e, main, signal) {
   return verdict;
 }
 
-// A reply is written to the transcript only when the next row arrives, which can be after a long tool run or a
-// permission dialog. Neither of these rows is sent to the model. Older releases refuse the first, which has no text.
-async function flushTranscript(claude) {
-  try {
-    await claude.session
-      .append({ message: { type: "system", content: [], name: "pty-claude.flush" } })
-      .catch(() => claude.session.append({ message: { type: "system", content: [{ type: "text", text: " " }] } }));
-  } catch {
-    // The reply still shows, only later.
-  }
-}
-
 export async function* send(claude, e, next) {
   const main = e.agentId === undefined;
   const verdict = await askForVerdict(claude, e, main, next.signal);
@@ -79,7 +68,7 @@ export async function* send(claude, e, next) {
         if (stopLogging) await stopLogging();
       }
       yield chunk;
-      if (main && chunk.kind === "stop" && chunk.stopReason === "tool_use") await flushTranscript(claude);
+      if (main && chunk.kind === "stop" && chunk.stopReason === "tool_use") flushSoon(claude);
     }
     result = await stream.result;
     if (main) goesOn = result.toolUses?.length > 0;
@@ -90,7 +79,7 @@ export async function* send(claude, e, next) {
     if (main) onlySpeaks = false;
     if (main) endReplyCopy(claude, ending);
     await stopLogging?.();
-    await deltas?.finish();
+    deltas?.finish();
     const told = tellWithCopies(claude, "stepped", { main, ...ending, times, cost: await costSoFar(claude) });
     if (!main || result?.stopReason !== "end_turn") await told;
   }
