@@ -21,7 +21,7 @@ from pty_claude._codec import Json
 from pty_claude._errors import PtyClaudeError
 from pty_claude._testing.account import Account, Plan, usage_limit
 from pty_claude._testing.mcp_server import mcp_server
-from pty_claude._testing.model import Reply, use
+from pty_claude._testing.model import Reply, thought, use
 from pty_claude._testing.sandbox import Sandbox
 from pty_claude._version import VERSION
 
@@ -87,9 +87,15 @@ def _follows_a_schema(box: Sandbox) -> bool:
 
 
 def _streams(box: Sandbox) -> bool:
-    box.model.script.append(Reply("abcd", piece=2))
-    events = _events(box, "go", *_LIVE_DELTAS)
-    return "ab" in [event.get("event", {}).get("delta", {}).get("text") for event in events]
+    """With a stream that fails and is tried again, and then with a thought, words and two calls."""
+    calls = [use("Bash", command=command) for command in ("ls", "pwd")]
+    box.model.script += [Reply(thought("lost"), fails_after=1), Reply(thought("hm"), "abcd", *calls, piece=2)]
+    streamed = [each["event"] for each in _events(box, "go", *_LIVE_DELTAS) if each["type"] == "stream_event"]
+    frames = [event["type"] for event in streamed if event["type"] in ("message_start", "message_stop")]
+    deltas = [event["delta"] for event in streamed if event["type"] == "content_block_delta"]
+    has_words = {"type": "text_delta", "text": "ab"} in deltas
+    is_signed = any(delta["type"] == "signature_delta" for delta in deltas)
+    return has_words and is_signed and frames[:4] == ["message_start", "message_stop"] * 2
 
 
 def _asks_a_tool(box: Sandbox) -> bool:

@@ -1,4 +1,6 @@
-"""make bench: our time beside that of `claude -p`, taken in turns against a model that answers at once.
+"""make bench: our time beside that of `claude -p`, taken in turns.
+
+The jobs have a model as slow as a real one. In the other parts it answers at once, which shows our own share.
 
 `PARTS=size` measures how time and memory grow with the work, and `PARTS=phases` where a plain call's time goes.
 """
@@ -18,13 +20,30 @@ import psutil
 
 from pty_claude._codec import dumps
 from pty_claude._testing.mcp_server import mcp_server
-from pty_claude._testing.model import Reply, use
+from pty_claude._testing.model import Reply, thought, use
 from tests import releases, standbys
 from tests.e2e.http_daemon import Daemon
 from tests.e2e.lasting import Window
-from tests.harness import JSON, LIVE, STREAM, Box, lines, user
+from tests.harness import JSON, LIVE, STREAM, Box, deltas, lines, user
 
 ROUNDS = 20
+DELTAS = "--include-partial-messages"
+THOUGHT = thought("Let me see. " * 20)
+
+
+def lifelike(*blocks):
+    """Half a second to its first word, and then 400 characters a second."""
+    return Reply(THOUGHT, *blocks, wait=0.5, piece=16, pace=0.04)
+
+
+def instant(*blocks):
+    return Reply(*blocks, thinks=False, wait=0, piece=8192, pace=0, linger=0)
+
+
+def quick_box():
+    box = Box()
+    box.model.otherwise = lambda _: instant("OK")
+    return box
 
 
 def timed(work):
@@ -37,11 +56,11 @@ def answered(done):
     assert done.stdout == "OK\n" or lines(done.stdout)[-1]["result"] == "OK", done
 
 
-def compare(name, theirs, ours, pause=0.0):
+def compare(name, theirs, ours, pause=0.0, rounds=ROUNDS, measure=timed):
     """The first pair warms the caches and is left out."""
     pairs = []
-    for _ in range(ROUNDS + 1):
-        pairs.append([(time.sleep(pause), timed(work))[1] for work in (theirs, ours)])
+    for _ in range(rounds + 1):
+        pairs.append([(time.sleep(pause), measure(work))[1] for work in (theirs, ours)])
     real, shim = (statistics.median(column) for column in zip(*pairs[1:], strict=True))
     ratio = statistics.median(b / a for a, b in pairs[1:])
     print(
@@ -50,9 +69,32 @@ def compare(name, theirs, ours, pause=0.0):
 
 
 def one_call(name, *arguments):
-    with Box() as box:
+    with quick_box() as box:
         box.trust()
         compare(name, lambda: answered(box.oracle(*arguments)), lambda: answered(box.run("-p", *arguments)))
+
+
+def jobs():
+    def job(run):
+        calls = use("Bash", command="ls"), use("Bash", command="pwd")
+        box.script(*(lifelike("I will look. " * 10, *calls) for _ in range(5)), lifelike("OK"))
+        answered(run("say OK", *STREAM, DELTAS))
+
+    def wait_for_a_word(running):
+        box.script(lifelike("OK"))
+        began = time.perf_counter()
+        running.send(user("say OK"))
+        while not deltas([running.read()], "thinking"):
+            pass
+        waited = time.perf_counter() - began
+        assert running.until("result")["result"] == "OK"
+        return waited
+
+    with Box() as box:
+        box.trust()
+        compare("a job of six replies", lambda: job(box.oracle), lambda: job(box.run), rounds=ROUNDS // 2)
+        theirs, ours = box.start("-p", *LIVE, DELTAS, command=[box.claude]), box.start(*LIVE, DELTAS)
+        compare("the wait for a first word", theirs, ours, measure=wait_for_a_word)
 
 
 def calls():
@@ -64,7 +106,7 @@ def on_standby():
     """The pause lets the next standby start, so that it slows neither side."""
     slow = f"--mcp-config={json.dumps({'mcpServers': {'slow': mcp_server(1.5)}})}"
     for name, flags, pause in (("standby", (), 1), ("standby, slow MCP", (slow,), 1.5)):
-        with Box() as box:
+        with quick_box() as box:
             box.trust()
             call = ("say OK", *JSON, *flags)
             standbys.leave_one(box, *call[1:])
@@ -73,7 +115,7 @@ def on_standby():
 
 
 def standing_by():
-    with Box() as box:
+    with quick_box() as box:
         host = psutil.Process(standbys.leave_one(box)["pid"])
         time.sleep(2)
         for name, process in (("a standby's host", host), ("its Claude Code", host.children()[0])):
@@ -87,10 +129,10 @@ def follow_ups():
         assert running.until("result")["result"] == "OK"
 
     for name, text in (("follow-up turn, typed", "say OK"), ("follow-up turn, many lines", "say\nOK")):
-        with Box() as box:
+        with quick_box() as box:
             theirs, ours = box.start("-p", *LIVE, command=[box.claude]), box.start(*LIVE)
             compare(name, lambda: turn(theirs, text), lambda: turn(ours, text), pause=0.15)  # noqa: B023
-    with Box() as box:
+    with quick_box() as box:
         box.trust()
         printed = json.loads(box.oracle("go", *JSON).stdout)["session_id"]
         lasting = box.json("prompt", "--json", "go")["sessionId"]
@@ -121,7 +163,7 @@ def children_cpu(work):
 
 
 def many_sessions():
-    with Box() as box:
+    with quick_box() as box:
         first, (transcript,) = stored_session(box, 20), box.transcripts()
         for _ in range(1999):
             name = str(uuid.uuid4())
@@ -148,7 +190,7 @@ def replays():
     def by_command():
         assert box.run("watch", session, "--no-follow").stdout.count("\n") == count
 
-    with Box() as box, Daemon(box) as daemon:
+    with quick_box() as box, Daemon(box) as daemon:
         folder = stored_session(box, 5000)
         session, count = folder.name, (folder / "events.jsonl").read_bytes().count(b"\n")
         pairs = [(timed(by_command), timed(over_http)) for _ in range(5)]
@@ -164,7 +206,7 @@ def phases():
     """From the timeline of --debug-report, whose clock starts at the spawn."""
     names = ("ours, before and after", "spawn to input box", "keys to busy", "busy to idle", "hang-up to exit")
     rounds = []
-    with Box() as box:
+    with quick_box() as box:
         box.trust()
         while len(rounds) <= ROUNDS:
             whole = timed(lambda: answered(box.run("-p", "say OK", *JSON, "--debug-report=report.json"))) * 1000
@@ -194,7 +236,7 @@ def share_of_a_core(pid):
 
 
 def waiting():
-    with Box() as box:
+    with quick_box() as box:
         box.script(Reply(gate=threading.Event()))
         pid = box.start("-p", "go", *JSON, stdin=subprocess.DEVNULL).process.pid
         box.model.wait_for_requests()
@@ -222,18 +264,18 @@ def big_prompt(box, megabytes):
 
 
 def big_reply(box, megabytes):
-    box.script(Reply("a line of a long reply\n" * int(megabytes * 1e6 / 23)))
+    box.script(instant("a line of a long reply\n" * int(megabytes * 1e6 / 23)))
     return ["go"], b""
 
 
 def many_steps(box, count):
-    box.script(*[Reply(use("Bash", command=f"echo {n}")) for n in range(int(count))])
+    box.script(*[instant(use("Bash", command=f"echo {n}")) for n in range(int(count))])
     return ["go", "--allowedTools=Bash"], b""
 
 
 def measured(prepare, amount, oracle):
     """Wall seconds, and for our own process, CPU seconds and peak megabytes."""
-    with Box() as box:
+    with quick_box() as box:
         arguments, stdin = prepare(box, amount)
         with box.write("~/in", stdin).open() as source, box.path("~/out").open("w") as sink:
             began, cpu, memory = time.perf_counter(), 0, 0
@@ -266,6 +308,7 @@ def size():
 if __name__ == "__main__":
     print(f"Claude Code {releases.VERSION}, {os.cpu_count()} cores")
     for part in sys.argv[1:] or [
+        "jobs",
         "calls",
         "follow_ups",
         "on_standby",
