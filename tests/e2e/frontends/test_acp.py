@@ -496,7 +496,7 @@ def test_sessions_are_listed_and_loaded_with_their_history(box):
         assert [update.session_update for update in editor.updates] == kinds
         await editor.say("again")
 
-    box.script(Reply(thought("hmm"), use("Bash", command="echo hi")), Reply("one"), Reply("two"))
+    box.script(Reply(thought("hmm"), use("Bash", command="echo hi")), Reply("one", thinks=False), Reply("two"))
     session = drive(box, first).id
     assert drive(box, second).text == "onetwo"
     assert "REMEMBER-ME" in box.model.requests[-1]

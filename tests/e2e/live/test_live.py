@@ -174,7 +174,7 @@ def test_a_request_follows_the_call_that_it_is_about(box, linger):
 @pytest.mark.needs("hooks_module")
 def test_an_interrupt_ends_a_reply_whose_first_call_wants_permission(box):
     box.write("~/.claude/settings.json", hook("PermissionRequest", "touch ~/asked"))
-    box.script(Reply(use("Bash", command="touch made"), "and more", gate=threading.Event(), gate_after=2))
+    box.script(Reply(use("Bash", command="touch made"), "and more", piece=99, gate=threading.Event(), gate_after=2))
     running = box.start(*LIVE, *ASKS)
     running.send(user("go"))
     wait_until(box.path("~/asked").exists)

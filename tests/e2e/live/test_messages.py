@@ -14,6 +14,7 @@ from tests.harness import (
     LIVE,
     STREAM,
     control,
+    deltas,
     hook,
     lines,
     message_id,
@@ -139,7 +140,7 @@ def test_an_urgent_message_cuts_a_reply_short():
         box.script(Reply("Slow words", piece=5, gate=threading.Event(), gate_after=1), Reply("Two."))
         running = start("--include-partial-messages")
         running.send(user("first"))
-        while "delta" not in running.until("stream_event")["event"]:
+        while not deltas([running.read()], "text"):
             pass
         running.send(named(2, "URGENT", priority="now"))
         results = [running.until("result"), running.until("result")]
@@ -241,7 +242,8 @@ def three_turns(start):
         running.send(named(number, text))
         session = running.until("result")["session_id"]
     assert running.finish()[0] == 0
-    return session, [each["uuid"] for each in running.seen if each["type"] == "assistant"]
+    replies = [each["uuid"] for each in running.seen if each["type"] == "assistant"]
+    return session, replies[1::2]  # each follows a thought
 
 
 @pytest.mark.thorough
