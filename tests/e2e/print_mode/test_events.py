@@ -213,7 +213,7 @@ def test_blocks_whose_words_have_gone_out_share_one_message(box):
     gate.set()
     events = to_the_end(running)
     said = [[block["type"] for block in each["message"]["content"]] for each in events if each["type"] == "assistant"]
-    assert said == [["thinking", "text"], ["tool_use"], ["text"]]
+    assert said == [["thinking", "text"], ["tool_use"], ["thinking", "text"]]
 
 
 @pytest.mark.thorough

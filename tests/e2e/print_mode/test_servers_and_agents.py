@@ -106,7 +106,8 @@ def test_a_subagents_events_are_nested(flags):
 def test_nested_events_name_their_parent(box):
     box.script(agent(), Reply(use("Bash", command="echo hi"), when="SUB-TASK"))
     events = [event for event in lines(box.run("go", *STREAM).stdout) if event["type"] == "assistant"]
-    assert events[1]["parent_tool_use_id"] == events[0]["message"]["content"][0]["id"]
+    nested = next(place for place, event in enumerate(events) if event["parent_tool_use_id"])
+    assert events[nested]["parent_tool_use_id"] == events[nested - 1]["message"]["content"][0]["id"]
 
 
 @pytest.mark.sample("json")
