@@ -26,7 +26,11 @@ ways = pytest.mark.parametrize("way", WAYS.values(), ids=WAYS)
 @pytest.fixture
 def capped(box):
     """With 400 MB of address space, which is too little to read any of these whole. A Mac has no such cap."""
-    box.prefix = ["sh", "-c", 'ulimit -v 400000 2>/dev/null; exec "$@"', "sh"]
+    box.prefix = ["sh", "-c", 'ulimit -S -v 400000 2>/dev/null; exec "$@"', "sh"]
+    # Claude Code needs more even to say its version, which is asked first.
+    real = box.claude.rename(box.bin / "real")
+    box.claude.write_text(f'#!/bin/sh\nulimit -S -v "$(ulimit -H -v)" 2>/dev/null\nexec {real} "$@"\n')
+    box.claude.chmod(0o755)
     return box
 
 
