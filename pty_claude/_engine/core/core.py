@@ -197,7 +197,9 @@ class Core:
     def _can_exit_before_transcript_flush(self) -> bool:
         context, transcript = self.context, self.context.transcript
         is_plain = context.plan.idle_means_done and not (context.started.is_resumed or transcript.has_subagents)
-        is_over = self._turns.first_looks_over(self._module.runs) and context.log.shows_plain_answer
+        runs = self._module.runs
+        has_answered = self._turns.last_stop_reason == "end_turn" if runs else context.log.shows_plain_answer
+        is_over = has_answered and self._turns.first_looks_over(runs)
         return is_plain and is_over and bool(transcript.path) and context.capabilities.flushes_on_hangup
 
     @property

@@ -21,7 +21,11 @@ class ToolCalls:
         self._excused: set[str] = set()
         self._our_denials: set[str] = set()  # their messages
         self._starters: dict[str, str] = {}  # by a subagent's id: that of the call that started it
-        self.made_in_turn = False
+
+    @property
+    def are_all_answered(self) -> bool:
+        """Whether the transcript has a result for each call that it or a hook has told of."""
+        return not self._open and all(call.id in self._answered for call in self._announced)
 
     @property
     def any_open(self) -> bool:
@@ -88,7 +92,6 @@ class ToolCalls:
             self._recorded[made.id] = made
             if main:
                 self._open.add(made.id)
-                self.made_in_turn = True
         if not isinstance(row, rows.ToolResults):
             return ()
         denied = []
@@ -122,7 +125,6 @@ class ToolCalls:
     def end_turn(self, work_goes_on: bool) -> None:
         """`work_goes_on` says that background tasks may still refer to the turn's calls."""
         self._open.clear()
-        self.made_in_turn = False
         if not work_goes_on:
             starters = set(self._starters.values())
             self._recorded = {key: call for key, call in self._recorded.items() if key in starters}

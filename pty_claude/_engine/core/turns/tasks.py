@@ -10,6 +10,7 @@ class BackgroundTasks:
 
     def __init__(self) -> None:
         self.running: dict[str, BackgroundTask] = {}  # by id
+        self.were_any = False  # or any wakeup, in this session
         self._wakeup: float | None = None  # as a Unix time
         self._due_since: float | None = None  # when we saw the wall clock pass it, on our own clock
 
@@ -38,6 +39,7 @@ class BackgroundTasks:
 
     def note_results(self, row: rows.ToolResults, call: ToolCall | None) -> None:
         """`call` is the one that the row answers."""
+        self.were_any |= bool(row.wakeup or row.started_command or row.started_agent)
         if row.wakeup is not None:
             self.set_wakeup(row.wakeup or None)
         elif task_id := row.started_command or row.started_agent:

@@ -107,8 +107,9 @@ class Turns:
         return Place(len(self.current.usage), self._unanswered) if self.current else None
 
     def first_looks_over(self, module_runs: bool) -> bool:
-        """Claude Code has been busy with the first turn and is idle again, with no command or tool that we know of."""
-        plain = self.sent or (self.current if not (self.calls.made_in_turn or self.last) else None)
+        """Claude Code has been busy with the first turn and is idle again, with no command, open call or task."""
+        has_settled = self.calls.are_all_answered and not (self.tasks.were_any or self.last)
+        plain = (self.sent or self.current) if has_settled else None
         is_idle_again = self._has_status and self._was_busy and self.activity is Activity.IDLE
         return bool(plain and not plain.command and (self._cost_reports or not module_runs) and is_idle_again)
 
