@@ -224,6 +224,7 @@ class Core:
             working=self._is_working,
             has_background_tasks=bool(turns.tasks),
             has_background_agents=turns.tasks.has_agents,
+            background=tuple(turns.tasks.running.values()),
             awaits_wakeup=turns.tasks.awaits_wakeup(context.now),
             at_rest=self._at_rest,
             is_unused=not (turns.running or turns.last or context.transcript.path),

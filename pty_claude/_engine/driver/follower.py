@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from pty_claude._claude.records import history, rows, subagents, transcript
 from pty_claude._claude.records.past import Past
 from pty_claude._engine.core.inputs import Recorded
+from pty_claude._system.files.cut_tail import CutTail
 from pty_claude._system.files.lines import Tail
 from pty_claude._values import ToolCall
 
@@ -45,7 +46,7 @@ class Follower:
             return False
         if self._tail:
             self._tail.close()
-        self.path, self._tail = path, Tail(path, self._past.length_of(path))
+        self.path, self._tail = path, CutTail(path, self._past.length_of(path))
         self._is_in_a_copy = path != resumed and self._past.may_exist
         if path != resumed:
             self._on_new(path)

@@ -15,6 +15,7 @@ from pty_claude._claude.records import history, rows, transcript
 from pty_claude._claude.records.lost_writes import LostWrites
 from pty_claude._claude.records.past import Past
 from pty_claude._claude.records.status import Activity, Status, StatusFile
+from pty_claude._claude.records.task_files import TaskFiles
 from pty_claude._claude.screen import dialogs, screen
 from pty_claude._engine.core import inputs
 from pty_claude._engine.core.module import Module
@@ -84,7 +85,10 @@ class Program:
         self.keyboard = Keyboard(launch, self.terminal, self._skips_bindings)
         self.status: Status | None = None
         self._status_file = StatusFile(launch.records, launch.child.pid, launch.start, launch.session_id)
-        reader = LogReader(call.rules, LogNotices(launch.folder.path) if call.prints_events else None)
+        task_files = TaskFiles(launch.config.env, lambda: self.status.session_id if self.status else None)
+        reader = LogReader(
+            call.rules, LogNotices(launch.folder.path, task_files.births) if call.prints_events else None
+        )
         self._log = LogFile(launch.plan.log, launch.log_length, reader, launch.plan.log_copy)
         self._stderr, self._unsaid = Tail(launch.stderr), b""
         self._warnings, self._old_news = launch.take_warnings(), frozenset(self._warned)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from pty_claude._claude import surface
 from pty_claude._claude.cli import commands
 from pty_claude._claude.hooks.deltas import block_index, is_reply
 from pty_claude._claude.setup.config import truthy
@@ -21,7 +22,14 @@ from pty_claude._events import (
 from pty_claude._values import Facts, Turn
 from pty_claude._wire import control_output, messages, print_output, stream_order
 
-_NEWS_OF_A_REQUEST = ("api_retry", "model_fallback", "permission_denied")  # which print mode has after `init`
+_AFTER_INIT = surface.names("events", "after-init")
+
+
+def _may_precede_init(event: Event, turn: Turn) -> bool:
+    """A status can be that of /compact, which print mode has before `init`."""
+    if isinstance(event, Notice):
+        return bool(turn.command) if event.subtype == "status" else f"system/{event.subtype}" not in _AFTER_INIT
+    return isinstance(event, Stored)
 
 
 class Events:
@@ -65,8 +73,7 @@ class Events:
 
     def print(self, event: Event) -> None:
         facts = self._facts()
-        is_aside = isinstance(event, Stored) or (isinstance(event, Notice) and event.subtype not in _NEWS_OF_A_REQUEST)
-        if self._unannounced and not is_aside:
+        if self._unannounced and not _may_precede_init(event, self._unannounced):
             self._print_init(self._unannounced, facts)
         match event:
             case TurnStarted(turn):

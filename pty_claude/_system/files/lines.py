@@ -48,8 +48,11 @@ class Tail:
 
     def _read(self, descriptor: int) -> Iterator[bytes]:
         while data := os.pread(descriptor, _PIECE, self._offset):
-            self._offset += len(data)
-            yield from self._splitter.feed(data)
+            yield from self._take(data)
+
+    def _take(self, data: bytes) -> list[bytes]:
+        self._offset += len(data)
+        return self._splitter.feed(data)
 
     def follow_replacement(self) -> None:
         """If another file has taken the path, go on at the same place in that one."""

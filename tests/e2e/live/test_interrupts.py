@@ -110,9 +110,9 @@ def test_a_background_agent_stops_and_starts_no_turn(box):
     agent = use("Agent", description="d", prompt="SUB", run_in_background=True)
     box.script(Reply(agent), Reply(use("Bash", command=SLOW), when='"SUB"'), Reply("waiting"))
     running = box.start(*LIVE, ALLOW)
-    running.send(user("go"))
+    assert turn(running, "go")["result"] == "waiting"
     wait_until(lambda: box.path("~/began").exists() and len(box.model.requests) == 3)
-    interrupt(running)
+    assert request(running, "interrupt")["subtype"] == "success"
     wait_until(lambda: not still_runs(box), "the agent's command to be killed")
     assert (turn(running, "next")["result"], running.finish()[0], len(box.model.requests)) == ("OK", 0, 4)
 
