@@ -33,7 +33,8 @@ def _folders_off_the_path() -> Iterator[str]:
     import pwd
     import re
 
-    yield os.path.dirname(os.path.abspath(sys.argv[0]))
+    if os.path.basename(sys.argv[0]) == "pty-claude":  # any other program's folder may be an untrusted project
+        yield os.path.dirname(os.path.abspath(sys.argv[0]))
     home = os.path.expanduser("~")
     yield from (os.path.join(home, folder) for folder in _IN_THE_HOME)
     for prefix in re.findall(r"(?m)^prefix *= *(.*\S)", read_text(os.path.join(home, ".npmrc"))):

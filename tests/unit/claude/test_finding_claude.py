@@ -51,3 +51,11 @@ def test_the_machines_folders_count_only_in_the_accounts_own_home(install, monke
         installed.real_claude()
     monkeypatch.setattr(pwd, "getpwuid", lambda _: SimpleNamespace(pw_dir=os.environ["HOME"]))
     assert installed.real_claude() == brewed
+
+
+def test_the_folder_of_a_program_that_imports_us_does_not_count(install, tmp_path, monkeypatch):
+    install("project")
+    monkeypatch.chdir(tmp_path / "project")
+    monkeypatch.setattr(sys, "argv", ["-c"])
+    with pytest.raises(ClaudeError, match="claude not found"):
+        installed.real_claude()
