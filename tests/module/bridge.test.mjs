@@ -102,6 +102,14 @@ test("chunks go out in order and in batches, before the reply's end", async () =
   equal(claude.bridge.channels().at(-1), "stepped");
 });
 
+test("a block's end and the stop go with the reply's end", async () => {
+  const claude = await load({ deltas: true });
+  const row = { door: "response", origin: {}, message: { content: [{ type: "text", text: "a" }] } };
+  await claude.step({}, [text("a"), idle, () => claude.fire("session.append", row), idle, stop()]);
+  deepEqual(claude.bridge.channels(), ["step", "chunks", "stepped"]);
+  deepEqual(claude.bridge.said("stepped")[0].chunks.map((chunk) => chunk.kind), ["block", "stop"]);
+});
+
 test("each whole block and each failure is told in its place, and without its bulk", async () => {
   const claude = await load({ deltas: true });
   const row = (door, message, more) => () => claude.fire("session.append", { door, message, uuid: "id", ...more });

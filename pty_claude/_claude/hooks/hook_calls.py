@@ -373,9 +373,9 @@ _FROM_SETTINGS: dict[str, Callable[[Json], HookCall]] = {
 
 
 def from_module(channel: str, said: Json) -> list[HookCall]:
-    """The calls in one report of the module's. One that needs no answer can bring copies of rows too."""
-    copies = [("copies", said)] if said.get("copies") and channel != "copies" else []
-    return [_from_module(*each) for each in (*copies, (channel, said))]
+    """The calls in one report of the module's. One that needs no answer can bring chunks and copies of rows too."""
+    brought = [name for name in ("chunks", "copies") if said.get(name) and name != channel]
+    return [_from_module(name, said) for name in (*brought, channel)]
 
 
 def mark_of(said: Json) -> Mark | None:

@@ -30,9 +30,11 @@ async function post(claude, { path, body }) {
   }
 }
 
+export const askAtOnce = (claude, channel, payload) => post(claude, marked(channel, payload));
+
 export async function ask(claude, channel, payload = {}) {
   await reportsSent;
-  return post(claude, marked(channel, payload));
+  return askAtOnce(claude, channel, payload);
 }
 
 // Claude Code redraws its screen whenever a hook waits, so a report that needs no answer need not be awaited.

@@ -1,12 +1,18 @@
 // Tells pty-claude of the main thread's reply while it is written: its chunks, and each block once it is whole.
-import { ask, sendNothingBefore, tell } from "./bridge.js";
+import { askAtOnce, sendNothingBefore } from "./bridge.js";
 
 const LARGEST_BLOCK = 1000000; // Claude Code sends no request above 4 MiB, and a server tool can fetch a whole PDF
 let live; // the report on the request that is under way
 
+// These hold up no words, so they go with the next chunk or with the reply's end. A tool would wait for their message.
+function canWait({ kind, block }) {
+  return kind === "stop" || (["text", "thinking", "tool_use"].includes(block?.type) && !block.citations);
+}
+
 class Report {
   #unsent = [];
   #sending = Promise.resolve();
+  #isBatchDue = false;
   #opaque = 0;
 
   constructor(claude) {
@@ -16,21 +22,23 @@ class Report {
   // The reply does not wait for its chunks to be sent. Those that come while one batch is on its way form the next.
   add(chunk) {
     if (chunk.kind === "engine") return void this.#opaque++;
-    const isFirst = this.#unsent.push({ ...chunk, skipped: this.#opaque }) === 1;
-    if (isFirst) this.#sending = this.#sending.then(() => this.#send(ask));
+    this.#unsent.push({ ...chunk, skipped: this.#opaque });
     this.#opaque = 0;
+    if (this.#isBatchDue || canWait(chunk)) return;
+    this.#isBatchDue = true;
+    this.#sending = this.#sending.then(() => this.#sendBatch()).catch(() => {}); // a guard notices a dead bridge
   }
 
-  async #send(way) {
-    if (this.#unsent.length === 0) return;
-    await way(this.claude, "chunks", { chunks: this.#unsent.splice(0) }).catch(() => {}); // a guard will notice
+  #sendBatch() {
+    this.#isBatchDue = false;
+    return askAtOnce(this.claude, "chunks", { chunks: this.#unsent.splice(0) });
   }
 
-  // Nor does the turn wait for the last of them.
+  // Gives the chunks that no batch will take.
   finish() {
     if (live === this) live = undefined;
     sendNothingBefore(this.#sending);
-    this.#send(tell);
+    return this.#isBatchDue ? [] : this.#unsent.splice(0);
   }
 }
 

@@ -79,8 +79,8 @@ export async function* send(claude, e, next) {
     if (main) onlySpeaks = false;
     if (main) endReplyCopy(claude, ending);
     await stopLogging?.();
-    deltas?.finish();
-    const told = tellWithCopies(claude, "stepped", { main, ...ending, times, cost: await costSoFar(claude) });
+    const chunks = deltas?.finish();
+    const told = tellWithCopies(claude, "stepped", { main, ...ending, chunks, times, cost: await costSoFar(claude) });
     if (!main || result?.stopReason !== "end_turn") await told;
   }
 }
