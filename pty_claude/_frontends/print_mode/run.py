@@ -132,9 +132,8 @@ class Run(Frontend):
         state = self.session.state
         if not state.last_turn or self.input_ended_at is None or state.working or state.awaits_wakeup or state.at_rest:
             return False
-        return awake() - max(state.last_turn.ended, self.input_ended_at) > self._background.seconds_for(
-            state.background
-        )
+        waited_s = awake() - max(state.last_turn.ended, self.input_ended_at)
+        return waited_s > self._background.seconds_for(state.background)
 
     @property
     def awaits_caller(self) -> bool:

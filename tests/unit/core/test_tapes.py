@@ -10,6 +10,7 @@ import pytest
 
 from pty_claude._claude.records.status import Status
 from pty_claude._engine.core import inputs
+from pty_claude._values import Stop
 from tests import tapes
 from tests.releases import ROOT
 from tests.unit.core.player import Player, launch_of
@@ -178,7 +179,8 @@ def test_a_channel_that_falls_silent_gives_no_wrong_answer_and_lets_no_other_cal
         try:
             player.play()
         except StuckError:
-            player.tell(inputs.Closing(), inputs.Closed(None, None))
+            stop = player.failure and Stop("failed", str(player.failure))  # as each front end closes
+            player.tell(inputs.Closing(), inputs.Closed(stop, None))
         results = [each for each in map(tapes.essence, player.events) if each[0] == "ended"]
         right = [each for each in player.taped_events if each[0] == "ended"]
         for result, taped in zip(results, right, strict=False):

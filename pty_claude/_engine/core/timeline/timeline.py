@@ -33,9 +33,7 @@ class Awaited(Enum):
     LIMIT_HEADERS = auto()  # it is the refusal of a usage limit, whose windows only the log has
     DISPLAY_HOOKS = auto()  # it has the model's words, and MessageDisplay hooks may change them
     DELTAS = auto()  # it belongs to a reply or follows it, and the module has not told that reply's end
-    OTHER_BLOCKS = (
-        auto()
-    )  # of the same reply, which stay together although a tool's result may be recorded between them
+    OTHER_BLOCKS = auto()  # of its reply, which stay together even if a tool's result is recorded between them
 
 
 @dataclass
