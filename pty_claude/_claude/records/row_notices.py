@@ -11,6 +11,7 @@ from pty_claude._events import Message, Notice
 from pty_claude._values import ToolCall, ToolResult
 
 _PRINTED_ROWS = surface.names("events", "row")
+_TAGS_FOR_THE_SCREEN = ("auto_compact_window",)  # of remarks that only interactive mode makes
 # Of a system row's fields, those that print mode shows.
 _SHOWN = (
     "content trigger direction scope originalModel fallbackModel requestId apiRefusalCategory apiRefusalExplanation "
@@ -35,7 +36,11 @@ def remarks(row: rows.Row, model_was_asked: bool) -> list[Notice]:
     if record["subtype"] != "informational":
         return [Notice(record["subtype"], in_snake_case({key: record[key] for key in _SHOWN if key in record}))]
     is_news = model_was_asked and row.text.strip() and record.get("level") != "info"
-    return [Notice("informational", {"content": row.text, "level": record.get("level")})] if is_news else []
+    if not is_news or record.get("tag") in _TAGS_FOR_THE_SCREEN:
+        return []
+    return [
+        Notice("informational", {"content": row.text, "level": record.get("level"), **known(tag=record.get("tag"))})
+    ]
 
 
 def _hooks_message(attachment: Json) -> list[Notice]:

@@ -10,7 +10,7 @@ async function flush(claude) {
   isAwaited = false;
   try {
     await claude.session
-      .append({ message: { type: "system", content: [], name: "pty-claude.flush" } })
+      .appendFlushRow()
       .catch(() => claude.session.append({ message: { type: "system", content: [{ type: "text", text: " " }] } }));
   } catch {
     // The reply still shows, only later.

@@ -33,6 +33,8 @@ function wrap($) {
     prompt: { compose: () => $.prompt.compose() },
     session: {
       append: (row) => $.session.append(row),
+      // Claude Code wants a row's name spelled out at the call.
+      appendFlushRow: () => $.session.append({ message: { type: "system", content: [], name: "pty-claude.flush" } }),
       cwd: () => $.session.cwd(),
       info: () => $.session.info(),
       load: (conversation) => $.session.load(conversation),

@@ -3,6 +3,7 @@ import subprocess
 import pytest
 
 from pty_claude._testing.model import Reply, thought, use
+from tests import releases
 from tests.harness import JSON, STREAM, lines
 from tests.oracle import same
 
@@ -99,3 +100,4 @@ def test_a_tool_call_is_shown_while_the_tool_runs(box):
     box.write("seen", "")
     assert running.until("result")["result"] == "OK"
     assert len({event["session_id"] for event in running.seen}) == 1
+    assert "pty-claude.flush" in box.transcripts()[0].read_text() or not releases.at_least("2.1.358")

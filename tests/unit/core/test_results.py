@@ -2,11 +2,12 @@
 
 import pytest
 
+from pty_claude._claude.records import row_notices, transcript
 from pty_claude._engine.core.turns.answer import Answer
 from pty_claude._values import Cost, Facts
 from pty_claude._wire import print_output
 from tests.unit.core.test_turns import CLOSED, end_of, fed
-from tests.unit.made_up import prompt, reply, result, said, use
+from tests.unit.made_up import prompt, reply, result, said, system, use
 
 THOUGHT = {"type": "thinking", "thinking": "Hm."}
 ADVICE = [{"type": "server_tool_use"}, {"type": "advisor_tool_result"}]
@@ -64,3 +65,9 @@ def test_a_monitor_runs_until_a_notice_has_its_status(news, goes_on):
     notice = said(f"<task-notification><task-id>b1</task-id>{news}</task-notification>")
     turns = fed(prompt(), reply(use(name="Monitor", description="Watch")), started, reply("Started."), CLOSED, notice)
     assert [(task.kind, task.description) for task in turns.tasks.running.values()] == [("monitor", "Watch")][:goes_on]
+
+
+@pytest.mark.parametrize(("tag", "is_printed"), [("auto_compact_window", False), ("other", True)])
+def test_advice_for_the_screen_is_not_printed(tag, is_printed):
+    row = transcript.row_of(system("informational", content="words", level="notice", tag=tag))
+    assert [each.fields["tag"] for each in row_notices.remarks(row, model_was_asked=True)] == [tag] * is_printed
