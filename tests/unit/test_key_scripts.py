@@ -57,6 +57,28 @@ def test_enter_is_not_pressed_for_a_prompt_that_never_shows():
     assert (type(error), waits, terminal.pressed) == (ScreenError, [Limit.KEY_EFFECT], [b"go"])
 
 
+class ForgetfulTerminal(DeafTerminal):
+    """It shows what is typed, and loses the first Enter. One that is `stuck` then reads no more."""
+
+    def __init__(self, stuck):
+        super().__init__("ready")
+        self._stuck = stuck
+
+    def press(self, pressed):
+        self.pressed.append(pressed)
+        if pressed == b"go" or (pressed == b" " and not self._stuck):
+            self.display.feed(pressed + b"\x1b[K")
+        elif self.pressed.count(keys.ENTER) == 2:
+            self.display.feed(b"\x1b[3D\x1b[K")
+
+
+@pytest.mark.parametrize(("stuck", "last_keys"), [(False, [b" ", keys.ENTER]), (True, [b" "])])
+def test_enter_is_pressed_again_only_if_it_was_surely_lost(stuck, last_keys):
+    terminal = ForgetfulTerminal(stuck)
+    outcome, _ = run_out(terminal.scripts.enter_prompt(Prompt("go"), awaits_echo=True))
+    assert (outcome is True, terminal.pressed) == (not stuck, [b"go", keys.ENTER, *last_keys])
+
+
 def test_a_dialog_that_comes_up_under_a_prompt_gets_no_enter():
     terminal = DeafTerminal("ready", "permission")
     outcome = run_out(terminal.scripts.enter_prompt(Prompt("go"), awaits_echo=True))

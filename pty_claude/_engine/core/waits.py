@@ -89,6 +89,7 @@ class Patience(Wait):
     DIALOG_BEHIND_A_DRAFT = 10, "the person gets their draft back"
     PAUSE_IN_TYPING = 4, "a dialog that waits behind a person's draft is uncovered while they type"
     # Key scripts.
+    ENTER_EFFECT = 2, "we find out whether the key was lost, and then press it again"
     HINT_GONE = 3, "the mode key is pressed although a hint stands in the mode's place"
     DIALOG_GONE = 4, "Esc is pressed again, a few times"
     FILLER_GONE = 2, "the next prompt clears the input box"

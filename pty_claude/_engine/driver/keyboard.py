@@ -148,14 +148,30 @@ class Keyboard:
             is_replaced = had_stash and self.box_shown and not self.stash_is_full
             return self.box_is_empty or is_replaced or self.dialog is not None
 
+        def has_reacted() -> bool:
+            return has_left() or screen.wants_second_enter(*self._view)
+
         self.press_for("chat:submit", "chat:queueSubmit")
-        await await_effect(
-            "the prompt to leave the input box", lambda: has_left() or screen.wants_second_enter(*self._view)
-        )
+        if not await within(Patience.ENTER_EFFECT, has_reacted):
+            await self._enter_again_if_lost(has_reacted)
+        await await_effect("the prompt to leave the input box", has_reacted)
         if not has_left():
             self.press_for("chat:submit", "chat:queueSubmit")
             if self.was_shared:  # their keys come next
                 await await_effect("the prompt to leave the input box", has_left)
+
+    async def _enter_again_if_lost(self, has_reacted: Condition) -> None:
+        """Just back from the editor, a busy Claude Code can paint the box before it listens for Enter.
+
+        A space proves that Enter was lost and is not merely unread, if it shows after the same text. It is trimmed.
+        """
+        rows, place = self.box_rows, self.place_in_box
+        if self.was_shared or not place:
+            return
+        self.press(b" ")
+        await await_effect("the prompt to leave the input box", lambda: has_reacted() or self.place_in_box != place)
+        if not has_reacted() and self.box_shown and self.box_rows[: len(rows)] == rows:
+            self.press_for("chat:submit", "chat:queueSubmit")
 
     async def replace_text(self, text: bytes) -> bytes:
         """Through our editor. Gives what was in the box, if a person may have typed it."""

@@ -65,7 +65,7 @@ def test_without_the_module_none_runs_of_calls_that_cannot_be_told_apart(box):
     without_module(box)
     box.write(USER, DEFERS_SOME)
     box.write("later", "WORDS-LATER")
-    box.script(Reply(use("Read", file_path="other"), use("Read", file_path="later")))
+    box.script(Reply(use("Read", file_path="other"), use("Read", file_path="later"), pace=0, linger=0))
     done = box.run("go")
     assert "WORDS-LATER" not in "".join(path.read_text() for path in box.transcripts())
     assert (done.returncode, "which of several calls" in done.stderr) == (1, True)

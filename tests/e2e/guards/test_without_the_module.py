@@ -26,7 +26,7 @@ CHANGES = {
     "an event is gone": ('"turn.complete"', '"turn.finished"'),
     "a call is gone": ("$.command.list()", "$.command.list().nope.list()"),
     "a field is gone": ("index: e.index, model: e.model", "index: e.index"),
-    "an event never fires": ('on("turn.step", ', 'on("turn.step", { model: "none" }, '),
+    "an event never fires": ('on("turn.step", async', 'on("turn.step", { model: "none" }, async'),
 }
 _CHANGER = """
 import os, pathlib, sys
