@@ -161,7 +161,7 @@ class Keyboard:
                 await await_effect("the prompt to leave the input box", has_left)
 
     async def _enter_again_if_lost(self, has_reacted: Condition) -> None:
-        """Just back from the editor, a busy Claude Code can paint the box before it listens for Enter.
+        """Just after its start, a busy Claude Code can drop the Enter that follows a slash command.
 
         A space proves that Enter was lost and is not merely unread, if it shows after the same text. It is trimmed.
         """
