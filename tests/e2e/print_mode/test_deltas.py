@@ -43,6 +43,7 @@ STREAMS = {
     "a failure after a whole block": [Reply("lost words", fails_after=1), STEP],
     "a failure in a tool call": [Reply("Said.", use("Bash", command="touch never"), piece=5, fails_after=2)],
     "an empty reply": [Reply()],
+    "a reply that is taken back": [Reply("No call follows.", stop_reason="tool_use"), STEP],
     "max_tokens": GOING_ON["max_tokens"],
     "an overload": [Reply(status=529), STEP],
 }

@@ -64,13 +64,19 @@ def empty():
     return [stop(usage=None)], [note("say something")], "()<say something>"
 
 
+def taken_back():
+    return [text("m"), whole(reply("m")), stop("tool_use")], [note("malformed")], "(m)<malformed>"
+
+
 def answered():
     row = reply("z")
     return [text("z"), whole(row), stop()], [row], "(z<z>)"
 
 
 @pytest.mark.parametrize("first", [with_tools, blocked])
-@pytest.mark.parametrize(("second", "records_requests"), [(blocked, True), (blocked, False), (empty, True)])
+@pytest.mark.parametrize(
+    ("second", "records_requests"), [(blocked, True), (blocked, False), (empty, True), (taken_back, True)]
+)
 def test_no_race_moves_a_reply_past_another(first, second, records_requests):
     for seed in range(15):
         chance, rig = random.Random(seed), streaming(records_requests=records_requests)

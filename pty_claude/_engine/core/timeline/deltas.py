@@ -38,7 +38,18 @@ class Deltas(Part):
         self._recoveries = 0  # of this turn, whose requests have begun
         self._later_blocks: dict[str | None, tuple[list[str | None], float]] = {}  # and their reply's end, by first row
         self._passed: set[str | None] = set()  # the ids of this turn's rows of replies
+        self._taken_back: list[Place] = []  # where the transcript stood at each reply of this turn that it lacks
         self._blocks: WholeBlocks | None = None
+
+    @property
+    def _reached(self) -> Place | None:
+        """How far the transcript has come, with the replies that Claude Code took back before we could read them."""
+        place = self.turns.place
+        if not (place and self._taken_back):
+            return place
+        last = self._taken_back[-1]
+        requests = place.requests - last.requests if place.replies == last.replies else place.requests
+        return Place(place.replies + len(self._taken_back), requests)
 
     @property
     def are_a_turn_ahead(self) -> bool:
@@ -56,7 +67,7 @@ class Deltas(Part):
 
     def begin_reply(self, first: bool, model: str) -> None:
         replies, requests = self._place
-        if self.is_recovering and (reached := self.turns.place):
+        if self.is_recovering and (reached := self._reached):
             self._place, self._recoveries = Place(reached.replies, 1), self._turns_recoveries
         elif first:
             self._place = _FIRST_REQUEST
@@ -93,8 +104,8 @@ class Deltas(Part):
         if not (turn and self._are_wanted and self.module.is_replying(main=True)) or self._live.is_over:
             return False
         if isinstance(row, rows.Reply):
-            return len(turn.usage) - (row.reply_id in turn.usage) == self._place.replies
-        is_answered = self.context.capabilities.records_requests and self.turns.place == self._place
+            return len(turn.usage) - (row.reply_id in turn.usage) + len(self._taken_back) == self._place.replies
+        is_answered = self.context.capabilities.records_requests and self._reached == self._place
         return is_answered and isinstance(row, rows.Note)  # an empty reply has no row of its own
 
     def blocks_after(self, first: rows.Row) -> tuple[list[str | None], float]:
@@ -109,7 +120,7 @@ class Deltas(Part):
 
     def due(self) -> list[Delta]:
         """The deltas that need not wait."""
-        due, reached = [], self.turns.place
+        due, reached = [], self._reached
         while self._waiting and reached and (first := self._waiting[0]).place <= reached:
             if first.last_row and first.last_row not in self._passed and not self._is_overtaken(reached):
                 break
@@ -120,12 +131,15 @@ class Deltas(Part):
         """Whether a later reply is due, so that the row which an ending waits for will not come."""
         return any(self._waiting[0].place < each.place <= reached for each in self._waiting)
 
-    def _ending(self) -> list[Delta]:
-        """The ending of the last reply, if that still waits for a row."""
-        ending, reached = [], self.turns.place
+    def _give_up_rows(self) -> list[Delta]:
+        """Something else follows the last reply, so no more of its rows will come. Gives its ending, if that waits."""
+        ending, reached = [], self._reached
         while self._waiting and self._waiting[0].last_row and reached and self._waiting[0].place <= reached:
-            ending.append(self._waiting.popleft().delta)
-        return ending
+            ending.append(self._waiting.popleft())
+        has_no_row = ending and ending[0].place == reached and self.context.capabilities.records_requests
+        if has_no_row and self.turns.place:
+            self._taken_back.append(self.turns.place)
+        return [each.delta for each in ending]
 
     def before(self, event: Event) -> list[Delta]:
         """Those that must not come later than this event."""
@@ -135,7 +149,7 @@ class Deltas(Part):
                 self.begin_reply(first=True, model="")
             rest = [each.delta for each in self._waiting]
             self._waiting.clear()
-            self._recoveries, self._later_blocks, self._passed = 0, {}, set()
+            self._recoveries, self._later_blocks, self._passed, self._taken_back = 0, {}, set(), []
             return rest + self._close_blocks()
         if not (self._are_wanted and isinstance(event, Message)) or event.parent:
             return []
@@ -143,14 +157,14 @@ class Deltas(Part):
             return self._blocks.feed(event)
         deltas = self._close_blocks()
         if not is_reply(event):
-            return deltas + self._ending()
+            return deltas + self._give_up_rows()
         deltas += self.due()
         self._blocks = None if self.module.runs else self._blocks_for(event)
         return deltas + (self._blocks.feed(event) if self._blocks else [])
 
     def _blocks_for(self, reply: Message) -> WholeBlocks | None:
         """None if the module gave all of this reply before it went."""
-        reached, live = self.turns.place, self._live
+        reached, live = self._reached, self._live
         replies_before = reached.replies - 1 if reached else 0
         if replies_before == self._place.replies and live.is_open:
             return WholeBlocks(reply, live)
