@@ -6,8 +6,7 @@ from pty_claude._codec import Json
 
 def has(event: str, *actions: str) -> bool:
     """Whether the event has any of those words in `surface/hook_events.tsv`, which explains them."""
-    row = surface.rows("hook_events").get(event)
-    return bool(row and set(actions) & set(row.action.split()))
+    return not surface.actions_of("hook_events", event).keys().isdisjoint(actions)
 
 
 def refusal(event: str, reason: str) -> Json:

@@ -26,14 +26,10 @@ class Verdict(Enum):
     REFUSED = auto()  # by us
 
 
-def _actions(name: str) -> list[str]:
-    row = surface.rows("commands").get(name)
-    return row.action.split() if row else []
-
-
 def verdict(name: str, known: Sequence[Command] | None) -> Verdict:
     """`known` is Claude Code's own list, where it gives one. A built-in that is new to us is refused."""
-    listed, actions = next((command for command in known or () if command.name == name), None), _actions(name)
+    listed = next((command for command in known or () if command.name == name), None)
+    actions = surface.actions_of("commands", name)
     if "run" in actions or "prompt" in actions or (listed and not listed.built_in):
         return Verdict.RUN
     if "answer" in actions:

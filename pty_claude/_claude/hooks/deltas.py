@@ -59,8 +59,10 @@ class _Block:
         return self.release([])
 
     def release(self, cited: list[Json]) -> list[Delta]:
-        start: Json = events.empty_block(self.first) | ({"citations": []} if cited else {})
-        deltas = [] if self.is_started else [events.block_start(self.index, start)]
+        deltas = []
+        if not self.is_started:
+            start: Json = events.empty_block(self.first) | ({"citations": []} if cited else {})
+            deltas.append(events.block_start(self.index, start))
         deltas += events.citations(self.index, cited)
         deltas += [delta for piece in self._held for delta in events.of_piece(piece)]
         self.is_started, self._held = True, []

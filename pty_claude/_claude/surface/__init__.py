@@ -58,6 +58,12 @@ def rows(kind: str) -> dict[str, Row]:
     return {row.name: row for row in (Row(*each) for each in cells(kind))}
 
 
+def actions_of(kind: str, name: str) -> dict[str, str | None]:
+    """The words of that name's action. Empty if the table lacks the name."""
+    row = rows(kind).get(name)
+    return words(row.action if row else "")
+
+
 @cache
 def acted_on(kind: str) -> tuple[Row, ...]:
     """The rows that have an action. Where few of many have one, this is much quicker than `rows`."""
