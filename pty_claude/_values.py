@@ -85,6 +85,8 @@ class Facts:
 
     session_id: str | None = None
     cwd: str | None = None
+    branch: str | None = None  # of git, as its last row has it
+    worktree: str | None = None  # the path of the one that Claude Code has entered
     version: str | None = None
     model: str | None = None
     permission_mode: str | None = None

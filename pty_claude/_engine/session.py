@@ -54,9 +54,9 @@ class Session:
     async def request(self, command: commands.Command[T]) -> T:
         return cast(T, await self._driver.ask(lambda number: inputs.Requested(number, command)))
 
-    def attach(self, show: Callable[[bytes], None]) -> Attachment:
+    def attach(self, show: Callable[[bytes], None], with_keyboard: bool) -> Attachment:
         """Put a person at the screen. `show` gets all that Claude Code paints, until they detach."""
-        return self._driver.attach(show)
+        return self._driver.attach(show, with_keyboard)
 
     async def close(self, stop: Stop | None = None, hurried: bool = False) -> None:
         """End Claude Code and report the rest of its transcript. `stop` is why, if a turn may still be running.

@@ -54,6 +54,16 @@ class Spawn:
         return self._launch.settings_were_skipped
 
     @property
+    def persists(self) -> bool:
+        """Whether its transcript is kept."""
+        return self._launch.persists
+
+    @property
+    def unasked_exit(self) -> int | None:
+        """The exit code, if Claude Code has ended by itself. It is 0 after a person's /exit."""
+        return self._launch.unasked_exit
+
+    @property
     def lost_writes(self) -> LostWrites | None:
         return self._launch.lost_writes
 

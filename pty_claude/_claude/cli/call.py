@@ -51,6 +51,9 @@ class Call(Frozen):
     added_servers: tuple[str, ...] = ()  # by a request, which the next such request replaces
     servers_off: frozenset[str] = frozenset()
     interrupt_spares_agents: bool = False
+    # What our own flags ask for.
+    waits_for_input: bool = False  # a request that would be denied is left at its dialog, for a person to answer
+    waits_for_reset: bool = False  # of a usage limit
     # What only a standby or a lasting session asks for.
     stands_by: bool = False  # it is started before its caller is
     attended: bool = False  # somebody answers the permission dialogs
@@ -74,6 +77,8 @@ class Call(Frozen):
             silence_ms=_number(arguments, "--no-output-timeout", "It must be a number of milliseconds above 0."),
             schema=_schema(arguments.last("--json-schema")),
             prompt_tool=None if prompts_nobody else arguments.last("--permission-prompt-tool"),
+            waits_for_input=arguments.last("--on-input") == "wait",
+            waits_for_reset=arguments.has("--wait-for-reset"),
             hooks={},
             servers={},
         )
@@ -170,6 +175,8 @@ class Call(Frozen):
         for message, broken in rules.items():
             if broken:
                 raise WordedError(f"Error: {message}")
+        if self.waits_for_input and self.arguments.last("--permission-prompts") == "none":
+            raise UsageError("--on-input wait cannot go with --permission-prompts none")
         if self.prompt_tool == "stdio" and not self.live:
             raise UsageError("--permission-prompt-tool stdio requires --input-format=stream-json")
 

@@ -41,6 +41,7 @@ class Launch:
         self.persists = not (call.arguments.has("--no-session-persistence") or forgets)
         self.resumed = history.to_resume(call.arguments, self.config.project)
         self.standby: str | None = None  # whether one was used, and if not, why
+        self.unasked_exit: int | None = None  # its code, if Claude Code has ended by itself, and not with a refusal
         self.writer_lock = WriterLock()
         self.lost_writes: LostWrites | None = None  # if the session was to be saved, and is not
         self._warnings: list[str] = []

@@ -200,15 +200,19 @@ class Core:
         runs = self._module.runs
         has_answered = self._turns.last_stop_reason == "end_turn" if runs else context.log.shows_plain_answer
         is_over = has_answered and self._turns.first_looks_over(runs)
+        is_plain = is_plain and not (context.screen.person.has_typed or self.inbox.prompts.waiting)
         return is_plain and is_over and bool(transcript.path) and context.capabilities.flushes_on_hangup
 
     @property
     def state(self) -> State:
         context, turns, facts, person = self.context, self._turns, self.context.facts, self.context.screen.person
         is_in_use = self._is_working or person.is_attached or person.has_draft
+        cost = (context.phase is Phase.CLOSING and turns.recorded_cost) or context.spending.so_far()
         return State(
             facts=replace(facts, session_id=context.started.stands_for) if context.started.stands_for else facts,
-            cost=(context.phase is Phase.CLOSING and turns.recorded_cost) or context.spending.so_far(),
+            cost=cost,
+            spent_usd=context.spending.our_part_of(cost.total_usd, context.started.is_resumed),
+            transcript=context.transcript.path,
             model=self._module.model or facts.model,
             permission_mode=facts.permission_mode or context.plan.mode.likely,
             servers_off=context.call.servers_off,

@@ -69,7 +69,7 @@ class Logged(NamedTuple):
 class Person(NamedTuple):
     """What people at the screen have done."""
 
-    is_attached: bool = False
+    is_attached: bool = False  # with the keyboard. One who only looks on is not seen
     has_typed: bool = False  # at any time
     typed_at: float = 0.0
     has_panel: bool = False  # something that they have opened covers the input box

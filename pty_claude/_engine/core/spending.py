@@ -26,6 +26,12 @@ class Spending:
         """By this run."""
         return (self._cost or 0) - (self._cost_before or 0)
 
+    def our_part_of(self, total: float | None, is_resumed: bool) -> float | None:
+        """What this run has added to Claude Code's total. Only the module tells what a resumed session began with."""
+        if total is None or (is_resumed and self._cost_before is None):
+            return None
+        return total - (self._cost_before or 0)
+
     def may_start_over(self) -> None:
         """Claude Code's count may be lower at its next report, as after /clear. What was spent stays spent."""
         self._may_start_over = True

@@ -12,6 +12,8 @@ class State(NamedTuple):
 
     facts: Facts = Facts()
     cost: Cost = Cost()
+    spent_usd: float | None = None  # the part of the cost that a resumed conversation has not brought along
+    transcript: str | None = None  # its path
     model: str | None = None
     permission_mode: str = "default"
     servers_off: frozenset[str] = frozenset()
@@ -19,7 +21,8 @@ class State(NamedTuple):
     ready: bool = False  # it takes prompts
     failure: Exception | None = None
     dialog: Dialog | None = None  # that somebody is to answer
-    attached: bool = False
+    attached: bool = False  # a person has the keyboard
+    limited_until: float | None = None  # the Unix time until which the turn sleeps through a usage limit
     waiting: tuple[Prompt, ...] = ()
     prompt_is_unrecorded: bool = False
     turn: Turn | None = None

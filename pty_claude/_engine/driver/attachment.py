@@ -2,7 +2,7 @@
 
 Claude Code fits what it paints to its terminal, and cuts or wraps the rest. So the terminal follows the windows only
 as far as we can still read it, and has its full size while a dialog is open. A window that is then too small gets a
-view that we paint ourselves.
+view that we paint ourselves. A window without the keyboard changes nothing, not even the size.
 """
 
 from __future__ import annotations
@@ -24,10 +24,11 @@ _MOST_ROWS, _MOST_COLUMNS = 500, 1000
 
 
 class Attachment:
-    """One window. It shows nothing until it is told its size."""
+    """One window. It shows nothing until it is told its size. Without `press`, its keys only scroll its own view."""
 
-    def __init__(self, windows: Windows, show: Callable[[bytes], None], press: Callable[[bytes], None]) -> None:
+    def __init__(self, windows: Windows, show: Callable[[bytes], None], press: Callable[[bytes], None] | None) -> None:
         self._windows, self._show, self._press = windows, show, press
+        self.has_keyboard = press is not None
         self.size: tuple[int, int] | None = None  # rows and columns
         self._keystrokes = keystrokes.Keystrokes()
         self._viewport: Viewport | None = None
@@ -46,7 +47,7 @@ class Attachment:
             self._paint_soon()
         elif self._viewport:
             keys = keystrokes.without_mouse(keys)
-        if keys:
+        if keys and self._press:
             self._press(keys)
 
     def resize(self, rows: int, columns: int) -> None:
@@ -57,7 +58,7 @@ class Attachment:
     def detach(self) -> None:
         if self._frame:
             self._frame.cancel()
-        if rest := self._keystrokes.rest():
+        if self._press and (rest := self._keystrokes.rest()):
             self._press(rest)
         self._windows.remove(self)
 
@@ -108,8 +109,9 @@ class Windows:
         self._has_dialog = False
         self._resized_at = float("-inf")
 
-    def __bool__(self) -> bool:
-        return bool(self._all)
+    @property
+    def have_keyboard(self) -> bool:
+        return any(each.has_keyboard for each in self._all)
 
     @property
     def screen(self) -> Page:
@@ -129,7 +131,7 @@ class Windows:
         is_spanned = any(len(row) == terminal.display.size[1] for row in terminal.display.rows)
         return not (is_spanned and terminal.painted_at > self._resized_at)
 
-    def add(self, show: Callable[[bytes], None], press: Callable[[bytes], None]) -> Attachment:
+    def add(self, show: Callable[[bytes], None], press: Callable[[bytes], None] | None) -> Attachment:
         self._all.append(attachment := Attachment(self, show, press))
         return attachment
 
@@ -150,7 +152,7 @@ class Windows:
         """Give the terminal the size that it should have. Whether that was a change."""
         terminal = self._program.terminal
         terminal.display.keep_colours(bool(self._all))
-        sizes = [each.size for each in self._all if each.size]
+        sizes = [each.size for each in self._all if each.size and each.has_keyboard]
         rows, columns = map(min, zip(*sizes, strict=True)) if sizes else (ROWS, COLUMNS)
         wanted = (ROWS, COLUMNS) if self._has_dialog else (max(rows, _FEWEST_ROWS), max(columns, _FEWEST_COLUMNS))
         if wanted == terminal.display.size or self._program.has_exited:

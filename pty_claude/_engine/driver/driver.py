@@ -112,13 +112,13 @@ class Driver:
         finally:
             del self._answers[number]
 
-    def attach(self, show: Callable[[bytes], None]) -> Attachment:
+    def attach(self, show: Callable[[bytes], None], with_keyboard: bool) -> Attachment:
         def press(pressed: bytes) -> None:
             self._person.press(pressed)
             self._look()
 
         self.look_soon()
-        return self._windows.add(show, press)
+        return self._windows.add(show, press if with_keyboard else None)
 
     async def close(self, stop: Stop | None, hurried: bool) -> None:
         program, failure = self._program, self._scheduler.failure
@@ -191,11 +191,11 @@ class Driver:
         program, person, windows = self._program, self._person, self._windows
         person.look()
         windows.look(self._needs_full_size())
-        return program.screen()._replace(is_stale=windows.await_repaint, person=person.seen(bool(windows)))
+        return program.screen()._replace(is_stale=windows.await_repaint, person=person.seen(windows.have_keyboard))
 
     def _needs_full_size(self) -> bool:
         """Whether a dialog is open that we may have to read, and an attached window could cut it."""
-        if self.core.context.dialog or not self._windows:
+        if self.core.context.dialog or not self._windows.have_keyboard:
             return self.core.context.dialog is not None
         keyboard, status = self._program.keyboard, self._program.status
         is_asked = status and status.activity is Activity.WAITING and not keyboard.box_shown

@@ -282,5 +282,6 @@ class Program:
         code, said = self._launch.child.exit_code or 0, self.last_words()
         if code > 0 and said and is_starting:
             return WordedError(said)  # a refusal, in the words that print mode has too
+        self._launch.unasked_exit = code
         how = f"was killed by {signal.Signals(-code).name}" if code < 0 else f"exited with code {code}"
         return ScreenError(f"Claude Code {how} {when}: {said}" if said else f"Claude Code {how} {when}")

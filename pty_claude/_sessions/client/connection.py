@@ -15,7 +15,7 @@ from pty_claude import _errors
 from pty_claude._codec import Json
 from pty_claude._errors import ClaudeError, ClaudeTimeoutError, ConflictError, PtyClaudeError, UsageError
 from pty_claude._sessions.store import registry, token
-from pty_claude._sessions.store.line import Line
+from pty_claude._sessions.store.line import PROTOCOL, Line
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,7 +28,6 @@ if TYPE_CHECKING:
 
 Progress = Callable[[str, Json], None]  # called with "event" or "delta"
 
-PROTOCOL = 2
 HOST_MODULE = "pty_claude._sessions.host_main"  # every release knows a host by this name, so it must not move
 CLOSING_S = 90.0  # a host that is closing may wait a minute for the user's SessionEnd hooks
 RETRY_S = 0.02

@@ -46,7 +46,13 @@ class WaitOptions(TypedDict, total=False):
     timeoutMs: Annotated[float | None, ("exclusiveMinimum", 0), "Answer with 504 after this long. The work goes on."]
 
 
-class Input(WaitOptions, total=False):
+class TurnOptions(WaitOptions, total=False):
+    """How to follow a turn that the request starts."""
+
+    waitForReset: Annotated[bool | None, "From now on the session sleeps through a usage limit, and then goes on."]
+
+
+class Input(TurnOptions, total=False):
     """A prompt, or with `select` the answer to a dialog."""
 
     text: Annotated[str | None, "The prompt, or the words that go with `select`."]

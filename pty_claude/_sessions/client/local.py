@@ -13,7 +13,13 @@ if TYPE_CHECKING:
 
     from pty_claude._codec import Json
     from pty_claude._sessions.client.connection import Progress
-    from pty_claude._sessions.client.json_fields import NewSession, QueueableInput, WaitForSeveral, WaitOptions
+    from pty_claude._sessions.client.json_fields import (
+        NewSession,
+        QueueableInput,
+        TurnOptions,
+        WaitForSeveral,
+        WaitOptions,
+    )
     from pty_claude._sessions.store.registry import Entry
     from pty_claude._sessions.store.shapes import Answer, Closed, Interrupted, QueuedPrompt, Removed, Reply, Status
 
@@ -57,7 +63,7 @@ class Local:
     def wait(self, fields: WaitForSeveral) -> list[Reply]:
         return prepare_wait(fields).run()
 
-    def retry(self, session: str, fields: WaitOptions, progress: Progress | None) -> Reply:
+    def retry(self, session: str, fields: WaitOptions | TurnOptions, progress: Progress | None) -> Reply:
         return actions.retry(catalog.find(session), **_turn_options(fields, True, progress))
 
     def queued(self, session: str) -> list[QueuedPrompt]:
@@ -110,5 +116,5 @@ def _deadline(fields: WaitOptions) -> float:
     return connection.deadline_in(None if milliseconds is None else milliseconds / 1000)
 
 
-def _turn_options(fields: WaitOptions, wait: bool, progress: Progress | None) -> actions.TurnOptions:
+def _turn_options(fields: WaitOptions | TurnOptions, wait: bool, progress: Progress | None) -> actions.TurnOptions:
     return {"wait": wait, "deny": fields.get("onInput") == "deny", "deadline": _deadline(fields), "progress": progress}

@@ -121,7 +121,12 @@ def busy_elsewhere(entry: Entry, advice: str) -> ConflictError:
 
 def why_cut_short(entry: Entry) -> str:
     """The error message for a turn that has no end and no process."""
-    return _RUNNER_LOST if read_versioned(entry.path(_MARK), FORMAT).get("row") else digest.HOST_LOST
+    return _RUNNER_LOST if has_later_turns(entry) else digest.HOST_LOST
+
+
+def has_later_turns(entry: Entry) -> bool:
+    """Whether another process has worked on the conversation since the session's last host."""
+    return bool(read_versioned(entry.path(_MARK), FORMAT).get("row"))
 
 
 def _transcript(entry: Entry, recipe: Json, mark: Json, searches: bool) -> str | None:

@@ -10,7 +10,7 @@ import time
 from pty_claude._claude.files import read_object
 from pty_claude._errors import PtyClaudeError, SessionNotFoundError
 from pty_claude._sessions.client import outside
-from pty_claude._sessions.store import digest, replies
+from pty_claude._sessions.store import condition, digest, replies
 from pty_claude._sessions.store.prompt_queue import PromptQueue
 from pty_claude._sessions.store.registry import NOTHING_PENDING, POLL_S, write_atomically
 from pty_claude._system.clock import seconds_of, timestamp
@@ -22,10 +22,13 @@ if TYPE_CHECKING:
 
     from pty_claude._claude.records.runners import Runners
     from pty_claude._codec import Json
+    from pty_claude._sessions.store.protocol import LiveFile
     from pty_claude._sessions.store.registry import Entry
-    from pty_claude._sessions.store.shapes import Answer, QueuedPrompt, State, Status, Totals
+    from pty_claude._sessions.store.shapes import Answer, Condition, QueuedPrompt, RunFacts, State, Status, Totals
 
 NO_ANSWER = "session {} has no complete answer yet: its latest turn, if any, is running, has failed or was cancelled"
+_HOST_KILLED = "The session's host was killed, or lost in a reboot."
+_NO_RUN: RunFacts = {"runId": None, "denials": None, "durationMs": None, "endedAt": None, "exitCode": None}
 _BATCH = 500
 _LONG_JOURNAL = 1 << 15
 
@@ -58,9 +61,29 @@ def status(entry: Entry, runners: Runners | None = None) -> Status:
         found = state(entry, runners)
         seconds_of(found["createdAt"])  # raises if it is no time
         journal = os.stat(entry.journal)
-        return {**found, "updatedAt": timestamp(journal.st_mtime), "name": entry.name, **_totals(entry, journal)}
+        totals, host = _totals(entry, journal), entry.host_state()
+        if found["pid"] and (cost := host.get("totalCostUsd")) is not None:
+            totals["totalCostUsd"] = cost
+        about = {"updatedAt": timestamp(journal.st_mtime), "name": entry.name}
+        return {**found, **about, **totals, **_condition(entry, found, host), "kind": "session", **_NO_RUN}  # type: ignore[typeddict-item]
     except (OSError, ValueError, LookupError, TypeError) as error:
         raise PtyClaudeError(f"{entry.folder} is damaged: {error}") from None
+
+
+def _condition(entry: Entry, found: State, host: LiveFile) -> Condition:
+    """`host` is the last word of the session's latest host, which may have ended."""
+    if at_work := condition.of_work(found, host if found["pid"] else NOTHING_PENDING):
+        return at_work
+    turn = digest.last_turn(entry.journal)
+    if not found["alive"]:
+        if turn and not turn["stopReason"]:
+            return condition.plain("crashed", host, outside.why_cut_short(entry))
+        if not outside.has_later_turns(entry):
+            if host.get("ending", "unknown") in (None, "crash"):
+                return condition.plain("crashed", host, host.get("crash") or _HOST_KILLED)
+            if host.get("ending") == "asked":  # whoever closes a session has seen what was wrong with it
+                return condition.plain("closed", host)
+    return condition.of_failure(turn, host) or condition.plain("idle" if found["alive"] else "closed", host)
 
 
 def _totals(entry: Entry, journal: os.stat_result) -> Totals:

@@ -18,17 +18,18 @@ from pty_claude._engine.spawn import Spawn
 from pty_claude._errors import ConflictError, UsageError
 from pty_claude._events import Event, TurnStarted
 from pty_claude._sessions.client import outside
-from pty_claude._sessions.client.connection import PROTOCOL
 from pty_claude._sessions.host.hosting import Client, Hosting
 from pty_claude._sessions.host.jobs import Jobs, Send
-from pty_claude._sessions.store import digest, journal, recipe
-from pty_claude._sessions.store.protocol import ControlReply, HostState, Request, ViewerMessage
+from pty_claude._sessions.store import condition, digest, journal, recipe
+from pty_claude._sessions.store.line import PROTOCOL
+from pty_claude._sessions.store.protocol import ControlReply, Ending, HostState, Request, ViewerMessage
 from pty_claude._sessions.store.registry import Entry, remove_if_present
 from pty_claude._sessions.store.replies import DECLINED
 from pty_claude._sessions.store.shapes import Reply
 from pty_claude._values import Decision, Deny, PermissionRequest, Stop
 from pty_claude._wire import control_output
 
+_ON_REQUEST = "on request"
 _FAREWELL_S = 2.0
 _FIRST_REQUEST_S = 10.0
 _LONGEST_BACKLOG = 4 << 20  # of output to an attached terminal
@@ -47,6 +48,7 @@ class Host(Frontend):
         self._had_request = asyncio.Event()
         self._used_at = time.monotonic()
         self._closing: str | None = None  # the reason, worded to follow "The session was closed"
+        self._ending: Ending = {"ending": None}
         self._write_error: OSError | None = None
 
     def to_the_end(self) -> None:
@@ -103,6 +105,11 @@ class Host(Frontend):
             self._jobs.record({"type": "system", "text": f"The session was {why}"})
         elif not was_in_a_turn:  # or else that turn has ended with the failure
             self._jobs.record({"type": "error", "text": str(failure)})
+        if failure and self._spawn.unasked_exit != 0:
+            self._ending = {"ending": "crash", "crash": condition.brief(str(failure))}
+        else:
+            self._ending = {"ending": "asked" if self._closing == _ON_REQUEST else "unasked"}
+        self._publish()
 
     def _close(self, why: str) -> None:
         self._closing = self._closing or why
@@ -135,14 +142,10 @@ class Host(Frontend):
     def _publish(self) -> None:
         session = self._session
         state: HostState = {
-            "protocol": PROTOCOL,
-            "turnInProgress": session.state.working,
-            "agentsInProgress": session.state.has_background_agents and not session.state.at_rest,
+            **self._jobs.live.of(session.state),
             "mayRestart": session.state.may_restart,
-            **self._jobs.questions.pending,
-            "model": session.state.model,
-            "permissionMode": session.state.permission_mode,
             "context": self._context(),
+            **self._ending,
         }
         if self._has_its_folder:
             try:
@@ -212,7 +215,7 @@ class Host(Frontend):
         if request["do"] == "close":
             if request.get("onlyIfIdle") and not session.state.may_restart:
                 return {"closed": False}
-            self._close("to take in turns of another process" if request.get("onlyIfIdle") else "on request")
+            self._close("to take in turns of another process" if request.get("onlyIfIdle") else _ON_REQUEST)
             return {"closed": True}
         if request.get("protocol") != PROTOCOL:
             raise UsageError("this session was started by another release of pty-claude; close it and prompt it again")
@@ -258,7 +261,7 @@ async def _serve_viewer(session: Session, message: ViewerMessage, client: Client
         elif not writer.is_closing():
             writer.write(data)
 
-    attachment = session.attach(show)
+    attachment = session.attach(show, with_keyboard=True)
     try:
         while True:
             if "keys" in message:

@@ -11,8 +11,8 @@ from pty_claude._claude.cli.prompt import Image, Prompt
 from pty_claude._codec import Json
 from pty_claude._engine.session import Session, commands
 from pty_claude._errors import ClaudeError, ConflictError, PtyClaudeError
-from pty_claude._events import Delta, DialogChanged, Event, TurnStarted
-from pty_claude._sessions.host.questions import Questions
+from pty_claude._events import Delta, Event, TurnStarted
+from pty_claude._sessions.host.live_state import LiveState
 from pty_claude._sessions.store import digest, journal, replies
 from pty_claude._sessions.store.prompt_queue import PromptQueue
 from pty_claude._sessions.store.protocol import PromptRequest, RetryRequest, SelectRequest, StoredPrompt, TurnRequest
@@ -44,7 +44,8 @@ class Jobs:
     def __init__(self, entry: Entry, session: Session, events: journal.Journal, publish: Callable[[], None]) -> None:
         self._entry, self._cwd = entry, entry.recipe()["cwd"]
         self._session, self._journal, self._publish = session, events, publish
-        self._queue, self.questions = PromptQueue(entry), Questions()
+        self._queue, self.live = PromptQueue(entry), LiveState(events)
+        self.questions = self.live.questions
         self.running: Job | None = None
         self._answered_before_last_prompt = 0
         self._queue_is_unsaved = False
@@ -65,15 +66,11 @@ class Jobs:
         self._queue.save()
 
     def on_event(self, event: Event, is_closing: bool) -> None:
-        if isinstance(event, TurnStarted):
+        if asked := self.live.on_event(event):
+            self.record(asked)
+        elif isinstance(event, TurnStarted):
             self.running = event.turn.ticket if isinstance(event.turn.ticket, Job) else self._adopt_turn(event.turn)
             self.running.started = True
-        elif isinstance(event, DialogChanged):
-            self.questions.update(event, request_id=str(self._journal.seq + 1))
-            if event.dialog:
-                asked = dict(self.questions.pending)
-                kind = asked.pop("pendingInput")
-                self.record({"type": "permission_request", "id": asked["requestId"], "kind": kind, **asked})
         elif isinstance(event, Delta) and event.kind:
             self._send_to_followers("delta", {"type": event.kind, "text": event.text})
         for each in journal.from_engine(event, self._session.state.cost.total_usd):

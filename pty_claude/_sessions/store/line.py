@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
     from pty_claude._sessions.store.registry import HostFolder
 
+PROTOCOL = 3  # of the requests in `protocol`
 _CONNECTING_S = 2.0  # a stopped host's backlog can be full
 
 

@@ -1,6 +1,6 @@
 """What a session's host and its clients exchange, over its socket and in `live.json` and `queue.json`.
 
-Raise `connection.PROTOCOL` with any change to a request.
+Raise `line.PROTOCOL` with any change to a request.
 Like `shapes`, this is imported only under `TYPE_CHECKING` by the modules that a command starts with.
 """
 
@@ -77,7 +77,14 @@ TurnRequest = PromptRequest | SelectRequest | RetryRequest
 Request = TurnRequest | ControlRequest
 
 
-class HostState(PendingInput, total=False):
+class Ending(TypedDict, total=False):
+    """How a session's host has ended. One that is killed leaves `ending` at None."""
+
+    ending: Literal["asked", "unasked", "crash"] | None
+    crash: str  # its cause
+
+
+class HostState(PendingInput, Ending, total=False):
     """What a host publishes about its session. Keys are missing while it starts, and if it is of another release."""
 
     protocol: int
@@ -87,6 +94,14 @@ class HostState(PendingInput, total=False):
     model: str | None
     permissionMode: str | None
     context: dict[str, Any] | None  # the tokens that are `used` of the model's context, and its `size`
+    currentTool: str | None
+    heardAt: int  # the Unix time of its latest event
+    limitedUntil: float | None  # the Unix time until which its turn sleeps
+    isTaken: bool  # a person has a run's keyboard
+    firstPrompt: str | None  # of a run
+    totalCostUsd: float | None
+    branch: str | None
+    worktree: str | None
 
 
 class LiveFile(HostState, total=False):

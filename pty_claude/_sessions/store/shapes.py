@@ -9,6 +9,9 @@ from typing import Annotated, Any, Literal, NotRequired, TypedDict
 Uuid = Annotated[str, ("format", "uuid")]
 Time = Annotated[str, ("format", "date-time")]
 PromptState = Literal["waiting", "running", "failed", "paused"]
+StateName = Literal[
+    "permission", "question", "working", "limited", "failed", "crashed", "idle", "closed", "done", "cancelled"
+]
 
 
 class Option(TypedDict):
@@ -80,9 +83,32 @@ class Totals(TypedDict):
     totalCostUsd: float | None
 
 
-class Status(State, Totals):
+class Condition(TypedDict):
+    """How the work stands, and what is wrong with it."""
+
+    state: Annotated[StateName, "Only a run that has ended is `done` or `cancelled`."]
+    cause: Annotated[str | None, "Why it is `limited`, `failed` or `crashed`."]
+    resetsAt: Annotated[float | None, "The Unix time until which it is `limited`."]
+    currentTool: str | None
+    silentSeconds: Annotated[int | None, "While it is `working`: how long nothing has been heard of it."]
+    branch: str | None
+    worktree: str | None
+
+
+class RunFacts(TypedDict):
+    """What only a run has. For a lasting session each is null."""
+
+    runId: Annotated[Uuid | None, "Several runs can work on one conversation, and then share its `sessionId`."]
+    denials: int | None
+    durationMs: int | None
+    endedAt: Time | None
+    exitCode: int | None
+
+
+class Status(State, Totals, Condition, RunFacts):
     """What `status` returns, and each entry of `sessions`."""
 
+    kind: Annotated[Literal["session", "run"], "A run is a call of print mode or of an SDK."]
     updatedAt: Time
     name: str | None
 

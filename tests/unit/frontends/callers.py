@@ -13,8 +13,8 @@ from pty_claude._claude.cli.call import Call
 from pty_claude._claude.cli.prompt import Prompt
 from pty_claude._frontends.print_mode.live import LiveRun
 from pty_claude._frontends.print_mode.run import Run
-from pty_claude._sessions.client.connection import PROTOCOL
 from pty_claude._sessions.host.host import Host
+from pty_claude._sessions.store.line import PROTOCOL
 from pty_claude._sessions.store.prompt_queue import PromptQueue
 from pty_claude._system.files.locks import try_lock
 from pty_claude._wire import control

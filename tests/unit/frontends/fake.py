@@ -26,6 +26,7 @@ class Engine:
         self.stepper, self.call, self.frontend = stepper, call, None
         self.spawn = FakeSpawn(self)
         self.env, self.lost_writes, self.full_disks, self.faults = {KEY: "key"}, None, [], []
+        self.unasked_exit = None
         self.commands = []  # all that were requested
         self.answers = {}  # by the type of command: a value, or an error to raise. The default is None
         self.closed = None  # the `stop` and `hurried` of the close
@@ -168,7 +169,7 @@ class FakeSession:
             engine._answer(command, answer)
         return await answer
 
-    def attach(self, show):
+    def attach(self, show, with_keyboard):
         raise NotImplementedError("the fake has no screen")
 
     async def close(self, stop=None, hurried=False):
@@ -208,6 +209,14 @@ class FakeSpawn:
     @property
     def settings_were_skipped(self):
         return False
+
+    @property
+    def persists(self):
+        return not self.call.arguments.has("--no-session-persistence")
+
+    @property
+    def unasked_exit(self):
+        return self._engine.unasked_exit
 
     @property
     def lost_writes(self):

@@ -104,7 +104,8 @@ class Permissions(Part):
             return None
         if request.tool == SCHEMA_TOOL:  # it only hands over the answer, and print mode lets it through in every mode
             return Allow()
-        if call.prompt_tool or call.attended:  # whoever decides should have seen the call first
+        has_person = call.attended or call.waits_for_input or self.context.screen.person.is_attached
+        if call.prompt_tool or has_person:  # whoever decides should have seen the call first
             if not request.agent_id:  # a call is judged once it is written, but recorded when its reply ends
                 await within(Patience.END_OF_REPLY, lambda: not self.module.is_replying(main=True))
             await within(Patience.CALLS_RECORD, lambda: calls.is_recorded(calls.id_for(request, cwd)))

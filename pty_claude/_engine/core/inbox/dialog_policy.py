@@ -35,12 +35,14 @@ class DialogPolicy:
         attached: bool = False,
         awaits_hook: bool = False,
         prompt_waits: bool = False,
+        is_for_a_person: bool = False,
     ) -> Verdict | Remedy:
         """`sight` is a dialog, the text of a screen that is unknown, or None if all is well.
 
         `excused` says that somebody is dealing with it: a hook, or keys of ours. `attached` says that a person is at
         the screen. `awaits_hook` says that a hook may yet tell which tool call the dialog is about, or answer it.
-        With `prompt_waits`, what Esc dismisses is not left to the person.
+        With `prompt_waits`, what Esc dismisses is not left to the person. `is_for_a_person` says that somebody is
+        to answer this dialog, even if nobody attends the session.
         """
         if sight != self._sight or excused:
             self._sight, self._since = sight, now
@@ -61,7 +63,7 @@ class DialogPolicy:
             return remedy
         if attached and not sight.options:
             return Verdict.WAIT
-        if self._attended and sight.options:
+        if (self._attended or attached or is_for_a_person) and sight.options:
             return Verdict.WAIT if awaits_hook and hook_may_speak else Verdict.SHOW
         if remedy is Remedy.DENY:
             return Verdict.WAIT if hook_may_speak else remedy

@@ -68,7 +68,11 @@ class Dialogs(Part):
         is_excused = bool(self._answers) or self._permissions.are_pending
         is_about_a_call = dialog is not None and (bool(self.turns.current) or dialog.kind is DialogKind.PERMISSION)
         awaits_hook = is_about_a_call and not self._permissions.at_dialog  # on busy cores the screen is ahead of it
-        verdict = self._policy.look(sight, is_excused, context.now, attached, awaits_hook, prompt_waits)
+        is_request = dialog is not None and (dialog.kind is DialogKind.PERMISSION or not awaits_hook)
+        is_for_a_person = context.call.waits_for_input and is_about_a_call and is_request
+        verdict = self._policy.look(
+            sight, is_excused, context.now, attached, awaits_hook, prompt_waits, is_for_a_person
+        )
         if screen.will_resume_by_itself and activity.is_idle and not (attached or self._answers):
             context.start(self._cancel_resuming())
         if verdict is Verdict.FAIL and has_work:
