@@ -22,7 +22,7 @@ def number_of(text: str) -> tuple[int, ...]:
 class Capabilities:
     """One flag for each ability. All are false until the release is known, and only the `saw_` methods change them."""
 
-    # From the table of releases. docs/releases.md says what each is worth to a user.
+    # From the table of releases. docs/reference/releases.md says what each is worth to a user.
     names_new_sessions: bool  # in its status file, after /clear
     inherits_mode: bool  # a flag names the permission mode for when nothing else does
     names_ignored_variables: bool  # in its debug log, those that a project may not set

@@ -1,4 +1,4 @@
-"""Apply `surface/variables.tsv`. docs/configuration.md lists each variable that we change, with its side effect."""
+"""Apply `surface/variables.tsv`. docs/reference/configuration.md lists each variable that we change."""
 
 from collections.abc import Mapping
 

@@ -1,4 +1,4 @@
-"""The settings that we add, and their place beside the caller's. docs/configuration.md lists each with its effect.
+"""The settings that we add, and their place beside the caller's. docs/reference/configuration.md lists them.
 
 Claude Code takes one `--settings`, so beside a file of the caller's, ours have no place unless we pass a copy. The file
 is passed as it is wherever that does no harm: in a copy its relative paths would point elsewhere, and Claude Code would

@@ -1,6 +1,6 @@
 """The stages of a turn, the rows that move it between them, and when each stage ends it.
 
-docs/architecture.md draws these tables.
+docs/development/architecture.md draws these tables.
 """
 
 from enum import Enum, auto
