@@ -5,6 +5,7 @@ from typing import TypeVar, cast
 
 from pty_claude._claude.cli.prompt import Prompt
 from pty_claude._claude.launch.launch import Launch
+from pty_claude._codec import Json
 from pty_claude._engine.core import commands, inputs
 from pty_claude._engine.core.scheduler import until
 from pty_claude._engine.core.state import State
@@ -57,6 +58,10 @@ class Session:
     def attach(self, show: Callable[[bytes], None], with_keyboard: bool) -> Attachment:
         """Put a person at the screen. `show` gets all that Claude Code paints, until they detach."""
         return self._driver.attach(show, with_keyboard)
+
+    def report(self, with_conversation: bool) -> Json:
+        """The debug report, at any time, also after `close`. Secrets are redacted, and the conversation may be."""
+        return self._driver.report(with_conversation)
 
     async def close(self, stop: Stop | None = None, hurried: bool = False) -> None:
         """End Claude Code and report the rest of its transcript. `stop` is why, if a turn may still be running.

@@ -22,7 +22,7 @@ _MODES = {
 }
 
 
-def _is_rule(row: str) -> bool:
+def is_rule(row: str) -> bool:
     return row.startswith(("──", "▔▔"))
 
 
@@ -35,10 +35,10 @@ def box(rows: Rows, y: int) -> tuple[int, int] | None:
     while top > 0 and not rows[top][:1].strip():
         top -= 1
     bottom = next((n for n in range(y + 1, len(rows)) if rows[n][:1].strip()), y)
-    opened = rows[top].startswith((_POINTER, _SHELL)) and top > 0 and _is_rule(rows[top - 1])
+    opened = rows[top].startswith((_POINTER, _SHELL)) and top > 0 and is_rule(rows[top - 1])
     # A long text scrolls inside the box, or in older releases pushes the box's top off the screen.
     scrolled = re.match(r"─+ ↑ \d+ more", rows[top]) or (top == 0 and bottom == y + 1 and not rows[0][:1].strip())
-    return (top, bottom) if (opened or scrolled) and bottom > y and _is_rule(rows[bottom]) else None
+    return (top, bottom) if (opened or scrolled) and bottom > y and is_rule(rows[bottom]) else None
 
 
 def box_is_empty(rows: Rows, x: int, y: int) -> bool:
@@ -48,7 +48,7 @@ def box_is_empty(rows: Rows, x: int, y: int) -> bool:
 
 def box_is_drawn(rows: Rows) -> bool:
     """Whether the last rule is the input box's, wherever the cursor is."""
-    last = max((n for n, row in enumerate(rows) if _is_rule(row)), default=0)
+    last = max((n for n, row in enumerate(rows) if is_rule(row)), default=0)
     return last > 0 and box(rows, last - 1) is not None
 
 
@@ -135,7 +135,7 @@ def dialog(rows: Rows, y: int) -> Dialog | None:
 
 
 def _text_above(rows: Rows, end: int) -> str:
-    top = next((n + 1 for n in range(end - 1, -1, -1) if _is_rule(rows[n])), 0)
+    top = next((n + 1 for n in range(end - 1, -1, -1) if is_rule(rows[n])), 0)
     return "\n".join(row.strip() for row in rows[top:end] if row.strip(" ╌"))
 
 
@@ -188,7 +188,7 @@ def _numbered(rows: Rows, y: int, column: int) -> dict[int, Option]:
             options[n] = Option(int(found[1]), found[2].removesuffix(" ✔"))  # a chosen option gains it
         elif text in ("Next", "Submit") and options[start].label.startswith("["):
             buttons[n] = text
-        elif text and not _is_rule(text) and rows[n - 1].strip() and _indent(rows[n]) > column:
+        elif text and not is_rule(text) and rows[n - 1].strip() and _indent(rows[n]) > column:
             last = options[max(options)]
             options[max(options)] = Option(last.number, last.label, f"{last.description} {text}".strip())
     options.update({n: Option(len(options) + 1, label) for n, label in buttons.items()})

@@ -30,6 +30,10 @@ class MakeWay(Command[None]):
     """End the turn that runs, for a more urgent prompt. As in print mode, its tools may finish."""
 
 
+class WaitForReset(Command[None]):
+    """From now on, a turn that a usage limit refuses sleeps until the reset, as with --wait-for-reset."""
+
+
 class Choose(Command[None]):
     """Answer the dialog that the state shows."""
 

@@ -49,6 +49,8 @@ class Requests(Part):
                 await inbox.interrupts.stop_turn()
             case commands.MakeWay():
                 await inbox.interrupts.make_way()
+            case commands.WaitForReset():
+                self.turns.waits_for_reset = True
             case commands.Choose():
                 await inbox.dialogs.choose(command)
             case commands.Restrict():

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 from pty_claude._claude.launch.launch import Launch
 from pty_claude._claude.records.status import Activity
+from pty_claude._codec import Json
 from pty_claude._engine.core import inputs, outputs
 from pty_claude._engine.core.context import Phase
 from pty_claude._engine.core.core import Core
@@ -120,10 +121,16 @@ class Driver:
         self.look_soon()
         return self._windows.add(show, press if with_keyboard else None)
 
+    def report(self, with_conversation: bool) -> Json:
+        report, module = self._program.report, self.core.context.module
+        report.note_screen(self._program.sight)
+        return report.content(module.runs, module.loss, with_conversation)
+
     async def close(self, stop: Stop | None, hurried: bool) -> None:
         program, failure = self._program, self._scheduler.failure
         self._watcher.watch()  # giving up an inotify watch takes a while, so let it overlap
         self._scheduler.failure = None
+        program.report.note_end(program.sight)
         self.tell(inputs.Closing())
         try:
             await self.run(program.hang_up(awaits_hooks=not hurried))
@@ -134,7 +141,7 @@ class Driver:
         finally:
             self.tell(inputs.Broke(failure or ClaudeError("the session was closed")))
             self._advance()
-            program.save_report(failure, self.core.context.module)
+            program.report.save(self.core.context.module.runs, self.core.context.module.loss)
             for warning in program.take_warnings():
                 self._frontend.warn(warning)
             for failed in self._launch.aftercare.finish():
@@ -278,6 +285,7 @@ class Driver:
                 self._program.note_timeout(wait)
             case outputs.Failed(error):
                 self._scheduler.failure = self._program.with_screen(error)
+                self._program.report.note_failure(self._scheduler.failure, self._program.sight)
 
     def _mirror(self) -> None:
         """Only when no prompt is on its way, since such a prompt has not been given the caller's id yet."""

@@ -6,7 +6,6 @@ import os
 import signal
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from pty_claude._claude.launch.launch import Launch
 from pty_claude._claude.log.entries import LogFile, LogReader
@@ -17,23 +16,22 @@ from pty_claude._claude.records.past import Past
 from pty_claude._claude.records.status import Activity, Status, StatusFile
 from pty_claude._claude.records.task_files import TaskFiles
 from pty_claude._claude.screen import dialogs, screen
+from pty_claude._claude.screen.masking import Own
+from pty_claude._dialog import DialogKind
 from pty_claude._engine.core import inputs
-from pty_claude._engine.core.module import Module
 from pty_claude._engine.core.scheduler import within
 from pty_claude._engine.core.state import State
 from pty_claude._engine.core.waits import Delay, Patience, ScreenError, Wait
 from pty_claude._engine.driver.archive import Archive
 from pty_claude._engine.driver.follower import Follower
 from pty_claude._engine.driver.keyboard import Keyboard
+from pty_claude._engine.driver.report import QUOTING, Report, Sight
 from pty_claude._errors import ClaudeError, WordedError
 from pty_claude._system.clock import awake
 from pty_claude._system.files import disks
 from pty_claude._system.files.lines import Tail
 from pty_claude._system.files.run_folder import exists
 from pty_claude._system.terminal.terminal import Terminal
-
-if TYPE_CHECKING:
-    from pty_claude._engine.driver.report import Report
 
 _LONGEST_QUOTE = 8000
 
@@ -71,7 +69,8 @@ class Program:
         self._is_full = False  # its transcript's disk, as of the last look
         self._lack: str | None = None  # the error's name, from the last time that it was
         self.was_renewed = False  # as a standby
-        self._report: Report | None = None
+        self.report = Report(launch, launch.began)
+        self._model_may_have_spoken = bool(launch.resumed)
         self._folder_checked_at = 0.0
         self._damage: object = None
         self._warned: set[str] = set()  # a later process of the same session is not to say these again
@@ -99,6 +98,7 @@ class Program:
         self._follower = Follower(launch.records, launch.config.cwd, past, self._claim)
 
     def _claim(self, path: str) -> None:
+        self.report.transcripts.add(path)
         if not self._launch.persists:  # a session that was resumed by its path goes on beside that file
             self._launch.folder.discard_too(path, os.path.dirname(history.subagents_folder(path)))
 
@@ -171,7 +171,7 @@ class Program:
     def with_screen(self, error: Exception) -> Exception:
         if not isinstance(error, ScreenError):
             return error
-        return ClaudeError(f"{error}. Claude Code's screen:\n{self.terminal.display.text or '(blank)'}")
+        return ClaudeError(f"{error}{QUOTING}{self.terminal.display.text or '(blank)'}")
 
     # Housekeeping
 
@@ -184,8 +184,9 @@ class Program:
         if not (state.last_turn or self._retirement):
             self._retirement = screen.retirement_notice(self.terminal.display.rows)
             self._warnings += filter(None, [self._retirement])
-        if self._report:
-            self._report.screen(self.terminal.display.text, activity)
+        self._model_may_have_spoken |= bool(state.turn) or activity is Activity.BUSY
+        if self.report.note_activity(activity) or self.report.takes_every_screen:
+            self.report.note_screen(self.sight)
 
     def mend_folder(self) -> int | None:
         """Put back what a cleaner has taken, once it has finished. Gives the bridge's socket, if that is new.
@@ -224,22 +225,29 @@ class Program:
     # The debug report
 
     def begin_report(self, path: str | None) -> None:
-        if path:
-            from pty_claude._engine.driver.report import Report
-
-            self._report = Report(path, self._launch, time.time() if self.was_renewed else self._launch.began)
+        if path or self.was_renewed:
+            self.report = Report(self._launch, time.time() if self.was_renewed else self._launch.began, path or None)
+            self.report.transcripts.update(filter(None, [self.transcript]))
 
     def note(self, source: str, what: str) -> None:
-        if self._report:
-            self._report.note(source, what)
+        self.report.note(source, what)
 
     def note_timeout(self, wait: Wait) -> None:
         if not isinstance(wait, Delay):
             self.note("timeout", wait.name.lower())
+            self.report.note_screen(self.sight)
 
-    def save_report(self, failure: Exception | None, module: Module) -> None:
-        if self._report:
-            self._report.save(failure, module.runs, module.loss)
+    @property
+    def sight(self) -> Sight:
+        """A request shows a call that may be in no record yet, and so may a footer, or what a person has opened."""
+        keyboard, status, text = self.keyboard, self.status, self.terminal.display.text
+        is_at_work = status and not status.at_own_dialog and (not status.activity or status.activity.is_occupied)
+        if keyboard.was_shared or is_at_work or screen.box_is_drawn(self.terminal.display.rows):
+            return Sight(text, Own.NOTHING)
+        if not self._model_may_have_spoken:
+            return Sight(text, Own.EVERYTHING)
+        is_request = (dialog := keyboard.dialog) and dialog.kind is DialogKind.PERMISSION
+        return Sight(text, Own.LAST_SECTION if status and (status.at_own_dialog or not is_request) else Own.NOTHING)
 
     # Its end
 

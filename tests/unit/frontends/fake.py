@@ -172,6 +172,11 @@ class FakeSession:
     def attach(self, show, with_keyboard):
         raise NotImplementedError("the fake has no screen")
 
+    def report(self, with_conversation):
+        failure = self.state.failure and str(self.state.failure)
+        screens = [{"ms": 0, "rows": ["the conversation" if with_conversation else "xxx xxxxxxxxxxxx"]}]
+        return {"version": 1, "failure": failure, "timeline": [], "screens": screens}
+
     async def close(self, stop=None, hurried=False):
         engine = self._engine
         engine.closed = SimpleNamespace(stop=stop, hurried=hurried)

@@ -56,6 +56,7 @@ class Turns:
     def __init__(self, capabilities: Capabilities) -> None:
         self._capabilities = capabilities
         self.calls, self.tasks, self.notes = ToolCalls(), BackgroundTasks(), _Notes()
+        self.waits_for_reset = False  # of a usage limit, in the place of ending a turn with its error
         # Our prompt. A task's turn can come before its own.
         self.sent: Prompt | None = None  # given to Claude Code, and not yet in the transcript
         self.returned: Prompt | None = None  # taken for a command that does not exist, and to be sent again as text
