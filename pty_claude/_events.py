@@ -36,9 +36,9 @@ class Message:
 
 @dataclass(frozen=True)
 class PromptJoined:
-    """A prompt has entered the turn that runs."""
+    """A prompt of ours has entered the turn that runs."""
 
-    ticket: object  # None if a person at the screen has typed it
+    ticket: object
     row_id: str | None
 
 

@@ -39,7 +39,7 @@ def uuids_of(ticket: object) -> list[str]:
 
 def go_together(one: Prompt, other: Prompt) -> bool:
     alike = len({(each.verbatim, each.asks_model, each.may_join, each.rank) for each in (one, other)}) == 1
-    return alike and not any(each.command or each.refusal for each in (one, other))
+    return alike and not any(each.command or each.refusal or not sent_with(each.ticket) for each in (one, other))
 
 
 def merged(prompts: list[Prompt]) -> Prompt:

@@ -13,6 +13,7 @@ from pty_claude._frontends.http.responses import status_of
 from pty_claude._sessions.client import reading
 from pty_claude._sessions.client.connection import Progress
 from pty_claude._sessions.store.registry import Entry
+from pty_claude._sessions.store.runs import RunEntry
 from pty_claude._sessions.store.shapes import Reply
 from pty_claude._system.threads import in_thread
 
@@ -24,7 +25,7 @@ def _response(messages: AsyncIterator[bytes]) -> StreamingResponse:
     return StreamingResponse(messages, headers={"Cache-Control": "no-store"}, media_type=_MEDIA_TYPE)
 
 
-def journal(entry: Entry, after: int, follow: bool) -> StreamingResponse:
+def journal(entry: Entry | RunEntry, after: int, follow: bool) -> StreamingResponse:
     """Stream the session's events. A reader that stalls holds no thread and no backlog."""
 
     async def messages() -> AsyncIterator[bytes]:

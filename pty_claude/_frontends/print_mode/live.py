@@ -12,7 +12,7 @@ from pty_claude._claude.files import as_object
 from pty_claude._claude.hooks import hook_answers
 from pty_claude._claude.hooks.hook_calls import CallersHook
 from pty_claude._codec import Json, dumps
-from pty_claude._engine.session import commands
+from pty_claude._engine.session import Frontend, commands
 from pty_claude._engine.spawn import Spawn
 from pty_claude._errors import PtyClaudeError, UsageError
 from pty_claude._frontends.print_mode.caller import Caller, CallerGoneError
@@ -142,7 +142,7 @@ class LiveRun(Run):
 
     @property
     def queued(self) -> int:
-        return len(self._waiting)
+        return sum(bool(messages.sent_with(each.ticket)) for each in self._waiting)  # not a person's
 
     @property
     def needs_action(self) -> bool:
@@ -232,7 +232,9 @@ class LiveRun(Run):
             self.tell_state()
 
     async def decide(self, request: PermissionRequest) -> Decision | None:
-        if self.call.prompt_tool != "stdio" or (self._requests and self._requests.asks_nobody):
+        if self._requests and self._requests.asks_nobody:
+            return await Frontend.decide(self, request)
+        if self.call.prompt_tool != "stdio":
             return await super().decide(request)
         try:
             return hook_answers.decision_from(await self._ask_a_person(**control_output.permission_request(request)))

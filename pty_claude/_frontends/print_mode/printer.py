@@ -10,6 +10,7 @@ from collections.abc import Callable
 from pty_claude._claude.cli.call import Call
 from pty_claude._codec import Json, dumps, utf8
 from pty_claude._errors import TIMED_OUT, PtyClaudeError, WordedError
+from pty_claude._frontends.print_mode.interventions import Interventions
 from pty_claude._system.files.lines import write_all
 from pty_claude._values import Cost, Facts, Stop, Turn
 from pty_claude._wire import print_output
@@ -39,6 +40,8 @@ class Printer:
         self._kept: list[Json] = []
         self._results: list[Json] = []
         self._numbers = itertools.count()
+        self.interventions = Interventions()
+        self.before_output: Callable[[], None] = lambda: None
 
     @property
     def _keeps_all(self) -> bool:
@@ -60,15 +63,18 @@ class Printer:
 
     def event(self, event: Json) -> None:
         if self.streams:
+            self.before_output()
             self.write(dumps(event) + b"\n")
         elif self._keeps_all:
             self._kept.append(event)
 
     def result(self, turn: Turn, cost: Cost, queued: int = 0) -> None:
         result = print_output.result(turn, self._facts(), cost, next(self._numbers), queued)
+        result |= self.interventions.for_a_result(is_the_only_one=not self._call().prints_events)
         self._results = [*self._results, result] if self._call().output_format == "text" else [result]
         self.event(result)
         if turn.unchecked and not self._call().live:
+            self.before_output()
             warn(f"Error: {print_output.unchecked(turn)}")
 
     def stop_for(self, cause: Cause) -> Stop | None:
@@ -91,6 +97,8 @@ class Printer:
             return 1
         if stop and unfinished:
             self.result(Turn(self.began, ended=time.monotonic(), stop=stop), cost or Cost())
+        if self._call().output_format == "text" and (summary := self.interventions.summary):
+            warn(summary)
         if self._results and self._call().output_format == "json":
             self.write(dumps(self._kept if self._keeps_all else self._results[-1]) + b"\n")
         elif self._results and self._call().output_format == "text" and not (stop and stop.kind == "failed"):

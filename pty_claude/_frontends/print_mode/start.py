@@ -34,7 +34,7 @@ _HINT = "through stdin or as a prompt argument when using --print"
 
 def run(arguments: Arguments) -> int:
     began = time.monotonic()
-    call = Call(arguments)
+    call = Call(_with_variables(arguments))
     try:
         raise_on_signals()
         if call.timeout_ms:
@@ -65,6 +65,18 @@ def run(arguments: Arguments) -> int:
         cause = ending.number if isinstance(ending, Signalled) else ending
         printer = Printer(lambda: call, began)
         return printer.exit_code(printer.conclude(cause, unfinished=True))
+
+
+def _with_variables(arguments: Arguments) -> Arguments:
+    """Add the flags that variables stand for. They are for callers that cannot be changed, and a flag beats them."""
+    on_input, for_reset = os.environ.get("PTY_CLAUDE_ON_INPUT"), os.environ.get("PTY_CLAUDE_WAIT_FOR_RESET")
+    if on_input not in (None, "", "wait", "deny"):
+        raise UsageError(f"PTY_CLAUDE_ON_INPUT must be wait or deny, not {on_input!r}")
+    if for_reset not in (None, "", "0", "1"):
+        raise UsageError(f"PTY_CLAUDE_WAIT_FOR_RESET must be 1 or 0, not {for_reset!r}")
+    if on_input == "wait" and not (arguments.has("--on-input") or arguments.last("--permission-prompts") == "none"):
+        arguments = arguments.plus("--on-input", "wait")
+    return arguments.plus("--wait-for-reset") if for_reset == "1" else arguments
 
 
 def _enter_folder(folder: str | None) -> None:

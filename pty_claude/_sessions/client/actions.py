@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from pty_claude._errors import ConflictError, UsageError
-from pty_claude._sessions.client import connection, outside, reading
+from pty_claude._sessions.client import connection, outside, reading, run_actions
 from pty_claude._sessions.client.connection import NEVER
 from pty_claude._sessions.store import digest, replies
 from pty_claude._sessions.store.prompt_queue import PromptQueue
+from pty_claude._sessions.store.runs import RunEntry
 from pty_claude._system.files.bounded import MIB, check_size
 
 TYPE_CHECKING = False
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
         wait: bool  # until the turn ends or needs input. With False, only until the input is delivered
         deny: bool  # whatever the turn asks for
+        waits_for_reset: bool  # of a usage limit, from now on
         deadline: float
         progress: Progress | None
 
@@ -57,7 +59,7 @@ def read_images(paths: Sequence[str]) -> list[bytes]:
 
 
 def prompt(
-    entry: Entry,
+    entry: Entry | RunEntry,
     text: str,
     images: Sequence[bytes] = (),
     model: str | None = None,
@@ -72,6 +74,8 @@ def prompt(
         raise UsageError("the prompt is empty")
     reading.state(entry)  # which closes a host that has missed turns
     if model or mode:
+        if isinstance(entry, RunEntry):
+            raise UsageError("the model and the permission mode of a run are its caller's to choose")
         from pty_claude._sessions.client import settings
 
         settings.change_for_next_turn(entry, model, mode, not queue, options.get("deadline", NEVER))
@@ -107,13 +111,15 @@ def drop(entry: Entry, ids: list[str] | None) -> list[QueuedPrompt]:
     return reply["dropped"]
 
 
-def select(entry: Entry, number: int, text: str, request_id: str | None, **options: Unpack[TurnOptions]) -> Reply:
+def select(
+    entry: Entry | RunEntry, number: int, text: str, request_id: str | None, **options: Unpack[TurnOptions]
+) -> Reply:
     """Answer the pending input of that id. Only the first answer after a prompt can do without the id."""
     check_input(text)
     return _submit(entry, {"do": "select", "number": number, "text": text, "requestId": request_id}, **options)
 
 
-def decide(entry: Entry, pending: PendingInput, allow: bool, **options: Unpack[TurnOptions]) -> Reply | None:
+def decide(entry: Entry | RunEntry, pending: PendingInput, allow: bool, **options: Unpack[TurnOptions]) -> Reply | None:
     """Let a tool call run this once, or have the turn go on without it. None if no option does just that."""
     from pty_claude._claude.screen import dialogs
     from pty_claude._dialog import Option, Role
@@ -128,10 +134,14 @@ def decide(entry: Entry, pending: PendingInput, allow: bool, **options: Unpack[T
     return _submit(entry, request, **options)
 
 
-def _submit(entry: Entry, request: TurnRequest, **options: Unpack[TurnOptions]) -> Reply:
+def _submit(entry: Entry | RunEntry, request: TurnRequest, **options: Unpack[TurnOptions]) -> Reply:
     request["wait"], request["deny"] = options.get("wait", True), options.get("deny", False)
     deadline, progress = options.get("deadline", NEVER), options.get("progress")
-    if not (reply := connection.submit(entry, request, progress, deadline)):
+    request["waitForReset"] = options.get("waits_for_reset", False)
+    reply: Reply | None
+    if isinstance(entry, RunEntry):
+        reply = run_actions.submit(entry, request, progress, deadline)
+    elif not (reply := connection.submit(entry, request, progress, deadline)):
         raise ConflictError(replies.NOTHING_TO_SELECT)
     # The host denies through a hook. Where hooks are off, or the request was already on the screen, a dialog shows.
     while request["deny"] and request["wait"] and reply["options"]:
@@ -141,7 +151,10 @@ def _submit(entry: Entry, request: TurnRequest, **options: Unpack[TurnOptions]) 
     return reply
 
 
-def interrupt(entry: Entry) -> Interrupted:
+def interrupt(entry: Entry | RunEntry) -> Interrupted:
+    if isinstance(entry, RunEntry):
+        reply = run_actions.ask(entry, {"do": "interrupt"}) or {}
+        return {"sessionId": entry.record["sessionId"], "interrupted": reply.get("interrupted", False)}
     done = connection.control(entry, {"do": "interrupt"}, start=False)
     if not done and reading.state(entry)["turnInProgress"] and not entry.alive:
         raise outside.busy_elsewhere(entry, "it can be interrupted only there")

@@ -10,9 +10,10 @@ from pty_claude._claude.records import history
 from pty_claude._claude.records.runners import Runners
 from pty_claude._claude.setup.config import config_dir
 from pty_claude._errors import ConflictError, PtyClaudeError, SessionNotFoundError, UsageError
-from pty_claude._sessions.client import outside, reading
+from pty_claude._sessions.client import outside, reading, run_catalog
 from pty_claude._sessions.store import registry
 from pty_claude._sessions.store.registry import Entry
+from pty_claude._system.clock import timestamp
 from pty_claude._system.files.spelling import canonical
 
 TYPE_CHECKING = False
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterator, Mapping
 
     from pty_claude._sessions.client.json_fields import NewSession
+    from pty_claude._sessions.store.runs import RunEntry
     from pty_claude._sessions.store.shapes import Status
 
 _LONGEST_NAME = 64
@@ -88,9 +90,8 @@ def locate(wanted: str, env: Mapping[str, str] = os.environ) -> Entry:
     if is_uuid(wanted):
         found = [entry for entry in [Entry(wanted, env)] if os.path.lexists(entry.folder)]
     else:
-        entries = registry.entries(env) if wanted else []
-        found = [each for each in entries if each.name == wanted]
-        found = found or [each for each in entries if each.id.lower().startswith(wanted.lower())]
+        found = [each for each in registry.entries(env) if each.name == wanted]
+        found = found or (_with_prefix(wanted, env) if wanted else [])
     if len(found) > 1:
         raise UsageError(f"{wanted} is ambiguous: it fits the sessions {', '.join(each.id for each in found)}")
     if not found:
@@ -109,12 +110,43 @@ def find(wanted: str, env: Mapping[str, str] = os.environ, *, damaged_too: bool 
     return entry
 
 
+def find_any(
+    wanted: str, env: Mapping[str, str] = os.environ, *, to_go_on: bool = False, damaged_too: bool = False
+) -> Entry | RunEntry:
+    """The session or the run that a user means. A session comes first, so that no run can take over its name.
+
+    With `to_go_on`, the whole id of a finished run's conversation makes a session of that conversation.
+    """
+    found: RunEntry | None = None
+    if is_uuid(wanted):
+        entry = Entry(wanted, env)
+        found = None if entry.alive else run_catalog.running(wanted, env)
+        if not (found or os.path.lexists(entry.folder)) and (found := run_catalog.finished(wanted, env)):
+            found.stands_for_conversation = wanted != found.id and bool(found.record["transcripts"])
+            if found.stands_for_conversation and (to_go_on or not run_catalog.is_latest_of_its_conversation(found)):
+                found = None
+    elif wanted and not any(each.name == wanted for each in registry.entries(env)):
+        found = run_catalog.running(wanted, env)
+        if not (found or _with_prefix(wanted, env)):
+            found = run_catalog.find(wanted, env)
+    return found or find(wanted, env, damaged_too=damaged_too)
+
+
+def _with_prefix(wanted: str, env: Mapping[str, str]) -> list[Entry]:
+    return [each for each in registry.entries(env) if each.id.lower().startswith(wanted.lower())]
+
+
 def statuses(
     cwd: str | None = None,
     env: Mapping[str, str] = os.environ,
-    on_damaged: Callable[[Entry, Exception], None] | None = None,
+    on_damaged: Callable[[Entry | None, Exception], None] = lambda *_: None,
+    runs: bool = False,
+    since: float | None = None,
 ) -> list[Status]:
-    """The status of every session that this release can read, the newest first."""
+    """The status of every session that this release can read, the newest first. `runs` adds the runs that are running.
+
+    `since` is a Unix time. It leaves out the sessions that have had no work since, and adds the runs that have ended.
+    """
     found, runners = [], Runners(config_dir(env))
     for entry in registry.entries(env):
         try:
@@ -122,10 +154,13 @@ def statuses(
         except SessionNotFoundError:
             continue  # it is just being made or removed
         except PtyClaudeError as error:
-            if on_damaged:
-                on_damaged(entry, error)
+            on_damaged(entry, error)
+    if since is not None:
+        found = [each for each in found if each["turnInProgress"] or each["updatedAt"] >= timestamp(max(since, 0))]
+    if runs:
+        found += run_catalog.statuses(env, since, lambda error: on_damaged(None, error))
     wanted = None if cwd is None else canonical(os.path.realpath(cwd))
-    chosen = (status for status in found if wanted in (None, canonical(status["cwd"])))
+    chosen = (status for status in found if wanted is None or wanted == canonical(status["cwd"]))
     return sorted(chosen, key=lambda status: status["updatedAt"], reverse=True)
 
 

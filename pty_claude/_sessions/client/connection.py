@@ -16,13 +16,14 @@ from pty_claude._codec import Json
 from pty_claude._errors import ClaudeError, ClaudeTimeoutError, ConflictError, PtyClaudeError, UsageError
 from pty_claude._sessions.store import registry, token
 from pty_claude._sessions.store.line import PROTOCOL, Line
+from pty_claude._sessions.store.runs import RunEntry
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
-    from pty_claude._sessions.store.protocol import ControlReply, ControlRequest, Request, TurnRequest
+    from pty_claude._sessions.store.protocol import ControlReply, ControlRequest, Request, TurnRequest, ViewerMessage
     from pty_claude._sessions.store.registry import Entry
     from pty_claude._sessions.store.shapes import Reply
 
@@ -30,10 +31,10 @@ Progress = Callable[[str, Json], None]  # called with "event" or "delta"
 
 HOST_MODULE = "pty_claude._sessions.host_main"  # every release knows a host by this name, so it must not move
 CLOSING_S = 90.0  # a host that is closing may wait a minute for the user's SessionEnd hooks
+ASKING_S = 4.0  # for reaching a host that is neither starting nor closing
 RETRY_S = 0.02
 NEVER = math.inf  # as a deadline. Any other is a time of `time.monotonic`
 _ACCEPTING_S = 10.0
-_LEAST_PATIENCE_S = 4.0  # however short the caller's timeout, a host that is well gets the time to take its request
 
 
 class UnreachableError(ClaudeError):
@@ -56,7 +57,9 @@ def _error(said: Json) -> PtyClaudeError:
     return kind(said["message"])
 
 
-def _unreachable(entry: Entry) -> UnreachableError:
+def _unreachable(entry: Entry | RunEntry) -> UnreachableError:
+    if isinstance(entry, RunEntry):
+        return UnreachableError(f"the run {entry.id} does not answer. It may be stopped, or in another container")
     advice = f"`pty-claude sessions close {entry.id}` ends it and keeps the conversation"
     return UnreachableError(f"the host of session {entry.id} does not answer, and may be stopped; {advice}")
 
@@ -79,7 +82,7 @@ def _start_host(entry: Entry, lock: int) -> None:
         raise _error(json.loads(done.stdout))
 
 
-def _connections(entry: Entry, start: bool, patience: float) -> Iterator[Line]:
+def _connections(entry: Entry | RunEntry, start: bool, patience: float) -> Iterator[Line]:
     """Yield connections until one serves, since a host may be closing. Without `start`, stop if there is no host."""
     deadline = time.monotonic() + patience
     while time.monotonic() < deadline:
@@ -87,7 +90,7 @@ def _connections(entry: Entry, start: bool, patience: float) -> Iterator[Line]:
             yield line
         elif not start and not entry.alive:
             return
-        elif start and entry.recipe() and (lock := entry.lock("lock")) is not None:
+        elif start and not isinstance(entry, RunEntry) and entry.recipe() and (lock := entry.lock("lock")) is not None:
             try:
                 _start_host(entry, lock)
             finally:
@@ -109,10 +112,34 @@ def _close_host_of_another_release(entry: Entry) -> None:
     control(entry, {"do": "close"}, start=False)
 
 
-def connect(entry: Entry) -> socket.socket:
-    """A raw connection to the host, for `attach`."""
-    _close_host_of_another_release(entry)
-    return socket.socket(fileno=next(_connections(entry, True, CLOSING_S)).socket.detach())
+def attach(entry: Entry | RunEntry, opening: ViewerMessage) -> socket.socket | None:
+    """A connection on which the host sends its screen. None if a run has ended."""
+    if isinstance(entry, RunEntry):
+        line = next(_connections(entry, False, _ACCEPTING_S), None)
+    else:
+        _close_host_of_another_release(entry)
+        line = next(_connections(entry, True, CLOSING_S))
+    if not line:
+        return None
+    host = socket.socket(fileno=line.socket.detach())
+    host.settimeout(_ACCEPTING_S)
+    try:
+        host.sendall(json.dumps({**opening, "protocol": PROTOCOL}).encode() + b"\n")
+        said = host.makefile("rb", buffering=0).readline()  # unbuffered, since the screen follows
+    except TimeoutError:
+        raise _unreachable(entry) from None
+    except ConnectionError:
+        return None
+    if said and (error := json.loads(said).get("error")):
+        raise _error(error)
+    host.settimeout(None)
+    return host if said else None
+
+
+def ask_run(run: RunEntry, request: Request) -> ControlReply | None:
+    """The run's reply. None if it has ended."""
+    reply: ControlReply | None = _exchange(run, request, None, False, NEVER, _ACCEPTING_S)
+    return reply
 
 
 def control(entry: Entry, request: ControlRequest, *, start: bool = True, patience: float = CLOSING_S) -> ControlReply:
@@ -128,7 +155,7 @@ def submit(entry: Entry, request: TurnRequest, progress: Progress | None, deadli
 
     `deadline` counts only once the host has the request, so that a caller who runs out of time knows that work goes on.
     """
-    patience = min(CLOSING_S, max(deadline - time.monotonic(), _LEAST_PATIENCE_S))
+    patience = min(CLOSING_S, max(deadline - time.monotonic(), ASKING_S))  # however short the caller's timeout
     try:
         _close_host_of_another_release(entry)
         return _exchange(entry, request, progress, request["do"] != "select", deadline, patience) or None
@@ -139,14 +166,14 @@ def submit(entry: Entry, request: TurnRequest, progress: Progress | None, deadli
 
 
 def _exchange(
-    entry: Entry, request: Request, progress: Progress | None, start: bool, deadline: float, patience: float
+    entry: Entry | RunEntry, request: Request, progress: Progress | None, start: bool, deadline: float, patience: float
 ) -> Any:
     for line in _connections(entry, start, patience):
         accepted = False
         try:
             with contextlib.closing(line.socket), contextlib.suppress(ConnectionError):
                 line.socket.settimeout(min(patience, _ACCEPTING_S))
-                line.send({"protocol": PROTOCOL, **request, "progress": bool(progress)})
+                line.send({"protocol": PROTOCOL, **request, "progress": bool(progress), "via": entry.via})
                 for kind, value in line.answers():
                     accepted = True
                     if kind == "reply":

@@ -1,11 +1,24 @@
-"""This machine's sessions, for the commands and the daemon. They are named by id or name, and take `json_fields`."""
+"""This machine's sessions and runs, for the commands and the daemon. They go by id or name, and take `json_fields`."""
 
 from __future__ import annotations
 
 import contextlib
+import os
 
-from pty_claude._errors import PtyClaudeError, UsageError
-from pty_claude._sessions.client import actions, catalog, closing, connection, reading, waiting
+from pty_claude._claude.cli.call import is_uuid
+from pty_claude._errors import PtyClaudeError, SessionNotFoundError, UsageError
+from pty_claude._sessions.client import (
+    actions,
+    catalog,
+    closing,
+    connection,
+    reading,
+    run_actions,
+    run_catalog,
+    waiting,
+)
+from pty_claude._sessions.store.registry import Entry
+from pty_claude._sessions.store.runs import RunEntry
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,7 +33,7 @@ if TYPE_CHECKING:
         WaitForSeveral,
         WaitOptions,
     )
-    from pty_claude._sessions.store.registry import Entry
+    from pty_claude._sessions.store.protocol import Ports
     from pty_claude._sessions.store.shapes import Answer, Closed, Interrupted, QueuedPrompt, Removed, Reply, Status
 
 _ONLY_FOR_A_PROMPT = ("images", "model", "permissionMode", "queue")
@@ -29,19 +42,26 @@ _ONLY_FOR_A_PROMPT = ("images", "model", "permissionMode", "queue")
 class Local:
     """What can be done to a session. The commands' `Remote` has the same methods for the sessions of a daemon."""
 
-    def __init__(self, warn: Callable[[str], None] = lambda _: None) -> None:
-        self._warn = warn
+    def __init__(self, warn: Callable[[str], None] = lambda _: None, via: Ports | None = None) -> None:
+        """A daemon gives its client's connection as `via`, so that a host can tell who is asking."""
+        self._warn, self._via = warn, via
         self.damaged: dict[str, Entry] = {}  # those that `statuses` has left out
+        self._warnings: set[str] = set()
+
+    def _find(self, session: str, to_go_on: bool = False, damaged_too: bool = False) -> Entry | RunEntry:
+        entry = catalog.find_any(session, to_go_on=to_go_on, damaged_too=damaged_too)
+        entry.via = self._via
+        return entry
 
     def create(self, fields: NewSession) -> str:
         return catalog.register(fields).id
 
     def id_of(self, session: str) -> str:
-        return catalog.find(session).id
+        return self._find(session, to_go_on=True).id
 
     def give_input(self, session: str, fields: QueueableInput, wait: bool, progress: Progress | None) -> Reply:
         """Send a prompt, or with the field `select` answer the pending dialog."""
-        entry = catalog.find(session)
+        entry = self._find(session, to_go_on=True)
         text, number, request_id = fields.get("text") or "", fields.get("select"), fields.get("requestId")
         options = _turn_options(fields, wait, progress)
         if number is not None and (stray := next(filter(fields.get, _ONLY_FOR_A_PROMPT), None)):
@@ -49,7 +69,11 @@ class Local:
         if request_id is not None and number is None:
             raise UsageError("requestId needs select")
         if (name := fields.get("name")) is not None:
+            if isinstance(entry, RunEntry):
+                raise UsageError("a run keeps the name that its caller has given it")
             catalog.rename(entry, name)
+        if isinstance(entry, RunEntry) and options["waits_for_reset"]:
+            raise UsageError("whether a run waits for a usage limit's reset is its caller's to choose")
         if number is not None:
             return actions.select(entry, number, text, request_id, **options)
         images = []
@@ -64,37 +88,49 @@ class Local:
         return prepare_wait(fields).run()
 
     def retry(self, session: str, fields: WaitOptions | TurnOptions, progress: Progress | None) -> Reply:
-        return actions.retry(catalog.find(session), **_turn_options(fields, True, progress))
+        return actions.retry(with_a_queue(session), **_turn_options(fields, True, progress))
 
     def queued(self, session: str) -> list[QueuedPrompt]:
-        return reading.queued(catalog.find(session))
+        return reading.queued(with_a_queue(session))
 
     def drop(self, session: str, ids: list[str] | None) -> list[QueuedPrompt]:
-        return actions.drop(catalog.find(session), ids)
+        return actions.drop(with_a_queue(session), ids)
 
     def events(self, session: str, follow: bool) -> Iterator[Json]:
-        return reading.events(catalog.find(session), follow=follow)
+        return reading.events(self._find(session), follow=follow)
 
     def interrupt(self, session: str) -> Interrupted:
-        return actions.interrupt(catalog.find(session))
+        return actions.interrupt(self._find(session))
 
     def status(self, session: str) -> Status:
-        return reading.status(catalog.find(session))
+        return reading.status(self._find(session))
 
     def last(self, session: str) -> Answer | None:
-        return reading.last(catalog.find(session))
+        return reading.last(self._find(session))
 
-    def statuses(self, cwd: str | None) -> list[Status]:
-        return catalog.statuses(cwd, on_damaged=self._note_damage)
+    def report(self, session: str) -> Json:
+        from pty_claude._sessions.client import reports
 
-    def _note_damage(self, entry: Entry, error: Exception) -> None:
-        if entry.id not in self.damaged:
+        return reports.of(self._find(session))
+
+    def statuses(self, cwd: str | None, runs: bool = False, since: float | None = None) -> list[Status]:
+        return catalog.statuses(cwd, on_damaged=self._note_damage, runs=runs, since=since)
+
+    def _note_damage(self, entry: Entry | None, error: Exception) -> None:
+        advice = f". `pty-claude sessions rm {entry.id}` forgets it" if entry else ""
+        if entry:
             self.damaged[entry.id] = entry
-            self._warn(f"pty-claude: left out: {error}. `pty-claude sessions rm {entry.id}` forgets it")
+        if (warning := f"pty-claude: left out: {error}{advice}") not in self._warnings:
+            self._warnings.add(warning)
+            self._warn(warning)
 
     def close(self, session: str) -> Closed:
-        """Close the session. If it has no host, the result says whether another process runs it."""
-        entry = catalog.find(session, damaged_too=True)
+        """Close the session, or end the run. The result says if it is another process that runs the session."""
+        entry = self._find(session, damaged_too=True)
+        if isinstance(entry, RunEntry):
+            if not (is_uuid(session) and os.path.lexists(Entry(session).folder)):
+                return run_actions.close(entry)
+            entry = Entry(session)  # the run has only borrowed that session's conversation
         if not (done := closing.close(entry))["closed"]:
             with contextlib.suppress(PtyClaudeError):  # it is damaged
                 if reading.state(entry)["runsElsewhere"]:
@@ -102,11 +138,25 @@ class Local:
         return done
 
     def remove(self, session: str) -> Removed:
-        return closing.remove(catalog.locate(session))
+        try:
+            return closing.remove(catalog.locate(session))
+        except SessionNotFoundError:
+            if not (run := run_catalog.find(session, os.environ)):
+                raise
+            return run_actions.remove(run)
+
+
+def with_a_queue(session: str) -> Entry:
+    try:
+        return catalog.find(session)
+    except SessionNotFoundError:
+        if run_catalog.find(session, os.environ):
+            raise UsageError(f"{session} is a run, and only a lasting session has a queue and can be retried") from None
+        raise
 
 
 def prepare_wait(fields: WaitForSeveral) -> waiting.Wait:
-    entries = [catalog.find(each) for each in fields["sessions"]]
+    entries = [catalog.find_any(each) for each in fields["sessions"]]
     first, deny = bool(fields.get("any")), fields.get("onInput") == "deny"
     return waiting.Wait(entries, first=first, deny=deny, deadline=_deadline(fields))
 
@@ -117,4 +167,11 @@ def _deadline(fields: WaitOptions) -> float:
 
 
 def _turn_options(fields: WaitOptions | TurnOptions, wait: bool, progress: Progress | None) -> actions.TurnOptions:
-    return {"wait": wait, "deny": fields.get("onInput") == "deny", "deadline": _deadline(fields), "progress": progress}
+    deny, waits_for_reset = fields.get("onInput") == "deny", bool(fields.get("waitForReset"))
+    return {
+        "wait": wait,
+        "deny": deny,
+        "waits_for_reset": waits_for_reset,
+        "deadline": _deadline(fields),
+        "progress": progress,
+    }

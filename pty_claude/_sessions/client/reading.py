@@ -9,10 +9,11 @@ import time
 
 from pty_claude._claude.files import read_object
 from pty_claude._errors import PtyClaudeError, SessionNotFoundError
-from pty_claude._sessions.client import outside
+from pty_claude._sessions.client import outside, run_reading
 from pty_claude._sessions.store import condition, digest, replies
 from pty_claude._sessions.store.prompt_queue import PromptQueue
 from pty_claude._sessions.store.registry import NOTHING_PENDING, POLL_S, write_atomically
+from pty_claude._sessions.store.runs import RunEntry
 from pty_claude._system.clock import seconds_of, timestamp
 from pty_claude._system.files.lines import Tail
 
@@ -33,8 +34,10 @@ _BATCH = 500
 _LONG_JOURNAL = 1 << 15
 
 
-def state(entry: Entry, runners: Runners | None = None) -> State:
+def state(entry: Entry | RunEntry, runners: Runners | None = None) -> State:
     """Catch up with turns of other processes, and return the state. See `outside.catch_up` for `runners`."""
+    if isinstance(entry, RunEntry):
+        return run_reading.state(entry)
     recipe = entry.recipe()
     if runners is None and entry.alive:
         outside.close_host_if_outdated(entry, recipe)
@@ -56,7 +59,9 @@ def state(entry: Entry, runners: Runners | None = None) -> State:
     }
 
 
-def status(entry: Entry, runners: Runners | None = None) -> Status:
+def status(entry: Entry | RunEntry, runners: Runners | None = None) -> Status:
+    if isinstance(entry, RunEntry):
+        return run_reading.status(entry)
     try:
         found = state(entry, runners)
         seconds_of(found["createdAt"])  # raises if it is no time
@@ -64,8 +69,15 @@ def status(entry: Entry, runners: Runners | None = None) -> Status:
         totals, host = _totals(entry, journal), entry.host_state()
         if found["pid"] and (cost := host.get("totalCostUsd")) is not None:
             totals["totalCostUsd"] = cost
-        about = {"updatedAt": timestamp(journal.st_mtime), "name": entry.name}
-        return {**found, **about, **totals, **_condition(entry, found, host), "kind": "session", **_NO_RUN}  # type: ignore[typeddict-item]
+        return {
+            **found,
+            **totals,
+            **_condition(entry, found, host),
+            **_NO_RUN,
+            "kind": "session",
+            "updatedAt": timestamp(journal.st_mtime),
+            "name": entry.name,
+        }
     except (OSError, ValueError, LookupError, TypeError) as error:
         raise PtyClaudeError(f"{entry.folder} is damaged: {error}") from None
 
@@ -99,16 +111,20 @@ def _totals(entry: Entry, journal: os.stat_result) -> Totals:
     return totals
 
 
-def last(entry: Entry) -> Answer | None:
+def last(entry: Entry | RunEntry) -> Answer | None:
     """The answer of the latest turn, if that is complete. A prompt that has yet to start is later than any answer."""
     found = state(entry)
-    if found["turnInProgress"] or PromptQueue(entry).in_state("waiting", "running"):
+    if found["turnInProgress"]:
         return None
-    turn = digest.last_turn(entry.journal)
+    if isinstance(entry, RunEntry):
+        with contextlib.closing(run_reading.RunReader(entry)) as reader:
+            turn = reader.last_turn()
+    else:
+        turn = None if PromptQueue(entry).in_state("waiting", "running") else digest.last_turn(entry.journal)
     if not (turn and turn["text"]) or turn["stopReason"] in (None, "cancelled", *replies.FAILED):
         return None
     reason, text, ended_at = turn["stopReason"], turn["text"], turn["time"]
-    return {"sessionId": entry.id, "cwd": found["cwd"], "stopReason": reason, "text": text, "time": ended_at}
+    return {"sessionId": found["sessionId"], "cwd": found["cwd"], "stopReason": reason, "text": text, "time": ended_at}
 
 
 def queued(entry: Entry) -> list[QueuedPrompt]:
@@ -129,16 +145,29 @@ class JournalReader:
             self._events = filter(None, map(digest.event_in, self._tail.lines()))
         return event or next(self._events, None)
 
+    def close(self) -> None:
+        self._tail.close()
 
-def batches(entry: Entry, after: int = 0, follow: bool = True) -> Iterator[list[Json]]:
+
+def batches(entry: Entry | RunEntry, after: int = 0, follow: bool = True) -> Iterator[list[Json]]:
     """The events with a `seq` above `after`, and then new ones. It never sleeps: an empty batch means none yet.
 
     Without `follow` it stops at the next turn's end, or after the replay if no turn is running.
+    It always stops at a run's end.
     """
-    reader, replaying = JournalReader(entry), True
+    reader = run_reading.RunReader(entry) if isinstance(entry, RunEntry) else JournalReader(entry)
+    with contextlib.closing(reader):
+        yield from _batches(entry, reader, after, follow)
+
+
+def _batches(
+    entry: Entry | RunEntry, reader: JournalReader | run_reading.RunReader, after: int, follow: bool
+) -> Iterator[list[Json]]:
+    replaying = True
     while True:
         # Read before the events, since a turn's end is recorded before the state says that none runs.
         running, batch = _is_in_a_turn(entry) or follow, []
+        running = running and (entry.is_running if isinstance(entry, RunEntry) else True)
         while event := reader.next():
             if event["seq"] > after:
                 batch.append(event)
@@ -156,20 +185,20 @@ def batches(entry: Entry, after: int = 0, follow: bool = True) -> Iterator[list[
         yield []
 
 
-def _is_in_a_turn(entry: Entry) -> bool:
+def _is_in_a_turn(entry: Entry | RunEntry) -> bool:
     with contextlib.suppress(SessionNotFoundError, FileNotFoundError):  # removed under a reader, who keeps its events
         return state(entry)["turnInProgress"]
     return False
 
 
-def events(entry: Entry, after: int = 0, follow: bool = True) -> Iterator[Json]:
+def events(entry: Entry | RunEntry, after: int = 0, follow: bool = True) -> Iterator[Json]:
     for batch in batches(entry, after, follow):
         yield from batch
         if not batch:
             time.sleep(POLL_S)
 
 
-async def batches_async(entry: Entry, after: int = 0, follow: bool = True) -> AsyncIterator[list[Json]]:
+async def batches_async(entry: Entry | RunEntry, after: int = 0, follow: bool = True) -> AsyncIterator[list[Json]]:
     """`batches` for asyncio, with a sleep after an empty one. A thread reads, so as not to hold up the event loop."""
     import asyncio
 

@@ -1,8 +1,8 @@
 """Keep one Claude Code alive and serve it to clients on a private socket. See `protocol` for the requests."""
 
 import asyncio
-import base64
 import contextlib
+import fcntl
 import os
 import shutil
 import signal
@@ -12,27 +12,30 @@ from typing import cast
 
 from pty_claude._claude.cli.prompt import Prompt
 from pty_claude._claude.records import usage
-from pty_claude._codec import loads
-from pty_claude._engine.session import Frontend, Session, commands
+from pty_claude._claude.records.runners import Runners
+from pty_claude._claude.setup.config import config_dir
+from pty_claude._codec import Json, dumps
+from pty_claude._engine.session import Frontend, commands
 from pty_claude._engine.spawn import Spawn
 from pty_claude._errors import ConflictError, UsageError
 from pty_claude._events import Event, TurnStarted
-from pty_claude._sessions.client import outside
+from pty_claude._sessions.client import outside, reading
+from pty_claude._sessions.host import own_commands, viewers
 from pty_claude._sessions.host.hosting import Client, Hosting
-from pty_claude._sessions.host.jobs import Jobs, Send
-from pty_claude._sessions.store import condition, digest, journal, recipe
+from pty_claude._sessions.host.jobs import Jobs
+from pty_claude._sessions.host.notifier import Notifier
+from pty_claude._sessions.store import condition, digest, journal, recipe, replies
 from pty_claude._sessions.store.line import PROTOCOL
 from pty_claude._sessions.store.protocol import ControlReply, Ending, HostState, Request, ViewerMessage
-from pty_claude._sessions.store.registry import Entry, remove_if_present
-from pty_claude._sessions.store.replies import DECLINED
-from pty_claude._sessions.store.shapes import Reply
+from pty_claude._sessions.store.registry import LAST_REPORT, Entry, remove_if_present, write_atomically
+from pty_claude._sessions.store.shapes import Reply, Status
 from pty_claude._values import Decision, Deny, PermissionRequest, Stop
 from pty_claude._wire import control_output
 
+_WAIT_FOR_RESET = "--wait-for-reset"
 _ON_REQUEST = "on request"
 _FAREWELL_S = 2.0
 _FIRST_REQUEST_S = 10.0
-_LONGEST_BACKLOG = 4 << 20  # of output to an attached terminal
 
 
 class Host(Frontend):
@@ -40,10 +43,11 @@ class Host(Frontend):
 
     def __init__(self, entry: Entry, spawn: Spawn, lock: int) -> None:
         self._entry, self._spawn, self._recipe, self._lock = entry, spawn, entry.recipe(), os.fstat(lock)
-        self._journal = journal.Journal(entry)
+        self._journal = journal.Journal.of(entry)
         self._journal.end_open_turn(outside.why_cut_short(entry))
         outside.hand_journal_to_host(entry)
         self._hosting = Hosting(entry, spawn, self._accept)
+        self._notifier, self._lock_descriptor = Notifier(), lock
         self._clients: set[asyncio.Task[object]] = set()
         self._had_request = asyncio.Event()
         self._used_at = time.monotonic()
@@ -62,6 +66,7 @@ class Host(Frontend):
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             asyncio.get_running_loop().add_signal_handler(number, self._close, "on a signal")
         await self._hosting.listen()
+        remove_if_present(self._entry.path(LAST_REPORT))
         self._publish()
         with contextlib.suppress(BrokenPipeError):
             os.write(1, b"listening")
@@ -88,6 +93,12 @@ class Host(Frontend):
             await asyncio.wait(self._clients, timeout=_FAREWELL_S)
         if failure and self._can_be_forgotten:
             shutil.rmtree(self._entry.folder)
+        fcntl.flock(self._lock_descriptor, fcntl.LOCK_UN)  # so that the status is that of a session with no host
+        self._notifier.conclude(self._status)
+
+    def _status(self) -> Status:
+        """With runners of its own, reading it sends no request to this host."""
+        return reading.status(self._entry, Runners(config_dir(os.environ)))
 
     @property
     def _can_be_forgotten(self) -> bool:
@@ -109,6 +120,10 @@ class Host(Frontend):
             self._ending = {"ending": "crash", "crash": condition.brief(str(failure))}
         else:
             self._ending = {"ending": "asked" if self._closing == _ON_REQUEST else "unasked"}
+        if self._has_its_folder and (failure or replies.has_failed(digest.last_turn(self._entry.journal) or {})):
+            with contextlib.suppress(OSError):
+                report = dumps(self._session.report(with_conversation=True))
+                write_atomically(self._entry.path(LAST_REPORT), report, durable=False)
         self._publish()
 
     def _close(self, why: str) -> None:
@@ -117,7 +132,9 @@ class Host(Frontend):
 
     def _poll(self, idle_s: float) -> bool:
         """Publish the state, and start to close if there is a reason. Returns whether the host is closing."""
-        self._publish()
+        published = self._publish()
+        if not self._closing:  # not at each event, since the queue has yet to be paused at a failed turn's end
+            self._notifier.look(published, self._status, ends_when_idle=True)
         # A dialog that nobody answers counts as idle. Background work does not.
         state = self._session.state
         if state.attached or not (state.dialog or (state.ready and state.at_rest)):
@@ -139,7 +156,7 @@ class Host(Frontend):
         except OSError:
             return False
 
-    def _publish(self) -> None:
+    def _publish(self) -> HostState:
         session = self._session
         state: HostState = {
             **self._jobs.live.of(session.state),
@@ -156,6 +173,7 @@ class Host(Frontend):
                 self._write_error = None
             except OSError as error:  # the disk is full, or the folder is being removed
                 self._write_error = error
+        return state
 
     def _context(self) -> dict[str, int] | None:
         """How full the model's context was at the last reply, if both numbers are known."""
@@ -182,7 +200,7 @@ class Host(Frontend):
         return waiting.pop(0)
 
     async def decide(self, request: PermissionRequest) -> Decision | None:
-        return Deny(DECLINED) if self._jobs.running and self._jobs.running.denies else None
+        return Deny(replies.DECLINED) if self._jobs.running and self._jobs.running.denies else None
 
     def on_event(self, event: Event) -> None:
         known = self._session.state.facts.session_id
@@ -206,12 +224,20 @@ class Host(Frontend):
             self._used_at = time.monotonic()
             if request["do"] == "attach":
                 self._clients.discard(task)
-                await _serve_viewer(self._session, cast(ViewerMessage, request), client)
+                await self._serve_viewer(client, request)
             else:
-                await client.answer(self._serve(cast(Request, request), client.send))
+                await client.answer(self._serve(cast(Request, request), client))
 
-    async def _serve(self, request: Request, send: Send) -> Reply | ControlReply:
-        session = self._session
+    async def _serve_viewer(self, client: Client, request: Json) -> None:
+        try:
+            await own_commands.refuse(client, request)
+        except UsageError as error:
+            client.send_error(error)
+        else:
+            await viewers.serve(self._session, cast(ViewerMessage, request), client, with_keyboard=True)
+
+    async def _serve(self, request: Request, client: Client) -> Reply | ControlReply:
+        session, send = self._session, client.send
         if request["do"] == "close":
             if request.get("onlyIfIdle") and not session.state.may_restart:
                 return {"closed": False}
@@ -219,9 +245,15 @@ class Host(Frontend):
             return {"closed": True}
         if request.get("protocol") != PROTOCOL:
             raise UsageError("this session was started by another release of pty-claude; close it and prompt it again")
+        if request.get("waitForReset") and _WAIT_FOR_RESET not in self._recipe["claudeArgs"]:
+            self._save_recipe(claudeArgs=[*self._recipe["claudeArgs"], _WAIT_FOR_RESET])
+            await session.request(commands.WaitForReset())
+        if request["do"] == "report":
+            return {"report": session.report(with_conversation=True)}
         if request["do"] == "prompt":
             return await self._jobs.prompt(request, send)
         if request["do"] == "select":
+            await own_commands.refuse(client, request)
             return await self._jobs.select(request, send)
         if request["do"] == "retry":
             return await self._jobs.retry(request, send)
@@ -249,27 +281,3 @@ class Host(Frontend):
         models = [name for name in facts.models or () if name != "default" or facts.chosen_model == name]
         offered = control_output.listed_commands(facts)
         return {"claudeArgs": self._recipe["claudeArgs"], "models": models, "commands": offered}
-
-
-async def _serve_viewer(session: Session, message: ViewerMessage, client: Client) -> None:
-    """Send the screen's raw output, and act on `message` and each later one, until the viewer leaves."""
-    writer = client.writer
-
-    def show(data: bytes) -> None:
-        if writer.transport.get_write_buffer_size() > _LONGEST_BACKLOG:
-            writer.transport.abort()  # a terminal that stopped reading
-        elif not writer.is_closing():
-            writer.write(data)
-
-    attachment = session.attach(show, with_keyboard=True)
-    try:
-        while True:
-            if "keys" in message:
-                attachment.press(base64.b64decode(message["keys"]))
-            else:
-                attachment.resize(message["rows"], message["columns"])
-            if not (line := await client.reader.readline()):
-                return
-            message = loads(line)
-    finally:
-        attachment.detach()

@@ -28,6 +28,12 @@ class Client:
         if not self.writer.is_closing():  # a client that leaves does not cancel its turn
             self.writer.write(dumps({kind: value}) + b"\n")
 
+    def send_error(self, error: Exception) -> None:
+        self.send("error", {"kind": type(error).__name__, "message": str(error)})
+
+    def hang_up(self) -> None:
+        self.writer.transport.abort()
+
     def take_socket(self) -> socket.socket:
         """Stop reading lines, and return the raw socket, on which file descriptors can be received."""
         transport = self.writer.transport
@@ -44,7 +50,7 @@ class Client:
         try:
             self.send("reply", await work)
         except Exception as error:
-            self.send("error", {"kind": type(error).__name__, "message": str(error)})
+            self.send_error(error)
         self.writer.transport.set_write_buffer_limits(0)
         await self.writer.drain()
 
@@ -52,14 +58,17 @@ class Client:
 class Hosting:
     """A host's socket, whose clients go to `serve`, and its `live.json`."""
 
-    def __init__(self, folder: HostFolder, spawn: Spawn, serve: Callable[[Client], Awaitable[None]]) -> None:
+    def __init__(
+        self, folder: HostFolder, spawn: Spawn, serve: Callable[[Client], Awaitable[None]], name: str = "host"
+    ) -> None:
         self._folder, self._serve = folder, serve
-        self.address = os.path.join(spawn.folder, "host")
+        self.address = os.path.join(spawn.folder, name)
         self._published: Json = {}
 
     async def listen(self) -> None:
         """Open the socket. Call this again if something has deleted it from the temporary folder."""
         self._server = await asyncio.start_unix_server(self._accept, self.address, limit=_LONGEST_REQUEST)
+        self._published = {}  # a run's `live.json` has been deleted with it
 
     def stop_listening(self) -> None:
         self._server.close()

@@ -41,13 +41,12 @@ class Job:
 class Jobs:
     """Keeps the queue, the journal and the waiting clients in step with the engine's turns."""
 
-    def __init__(self, entry: Entry, session: Session, events: journal.Journal, publish: Callable[[], None]) -> None:
+    def __init__(self, entry: Entry, session: Session, events: journal.Journal, publish: Callable[[], object]) -> None:
         self._entry, self._cwd = entry, entry.recipe()["cwd"]
         self._session, self._journal, self._publish = session, events, publish
         self._queue, self.live = PromptQueue(entry), LiveState(events)
         self.questions = self.live.questions
         self.running: Job | None = None
-        self._answered_before_last_prompt = 0
         self._queue_is_unsaved = False
         self._selecting = asyncio.Lock()
 
@@ -100,10 +99,10 @@ class Jobs:
     def _adopt_turn(self, turn: Turn) -> Job:
         """Make a job for a turn that no client began."""
         if not (turn.follows_task or turn.origin):  # a person at the screen has typed it
-            self._answered_before_last_prompt = self.questions.answered
+            self.questions.note_prompt()
             self._queue.make_way_for(None)
             self._try_to_save()
-        return Job(None, self._answered_before_last_prompt)
+        return Job(None, self.questions.answered_at_last_prompt)
 
     def _finish(self, job: Job, end: Json, is_closing: bool) -> None:
         job.end, self.running, queue = end, None, self._queue
@@ -194,7 +193,7 @@ class Jobs:
         return dropped
 
     def _submit(self, stored: StoredPrompt, text: str, images: list[Image]) -> Job:
-        self._answered_before_last_prompt = self.questions.answered
+        self.questions.note_prompt()
         job = Job(stored, self.questions.answered)
         self._session.submit(Prompt(text, images, job))
         self._publish()
@@ -204,7 +203,7 @@ class Jobs:
         session = self._session
         if not (session.state.dialog and self._awaits_answer):
             raise ConflictError(replies.NOTHING_TO_SELECT)
-        answered_before = self.running.answered_before if self.running else self._answered_before_last_prompt
+        answered_before = self.running.answered_before if self.running else self.questions.answered_at_last_prompt
         option = self.questions.option_for(request, session.state.dialog, answered_before)
         waiting = session.state.waiting[0].ticket if session.state.waiting else None  # behind a start-up dialog
         job = self.running or (waiting if isinstance(waiting, Job) else None)

@@ -1,12 +1,17 @@
 """Keep a late or repeated answer from reaching a dialog that it was not meant for."""
 
+from __future__ import annotations
+
 from pty_claude._dialog import Dialog, DialogKind, Option
 from pty_claude._errors import ConflictError, UsageError
 from pty_claude._events import DialogChanged
 from pty_claude._sessions.store import replies
-from pty_claude._sessions.store.protocol import SelectRequest
 from pty_claude._sessions.store.registry import NOTHING_PENDING
-from pty_claude._sessions.store.shapes import PendingInput
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from pty_claude._sessions.store.protocol import SelectRequest
+    from pty_claude._sessions.store.shapes import PendingInput
 
 
 class Questions:
@@ -15,6 +20,10 @@ class Questions:
     def __init__(self) -> None:
         self.pending: PendingInput = NOTHING_PENDING
         self.answered = 0  # how many dialogs have gone, whoever answered them
+        self.answered_at_last_prompt = 0
+
+    def note_prompt(self) -> None:
+        self.answered_at_last_prompt = self.answered
 
     def update(self, event: DialogChanged, request_id: str) -> None:
         if self.pending["options"]:

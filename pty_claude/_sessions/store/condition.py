@@ -8,6 +8,9 @@ from pty_claude._sessions.store import replies
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
     from pty_claude._codec import Json
     from pty_claude._sessions.store.protocol import LiveFile
     from pty_claude._sessions.store.shapes import Condition, State, StateName
@@ -17,9 +20,9 @@ _LIMITS = {"max_turns": "It has reached --max-turns.", "max_budget": "It has rea
 
 
 def plain(
-    state: StateName, host: LiveFile | Json, cause: str | None = None, resets_at: float | None = None
+    state: StateName, host: Mapping[str, Any], cause: str | None = None, resets_at: float | None = None
 ) -> Condition:
-    """A condition with no work going on."""
+    """A condition with no work going on. `host` is its `live.json`, or a run's record."""
     return {
         "state": state,
         "cause": cause,
@@ -47,7 +50,7 @@ def of_work(state: State, host: LiveFile) -> Condition | None:
     }
 
 
-def of_failure(turn: Json | None, host: LiveFile | Json) -> Condition | None:
+def of_failure(turn: Json | None, host: Mapping[str, Any]) -> Condition | None:
     """The condition after that `turn_end`. None if the turn has not failed."""
     if not turn or turn.get("stopReason") not in replies.FAILED:
         return None

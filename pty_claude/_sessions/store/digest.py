@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 HOST_LOST = "The session's host ended in the middle of this turn."
 _TYPE = re.compile(rb'"type": ?"(\w+)"')  # an event's own comes before any other
 _COUNTED = re.compile(rb'"type": ?"(user_message|turn_end)"')
-_PROMPT_LENGTH = 200
+PROMPT_LENGTH = 200
 
 
 def event_in(line: bytes) -> Json | None:
@@ -47,7 +47,7 @@ def totals(path: str) -> Totals:
             return filter(None, (event_in(data[start:end]) for start, end in places))
 
         prompts, ends = lines.values()
-        first = next((event["text"][:_PROMPT_LENGTH] for event in events(prompts)), None)
+        first = next((event["text"][:PROMPT_LENGTH] for event in events(prompts)), None)
         prompted_at = next((str(event["time"]) for event in events(reversed(prompts))), None)
         costs = (event.get("totalCostUsd") for event in events(reversed(ends)))
         cost = next((float(each) for each in costs if each is not None), None)
@@ -56,13 +56,18 @@ def totals(path: str) -> Totals:
 
 def last_turn(path: str) -> Json | None:
     """The last turn's `turn_end`, or a stand-in with no `stopReason` if it is open. An unsent prompt is a turn too."""
-    for event in newest_first(path, "user_message", "assistant_text", "turn_end", "error"):
-        if event["type"] == "turn_end":
-            return event
-        if "unsentPrompt" in event:
-            return {"stopReason": "error", "text": event["text"], "unsentPrompt": event["unsentPrompt"]}
-        if event["type"] != "error" and "parentToolCallId" not in event:
-            return {"stopReason": None, "text": event["text"] if event["type"] == "assistant_text" else ""}
+    events = newest_first(path, "user_message", "assistant_text", "turn_end", "error")
+    return next(filter(None, map(turn_after, events)), None)
+
+
+def turn_after(event: Json) -> Json | None:
+    """What `last_turn` is after that event. None if the event leaves it as it was."""
+    if event["type"] == "turn_end":
+        return event
+    if "unsentPrompt" in event:
+        return {"stopReason": "error", "text": event["text"], "unsentPrompt": event["unsentPrompt"]}
+    if event["type"] in ("user_message", "assistant_text") and "parentToolCallId" not in event:
+        return {"stopReason": None, "text": event["text"] if event["type"] == "assistant_text" else ""}
     return None
 
 

@@ -14,6 +14,7 @@ from pty_claude._values import Block, Text, Thought, ToolCall, ToolResult, Turn
 
 _STOP_REASONS = {
     "interrupted": "cancelled",
+    "superseded": "cancelled",
     "structured": "end_turn",
     "max_turns": "max_turns",
     "max_budget": "max_budget",
@@ -28,7 +29,8 @@ def _stop_reason(turn: Turn) -> str:
     return turn.stop_reason if turn.stop_reason in ("max_tokens", "refusal") else "end_turn"
 
 
-def _ending(turn: Turn, cost: float | None) -> Json:
+def ending(turn: Turn, cost: float | None) -> Json:
+    """The keys of its `turn_end` event."""
     reason = _stop_reason(turn)
     text = turn.stop.message if turn.stop and reason == "error" else turn.text
     end: Json = {"stopReason": reason, "text": text if turn.structured is None else dumps(turn.structured).decode()}
@@ -44,7 +46,7 @@ def from_engine(event: Event, cost: float | None = None) -> list[Json]:
     if isinstance(event, TurnStarted):
         return [{"type": "system" if event.turn.follows_task else "user_message", "text": event.turn.prompt}]
     if isinstance(event, TurnEnded):
-        end = {"type": "turn_end", **_ending(event.turn, cost)}
+        end = {"type": "turn_end", **ending(event.turn, cost)}
         return [{"type": "error", "text": end["text"]}, end] if end["stopReason"] == "error" else [end]
     if not isinstance(event, Message) or event.is_api_error:
         return []
@@ -67,12 +69,21 @@ def _block(block: Block, from_model: bool) -> Json:
 class Journal:
     """Appends to `events.jsonl`. Only a host may have one, or while there is none, whoever holds `Entry.editing`."""
 
-    def __init__(self, entry: Entry) -> None:
-        self._id, self._path = entry.id, entry.journal
-        history.append(entry.journal, b"")  # ends a line that a killed host has left unfinished
-        self.seq: int = next((event["seq"] for event in digest.newest_first(entry.journal)), 0)
-        self._file = os.open(entry.journal, os.O_WRONLY | os.O_APPEND)
+    def __init__(self, path: str, session_id: str) -> None:
+        """A run's journal, which is made at its first `flush`."""
+        self._path, self.session_id = path, session_id
+        self.seq = 0
+        self._file: int | None = None
         self._unwritten = bytearray()
+
+    @classmethod
+    def of(cls, entry: Entry) -> "Journal":
+        """Go on with a session's journal."""
+        history.append(entry.journal, b"")  # ends a line that a killed host has left unfinished
+        journal = cls(entry.journal, entry.id)
+        journal.seq = next((event["seq"] for event in digest.newest_first(entry.journal)), 0)
+        journal.flush()
+        return journal
 
     def append(self, event: Json) -> Json:
         """Number the event and write it. If the disk is full, it waits for the next `flush`."""
@@ -84,11 +95,13 @@ class Journal:
     def buffer(self, event: Json) -> Json:
         """Number an event that has its `time`, and keep it for the next `flush`."""
         self.seq += 1
-        event = {"seq": self.seq, "time": event["time"], "sessionId": self._id, **event}
+        event = {"seq": self.seq, "time": event["time"], "sessionId": self.session_id, **event}
         self._unwritten += dumps(event) + b"\n"
         return event
 
     def flush(self) -> None:
+        if self._file is None:
+            self._file = os.open(self._path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
         while self._unwritten:
             del self._unwritten[: os.write(self._file, self._unwritten)]
 
@@ -99,4 +112,7 @@ class Journal:
             self.append({"type": "turn_end", "stopReason": "error", "text": why, "usage": None, "totalCostUsd": None})
 
     def close(self) -> None:
-        os.close(self._file)
+        """A later event opens the file again, or makes it anew."""
+        file, self._file = self._file, None
+        if file is not None:
+            os.close(file)

@@ -39,7 +39,7 @@ def append_to_journal(entry: Entry, transcript: str, place: Json, is_idle: bool)
     known_row = place["row"] if start is not None and stored.place_of(transcript, place["row"]) is not None else None
     known_until = "" if known_row else _time_of_last_turn(entry)
     follows_a_host = not place.get("row") and os.path.exists(entry.path("host.log"))
-    with contextlib.closing(Journal(entry)) as journal:
+    with contextlib.closing(Journal.of(entry)) as journal:
         if follows_a_host:
             journal.end_open_turn(digest.HOST_LOST)
         replay, news = (

@@ -1,4 +1,4 @@
-"""What a session's host and its clients exchange, over its socket and in `live.json` and `queue.json`.
+"""What a session's host and its clients exchange, over its socket and in its files. A run has a host too.
 
 Raise `line.PROTOCOL` with any change to a request.
 Like `shapes`, this is imported only under `TYPE_CHECKING` by the modules that a command starts with.
@@ -6,13 +6,17 @@ Like `shapes`, this is imported only under `TYPE_CHECKING` by the modules that a
 
 from typing import Any, Literal, NotRequired, TypedDict
 
-from pty_claude._sessions.store.shapes import PendingInput, PromptState, QueuedPrompt
+from pty_claude._sessions.store.shapes import PendingInput, PromptState, QueuedPrompt, StateName
+
+Ports = tuple[int, int]  # of a TCP connection: the client's, and the server's
 
 
 class _Envelope(TypedDict, total=False):
     """The keys that are added to a request as it is sent."""
 
     protocol: int
+    via: Ports | None  # if the request is that of a daemon's client
+    waitForReset: bool  # from now on, sleep through a usage limit
     progress: bool  # send the turn's events and deltas before the reply
     wait: bool  # reply at the turn's end, and not as soon as the input is delivered
     deny: bool  # deny whatever the turn asks for
@@ -46,7 +50,7 @@ class RetryRequest(_Envelope):
 class ControlRequest(_Envelope):
     """Act on the session as a whole. The reply is a `ControlReply`."""
 
-    do: Literal["start", "configure", "interrupt", "drop", "close"]
+    do: Literal["start", "configure", "interrupt", "drop", "close", "report"]
     model: NotRequired[str | None]  # for configure
     permissionMode: NotRequired[str | None]  # for configure
     ids: NotRequired[list[str] | None]  # for drop. None means every prompt that is not running
@@ -62,12 +66,19 @@ class ControlReply(TypedDict, total=False):
     interrupted: bool
     dropped: list[QueuedPrompt]
     closed: bool
+    report: dict[str, Any]
+    promptId: str  # a run's reply to a prompt. The `user_message` of that prompt has it too
 
 
 class ViewerMessage(TypedDict, total=False):
-    """A line from an attached terminal, with its size or with keys. The first has `do`, and the host sends no reply."""
+    """A line from an attached terminal, with its size or with keys. The first has `do`.
+
+    The host answers with one line, `accepted` or `error`, and then with the screen's raw output.
+    """
 
     do: Literal["attach"]
+    protocol: int
+    take: bool  # the keyboard of a run
     rows: int
     columns: int
     keys: str  # in base64
@@ -98,7 +109,8 @@ class HostState(PendingInput, Ending, total=False):
     heardAt: int  # the Unix time of its latest event
     limitedUntil: float | None  # the Unix time until which its turn sleeps
     isTaken: bool  # a person has a run's keyboard
-    firstPrompt: str | None  # of a run
+    firstPrompt: str | None  # this and the next are a run's
+    queued: int
     totalCostUsd: float | None
     branch: str | None
     worktree: str | None
@@ -121,3 +133,42 @@ class StoredPrompt(TypedDict):
     denies: bool  # whatever its turn asks for
     hasWorked: bool  # its turn has called a tool
     afterSeq: NotRequired[int]  # the journal's last event before it was typed
+
+
+class TranscriptPart(TypedDict):
+    """The turns of a transcript that are a run's. The times are the Unix times of their prompts' rows."""
+
+    path: str
+    first: float
+    last: float
+
+
+class RunRecord(TypedDict):
+    """The content of a run's record."""
+
+    version: int
+    ptyClaude: str
+    runId: str
+    sessionId: str  # the run's own id for as long as Claude Code has named no session
+    name: str | None
+    cwd: str
+    folder: str  # the temporary one
+    isKept: bool  # after the run's end
+    transcripts: list[TranscriptPart]
+    startedAt: str
+    updatedAt: str
+    promptedAt: str | None
+    endedAt: str | None  # this and the next two stay None if the run is killed
+    durationMs: int | None
+    exitCode: int | None
+    state: StateName | None  # while it runs: None, unless its last turn has failed
+    cause: str | None
+    resetsAt: float | None
+    stopReason: str | None  # of its last turn
+    turns: int
+    denials: int
+    costUsd: float | None
+    model: str | None
+    permissionMode: str | None
+    branch: str | None
+    worktree: str | None

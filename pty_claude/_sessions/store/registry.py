@@ -24,9 +24,10 @@ if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping
 
     from pty_claude._codec import Json
-    from pty_claude._sessions.store.protocol import LiveFile
+    from pty_claude._sessions.store.protocol import LiveFile, Ports
 
 FORMAT = 1  # of a session's whole folder
+LAST_REPORT = "failure-report.json"  # of a host that has ended with something wrong
 POLL_S = 0.03
 _LOCK_PATIENCE_S = 60.0
 NOTHING_PENDING: LiveFile = {
@@ -39,15 +40,16 @@ NOTHING_PENDING: LiveFile = {
 _RECIPE_TYPES = {"version": int, "cwd": str, "createdAt": str, "claudeSessionId": str, "claudeArgs": list}
 
 
-def _root(env: Mapping[str, str]) -> str:
+def root(env: Mapping[str, str]) -> str:
+    """The registry's folder, which need not exist."""
     home = env.get("PTY_CLAUDE_HOME") or os.path.join(env.get("HOME") or os.path.expanduser("~"), ".pty-claude")
     return os.path.abspath(home)
 
 
 def home(env: Mapping[str, str] = os.environ) -> str:
     """The registry's folder, made if need be."""
-    os.makedirs(_root(env), 0o700, exist_ok=True)
-    return _root(env)
+    os.makedirs(root(env), 0o700, exist_ok=True)
+    return root(env)
 
 
 def write_atomically(path: str, data: bytes, durable: bool = True) -> None:
@@ -139,8 +141,10 @@ class HostFolder:
 class Entry(HostFolder):
     """One session. `env` is that of whoever uses it: it names the registry, and a host that we start gets it."""
 
+    via: Ports | None = None  # if its user is a daemon's client
+
     def __init__(self, session_id: str, env: Mapping[str, str] = os.environ) -> None:
-        super().__init__(os.path.join(_root(env), "sessions", session_id))
+        super().__init__(os.path.join(root(env), "sessions", session_id))
         self.id, self.env = session_id, env
         self.journal = self.path("events.jsonl")
 
@@ -183,5 +187,5 @@ class Entry(HostFolder):
 
 def entries(env: Mapping[str, str] = os.environ) -> list[Entry]:
     """Every session, damaged ones included."""
-    names = map(os.path.basename, files.entries(os.path.join(_root(env), "sessions")))
+    names = map(os.path.basename, files.entries(os.path.join(root(env), "sessions")))
     return [Entry(name, env) for name in sorted(names) if is_uuid(name)]

@@ -66,8 +66,9 @@ class Tail:
         return b"\n".join([*self.lines(), *self._splitter.feed(b"\n")])
 
     def close(self) -> None:
-        if self._descriptor is not None:
-            os.close(self._descriptor)
+        descriptor, self._descriptor = self._descriptor, None
+        if descriptor is not None:
+            os.close(descriptor)
 
 
 class LogTail:

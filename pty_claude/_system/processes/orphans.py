@@ -68,7 +68,7 @@ def _leads_with(seen: _Seen, mark: str) -> bool:
     return False
 
 
-def _family(session: int | None, mark: str) -> set[psutil.Process]:
+def family(session: int | None, mark: str) -> set[psutil.Process]:
     """All that descend from that session or a marked one. Only birth enters a session, so orphans are found too."""
     others = list(_others())
     sessions = {session, *(each.session for each in others if _leads_with(each, mark))}
@@ -85,7 +85,7 @@ def kill_family(session: int | None, mark: str) -> None:
     stopped: set[psutil.Process] = set()
     try:
         # All are stopped before any dies, or one that was born meanwhile would lose the parent that shows it as ours.
-        while more := _signal(_family(session, mark) - stopped, signal.SIGSTOP):
+        while more := _signal(family(session, mark) - stopped, signal.SIGSTOP):
             stopped.update(more)
     finally:
         _signal(stopped, signal.SIGKILL)

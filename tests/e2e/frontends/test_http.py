@@ -155,7 +155,7 @@ def test_last_event_id_resumes_with_no_gap_and_no_repeat(box, daemon):
 @pytest.mark.thorough
 def test_stalled_readers_hold_up_nobody(box, daemon):
     session, count = daemon.create(start=False), 300
-    with contextlib.closing(Journal(Entry(session.rpartition("/")[2], box.env))) as journal:
+    with contextlib.closing(Journal.of(Entry(session.rpartition("/")[2], box.env))) as journal:
         for _ in range(count):  # far more than the sockets' buffers take
             journal.append({"type": "system", "text": "x" * 100_000})
     with contextlib.ExitStack() as stack:

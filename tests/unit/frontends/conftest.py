@@ -21,6 +21,8 @@ def cleanup(monkeypatch, capfd):
 @pytest.fixture
 def stepper(monkeypatch, tmp_path, cleanup):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PTY_CLAUDE_HOME", str(tmp_path / ".pty-claude"))
+    monkeypatch.delenv("PTY_CLAUDE_NOTIFY", raising=False)
     # A spool writes from a thread of its own, so what a step has printed could still be on its way.
     monkeypatch.setattr(Spool, "__init__", lambda spool, folder, send: setattr(spool, "write", send))
     monkeypatch.setattr(Spool, "flush", lambda spool: None)

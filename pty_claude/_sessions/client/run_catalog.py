@@ -1,0 +1,69 @@
+"""Find the run that a user means, and list runs."""
+
+from __future__ import annotations
+
+from pty_claude._claude.records.runners import last_input_time
+from pty_claude._errors import UsageError
+from pty_claude._sessions.client import run_reading
+from pty_claude._sessions.store import run_status, runs
+from pty_claude._sessions.store.runs import RunEntry
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
+
+    from pty_claude._sessions.store.protocol import RunRecord
+    from pty_claude._sessions.store.shapes import Status
+
+
+def _is_named(record: RunRecord, wanted: str) -> bool:
+    return wanted in (record["name"], record["runId"], record["sessionId"])
+
+
+def _has_prefix(record: RunRecord, wanted: str) -> bool:
+    return any(each.lower().startswith(wanted.lower()) for each in (record["sessionId"], record["runId"]))
+
+
+def _ambiguous(wanted: str, records: list[RunRecord]) -> UsageError:
+    shown = ", ".join(each["runId"] for each in records[:10])
+    return UsageError(f"{wanted} is ambiguous: it fits the runs {shown}{' and more' if records[10:] else ''}")
+
+
+def running(wanted: str, env: Mapping[str, str], by_prefix: bool = False) -> RunEntry | None:
+    """The run that has that name or id, or with `by_prefix` an id that starts so."""
+    found = [run for run in runs.running(env) if (_has_prefix if by_prefix else _is_named)(run.record, wanted)]
+    if len(found) > 1:
+        raise _ambiguous(wanted, [run.record for run in found])
+    return found[0] if found else None
+
+
+def finished(wanted: str, env: Mapping[str, str]) -> RunEntry | None:
+    """The latest run with that name or id. A start of an id must fit only one conversation."""
+    fitting: dict[str, RunRecord] = {}
+    for record in runs.finished(env):
+        if _is_named(record, wanted):
+            return RunEntry(record, False, env)
+        if _has_prefix(record, wanted):
+            fitting.setdefault(record["sessionId"], record)
+    if len(fitting) > 1:
+        raise _ambiguous(wanted, list(fitting.values()))
+    return next((RunEntry(record, False, env) for record in fitting.values()), None)
+
+
+def find(wanted: str, env: Mapping[str, str]) -> RunEntry | None:
+    return (running(wanted, env) or running(wanted, env, by_prefix=True) or finished(wanted, env)) if wanted else None
+
+
+def is_latest_of_its_conversation(run: RunEntry) -> bool:
+    """Whether nothing else, such as a `claude --resume`, has gone on with it since."""
+    paths = filter(None, (runs.transcript_of(run.record, each) for each in run.record["transcripts"]))
+    return run.record["endedAt"] is None or all(last_input_time(each) <= run.record["updatedAt"] for each in paths)
+
+
+def statuses(env: Mapping[str, str], since: float | None, on_damaged: Callable[[Exception], None]) -> list[Status]:
+    """Those of the running runs, and of those that have ended since that Unix time."""
+    found = {run.id: run_reading.status(run) for run in runs.running(env, on_damaged)}
+    if since is None:
+        return [status for status in found.values() if status["alive"]]
+    ended = {record["runId"]: run_status.status(record, None) for record in runs.finished(env, since, on_damaged)}
+    return list(({key: status for key, status in found.items() if status["alive"]} | ended).values())
