@@ -6,6 +6,7 @@ import shutil
 import sys
 
 from pty_claude._claude.cli import named_inputs
+from pty_claude._claude.cli.call import Call
 from pty_claude._claude.cli.installed import real_claude
 from pty_claude._claude.records import history
 from pty_claude._claude.setup.config import config_dir
@@ -38,10 +39,25 @@ def _spawn(entry: Entry) -> Spawn:
             f"{config_dir(os.environ)}/projects. `watch` still shows its events; start a new session"
         )
     call = call.with_flag("--resume" if spoken else "--session-id", recipe["claudeSessionId"])
+    if spoken and call.arguments.has("--worktree"):
+        call = _back_in_its_worktree(call, spoken)
+    if entry.name and not call.arguments.has("--name"):
+        call = call.with_flag("--name", entry.name)
     if recipe.get("debug"):
         call = call.with_flag("--debug-file", entry.path("claude.log"))
         call = call.with_flag("--debug-report", entry.path("report.json"))
     return Spawn(call, binary)
+
+
+def _back_in_its_worktree(call: Call, transcript: str) -> Call:
+    """A bare --worktree would make another one at each start, and leave the session's work behind in the last."""
+    records = history.records_with(transcript, b'"type":"worktree-state"')
+    if not (states := [each.get("worktreeSession") for each in records if each.get("type") == "worktree-state"]):
+        return call
+    call, last = call.without_flags("--worktree"), states[-1]
+    if not last or last.get("enteredExisting"):  # it has left its own, and the resume takes it to where it was
+        return call
+    return call.with_flag("--worktree", last.get("worktreeName"))
 
 
 def main(session_id: str, lock: str) -> None:
