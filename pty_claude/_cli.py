@@ -8,23 +8,14 @@ import os
 import sys
 
 from pty_claude._claude.cli import flags, installed
-from pty_claude._claude.cli.arguments import Arguments
+from pty_claude._claude.cli.arguments import Arguments, parse
 from pty_claude._errors import PtyClaudeError, WordedError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import NoReturn
 
-# A verb counts only as the first argument of `pty-claude`, and only without -p.
-_VERBS = {
-    **dict.fromkeys(("prompt", "send", "watch", "interrupt", "status", "last", "attach", "sessions"), "commands.main"),
-    "serve": "http.main",
-    "acp": "acp.main",
-    "doctor": "doctor",
-}
-_STANDBY_ACTIONS = ("list", "stop", "--help", "-h")
-_VERBS_WITH_A_SESSION = ("wait", "retry", "queue")
-_OWN_OPTIONS = ("--any", "--json", "--connect", "--on-input", "--session", "--drop", "--clear", "--help", "-h")
+_WRONG_COMMAND_LINE = 2
 
 
 def main() -> NoReturn:
@@ -46,12 +37,19 @@ def main() -> NoReturn:
 
 def _dispatch(argv: list[str], as_claude: bool) -> int:
     options = argv[: argv.index("--")] if "--" in argv else argv
-    prints = "-p" in options or "--print" in options
-    if not prints and not as_claude and argv and (module := _module_for(argv[0], argv[1:])):
-        import importlib
+    prints = not {"-p", "--print", "-cp", "-pc"}.isdisjoint(options)
+    may_be_ours = bool(argv) and not (prints or as_claude)  # a command counts only without -p
+    if may_be_ours:
+        from pty_claude._frontends.commands import habits
 
-        gc.enable()
-        return int(importlib.import_module(f"pty_claude._frontends.{module}").main(argv))
+        if command := habits.command_line(argv):
+            if command[0] in habits.COMMANDS:
+                return _run_command(habits.COMMANDS[command[0]], command, typed=argv[0])
+            argv = options = command  # --help or --version
+        elif argv[0] == "help" and flags.SUBCOMMANDS.intersection(argv[1:2]):
+            _hand_over([*argv[1:], "--help"], None)
+        if _gives_hint(argv, options):
+            return _WRONG_COMMAND_LINE
     if not prints and argv and argv[0] in flags.SUBCOMMANDS:
         _hand_over(argv, None)
     try:
@@ -80,16 +78,36 @@ def _dispatch(argv: list[str], as_claude: bool) -> int:
     return start.run(arguments)
 
 
-def _module_for(verb: str, rest: list[str]) -> str | None:
-    """Some verbs are also everyday prompts. They count as verbs only before a word that no prompt is followed by."""
-    if verb == "standby":
-        return "print_mode.standby.command" if rest and rest[0] in _STANDBY_ACTIONS else None
-    if verb not in _VERBS_WITH_A_SESSION:
-        return _VERBS.get(verb)
-    if rest and rest[0].partition("=")[0] == "--timeout":  # a prompt has that too
-        rest = rest[1 if "=" in rest[0] else 2 :]
-    is_verb = rest and (not rest[0].startswith("-") or rest[0].partition("=")[0] in _OWN_OPTIONS)
-    return "commands.main" if is_verb else None
+def _run_command(module: str, command: list[str], typed: str) -> int:
+    import importlib
+
+    from pty_claude._frontends.commands import habits
+
+    gc.enable()
+    main = importlib.import_module(f"pty_claude._frontends.{module}").main
+    try:
+        return int(main(command, typed) if module == "commands.main" else main(command))
+    except SystemExit as refusal:  # argparse's
+        if refusal.code and typed not in ("prompt", "send", "help"):
+            print(habits.aside(typed), file=sys.stderr)
+        raise
+
+
+def _gives_hint(argv: list[str], options: list[str]) -> bool:
+    """Print a hint if the line looks like a command, and is none."""
+    from pty_claude._frontends.commands import habits
+
+    try:
+        arguments = (installed.parse if argv[0].startswith("-") else parse)(argv)  # the former may ask claude
+        words = [] if arguments.has("--print") else [word for word in arguments.operands if word in options]
+    except WordedError:  # as with a flag that only a command has
+        words = [word for word in options if not word.startswith("-")]
+        words = words[1:] if argv[0] == "--connect" else words
+    if words[:1] == ["agents"]:
+        print("pty-claude: this is `claude agents`. `pty-claude sessions` lists ours.", file=sys.stderr)
+    if hint := words and habits.hint(words, is_first=words[0] == argv[0]):
+        print(hint, file=sys.stderr)
+    return bool(hint)
 
 
 def _binary(arguments: Arguments | None) -> str:

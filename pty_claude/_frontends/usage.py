@@ -11,20 +11,29 @@ Usage: pty-claude [-p] [options] [prompt]
 Answers as `claude -p` does, by driving the real interactive Claude Code in a pseudo-terminal.
 Unofficial. Anthropic's terms for your account apply.
 
-Commands (each has its own --help):
-  prompt, send     Start or continue a lasting session
-  wait ID, retry ID, queue ID, watch, status, last, interrupt, attach, sessions
-                   Follow and manage lasting sessions
-  standby list, standby stop
-                   Manage what PTY_CLAUDE_STANDBY=1 leaves waiting for your next call
-  serve            Serve sessions over HTTP
-  acp              Serve sessions to an editor, over ACP
-  doctor           Check that your claude works with pty-claude, at no cost
+Commands (`pty-claude help COMMAND` has more). An ID is the id or name of a session or of a -p call.
+  prompt, send TEXT    Start or continue a lasting session; steer or answer a call
+  sessions, ls         List sessions and running calls; with --since 12h, finished ones too
+  status, watch, last ID
+                       Its state, its events, its latest answer
+  attach ID [--take]   Show its screen, or take over its keyboard
+  wait, interrupt ID   Wait for its answer, or cancel its turn
+  retry, queue ID      Take a failed turn up again; list or drop prompts
+  stop, rm ID          Close it, or also forget it
+  report ID [FILE]     Write its bug report
+  standby list|stop    Manage what PTY_CLAUDE_STANDBY=1 leaves waiting for your next call
+  serve, acp           Serve sessions over HTTP, or to an editor
+  doctor               Check that your claude works with pty-claude, at no cost
+  completion SHELL     Print the completion script for bash, zsh or fish
 """
 
 
 def text() -> str:
-    ours = "\n".join(f"  {flag.usage:<26}{flag.note}" for flag in flags.TABLE if flag.fate == flags.OURS)
+    ours = "\n".join(
+        textwrap.fill(flag.note, 110, initial_indent=f"  {flag.usage:<26}", subsequent_indent=" " * 28)
+        for flag in flags.TABLE
+        if flag.fate == flags.OURS
+    )
 
     def listed(*fates: str) -> str:
         shown = (

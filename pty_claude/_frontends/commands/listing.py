@@ -19,8 +19,10 @@ if TYPE_CHECKING:
     from pty_claude._sessions.store.shapes import Status
 
 _POLL_S = 0.5
+_REST_PER_WORK = 4  # so that a long list does not take a whole core
 _CLOSED_AT_ONCE = 16
-_ORDER = {"working": 1, "idle": 2, "closed": 3}  # any other state is a kind of pending input, and comes first
+# What needs a person comes first, and any other state last.
+_ORDER = {"permission": 0, "question": 0, "crashed": 1, "failed": 1, "limited": 2, "working": 3, "idle": 4}
 
 
 def run(sessions: Sessions, options: Namespace) -> int:
@@ -33,7 +35,7 @@ def run(sessions: Sessions, options: Namespace) -> int:
     elif options.action:
         return _close_all(sessions, options)
     else:
-        _list(_poll(sessions, options.cwd) if options.watch else iter([sessions.statuses(options.cwd)]), options)
+        _list(sessions, options)
     return 0
 
 
@@ -55,21 +57,46 @@ def _close_all(sessions: Sessions, options: Namespace) -> int:
     return int(len(closed) < len(closings))
 
 
-def _poll(sessions: Sessions, cwd: str | None) -> Iterator[list[Status]]:
-    while True:
-        yield sorted(sessions.statuses(cwd), key=lambda status: _ORDER.get(wording.state(status), 0))
-        time.sleep(_POLL_S)
+def _lists(sessions: Sessions, options: Namespace, runs: bool) -> Iterator[list[Status]]:
+    """The list once, or with --watch again and again."""
+
+    def look() -> list[Status]:
+        return sessions.statuses(options.cwd)
+
+    if not options.watch:
+        yield look()
+    while options.watch:
+        began = time.process_time()
+        yield sorted(look(), key=lambda status: _ORDER.get(status["state"], len(_ORDER)))
+        time.sleep(max(_POLL_S, _REST_PER_WORK * (time.process_time() - began)))
 
 
-def _list(lists: Iterator[list[Status]], options: Namespace) -> None:
-    if sys.stdout.isatty() and not options.json:
+def _list(sessions: Sessions, options: Namespace) -> None:
+    is_for_a_person, is_history = sys.stdout.isatty() and not options.json, bool(options.since)
+    lists = _lists(sessions, options, runs=options.runs or is_for_a_person)
+    if is_for_a_person:
         from pty_claude._frontends.commands import table
 
-        table.keep_live(lists) if options.watch else table.show(next(lists))
+        table.keep_live(lists, is_history) if options.watch else table.show(next(lists), is_history)
         return
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # `sessions | head`
     before = None
     for statuses in lists:
-        if statuses != before:
-            output.show(options, statuses, wording.rows(statuses) + ("\n\n" if options.watch else ""))
-        before = statuses
+        news = list(map(_without_clocks, statuses)) if options.watch else []
+        if news != before:
+            text = "" if options.json else _text(statuses, is_history)
+            output.show(options, statuses, text + ("\n\n" if options.watch else ""))
+        before = news
+
+
+def _text(statuses: list[Status], is_history: bool) -> str:
+    if not is_history:
+        return wording.rows(statuses)
+    from pty_claude._frontends.commands import table
+
+    return table.history_for_a_pipe(statuses)
+
+
+def _without_clocks(status: Status) -> Status:
+    """The status without what changes merely because time passes."""
+    return {**status, "silentSeconds": None, "durationMs": None}

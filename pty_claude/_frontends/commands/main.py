@@ -7,9 +7,9 @@ import os
 import signal
 import sys
 
-from pty_claude._errors import TIMED_OUT, ClaudeTimeoutError, PtyClaudeError, UsageError
+from pty_claude._errors import TIMED_OUT, ClaudeTimeoutError, PtyClaudeError, SessionNotFoundError, UsageError
+from pty_claude._frontends.commands import habits, output, prompting, wording
 from pty_claude._frontends.commands import options as command_line
-from pty_claude._frontends.commands import output, prompting, wording
 from pty_claude._sessions.client.actions import LONGEST_TEXT
 from pty_claude._sessions.client.local import Local
 from pty_claude._sessions.client.reading import NO_ANSWER
@@ -25,7 +25,8 @@ if TYPE_CHECKING:
     from pty_claude._sessions.store.shapes import Reply, Status
 
 
-def main(argv: list[str]) -> int:
+def main(argv: list[str], typed: str = "") -> int:
+    """`typed` is the word by which the user has called the command."""
     options = command_line.parse(argv)
     sys.stdout.reconfigure(encoding="utf-8", errors="replace", line_buffering=True)  # type: ignore[union-attr]
     try:
@@ -36,6 +37,8 @@ def main(argv: list[str]) -> int:
         return _carry_out(argv[0], remote.Remote(options.connect), options)
     except (PtyClaudeError, OSError) as error:
         output.note(wording.error(error))
+        if isinstance(error, SessionNotFoundError) and typed in (*habits.SHORTHANDS, "attach", "report"):
+            output.note(habits.aside(typed))
         return TIMED_OUT if isinstance(error, ClaudeTimeoutError) else 1
 
 

@@ -6,8 +6,8 @@ import contextlib
 import os
 import sys
 
-from pty_claude._errors import ClaudeTimeoutError, UsageError
-from pty_claude._frontends.commands import output, stdin, wording
+from pty_claude._errors import ClaudeTimeoutError, PtyClaudeError, UsageError
+from pty_claude._frontends.commands import claude_flags, output, stdin, wording
 from pty_claude._sessions.client import actions, catalog
 from pty_claude._sessions.store import replies
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from pty_claude._codec import Json
     from pty_claude._frontends.commands.remote import Remote
     from pty_claude._sessions.client.connection import Progress
-    from pty_claude._sessions.client.json_fields import NewSession, QueueableInput, WaitOptions
+    from pty_claude._sessions.client.json_fields import NewSession, QueueableInput, TurnOptions, WaitOptions
     from pty_claude._sessions.client.local import Local
     from pty_claude._sessions.store.shapes import Reply
 
@@ -31,6 +31,11 @@ _NEEDS_INPUT = 3
 def _wait_options(options: Namespace) -> WaitOptions:
     """`--on-input fail` is carried out here, so the session is asked to wait."""
     return {"onInput": "deny" if options.on_input == "deny" else "wait", "timeoutMs": options.timeout}
+
+
+def _turn_options(options: Namespace) -> TurnOptions:
+    asked = options.wait_for_reset or os.environ.get("PTY_CLAUDE_WAIT_FOR_RESET") == "1"
+    return {**_wait_options(options), "waitForReset": asked or None}
 
 
 def _progress_printer() -> Progress | None:
@@ -46,9 +51,9 @@ def prompt(sessions: Sessions, options: Namespace, waits: bool) -> int:
         input_may_come = stdin.refuse_unsent()
     actions.check_input(text)
     if options.select is None and not (text.strip() or images):
-        raise UsageError("the prompt is empty")
+        raise UsageError(f"the prompt is empty{claude_flags.what_took_it(options.claude_flags)}")
     fields: QueueableInput = {"text": text, "select": options.select, "requestId": options.request, "images": images}
-    fields = {**fields, "queue": options.queue, **_wait_options(options)}
+    fields = {**fields, "queue": options.queue, **_turn_options(options)}
     if options.session is None and not options.continues:
         session_id = _create(sessions, options)
     else:
@@ -58,8 +63,12 @@ def prompt(sessions: Sessions, options: Namespace, waits: bool) -> int:
         else:
             session_id = sessions.id_of(options.session)
         fields |= {"name": options.name, "model": options.model, "permissionMode": options.permission_mode}
-    output.note(f"session: {session_id}")
-    with _reporting_timeout(sessions, session_id, options):
+    own_text = text if options.select is None else None
+    with (
+        _reporting_timeout(sessions, session_id, options),
+        _reporting_ctrl_c(sessions, [session_id], options, own_text),
+    ):
+        output.note(f"session: {session_id}")
         reply = sessions.give_input(session_id, fields, waits, _progress_printer())
     if reply["options"] and not waits and options.select is None:
         options.on_input = "fail"  # Claude Code does not have the prompt, whatever the output is for
@@ -70,8 +79,11 @@ def prompt(sessions: Sessions, options: Namespace, waits: bool) -> int:
 
 
 def retry(sessions: Sessions, options: Namespace) -> int:
-    with _reporting_timeout(sessions, options.session, options):
-        reply = sessions.retry(options.session, _wait_options(options), _progress_printer())
+    with (
+        _reporting_timeout(sessions, options.session, options),
+        _reporting_ctrl_c(sessions, [options.session], options),
+    ):
+        reply = sessions.retry(options.session, _turn_options(options), _progress_printer())
     return _print_reply(options, reply, with_text=True)
 
 
@@ -85,8 +97,32 @@ def _reporting_timeout(sessions: Sessions, session: str, options: Namespace) -> 
         raise
 
 
+@contextlib.contextmanager
+def _reporting_ctrl_c(
+    sessions: Sessions, wanted: list[str], options: Namespace, text: str | None = None
+) -> Iterator[None]:
+    """After Ctrl+C, look at what goes on without us, and say so. `text` is the prompt that the block sends."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        if sys.stderr.isatty():
+            output.note("")  # the terminal has echoed ^C
+        for session in wanted:
+            with contextlib.suppress(PtyClaudeError, OSError):  # it has gone, and so nothing goes on
+                status, own = sessions.status(session), None
+                if text is not None and status["kind"] == "session":
+                    due = (each for each in sessions.queued(session) if each["state"] in ("waiting", "running"))
+                    if not (own := next((each for each in reversed(list(due)) if each["text"] == text), None)):
+                        output.note(wording.not_at_work(status, options.connect))
+                        continue
+                if advice := wording.how_to_follow(status, own, options.connect):
+                    output.note(advice)
+        raise
+
+
 def wait(sessions: Sessions, options: Namespace) -> int:
-    found = sessions.wait({"sessions": options.ids, "any": options.any, **_wait_options(options)})
+    with _reporting_ctrl_c(sessions, options.ids, options):
+        found = sessions.wait({"sessions": options.ids, "any": options.any, **_wait_options(options)})
     codes = set()
     for wanted, reply in zip(options.ids, found, strict=False):
         if options.any:
@@ -135,11 +171,12 @@ def _create(sessions: Sessions, options: Namespace) -> str:
     except ValueError as error:
         raise UsageError(f"--claude: {error}") from None
     fields: NewSession = {
+        "sessionId": options.session_id,
         "name": options.name,
         "cwd": options.cwd,
         "model": options.model,
         "permissionMode": options.permission_mode,
-        "claudeArgs": claude_args,
+        "claudeArgs": [*claude_args, *options.claude_flags],
         "autoAcceptStartupPrompts": options.auto_accept_startup_prompts,
         "idleTimeout": options.idle_timeout,
         "debug": options.debug,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import time
 
 from pty_claude._errors import WordedError
 from pty_claude._sessions.store.replies import dialog_text
@@ -14,6 +15,9 @@ if TYPE_CHECKING:
     from pty_claude._sessions.store.shapes import Closed, QueuedPrompt, Reply, Status
 
 _WIDTH = 100
+_UNITS = (("d", 86400, "h", 3600), ("h", 3600, "m", 60), ("m", 60, "s", 1))  # each with the next smaller one
+_NOTABLE_SILENCE_S = 2  # a shorter one is only the rounding of the clock
+_FIRST_IN_A_STATUS = ("sessionId", "runId", "name", "state", "cause", "resetsAt", "currentTool", "silentSeconds")
 
 
 def _brief(text: str) -> str:
@@ -35,6 +39,29 @@ def how_to_go_on(paused: Reply, daemon: str | None) -> str:
     session = f"--connect {daemon} {paused['sessionId']}" if daemon else paused["sessionId"]
     advice = f"`pty-claude retry {session}` goes on, and `pty-claude queue {session}` lists them"
     return f"pty-claude: the queue is paused, with {paused['queued']} unsent. {advice}"
+
+
+def id_of(status: Status) -> str:
+    """The id that means this one and no other. Runs can share their `sessionId`."""
+    return status["runId"] or status["sessionId"]
+
+
+def how_to_follow(status: Status, own: QueuedPrompt | None, daemon: str | None) -> str | None:
+    """For someone who has stopped waiting, maybe for a prompt of their `own`. None if no work goes on."""
+    is_queue_going = status["queued"] and not status["queuePaused"]
+    if not (status["alive"] and (status["turnInProgress"] or status["options"] or is_queue_going)):
+        return None
+    which = f"--connect {daemon} {id_of(status)}" if daemon else id_of(status)
+    stop = f"interrupt {which}"
+    if own and own["state"] == "waiting":
+        stop = f"queue {which} --drop {own['id']}"
+    news = "The job waits for an answer" if status["options"] else "The job goes on"
+    return f"{news} in the background.\n  Follow it: pty-claude wait {which}\n  Stop it:   pty-claude {stop}"
+
+
+def not_at_work(status: Status, daemon: str | None) -> str:
+    which = f"--connect {daemon} {id_of(status)}" if daemon else id_of(status)
+    return f"The prompt is neither running nor queued. `pty-claude watch {which} --pretty` shows whether it was sent."
 
 
 def queued(prompts: list[QueuedPrompt]) -> str:
@@ -76,23 +103,59 @@ def event(each: Json) -> str:
     return printable.lines(text)  # also into a pipe, since this is for people
 
 
-def state(status: Status) -> str:
-    if status["pendingInput"] != "none":
-        return status["pendingInput"]
-    return "working" if status["turnInProgress"] else "idle" if status["alive"] else "closed"
+def length(seconds: float, parts: int = 1) -> str:
+    """A length of time in its largest unit, such as `3h`, or with two `parts` `3h05m`."""
+    seconds = max(0, int(seconds))
+    for unit, size, smaller_unit, smaller_size in _UNITS:
+        if seconds >= size:
+            return f"{seconds // size}{unit}" + (
+                f"{seconds % size // smaller_size:02}{smaller_unit}" if parts > 1 else ""
+            )
+    return f"{seconds}s"
+
+
+def cost(dollars: float | None) -> str:
+    return "-" if dollars is None else "<$0.01" if 0 < dollars < 0.01 else f"${dollars:.2f}"
+
+
+def moment(unix_time: float) -> str:
+    """In local time, with the day unless that is today, and how far off it is."""
+    then, left = time.localtime(unix_time), unix_time - time.time()
+    clock = time.strftime("%H:%M" if then[:3] == time.localtime()[:3] else "%b %d %H:%M", then)
+    return f"{clock} (in {length(left, parts=2)})" if left > 0 else f"{clock} (now past)"
+
+
+def note(status: Status) -> str:
+    """What there is to know beside the state: until when, at which tool, how long silent, and why."""
+    until, silence = status["resetsAt"], status["silentSeconds"] or 0
+    facts = (
+        until and f"until {moment(until)}",
+        status["currentTool"],
+        silence >= _NOTABLE_SILENCE_S and f"silent for {length(silence)}",
+        status["cause"],
+    )
+    return " · ".join(fact for fact in facts if isinstance(fact, str))
 
 
 def status(found: Status) -> str:
-    keys = ("sessionId", "cwd", "alive", "turnInProgress", "pendingInput", "createdAt", "updatedAt")
+    keys = ("sessionId", "state", "cwd", "alive", "turnInProgress", "pendingInput", "createdAt", "updatedAt")
+    if_known = ("cause", "resetsAt", "currentTool", "silentSeconds", "branch", "worktree", "turns", "totalCostUsd")
+    of_a_run = ("runId", "denials", "durationMs", "endedAt", "exitCode")
     if_set = ("name", "requestId", "runsElsewhere", "queued", "queuePaused")
-    shown = {key: found.get(key) for key in (*keys, *filter(found.get, if_set))}
+    known = (key for key in (*if_known, *of_a_run) if found.get(key) is not None)
+    shown = {key: found.get(key) for key in (*keys, *filter(found.get, if_set), *known)}
+    if found["resetsAt"]:
+        shown["resetsAt"] = moment(found["resetsAt"])
+    if found["totalCostUsd"]:
+        shown["totalCostUsd"] = f"{found['totalCostUsd']:.4f}"
     texts = {key: printable.line(each) if isinstance(each, str) else json.dumps(each) for key, each in shown.items()}
-    lines = [f"{key + ':':<16}{text}" for key, text in texts.items()]
+    first = [key for key in _FIRST_IN_A_STATUS if key in texts]
+    lines = [f"{key + ':':<16}{texts[key]}" for key in dict.fromkeys([*first, *texts])]
     return "\n".join([*lines, dialog_text(found)] if found["options"] else lines)
 
 
 def rows(statuses: list[Status]) -> str:
     return "\n".join(
-        f"{each['sessionId']}  {state(each):<10}  {each['updatedAt'][:19]}Z  {printable.line(each['cwd'])}"
+        f"{id_of(each)}  {each['state']:<10}  {each['updatedAt'][:19]}Z  {printable.line(each['cwd'])}"
         for each in statuses
     )

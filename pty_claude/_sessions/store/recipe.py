@@ -12,7 +12,14 @@ from pty_claude._errors import UsageError
 IDLE_S = 1800.0
 _LONGEST_IDLE_S = 10**9
 # Of the flags that we do not just forward, these have a meaning in a lasting session.
-_HONOURED = "--settings --mcp-config --betas --max-turns --max-budget-usd --json-schema --claude-bin".split()
+_HONOURED = (
+    "--settings --mcp-config --betas --max-turns --max-budget-usd --json-schema --claude-bin --wait-for-reset".split()
+)
+
+
+def takes(flag: flags.Flag) -> bool:
+    """Whether the flag can be among a session's `claudeArgs`."""
+    return flag.name != "--session-id" and (flag.fate == flags.FORWARDED or flag.name in _HONOURED)
 
 
 def call_for(recipe: Json) -> Call:
@@ -21,7 +28,7 @@ def call_for(recipe: Json) -> Call:
         raise UsageError(f"a session's claude arguments must all be flags, and {arguments.operands[0]!r} is not")
     arguments.refuse_unsupported()
     for flag, _ in arguments.given:
-        if flag.name == "--session-id" or not (flag.fate == flags.FORWARDED or flag.name in _HONOURED):
+        if not takes(flag):
             raise UsageError(f"{flag.name} has no meaning in a lasting session")
     skips_dialogs = recipe["autoAcceptStartupPrompts"]
     return Call(arguments).replace(live=True, deltas=True, attended=True, skip_startup_dialogs=skips_dialogs)
