@@ -15,7 +15,7 @@ _REFUSAL = "a command that Claude Code has started cannot answer or steer that C
 
 async def refuse(client: Client, request: Mapping[str, Any]) -> None:
     """Raise unless the client is shown to be none of them. A daemon passes on the ports of its own client."""
-    from pty_claude._system.processes import descent
+    from pty_claude._system.terminal import descent
 
     peer, ports = descent.peer_of(client.writer.get_extra_info("socket")), request.get("via")
     if descent.may_be_ours(peer) or (ports and await in_thread(lambda: descent.may_be_our_connection(peer, *ports))):
