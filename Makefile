@@ -32,7 +32,7 @@ test-all: .venv/ready
 test-fast: .venv/ready
 	$(BIN)/pytest tests/unit tests/module
 
-# The tests that run under a Mac's limits: docs/macos.md
+# The tests that run under a Mac's limits: docs/development/testing.md
 test-mac: .venv/ready
 	$(PYTEST) tests/e2e/platforms/test_mac*.py
 
@@ -41,7 +41,7 @@ test-release: .venv/ready
 	version=$$(npm view @anthropic-ai/claude-code@$(VERSION) version) && \
 	CLAUDE_VERSION=$$version $(PYTEST) tests/e2e
 
-# Measures the table of releases, and writes it and docs/releases.md.
+# Measures the table of releases, and writes it and docs/reference/releases.md.
 sweep: .venv/ready
 	@$(BIN)/python -m tests.tools.sweep $(PARTS)
 

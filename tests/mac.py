@@ -1,4 +1,4 @@
-"""Put the sandboxes of a test under a Mac's limits. docs/macos.md lists them, and `mac_limits/` has them."""
+"""Put the sandboxes of a test under a Mac's limits. `mac_limits/` has them."""
 
 import sys
 from pathlib import Path

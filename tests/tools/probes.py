@@ -21,7 +21,7 @@ LIMIT = "--timeout=40000"
 @dataclass(frozen=True)
 class Probe:
     works: Callable
-    gives: str  # these two are for docs/releases.md
+    gives: str  # these two are for docs/reference/releases.md
     otherwise: str
 
 

@@ -1,4 +1,4 @@
-"""make sweep: find the release in which each ability begins, and write the table and docs/releases.md.
+"""make sweep: find the release in which each ability begins, and write the table and its page.
 
 Every probe runs on one release from each fortnight, and a bisection then finds the first release after the last that
 failed. `make sweep PARTS=every` instead runs the main job on every release, and writes nothing.
@@ -21,7 +21,7 @@ from tests.harness import Box
 from tests.tools.probes import PROBES, main_job, max_turns
 
 TABLE = releases.ROOT / "pty_claude/_claude/releases.py"
-PAGE = releases.ROOT / "docs/releases.md"
+PAGE = releases.ROOT / "docs/reference/releases.md"
 ASSUMING = Path(__file__).with_name("assuming.py")
 # How a probe fails when its ability is not there.
 MISSES = (AssertionError, LookupError, TypeError, ValueError, OSError, subprocess.TimeoutExpired)

@@ -11,7 +11,7 @@ from tests.harness import hook, request, turn
 from tests.oracle import observe_live
 
 pytestmark = pytest.mark.thorough
-# What Claude Code has not said by then. docs/compatibility.md has each.
+# What Claude Code has not said by then. docs/reference/compatibility.md has each.
 UNKNOWN = {"api_retry.retry_delay_ms"}
 NULL_WITHOUT_A_REQUEST = (
     "fast_mode_state",

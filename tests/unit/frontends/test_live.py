@@ -1,4 +1,4 @@
-"""Messages, interrupts and our requests to the caller: docs/live.md."""
+"""Messages, interrupts and our requests to the caller: docs/reference/sdk.md."""
 
 import pytest
 

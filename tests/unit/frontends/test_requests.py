@@ -1,4 +1,4 @@
-"""What the caller's control requests become, and how they are answered: docs/live.md."""
+"""What the caller's control requests become, and how they are answered: docs/reference/sdk.md."""
 
 import json
 
