@@ -13,7 +13,7 @@ import time
 from typing import Protocol
 
 from pty_claude._errors import PtyClaudeError, UsageError
-from pty_claude._events import Event, TurnStarted
+from pty_claude._events import Event, TurnEnded, TurnStarted
 from pty_claude._sessions.host.hosting import Client, Hosting
 from pty_claude._sessions.host.live_state import LiveState
 from pty_claude._sessions.host.notifier import Notifier
@@ -37,8 +37,8 @@ class HostedRun(Protocol):
     """What the host needs of print mode."""
 
     @property
-    def owes_result(self) -> bool:
-        """Whether its caller still waits for one."""
+    def holds_result(self) -> bool:
+        """Whether a turn has ended whose result the caller has yet to get."""
 
     def on_intervention(self, action: Action, text: str | None) -> None: ...
 
@@ -89,7 +89,8 @@ class RunHost:
     def on_event(self, event: Event) -> None:
         state = self._session.state
         self._journal.session_id = state.facts.session_id or self._journal.session_id
-        self._keeper.on_event(event, state)
+        is_a_persons = isinstance(event, TurnStarted | TurnEnded) and self.person.began(event.turn)
+        self._keeper.on_event(event, state, is_a_persons)
         self.person.on_event(event)
         if isinstance(event, TurnStarted) and not event.turn.follows_task:
             self._first_prompt = self._first_prompt or event.turn.prompt[: digest.PROMPT_LENGTH]
@@ -129,7 +130,7 @@ class RunHost:
         state = self._session.state
         return {
             **self._live.of(state),
-            "turnInProgress": state.working or self._run.owes_result,
+            "turnInProgress": state.working or self._run.holds_result or not self._spawn.call.live,
             "queued": len(state.waiting) if state.turn else 0,
             "isTaken": self.person.has_keyboard,
             "firstPrompt": self._first_prompt,

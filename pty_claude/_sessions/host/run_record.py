@@ -33,7 +33,6 @@ class RecordKeeper:
     def __init__(self, spawn: Spawn) -> None:
         self._spawn, self._began = spawn, time.monotonic()
         self._rounds = self._denials = self._denials_of_last = 0  # of the turns that have ended
-        self._has_had_a_turn = False
         self._unnamed_until = awake() + 2
         run_id, now = str(uuid.uuid4()), timestamp(time.time())
         self.record: RunRecord = {
@@ -70,11 +69,15 @@ class RecordKeeper:
         """It waits a moment for Claude Code to name its session, so that nobody is given an id that then changes."""
         return self.record["sessionId"] != self.record["runId"] or awake() > self._unnamed_until
 
-    def on_event(self, event: Event, state: State) -> None:
-        if isinstance(event, TurnStarted):
-            self._has_had_a_turn, self.record["promptedAt"] = True, timestamp(time.time())
+    def on_event(self, event: Event, state: State, is_a_persons_turn: bool) -> None:
+        """A person's command, such as /cost, is no outcome of the run unless it asks the model."""
+        if isinstance(event, TurnStarted | TurnEnded):
+            if is_a_persons_turn and event.turn.command and not event.turn.requested:
+                return
             if state.transcript and (prompted := event.turn.times.get("prompt")):
                 self._note_prompt(state.transcript, prompted)
+        if isinstance(event, TurnStarted):
+            self.record["promptedAt"] = timestamp(time.time())
         elif isinstance(event, TurnEnded):
             self._rounds += _rounds(event.turn)
             self._denials_of_last = len(event.turn.denials)
@@ -131,4 +134,4 @@ class RecordKeeper:
         record["endedAt"] = record["updatedAt"] = timestamp(time.time())
         record["durationMs"], record["exitCode"] = round((time.monotonic() - self._began) * 1000), code
         # An SDK starts a call just to ask what it offers, and such a one is of no interest later.
-        record["isKept"] = self._spawn.persists and (self._has_had_a_turn or record["state"] != "done")
+        record["isKept"] = self._spawn.persists and bool(record["promptedAt"] or record["state"] != "done")
