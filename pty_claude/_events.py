@@ -36,9 +36,9 @@ class Message:
 
 @dataclass(frozen=True)
 class PromptJoined:
-    """A prompt of ours has entered the turn that runs."""
+    """A prompt has entered the turn that runs."""
 
-    ticket: object
+    ticket: object  # None if a person at the screen has typed it
     row_id: str | None
 
 

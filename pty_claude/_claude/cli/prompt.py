@@ -47,6 +47,12 @@ GO_ON = (
     "The connection dropped during your reply, and its unfinished last part was not delivered. "
     "Write that part again in full and carry on, with no apology or recap."
 )
+# A transcript is read as one turn across these, so their words must stay as they are.
+GO_ON_AFTER_LIMIT = (
+    "A usage limit held up your work, and it has now been reset. Carry on with the request from where you were, "
+    "and do again whatever the limit made fail, with no apology or recap."
+)
+GOING_ON = (GO_ON, GO_ON_AFTER_LIMIT)
 
 
 class Image:

@@ -17,6 +17,7 @@ from pty_claude._engine.core.requests import Requests
 from pty_claude._engine.core.scheduler import Cancelled, Steps, Task
 from pty_claude._engine.core.state import State
 from pty_claude._engine.core.timeline.timeline import Awaited, Timeline
+from pty_claude._engine.core.turns.stages import Stage
 from pty_claude._engine.core.waits import Delay
 from pty_claude._events import Delta, Event, TurnEnded, TurnStarted
 
@@ -27,6 +28,7 @@ class Core:
     def __init__(self, started: inputs.Started, now: inputs.Instant) -> None:
         self.context = context = Context(started, now, self._emit)
         self._turns, self._module = context.turns, context.module
+        self._turns.waits_for_reset = started.call.waits_for_reset
         self.gate = gate = Gate(context)
         self.timeline = timeline = Timeline(context, gate.display)
         self.inbox = inbox = Inbox(context, gate, timeline)
@@ -43,6 +45,7 @@ class Core:
         """A reading is only noted. Any other input is acted on, together with the readings before it."""
         context = self.context
         context.now, context.unix_time = now
+        self._turns.note_clock(context.unix_time, context.now)
         try:
             if isinstance(given, inputs.Reading):
                 self._note(given)
@@ -69,6 +72,7 @@ class Core:
             case inputs.Transcript():
                 if context.transcript.path not in (None, reading.path):
                     self.timeline.begin_transcript()
+                    self.timeline.tell(self._turns.end_sleep(context.now))
                 context.transcript = reading
             case inputs.Recorded():
                 self.timeline.add(reading)
@@ -160,7 +164,6 @@ class Core:
     def _watch(self) -> None:
         """Draw the conclusions that rest on something not having happened."""
         context, turns = self.context, self._turns
-        turns.tasks.note_clock(context.unix_time, context.now)
         self.timeline.tell(turns.end_if_quiet(context.now, self._module.runs))
         self.gate.watch()
         # What a person has left on the screen costs a waiting prompt an error, and not the session.
@@ -201,6 +204,7 @@ class Core:
         has_answered = self._turns.last_stop_reason == "end_turn" if runs else context.log.shows_plain_answer
         is_over = has_answered and self._turns.first_looks_over(runs)
         is_plain = is_plain and not (context.screen.person.has_typed or self.inbox.prompts.waiting)
+        is_plain = is_plain and not (self._turns.stage is Stage.LIMITED or self._turns.notes.recoveries)
         return is_plain and is_over and bool(transcript.path) and context.capabilities.flushes_on_hangup
 
     @property
@@ -221,6 +225,7 @@ class Core:
             failure=context.scheduler.failure,
             dialog=context.dialog,
             attached=person.is_attached,
+            limited_until=turns.limited_until,
             waiting=tuple(self.inbox.prompts.waiting),
             prompt_is_unrecorded=bool(turns.sent),
             turn=turns.current,
@@ -249,9 +254,10 @@ class Core:
         """When the driver must look again, if nothing wakes it before."""
         context = self.context
         is_idle = context.is_ready and context.phase is Phase.RUNNING and self._turns.activity.is_idle
+        has_work = self._is_working and not self._turns.limited_until
         if self.gate.evidence.awaited_lines:
             tick = Delay.LOG_POLL
-        elif is_idle and not (self._is_working or context.screen.person.is_attached):
+        elif is_idle and not (has_work or context.screen.person.is_attached):
             tick = Delay.RESTING_TICK
         else:
             tick = Delay.SLOW_TICK if self.ignores_painting else Delay.TICK

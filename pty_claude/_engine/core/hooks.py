@@ -115,7 +115,7 @@ class Hooks(Part):
         module.has_seen_a_request = True
         model = module.model if request.main or await self._inherits_model(request) else None
         if request.main and request.first and not deltas.is_recovering:
-            await within(Patience.END_OF_LAST_TURN, lambda: not deltas.are_a_turn_ahead)
+            await within(Patience.END_OF_LAST_TURN, lambda: deltas.is_recovering or not deltas.are_a_turn_ahead)
             if (queued := turns.sent) and turns.current and turns.stop:
                 # It was to join a turn that has been stopped, and that stop must not fall on its own.
                 await within(Patience.END_OF_LAST_TURN, lambda: turns.sent is not queued)

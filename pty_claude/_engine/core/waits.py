@@ -125,6 +125,10 @@ class Delay(Wait):
     PAUSE_BEFORE_ENTER = 2, "their Enter is meant for the dialog, which it would approve, and not for a draft"
     PAUSE_BEFORE_UNCOVERING = 1.5, "their draft may be put aside for a dialog"
     WINDOW_FRAME = 0.02, "a small window is painted again"
+    # A usage limit that a turn sleeps through. These count by the wall clock.
+    AFTER_RESET = 3, "the limit's menu has come and gone, and a clock that is a little ahead does no harm"
+    LIMIT_RETRY = 30, "a limit that has outlasted its reset is asked again. Each further refusal doubles this"
+    LONGEST_LIMIT_RETRY = 1800, "it is asked again however often it has refused"
     # Claude Code's own timers.
     TOOLS_HANDOVER = 0.05, "a server's tools, which are logged first, are ready for the next keys"
     DECISION_LINE = 0.05, "the line about a hook's decision has followed the line about its end"

@@ -29,6 +29,7 @@ class Lookups:
         if not (left := list(self._waiting())):
             return None
         self.last_prompt = self._frontend.next_prompt(left)
+        self._program.report.prompts.append(self.last_prompt)
         return self.last_prompt, len(self._waiting()) - len(left)
 
     def may_have_hooks_at(self, event: str) -> bool:

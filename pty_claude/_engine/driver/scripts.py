@@ -21,7 +21,6 @@ class KeyScripts:
 
     async def enter_prompt(self, prompt: Prompt, awaits_echo: bool) -> bool:
         keyboard = self._program.keyboard
-        self._program.report.prompts.append(prompt)
         may_get_late_keys = keyboard.was_shared and keyboard.has_editor
         try:
             await keyboard.submit(prompt, awaits_echo, self._person.draft.keep if may_get_late_keys else None)

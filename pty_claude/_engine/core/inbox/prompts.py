@@ -2,7 +2,7 @@
 
 from pty_claude._claude.cli import commands
 from pty_claude._claude.cli.commands import Verdict
-from pty_claude._claude.cli.prompt import BLANK, GO_ON, LONGEST_RESTORED, NO_CONTENT, Prompt
+from pty_claude._claude.cli.prompt import BLANK, GOING_ON, LONGEST_RESTORED, NO_CONTENT, Prompt
 from pty_claude._engine.core.context import Context, Part
 from pty_claude._engine.core.inbox.command_answers import Answer, CommandAnswers
 from pty_claude._engine.core.outputs import Lookups
@@ -43,13 +43,13 @@ class Prompts(Part):
     def send_again(self, *prompts: Prompt) -> None:
         """The prompt that was sent did not enter. These go next in its place."""
         self.turns.take_back_prompt()
-        self.waiting[:0] = [each for each in prompts if each.text != GO_ON]  # the turn itself asks for that one
+        self.waiting[:0] = [each for each in prompts if each.text not in GOING_ON]  # the turn itself asks for that one
 
     def _mark_keyword(self, prompt: Prompt) -> None:
         prompt.hides_keyword = self.context.plan.hears_keyword and prompt.has_keyword
 
     async def _next(self) -> Prompt | None:
-        if own := Prompt(GO_ON) if self.turns.is_cut_off else self.turns.returned:
+        if own := Prompt(self.turns.words_to_go_on) if self.turns.is_cut_off else self.turns.returned:
             return own.as_text()
         if not (chosen := await self.context.do(Lookups.next_prompt)):
             return None

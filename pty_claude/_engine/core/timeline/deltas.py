@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from pty_claude._claude.cli.prompt import GO_ON
+from pty_claude._claude.cli.prompt import GOING_ON
 from pty_claude._claude.hooks.chunks import Chunk, End
 from pty_claude._claude.hooks.deltas import ReplyStream, WholeBlocks, is_reply
 from pty_claude._claude.records import rows
@@ -63,7 +63,7 @@ class Deltas(Part):
 
     @property
     def _turns_recoveries(self) -> int:
-        return self.turns.notes.recoveries + bool(self.turns.sent and self.turns.sent.text == GO_ON)
+        return self.turns.notes.recoveries + bool(self.turns.sent and self.turns.sent.text in GOING_ON)
 
     def begin_reply(self, first: bool, model: str) -> None:
         replies, requests = self._place

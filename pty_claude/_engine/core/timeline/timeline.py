@@ -196,6 +196,8 @@ class Timeline(Part):
             self._unplaced.append((row, subagent))
         else:
             self.tell(self.turns.take_row(row, context.now), row)
+        if self.turns.limited_until and isinstance(row, rows.ApiError) and not subagent:
+            self._emit(self.usage_limits.before_sleep(row.message))
         if subagent or isinstance(row, rows.Reply | rows.CommandOutput):
             self._place_subagent_rows()
         self._emit(self.notices.after_row(row))

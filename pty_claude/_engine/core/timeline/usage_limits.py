@@ -11,12 +11,20 @@ class UsageLimits:
     def __init__(self) -> None:
         self.readings: deque[rate_limits.Reading] = deque()  # each waits for the message that follows its reply
         self._told: object = None
+        self._slept_through: Message | None = None
 
     @property
     def has_refusal(self) -> bool:
         return any(reading.is_refusal for reading in self.readings)
 
+    def before_sleep(self, refusal: Message) -> list[LimitsChanged]:
+        """The refusal itself is held back, and comes only if the turn does not go on."""
+        news, self._slept_through = self.before(refusal), refusal
+        return news
+
     def before(self, event: Event) -> list[LimitsChanged]:
+        if event is self._slept_through:
+            return []
         if isinstance(event, Message) and not event.parent and (event.is_api_error or not event.from_model):
             until, refusal = transcript.time_said(event), transcript.usage_limit(event)
         elif isinstance(event, TurnEnded):

@@ -21,6 +21,7 @@ class Stage(Enum):
     ANSWERED = auto()  # it has said what could be its last word
     STOPPING = auto()  # a hook has stopped it, or its reply was empty
     CUT_OFF = auto()  # by a dropped connection, and we are to ask it to go on
+    LIMITED = auto()  # by a usage limit, and we are to ask it to go on after the reset
     HALTED = auto()  # by an error or an interrupt
     CLOSED = auto()  # Claude Code has recorded the end
 
@@ -34,12 +35,12 @@ class Place(NamedTuple):
 
 _UNASKED = (Stage.COMMAND, Stage.PROMPTED, Stage.PRINTED, Stage.SKIPPED)
 _ASKED = (Stage.AWAITING_REPLY, Stage.ANSWERED, Stage.STOPPING, Stage.CUT_OFF, Stage.HALTED, Stage.CLOSED)
-_ANY = _UNASKED + _ASKED
+_ANY = (*_UNASKED, *_ASKED, Stage.LIMITED)
 
 # In these, a further prompt belongs to the same turn: some releases record a command twice.
 JUST_OPENED = (Stage.COMMAND, Stage.PROMPTED)
 # In these no tool call can ask for anything, so a dialog is no part of the turn and does not hold up its end.
-PAST_DIALOGS = (Stage.PRINTED, Stage.SKIPPED, Stage.HALTED)
+PAST_DIALOGS = (Stage.PRINTED, Stage.SKIPPED, Stage.LIMITED, Stage.HALTED)
 
 
 def _to(stage: Stage, *, start: tuple[Stage, ...]) -> dict[Stage, Stage]:
@@ -59,7 +60,7 @@ TRANSITIONS: dict[type[rows.Row], dict[Stage, Stage]] = {
     rows.StopBlocked: _to(Stage.AWAITING_REPLY, start=_ASKED),
     rows.CommandOutput: _to(Stage.PRINTED, start=(Stage.COMMAND, Stage.PROMPTED, Stage.PRINTED)),
     rows.CommandReport: _to(Stage.SKIPPED, start=(Stage.COMMAND, Stage.PRINTED)),
-    rows.PromptBlocked: _to(Stage.SKIPPED, start=_UNASKED) | {Stage.CUT_OFF: Stage.HALTED},
+    rows.PromptBlocked: _to(Stage.SKIPPED, start=_UNASKED) | _to(Stage.HALTED, start=(Stage.CUT_OFF, Stage.LIMITED)),
     rows.Interrupted: _to(Stage.SKIPPED, start=_UNASKED) | _to(Stage.HALTED, start=_ASKED),
     rows.StoppedByHook: _to(Stage.PRINTED, start=_UNASKED) | _to(Stage.STOPPING, start=_ASKED),
     # Straight after the prompt, it follows an empty reply on a release that does not record requests.
@@ -80,6 +81,7 @@ _QUIET: dict[Stage, Wait | None] = {
     Stage.ANSWERED: Delay.LONG_QUIET,
     Stage.COMMAND: Delay.LONG_QUIET,
     Stage.CUT_OFF: Limit.PROMPT_RECORD,  # of our request to go on. The turn then ends with the connection's error
+    Stage.LIMITED: Limit.PROMPT_RECORD,  # the same, once the reset has come
     Stage.PROMPTED: Limit.REPLY_RECORD,
     Stage.AWAITING_REPLY: Limit.REPLY_RECORD,
 }
@@ -96,6 +98,8 @@ def is_long(quiet: Wait | None) -> bool:
 def quiet_before_end(stage: Stage, *, stopped: bool, calls_open: bool, cost_due: bool) -> Wait | None:
     """`stopped` says that we have asked for the end, and `cost_due` that the hooks module has yet to report it."""
     quiet = _QUIET[stage]
+    if stopped and stage is Stage.LIMITED:
+        return Delay.NO_QUIET
     if stopped and is_long(quiet):
         quiet = Delay.LONG_QUIET if calls_open else Delay.SHORT_QUIET
     return Delay.LONG_QUIET if cost_due and not isinstance(quiet, Limit) else quiet

@@ -6,13 +6,15 @@ from typing import Any
 
 from pty_claude._claude import plugin
 from pty_claude._claude.capabilities import Capabilities
-from pty_claude._claude.cli.prompt import GO_ON, Prompt
+from pty_claude._claude.cli.commands import NEW_SESSION
+from pty_claude._claude.cli.prompt import GO_ON, GO_ON_AFTER_LIMIT, GOING_ON, Prompt
 from pty_claude._claude.records import api_errors, rows, tools, transcript
 from pty_claude._claude.records.status import Activity
 from pty_claude._claude.records.subagents import Subagent
 from pty_claude._engine.core.turns import outcome, stages
 from pty_claude._engine.core.turns.answer import Answer
 from pty_claude._engine.core.turns.calls import ToolCalls
+from pty_claude._engine.core.turns.reset_wait import ResetWait, reset_of
 from pty_claude._engine.core.turns.stages import Place, Stage
 from pty_claude._engine.core.turns.tasks import BackgroundTasks
 from pty_claude._engine.core.waits import Delay, Limit
@@ -30,6 +32,10 @@ def _timed(turn: Turn, name: str, row: rows.Row) -> Mapping[str, float]:
     return {name: seconds_of(row.time), **turn.times} if row.time else turn.times
 
 
+def _leaves_session(row: rows.Row) -> bool:
+    return isinstance(row, rows.CommandTyped) and row.name in (*NEW_SESSION, "resume")
+
+
 class _Notes:
     """What is kept about one turn beside its `Turn`. Some of it can come before the turn's first row."""
 
@@ -45,7 +51,9 @@ class _Notes:
         self.content_at: float | None = None  # when the module saw the first words, as a Unix time
         self.last_said: rows.Row | None = None  # by the model, or to it, since the first request
         self.answer = Answer()
-        self.recoveries = 0
+        self.recoveries = 0  # how often it has gone on in what Claude Code takes for a new turn
+        self.drops = 0  # those of them that followed a dropped connection
+        self.reset_wait = ResetWait()
         self.rounds_begun = 1  # by the hooks, which are ahead of the rows that `Turn.rounds` counts
         self.replies_with_calls: set[int] = set()  # by their numbers
 
@@ -74,7 +82,7 @@ class Turns:
         self.recorded_cost: Cost | None = None
         self.lack_of_room: str | None = None  # in words for an error, if its disk was full when we last looked
         self._has_status = self._was_busy = False
-        self._changed_at = 0.0
+        self._changed_at = self._unix_time = 0.0
         self._cost_reports = 0  # of the module's, that no turn has used up
         self._row_ids: set[str] = set()
         self._missing_rows: set[str] = set()  # named as a parent since the model last had the word, and not seen
@@ -100,7 +108,18 @@ class Turns:
     @property
     def is_cut_off(self) -> bool:
         """The model is to be asked to go on."""
-        return self.stage is Stage.CUT_OFF and not (self.sent or self.stop)
+        is_reset = self.stage is Stage.LIMITED and self.notes.reset_wait.is_over
+        return (self.stage is Stage.CUT_OFF or is_reset) and not (self.sent or self.stop)
+
+    @property
+    def words_to_go_on(self) -> str:
+        return GO_ON if self.stage is Stage.CUT_OFF else GO_ON_AFTER_LIMIT
+
+    @property
+    def limited_until(self) -> float | None:
+        """The Unix time until which the turn sleeps."""
+        wait = self.notes.reset_wait
+        return wait.until if self.stage is Stage.LIMITED and not (wait.is_over or self.stop) else None
 
     @property
     def place(self) -> Place | None:
@@ -131,6 +150,12 @@ class Turns:
             self.activity, self._changed_at = activity, now
         self._has_status = has_status
         self._was_busy |= activity is Activity.BUSY and self.running
+
+    def note_clock(self, unix_time: float, now: float) -> None:
+        self._unix_time = unix_time
+        self.tasks.note_clock(unix_time, now)
+        if self.stage is Stage.LIMITED and self.notes.reset_wait.ends_at(unix_time):
+            self._changed_at = now
 
     def restart_quiet(self, now: float) -> None:
         """The time so far, in a start, in hooks or under our keys, is not to count as Claude Code's silence."""
@@ -185,8 +210,12 @@ class Turns:
             self._missing_rows.add(row.parent)
         self._changed_at = now
         events: list[Event] = []
-        if self.current and self.stage is Stage.CUT_OFF and isinstance(row, rows.Prompted) and row.text == GO_ON:
-            return self._go_on(self.current, row)
+        if self.current and self._is_request_to_go_on(self.current, row):
+            self.sent = None
+            self._go_on(self.current)
+            return [transcript.as_note(row.message)]
+        if self.current and self.stage is Stage.LIMITED and isinstance(row, rows.OPENERS) and not _leaves_session(row):
+            return self._join_sleeping_turn(self.current, row)
         if isinstance(row, rows.CostRecorded):
             self.recorded_cost = row.cost
         elif isinstance(row, rows.Joined) and self.current and self.sent:
@@ -213,19 +242,42 @@ class Turns:
     def _move_by(self, row: rows.Row) -> list[Event]:
         stage = stages.TRANSITIONS.get(type(row), {}).get(self.stage)
         if self.current and stage and self._belongs(self.current, row):
-            gives_up = isinstance(row, rows.CutOff) and self.notes.recoveries >= _RECOVERIES
+            gives_up = isinstance(row, rows.CutOff) and self.notes.drops >= _RECOVERIES
             self.stage = Stage.HALTED if gives_up else stage
+            if self.waits_for_reset and not self.stop and (reset := reset_of(transcript.usage_limit(row.message))):
+                self.stage = Stage.LIMITED
+                self.notes.reset_wait.begin(reset, self._unix_time)
             return self._apply(self.current, row)
         return []
 
-    def _go_on(self, turn: Turn, row: rows.Row) -> list[Event]:
-        """Our request to go on after a dropped connection. Claude Code takes it for a new turn, and we do not."""
-        self.sent, self.stage = None, Stage.AWAITING_REPLY
+    def _is_request_to_go_on(self, turn: Turn, row: rows.Row) -> bool:
+        """One who only reads a transcript does not know that a turn sleeps, and has it as halted."""
+        may_go_on = self.stage in (Stage.CUT_OFF, Stage.LIMITED) or (self.stage is Stage.HALTED and turn.usage_limit)
+        return bool(may_go_on) and isinstance(row, rows.Prompted) and row.text == self.words_to_go_on
+
+    def _go_on(self, turn: Turn) -> None:
+        """Claude Code begins a new turn, and we do not. A request that a limit has refused was no round."""
+        if self.stage is Stage.CUT_OFF:
+            self.notes.drops += 1
+            self._change(rounds=turn.rounds + 1)
+        else:
+            self._change(text="", stop_reason=None, api_error_status=None, api_error_kind=None, usage_limit=None)
+        self.stage = Stage.AWAITING_REPLY
         self.notes.recoveries += 1
         self._cost_reports = max(0, self._cost_reports - 1)
-        self._change(rounds=turn.rounds + 1, api_error=False)
+        self._change(api_error=False)
         self._infer_request()
-        return [transcript.as_note(row.message)]
+
+    def _join_sleeping_turn(self, turn: Turn, row: rows.Row) -> list[Event]:
+        """A person, a task or a schedule has the model asked early. It then has the turn's own prompt before it too."""
+        if isinstance(row, rows.TasksEnded):
+            self.tasks.end(row.ended_tasks)
+        elif isinstance(row, rows.Woken):
+            self.tasks.set_wakeup(None)
+        elif isinstance(row, rows.CommandTyped) or not (transcript.is_entered(row) or transcript.is_unprompted(row)):
+            return []  # a command, after which the turn sleeps on
+        self._go_on(turn)
+        return [PromptJoined(None, row.id)] if transcript.is_entered(row) else []
 
     def _open(self, row: rows.Row, now: float) -> TurnStarted:
         if isinstance(row, rows.TaskNotice):
@@ -340,6 +392,7 @@ class Turns:
             needs_login=transcript.wants_login(row.message),
         )
         if row.usage is not None:
+            self.notes.reset_wait = ResetWait()
             self._change(usage={**turn.usage, row.reply_id: row.usage}, times=_timed(turn, "block", row))
         if self.current and any(isinstance(block, ToolCall) for block in row.message.blocks):
             self.notes.replies_with_calls.add(len(self.current.usage))
@@ -369,6 +422,8 @@ class Turns:
     def end_if_quiet(self, now: float, module_runs: bool) -> list[Event]:
         if not self.current:
             return self._end_unrecorded(now)
+        if self.limited_until:
+            return []
         stage, calls_open = self.stage, self.calls.any_open
         cost_due = module_runs and self.current.requested and not self._cost_reports
         if quiet := stages.quiet_before_end(stage, stopped=bool(self.stop), calls_open=calls_open, cost_due=cost_due):
@@ -393,6 +448,10 @@ class Turns:
         """The transcript is complete. `stop` is why, if we ended Claude Code while it may have been working."""
         self.notes.stop = stop or self.stop
         return self._end(now)
+
+    def end_sleep(self, now: float) -> list[Event]:
+        """A person has opened another conversation, in which a sleeping turn cannot go on."""
+        return self._end(now) if self.stage is Stage.LIMITED else []
 
     def _end_unrecorded(self, now: float) -> list[Event]:
         """A prompt that is interrupted in its hooks leaves no row."""
@@ -433,7 +492,7 @@ class Turns:
         stopped_by = None if notes.stop_if_blocked else notes.stopped_by  # that stop was our own hook's
         self.last = outcome.concluded(turn, notes.last_said, stopped_by, self.last_stop_reason)
         self.current, self.stage, self.notes = None, Stage.CLOSED, _Notes()
-        if self.sent and self.sent.text == GO_ON:
+        if self.sent and self.sent.text in GOING_ON:
             self.sent = None
         if turn.requested and self._cost_reports:
             self._cost_reports -= 1
