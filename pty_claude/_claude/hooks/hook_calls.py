@@ -343,6 +343,7 @@ _FROM_MODULE: dict[str, Callable[[Json], HookCall]] = {
     "queued": lambda said: PromptQueued(said["dropped"]),
     "key": lambda _: KeyWanted(),
     "heard": lambda _: HooksHeard(),
+    "paused": lambda _: ToolsEnded(main=True),
     "displaying": lambda _: DisplayBegan(),
     "displayed": lambda said: DisplayEnded([(text, shown) for text, shown in said["shown"]]),
     "step": _request_starting,

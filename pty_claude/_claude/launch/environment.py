@@ -34,7 +34,7 @@ class Variables(Frozen):
     by_module: dict[str, str]  # where our settings cannot have an `env`, or stronger ones would beat it
 
 
-def changes(call: Call, config: Config, editor: str | None) -> Changes:
+def changes(call: Call, config: Config, editor: str) -> Changes:
     """The variables to change, apart from those with which `startup` keeps dialogs away."""
     wanted: Changes = {row.name: value for row, value in conditions.rows_with("variables", "set", call, config)}
     for row, value in conditions.rows_with("variables", "default", call, config):
@@ -43,8 +43,7 @@ def changes(call: Call, config: Config, editor: str | None) -> Changes:
     for row in surface.having("variables", "unset"):
         if row.name in config.env and conditions.holds(row, call, config):
             wanted[row.name] = None
-    if editor:
-        wanted["VISUAL"] = editor
+    wanted["VISUAL"] = editor
     if betas := call.arguments.values("--betas"):  # interactive mode ignores the flag
         wanted["ANTHROPIC_BETAS"] = ",".join(filter(None, [config.env.get("ANTHROPIC_BETAS"), *betas]))
     return {name: value for name, value in wanted.items() if config.env.get(name) != value}

@@ -77,9 +77,8 @@ def make_plan(
     hears_keyword = not has_settings and config.setting("workflowKeywordTriggerEnabled") is not False
     hides_keyword = bool(first and first.has_keyword and hears_keyword)
     is_typed = bool(first and first.typable and config.takes_typing and not hides_keyword)
-    needs_editor = situation.guards_opening or not is_typed
     restores_models = config.picks_cloud_models and not start.skips_setup
-    variables = _variables(situation, start, needs_editor, restores_models)
+    variables = _variables(situation, start, restores_models)
 
     needs_module = _need_for_module(situation, start, variables, line.agent_prompts)
     if needs_module and not situation.module:
@@ -108,7 +107,7 @@ def make_plan(
         needs_module=needs_module,
         # With no hooks to do it, Claude Code joins an agent's opening words to a prompt on its stdin.
         prompt_on_stdin=not (awaits_proof or needs_the_box) and (not is_typed or config.has_agent),
-        has_editor=needs_editor and "VISUAL" not in {**variables.by_module, **config.variables_of("managed")},
+        has_editor="VISUAL" not in {**variables.by_module, **config.variables_of("managed")},
         hears_keyword=hears_keyword,
         idle_means_done=not (config.has_hooks or config.has_plugins or config.has_agent or needs_hooks),
         logs_limits=call.prints_events and config.may_have_a_plan,
@@ -184,11 +183,9 @@ def _need_for_module(
 # What is added
 
 
-def _variables(
-    situation: Situation, start: startup.Startup, needs_editor: bool, restores_models: bool
-) -> environment.Variables:
+def _variables(situation: Situation, start: startup.Startup, restores_models: bool) -> environment.Variables:
     config, folder = situation.config, situation.folder
-    changes = environment.changes(situation.call, config, f"/bin/sh {folder}/edit" if needs_editor else None)
+    changes = environment.changes(situation.call, config, f"/bin/sh {folder}/edit")  # any run can be sent a message
     if situation.records != config.dir or start.needs_own_state:
         changes |= stand_in.variables(config, stand_in.path_in(folder))
     in_settings = {**start.variables, **{name: changes[name] or "" for name in changes if name in config.settings_env}}

@@ -136,6 +136,10 @@ class Queued(Row):
     """Something waits for the model. The end of a task shows here first."""
 
 
+class WorktreeNoted(Row):
+    """Which worktree the session is in, if any. The transcript moves with it."""
+
+
 class Interrupted(Row):
     """The mark that an interrupt leaves."""
 

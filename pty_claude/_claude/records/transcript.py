@@ -14,7 +14,7 @@ from pty_claude._values import Block, Cost, Facts, Text, Thought, ToolCall, Tool
 # Other records have a `message` too, so the type decides.
 _WANTED = tuple(
     "user assistant system attachment api-request api-request-route api-request-shape queue-operation "
-    "permission-mode cost-state".split()
+    "permission-mode cost-state worktree-state".split()
 )
 _BULK = b'{"type":"api-request-blob"'  # the copies of each request: most of a transcript, and not worth parsing
 # For releases that do not mark a denial.
@@ -149,6 +149,8 @@ def _kind(record: Json, text: str, blocks: tuple[Block, ...]) -> type[rows.Row]:
             return rows.Joined if kind is rows.TasksEnded and attachment.get("commandMode") == "prompt" else kind
         case "api-request" if record.get("querySource", "repl_main").startswith(("repl_main", "sdk")):
             return rows.RequestSent
+        case "worktree-state":
+            return rows.WorktreeNoted
         case "cost-state":
             return rows.CostRecorded
         case "queue-operation" if record.get("operation") == "enqueue":
@@ -266,6 +268,12 @@ def is_unprompted(row: rows.Row) -> bool:
     return scheduled or origin_of(row) is not None
 
 
+def is_joined_unprompted(row: rows.Row) -> bool:
+    """Whether words that entered a running turn came from a schedule or another session."""
+    attachment = as_object(row.message.record.get("attachment"))
+    return bool(attachment.get("isMeta")) or as_object(attachment.get("origin")).get("kind") not in (None, "human")
+
+
 def origin_of(row: rows.Row) -> Json | None:
     """Who or what began the row's turn. None if a person did."""
     origin = as_object(row.message.record.get("origin"))
@@ -374,4 +382,14 @@ def learned(facts: Facts, row: rows.Row) -> Facts:
             if isinstance(row, rows.RequestSent) and model and (most := record["params"].get("max_tokens")):
                 news["model_limits"] = usage.with_limit(facts.model_limits, model, maxOutputTokens=most)
     changes: Json = {name: value for name, value in news.items() if value not in (None, getattr(facts, name))}
+    changes |= {name: value for name, value in _place_in_git(row).items() if value != getattr(facts, name)}
     return replace(facts, **changes) if changes else facts
+
+
+def _place_in_git(row: rows.Row) -> Json:
+    """What the row says of it. None is news too: the worktree was left, or no branch is checked out."""
+    record = row.message.record
+    if isinstance(row, rows.WorktreeNoted):
+        return {"worktree": as_object(record.get("worktreeSession")).get("worktreePath")}
+    branch = record.get("gitBranch")
+    return {} if branch is None else {"branch": None if branch in ("HEAD", "") else branch}

@@ -63,7 +63,7 @@ class Core:
         context = self.context
         match reading:
             case inputs.Screen():
-                context.screen = reading
+                context.screen, self._turns.is_shared = reading, reading.person.has_typed
             case Status():
                 context.status = reading
                 context.capabilities.saw_status(reading)
@@ -216,7 +216,7 @@ class Core:
             facts=replace(facts, session_id=context.started.stands_for) if context.started.stands_for else facts,
             cost=cost,
             spent_usd=context.spending.our_part_of(cost.total_usd, context.started.is_resumed),
-            transcript=context.transcript.path,
+            transcript=context.transcript.moved_to or context.transcript.path,
             model=self._module.model or facts.model,
             permission_mode=facts.permission_mode or context.plan.mode.likely,
             servers_off=context.call.servers_off,

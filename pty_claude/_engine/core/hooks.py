@@ -60,6 +60,8 @@ class Hooks(Part):
                 return hook_answers.about_prompt(self._inbox.prompts.restored(text), is_ours=bool(self.turns.sent))
             case calls.RequestStarting():
                 return await self._start_request(call)
+            case calls.ToolsEnded():
+                await self._inbox.typist.join_turn()
             case calls.CheckStarting():
                 return await gate.calls.at_check(call)
             case calls.PermissionWanted(request):

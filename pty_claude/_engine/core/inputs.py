@@ -60,6 +60,7 @@ class Transcript(NamedTuple):
 
     path: str | None = None
     has_subagents: bool = False
+    moved_to: str | None = None  # with the session, into a worktree or out of one
 
 
 class Logged(NamedTuple):

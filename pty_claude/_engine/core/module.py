@@ -41,6 +41,7 @@ class Module:
         self._load = None
         self.is_ready = False  # it has described the session, and has waited for the MCP servers if it can
         self.is_in_a_turn = False
+        self.pauses_after_tools = False  # it has been told to
         self._replies: Counter[bool] = Counter()  # being written, by whether that is on the main thread
         self._orders: deque[Json] = deque()
 

@@ -25,13 +25,17 @@ class Follower:
         self._tail: Tail | None = None
         self._is_in_a_copy = False  # of an earlier conversation, with which a fork begins
         self._subagents: dict[str, tuple[subagents.Subagent, Tail]] = {}  # by path
-        self.path: str | None = None
+        self.path: str | None = None  # at which it was found
+        self.moved_to: str | None = None  # with the session, into a worktree or out of one
 
     def read(self, session_id: str | None) -> list[Recorded]:
         """The new rows. Those of different files are in the order of their times."""
         main = self._read_main()
         if session_id and self._open(session_id):  # /clear starts a new transcript
             main += self._read_main()
+        if self.path and any(isinstance(each.row, rows.WorktreeNoted) for each in main):
+            is_there = os.path.isfile(self.path)
+            self.moved_to = None if is_there else history.find(self._config_dir, history.session_id_of(self.path))
         return list(heapq.merge(main, *self._read_subagents(), key=lambda each: each.time))
 
     def _open(self, session_id: str) -> bool:
@@ -46,7 +50,7 @@ class Follower:
             return False
         if self._tail:
             self._tail.close()
-        self.path, self._tail = path, CutTail(path, self._past.length_of(path))
+        self.path, self.moved_to, self._tail = path, None, CutTail(path, self._past.length_of(path))
         self._is_in_a_copy = path != resumed and self._past.may_exist
         if path != resumed:
             self._on_new(path)

@@ -166,7 +166,8 @@ class Program:
         for each in read:
             self.note("transcript", transcript.label(each.row))
         path = self.transcript
-        return [inputs.Transcript(path, bool(path and os.path.exists(history.subagents_folder(path)))), *read]
+        has_subagents = bool(path and os.path.exists(history.subagents_folder(path)))
+        return [inputs.Transcript(path, has_subagents, self._follower.moved_to), *read]
 
     def with_screen(self, error: Exception) -> Exception:
         if not isinstance(error, ScreenError):

@@ -1,6 +1,7 @@
 // What pty-claude can have done inside Claude Code.
 import { ask, LOAD } from "./bridge.js";
 import { describe } from "./description.js";
+import { pauseFromNowOn } from "./pauses.js";
 import { pluginHooksAt } from "./plugins.js";
 import { stopSpeaking } from "./requests.js";
 import { hideServers, refreshServers, unfitServer } from "./servers.js";
@@ -85,6 +86,7 @@ async function carryOut(claude, order) {
   if (order.name === "stop agents") return stopAgents(claude);
   if (order.name === "stop task") return stopTaskAndTellModel(claude, order.task);
   if (order.name === "stop speaking") return stopSpeaking(claude);
+  if (order.name === "pause after tools") return pauseFromNowOn();
   if (order.name === "describe") return refreshServers(claude).then(() => describe(claude));
   if (order.name === "context") return (await claude.session.usage({ breakdown: order.detail })).context.breakdown;
   if (order.name === "config") return (await claude.config.list()).map(({ key, value = null }) => ({ key, value }));

@@ -11,6 +11,7 @@ import * as forks from "./forks.js";
 import * as memory from "./memory.js";
 import { registerOffers } from "./offers.js";
 import { options } from "./options.js";
+import * as pauses from "./pauses.js";
 import * as permissions from "./permissions.js";
 import * as plugins from "./plugins.js";
 import * as prompts from "./prompts.js";
@@ -126,6 +127,7 @@ export function register(on) {
   on("classic.SessionStart", ($, e, next) => variables.prepareQuietly(wrap($)).then(() => next(e)));
   on("classic.UserPromptSubmit", ($, e, next) => prompts.runUsersHooks(wrap($), e, next));
   on("classic.PermissionRequest", ($, e, next) => permissions.decide(wrap($), e, next));
+  on("classic.PostToolBatch", ($, e, next) => pauses.afterTools(wrap($), e, next));
   on("classic.Stop", ($, e, next) => requests.runStopHooks(e, next));
   if (options.rewords) on("classic.MessageDisplay", ($, e, next) => display.show(wrap($), e, next));
 }

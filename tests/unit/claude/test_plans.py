@@ -222,7 +222,7 @@ HOOKS = {
 }
 PROMPTS = {
     "two lines": (Given(), {"prompt_on_stdin": True, "has_editor": True}),
-    "one plain line": (Given(prompt="go"), {**HELD, "has_editor": False}),
+    "one plain line": (Given(prompt="go"), {**HELD, "has_editor": True}),
     "in vim mode": (Given(files={USER: {"editorMode": "vim"}}, prompt="go"), {"prompt_on_stdin": True}),
     "a command": (Given(prompt="/compact"), HELD),
     "a server": (Given(SERVER), {**HELD, "servers": {"a"}, "named_servers": {"a"}, "relays": set()}),

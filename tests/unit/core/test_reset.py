@@ -69,7 +69,7 @@ def test_it_goes_on_as_the_same_turn_just_after_the_reset_and_before_any_queued_
     answer(rig)
     rig.status("idle")
     (turn,) = rig.ended
-    assert (turn.text, turn.rounds, list(turn.usage), len(turn.denials)) == ("done", 2, ["first", "last"], 1)
+    assert (turn.text, turn.rounds, len(turn.usage), len(turn.denials)) == ("done", 2, 2, 1)
     assert (turn.api_error, turn.api_error_status, turn.usage_limit, turn.stop) == (False, None, None, None)
     assert (entered(rig), errors(rig)) == (["go", GO_ON_AFTER_LIMIT, "queued"], [])
 

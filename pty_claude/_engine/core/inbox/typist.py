@@ -91,19 +91,31 @@ class Typist(Part):
     # Into a turn
 
     def _can_join(self) -> bool:
-        """An agent in the background may be asking for something. Beside a person, a prompt has a turn of its own."""
+        """An agent in the background may be asking for something."""
         gate, screen, turns = self._gate, self.context.screen, self.turns
-        is_taken = gate.holds or gate.permissions.are_pending or self._keyboard.owner or screen.person.has_typed
+        is_taken = gate.holds or gate.permissions.are_pending or self._keyboard.owner
         is_free = screen.box_shown and not is_taken and turns.activity is not Activity.WAITING
         return bool(turns.current and is_free and not turns.sent)
+
+    @property
+    def _has_one_to_join(self) -> bool:
+        """Beside a person who is at the keyboard, or has left something there, a prompt has a turn of its own."""
+        person = self.context.screen.person
+        is_theirs = person.has_typed and (person.is_attached or person.has_draft or person.has_panel)
+        return self._prompts.one_may_join and self.module.runs and not is_theirs
+
+    async def _ask_for_pauses(self) -> None:
+        """Only a live call has a settings hook for this, since that costs a process after each reply's tools."""
+        with contextlib.suppress(ClaudeError):  # the message then gets the next turn
+            await self.module.order("pause after tools")
 
     async def join_turn(self) -> None:
         """Call this while a hook keeps the turn from its next request."""
         turns, prompts = self.turns, self._prompts
-        if not (prompts.one_may_join and self.module.runs) or self._gate.limits.module_owes_a_stop:
+        if not self._has_one_to_join or self._gate.limits.module_owes_a_stop:
             return
         is_free = await within(Patience.FREE_BOX, lambda: turns.stop or self._can_join())
-        if not is_free or turns.stop or not prompts.one_may_join:
+        if not is_free or turns.stop or not self._has_one_to_join:
             return
         self.was_queued = None
         with self._gate.holds.taken_for("a message that joins the turn"):
@@ -129,6 +141,9 @@ class Typist(Part):
         The signs of that are the debug log, which can lag, and the spinner, which a slash command does not get.
         """
         context, turns = self.context, self.turns
+        if self._has_one_to_join and not (context.call.live or self.module.pauses_after_tools):
+            self.module.pauses_after_tools = True
+            context.start(self._ask_for_pauses())
         is_on_its_way = self._keyboard.owner is Owner.PROMPT or self._awaits_hooks or turns.activity.is_occupied
         if not (turns.sent and context.is_ready) or is_on_its_way:
             return

@@ -65,6 +65,7 @@ class Turns:
         self._capabilities = capabilities
         self.calls, self.tasks, self.notes = ToolCalls(), BackgroundTasks(), _Notes()
         self.waits_for_reset = False  # of a usage limit, in the place of ending a turn with its error
+        self.is_shared = False  # a person at the screen has typed
         # Our prompt. A task's turn can come before its own.
         self.sent: Prompt | None = None  # given to Claude Code, and not yet in the transcript
         self.returned: Prompt | None = None  # taken for a command that does not exist, and to be sent again as text
@@ -218,9 +219,8 @@ class Turns:
             return self._join_sleeping_turn(self.current, row)
         if isinstance(row, rows.CostRecorded):
             self.recorded_cost = row.cost
-        elif isinstance(row, rows.Joined) and self.current and self.sent:
-            events.append(PromptJoined(self.sent.ticket, transcript.prompt_id(row)))
-            self.sent = None
+        elif isinstance(row, rows.Joined) and self.current:
+            events += self._note_joined(row)
         elif isinstance(row, rows.PromptHeld):
             self.held_prompts += 1
         elif isinstance(row, rows.UnknownCommand) and self.sent and self.sent.command:
@@ -238,6 +238,15 @@ class Turns:
             self._stray_request = None
             events += self._move_by(request) if (request.time or "") >= (row.time or "") else []
         return events
+
+    def _note_joined(self, row: rows.Row) -> list[Event]:
+        is_theirs = self.is_shared and not (self.sent and self.sent.opens(row.text))
+        if is_theirs and not transcript.is_joined_unprompted(row):
+            return [PromptJoined(None, transcript.prompt_id(row))]
+        if is_theirs or not (ours := self.sent):
+            return []
+        self.sent = None
+        return [PromptJoined(ours.ticket, transcript.prompt_id(row))]
 
     def _move_by(self, row: rows.Row) -> list[Event]:
         stage = stages.TRANSITIONS.get(type(row), {}).get(self.stage)
