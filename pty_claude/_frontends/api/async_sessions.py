@@ -57,9 +57,12 @@ class AsyncSession(BaseSession[bool | Awaitable[bool]]):
         model: str | None = None,
         permission_mode: str | None = None,
         timeout: float | None = None,
+        wait_for_reset: bool = False,
     ) -> Reply:
         deadline = deadline_in(timeout)
-        reply = await in_thread(self._prompt, text, images, model, permission_mode, deadline=deadline)
+        reply = await in_thread(
+            self._prompt, text, images, model, permission_mode, deadline=deadline, waits_for_reset=wait_for_reset
+        )
         return await self._settle(reply, deadline)
 
     async def select(
@@ -77,9 +80,9 @@ class AsyncSession(BaseSession[bool | Awaitable[bool]]):
             for event in batch:
                 yield self._show_event(event)
 
-    async def retry(self, *, timeout: float | None = None) -> Reply:
+    async def retry(self, *, timeout: float | None = None, wait_for_reset: bool = False) -> Reply:
         deadline = deadline_in(timeout)
-        return await self._settle(await in_thread(self._retry, deadline), deadline)
+        return await self._settle(await in_thread(self._retry, deadline, wait_for_reset), deadline)
 
     async def __aenter__(self) -> Self:
         return self

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import datetime
 from typing import Any, Generic, Self, TypeVar, Unpack
 
 from pty_claude._codec import Json
@@ -15,14 +16,22 @@ from pty_claude._frontends.api.values import Event, InputRequiredError, Path, Pe
 from pty_claude._sessions.client import actions, catalog, closing, reading, waiting
 from pty_claude._sessions.client.connection import deadline_in
 from pty_claude._sessions.client.json_fields import NewSession, OnInput
-from pty_claude._sessions.store import digest, shapes
+from pty_claude._sessions.store import digest, recipe, shapes
 
 Verdict = TypeVar("Verdict")  # what `on_permission` returns
 
 
-def list_sessions(cwd: Path | None = None, *, env: Mapping[str, str] | None = None) -> list[Status]:
-    """Live and closed sessions, the newest first."""
-    found = catalog.statuses(None if cwd is None else os.fspath(cwd), os.environ if env is None else env)
+def list_sessions(
+    cwd: Path | None = None, *, runs: bool = False, since: datetime | None = None, env: Mapping[str, str] | None = None
+) -> list[Status]:
+    """Live and closed sessions, the newest first. `runs` adds the calls of print mode and of SDKs that are running.
+
+    `since` keeps only what has been active from then on, and with `runs` adds the calls that have ended.
+    """
+    if not isinstance(since, datetime | None):
+        raise UsageError(f"since is a datetime, not {since!r}")
+    folder, start = None if cwd is None else os.fspath(cwd), since.timestamp() if since else None
+    found = catalog.statuses(folder, os.environ if env is None else env, runs=runs, since=start)
     return list(map(values.status_from, found))
 
 
@@ -132,6 +141,7 @@ class BaseSession(Generic[Verdict]):
         **options: Unpack[actions.TurnOptions],
     ) -> shapes.Reply:
         options["deny"] = self._host_denies
+        options["waits_for_reset"] |= recipe.variable_waits_for_reset(self._entry.env)
         with self._errors_detailed():
             data = actions.read_images(image_paths(images))
             reply = actions.prompt(self._entry, text, data, model, mode, queue=queue, **options)
@@ -145,10 +155,13 @@ class BaseSession(Generic[Verdict]):
                 request_id = self._last_request_id  # which has gone, so the answer is refused
             return actions.select(self._entry, number, text, request_id, deny=self._host_denies, deadline=deadline)
 
-    def _retry(self, deadline: float) -> shapes.Reply:
+    def _retry(self, deadline: float, waits_for_reset: bool) -> shapes.Reply:
+        waits_for_reset |= recipe.variable_waits_for_reset(self._entry.env)
         self._last_request_id = None
         with self._errors_detailed():
-            return actions.retry(self._entry, deny=self._host_denies, deadline=deadline)
+            return actions.retry(
+                self._entry, deny=self._host_denies, deadline=deadline, waits_for_reset=waits_for_reset
+            )
 
     def _take_permission_request(self, reply: shapes.Reply) -> PendingInput | None:
         if reply["pendingInput"] != "permission":
@@ -193,10 +206,15 @@ class Session(BaseSession[bool]):
         model: str | None = None,
         permission_mode: str | None = None,
         timeout: float | None = None,
+        wait_for_reset: bool = False,
     ) -> Reply:
-        """Wait for the turn to end or to need input. After a `timeout`, in seconds, the turn goes on."""
+        """Wait for the turn to end or to need input. After a `timeout`, in seconds, the turn goes on.
+
+        With `wait_for_reset`, the session from now on sleeps through a usage limit, and then goes on.
+        """
         deadline = deadline_in(timeout)
-        return self._settle(self._prompt(text, images, model, permission_mode, deadline=deadline), deadline)
+        reply = self._prompt(text, images, model, permission_mode, deadline=deadline, waits_for_reset=wait_for_reset)
+        return self._settle(reply, deadline)
 
     def send(
         self,
@@ -206,18 +224,21 @@ class Session(BaseSession[bool]):
         model: str | None = None,
         permission_mode: str | None = None,
         queue: bool = False,
+        wait_for_reset: bool = False,
     ) -> Reply:
         """Return once Claude Code has the prompt, or with `queue` at once if it is behind a running turn or a pause.
 
         Raises `InputRequiredError` if it waits behind a start-up dialog.
         """
-        reply = self._prompt(text, images, model, permission_mode, queue=queue, wait=False)
+        reply = self._prompt(
+            text, images, model, permission_mode, queue=queue, wait=False, waits_for_reset=wait_for_reset
+        )
         return self._checked(reply, may_be_pending=False)
 
-    def retry(self, *, timeout: float | None = None) -> Reply:
+    def retry(self, *, timeout: float | None = None, wait_for_reset: bool = False) -> Reply:
         """Take the failed turn up again, wait for it as `prompt` does, and let the paused queue go on."""
         deadline = deadline_in(timeout)
-        return self._settle(self._retry(deadline), deadline)
+        return self._settle(self._retry(deadline, wait_for_reset), deadline)
 
     def queued(self) -> list[values.QueuedPrompt]:
         """The prompts that are still to be answered, in their order."""

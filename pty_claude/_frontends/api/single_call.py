@@ -35,9 +35,12 @@ def _flags(
     mode: str | None,
     timeout: float | None,
     images: Sequence[Path],
+    waits_for_reset: bool,
 ) -> list[str]:
     named = {"--cwd": cwd, "--model": model, "--permission-mode": mode, "--timeout": timeout and timeout * 1000}
     flags = [*words, *(f"{flag}={value}" for flag, value in named.items() if value is not None)]
+    if waits_for_reset:
+        flags.append("--wait-for-reset")
     # Events take longer, so a limit's reset is read from the transcript wherever there is one.
     events = ["--verbose"] if "--no-session-persistence" in words else []
     return [*flags, *(f"--image={path}" for path in image_paths(images)), *events, "--output-format=json"]
@@ -78,10 +81,11 @@ def ask(
     schema: Mapping[str, Any] | None = None,
     images: Sequence[Path] = (),
     timeout: float | None = None,
+    wait_for_reset: bool = False,
     env: Mapping[str, str] | None = None,
 ) -> Answer:
     """Answer as `pty-claude -p` does. `timeout` is in seconds, and `env` replaces this process's environment."""
-    flags = _flags(claude_words(claude_args, schema), cwd, model, permission_mode, timeout, images)
+    flags = _flags(claude_words(claude_args, schema), cwd, model, permission_mode, timeout, images, wait_for_reset)
     process = PrintProcess(flags, prompt, env)
     for _ in process.events():
         pass
@@ -98,10 +102,11 @@ async def ask_async(
     schema: Mapping[str, Any] | None = None,
     images: Sequence[Path] = (),
     timeout: float | None = None,
+    wait_for_reset: bool = False,
     env: Mapping[str, str] | None = None,
 ) -> Answer:
     """`ask` for asyncio. Cancelling it ends Claude Code."""
-    flags = _flags(claude_words(claude_args, schema), cwd, model, permission_mode, timeout, images)
+    flags = _flags(claude_words(claude_args, schema), cwd, model, permission_mode, timeout, images, wait_for_reset)
     process = PrintProcess(flags, prompt, env)
     async for _ in process.events_async():
         pass
@@ -141,9 +146,10 @@ def ask_stream(
     schema: Mapping[str, Any] | None = None,
     images: Sequence[Path] = (),
     timeout: float | None = None,
+    wait_for_reset: bool = False,
     env: Mapping[str, str] | None = None,
 ) -> AnswerStream:
     """Answer as `ask` does, and yield each event as it comes. Claude Code starts with the loop."""
-    flags = _flags(claude_words(claude_args, schema), cwd, model, permission_mode, timeout, images)
+    flags = _flags(claude_words(claude_args, schema), cwd, model, permission_mode, timeout, images, wait_for_reset)
     streaming = ("--output-format=stream-json", "--verbose", "--include-partial-messages")
     return AnswerStream(PrintProcess([*flags, *streaming], prompt, env))

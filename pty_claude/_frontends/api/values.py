@@ -91,7 +91,7 @@ class Reply:
 
 @dataclass(frozen=True)
 class Status:
-    """A session's state."""
+    """The state of a session or a run."""
 
     session_id: str
     cwd: str
@@ -108,6 +108,21 @@ class Status:
     queue_paused: bool = field(default=False, compare=False)
     runs_elsewhere: bool = field(default=False, compare=False)
     """A process that is not ours has the conversation open."""
+    kind: Literal["session", "run"] = field(default="session", compare=False)
+    state: shapes.StateName = field(default="idle", compare=False)
+    cause: str | None = field(default=None, compare=False)
+    """Why it is "limited", "failed" or "crashed"."""
+    resets_at: datetime | None = field(default=None, compare=False)
+    current_tool: str | None = field(default=None, compare=False)
+    silent_seconds: int | None = field(default=None, compare=False)
+    branch: str | None = field(default=None, compare=False)
+    worktree: str | None = field(default=None, compare=False)
+    run_id: str | None = field(default=None, compare=False)
+    """This and those below it are None for a lasting session."""
+    denials: int | None = field(default=None, compare=False)
+    duration_ms: int | None = field(default=None, compare=False)
+    ended_at: datetime | None = field(default=None, compare=False)
+    exit_code: int | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -185,6 +200,19 @@ def status_from(found: shapes.Status) -> Status:
         queued=found["queued"],
         queue_paused=found["queuePaused"],
         runs_elsewhere=found["runsElsewhere"],
+        kind=found["kind"],
+        state=found["state"],
+        cause=found["cause"],
+        resets_at=None if found["resetsAt"] is None else datetime.fromtimestamp(found["resetsAt"], UTC),
+        current_tool=found["currentTool"],
+        silent_seconds=found["silentSeconds"],
+        branch=found["branch"],
+        worktree=found["worktree"],
+        run_id=found["runId"],
+        denials=found["denials"],
+        duration_ms=found["durationMs"],
+        ended_at=None if found["endedAt"] is None else datetime.fromisoformat(found["endedAt"]),
+        exit_code=found["exitCode"],
     )
 
 

@@ -134,7 +134,7 @@ def _names(rest: list[str]) -> Offer:
     if not any(word.startswith("--connect") for word in rest):  # a key press must not wait for a network
         with contextlib.suppress(PtyClaudeError, OSError):
             found: dict[str, None] = {}
-            for status in sorted(Local().statuses(None), key=lambda each: each["kind"] == "run"):
+            for status in sorted(Local().statuses(None, runs=True), key=lambda each: each["kind"] == "run"):
                 name = status["name"] or ""
                 is_usable = catalog.can_name_a_session(name) and name not in found
                 found[name if is_usable else status["runId"] or status["sessionId"]] = None

@@ -61,7 +61,7 @@ def _lists(sessions: Sessions, options: Namespace, runs: bool) -> Iterator[list[
     """The list once, or with --watch again and again."""
 
     def look() -> list[Status]:
-        return sessions.statuses(options.cwd)
+        return sessions.statuses(options.cwd, runs, time.time() - options.since if options.since else None)
 
     if not options.watch:
         yield look()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import signal
+import stat
 import sys
 
 from pty_claude._errors import TIMED_OUT, ClaudeTimeoutError, PtyClaudeError, SessionNotFoundError, UsageError
@@ -55,7 +56,9 @@ def _carry_out(verb: str, sessions: Sessions, options: Namespace) -> int:
         from pty_claude._frontends.commands import listing
 
         return listing.run(sessions, options)
-    if verb == "watch":
+    if verb == "report":
+        _report(sessions, options)
+    elif verb == "watch":
         events = sessions.events(options.session, follow=not options.no_follow)
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # `watch | head`
         for event in events:
@@ -77,14 +80,32 @@ def _carry_out(verb: str, sessions: Sessions, options: Namespace) -> int:
     return 0
 
 
+def _report(sessions: Sessions, options: Namespace) -> None:
+    text = json.dumps(sessions.report(options.session), indent=1)
+    if options.file in (None, "-"):
+        print(text)
+    else:
+        with open(os.open(options.file, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
+            if stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+                os.fchmod(file.fileno(), 0o600)  # one that was there has kept its mode
+            print(text, file=file)
+        output.show(options, {"file": os.path.abspath(options.file)}, f"wrote {options.file}")
+    output.note("The report's screens can show the conversation. Read it before you share it.")
+
+
 def _attach(sessions: Sessions, options: Namespace) -> int:
     """Show Claude Code's screen if there is a terminal for it, or else take prompts line by line."""
-    shown: Status | Reply = sessions.status(options.session)
-    session_id = shown["sessionId"]
     if os.isatty(0) and os.isatty(1) and not options.connect:
         from pty_claude._frontends.commands import attach
 
-        return attach.run(session_id)
+        return attach.run(options.session, take=options.take)
+    status = sessions.status(session_id := sessions.id_of(options.session))
+    if status["kind"] == "run" and status["alive"] and not options.take:
+        raise UsageError(
+            f"{options.session} is a run, whose screen needs a terminal on its machine. "
+            "`watch` follows it, and with --take each line of stdin is sent to it"
+        )
+    shown: Status | Reply = status
     if shown["options"]:
         output.say(dialog_text(shown))
     while line := sys.stdin.buffer.readline(LONGEST_TEXT + 1):

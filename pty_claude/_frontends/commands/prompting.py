@@ -9,7 +9,7 @@ import sys
 from pty_claude._errors import ClaudeTimeoutError, PtyClaudeError, UsageError
 from pty_claude._frontends.commands import claude_flags, output, stdin, wording
 from pty_claude._sessions.client import actions, catalog
-from pty_claude._sessions.store import replies
+from pty_claude._sessions.store import recipe, replies
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from pty_claude._sessions.client.connection import Progress
     from pty_claude._sessions.client.json_fields import NewSession, QueueableInput, TurnOptions, WaitOptions
     from pty_claude._sessions.client.local import Local
-    from pty_claude._sessions.store.shapes import Reply
+    from pty_claude._sessions.store.shapes import Reply, Status
 
     Sessions = Local | Remote
 
@@ -34,7 +34,7 @@ def _wait_options(options: Namespace) -> WaitOptions:
 
 
 def _turn_options(options: Namespace) -> TurnOptions:
-    asked = options.wait_for_reset or os.environ.get("PTY_CLAUDE_WAIT_FOR_RESET") == "1"
+    asked = recipe.variable_waits_for_reset() or options.wait_for_reset
     return {**_wait_options(options), "waitForReset": asked or None}
 
 
@@ -54,6 +54,7 @@ def prompt(sessions: Sessions, options: Namespace, waits: bool) -> int:
         raise UsageError(f"the prompt is empty{claude_flags.what_took_it(options.claude_flags)}")
     fields: QueueableInput = {"text": text, "select": options.select, "requestId": options.request, "images": images}
     fields = {**fields, "queue": options.queue, **_turn_options(options)}
+    run = None
     if options.session is None and not options.continues:
         session_id = _create(sessions, options)
     else:
@@ -62,13 +63,15 @@ def prompt(sessions: Sessions, options: Namespace, waits: bool) -> int:
             session_id = catalog.latest_id(sessions.statuses(cwd), cwd)
         else:
             session_id = sessions.id_of(options.session)
+            if run := _running_run(sessions, session_id):  # the variable is for one's own sessions and calls
+                fields["waitForReset"] = options.wait_for_reset or None
         fields |= {"name": options.name, "model": options.model, "permissionMode": options.permission_mode}
     own_text = text if options.select is None else None
     with (
         _reporting_timeout(sessions, session_id, options),
         _reporting_ctrl_c(sessions, [session_id], options, own_text),
     ):
-        output.note(f"session: {session_id}")
+        output.note(f"session: {run['sessionId'] if run else session_id}")
         reply = sessions.give_input(session_id, fields, waits, _progress_printer())
     if reply["options"] and not waits and options.select is None:
         options.on_input = "fail"  # Claude Code does not have the prompt, whatever the output is for
@@ -76,6 +79,13 @@ def prompt(sessions: Sessions, options: Namespace, waits: bool) -> int:
     if input_may_come:
         stdin.report_late_input()
     return code
+
+
+def _running_run(sessions: Sessions, session_id: str) -> Status | None:
+    with contextlib.suppress(PtyClaudeError):  # what is wrong with it shows when it is given its input
+        if (status := sessions.status(session_id))["kind"] == "run" and status["alive"]:
+            return status
+    return None
 
 
 def retry(sessions: Sessions, options: Namespace) -> int:

@@ -16,7 +16,7 @@ from pty_claude._claude.cli.call import is_uuid
 from pty_claude._errors import ClaudeTimeoutError, PtyClaudeError, SessionNotFoundError, UsageError
 from pty_claude._sessions.client import catalog, json_fields
 from pty_claude._sessions.client.connection import Progress
-from pty_claude._sessions.client.json_fields import NewSession, QueueableInput, WaitForSeveral, WaitOptions
+from pty_claude._sessions.client.json_fields import NewSession, QueueableInput, TurnOptions, WaitForSeveral, WaitOptions
 from pty_claude._sessions.store import token
 from pty_claude._sessions.store.shapes import Answer, Closed, Interrupted, QueuedPrompt, Removed, Reply, Status
 from pty_claude._system.files.lines import Splitter
@@ -42,19 +42,24 @@ class Remote:
         return str(self._call("POST", "/sessions", body)["sessionId"])
 
     def id_of(self, session: str) -> str:
-        return session if is_uuid(session) else self.status(session)["sessionId"]
+        if is_uuid(session):
+            return session
+        status = self._call("GET", self._path(session, "/status"))
+        return str(status.get("runId") or status["sessionId"])
 
     def give_input(self, session: str, fields: QueueableInput, wait: bool, progress: Progress | None) -> Reply:
-        return self._follow(_path(session, "/prompt" if wait else "/send"), fields, progress)
+        return self._follow(self._path(session, "/prompt" if wait else "/send"), fields, progress)
 
-    def retry(self, session: str, fields: WaitOptions, progress: Progress | None) -> Reply:
-        return self._follow(_path(session, "/retry"), fields, progress)
+    def retry(self, session: str, fields: TurnOptions, progress: Progress | None) -> Reply:
+        return self._follow(self._path(session, "/retry"), fields, progress)
 
     def queued(self, session: str) -> list[QueuedPrompt]:
-        return list(self._call("GET", _path(session, "/queue")))
+        return list(self._call("GET", self._path(session, "/queue")))
 
     def drop(self, session: str, ids: list[str] | None) -> list[QueuedPrompt]:
-        return list(self._call("POST", _path(session, "/drop"), {"all": True} if ids is None else {"prompts": ids}))
+        return list(
+            self._call("POST", self._path(session, "/drop"), {"all": True} if ids is None else {"prompts": ids})
+        )
 
     def _follow(self, path: str, fields: WaitOptions, progress: Progress | None) -> Reply:
         accept = _EVENT_STREAM if progress else "application/json"
@@ -74,32 +79,62 @@ class Remote:
             return list(json.load(response))
 
     def events(self, session: str, follow: bool) -> Iterator[dict[str, Any]]:
-        path = _path(session, f"/watch?follow={json.dumps(follow)}")
+        path = self._path(session, f"/watch?follow={json.dumps(follow)}")
         with self._open("GET", path, None, _EVENT_STREAM, _SILENCE_S) as response:
             yield from (event for _, event in _messages(response))
 
     def interrupt(self, session: str) -> Interrupted:
-        return cast(Interrupted, self._call("POST", _path(session, "/interrupt")))
+        return cast(Interrupted, self._call("POST", self._path(session, "/interrupt")))
 
     def status(self, session: str) -> Status:
-        return cast(Status, self._call("GET", _path(session, "/status")))
+        return self._checked(self._call("GET", self._path(session, "/status")))
 
     def last(self, session: str) -> Answer | None:
         try:
-            return cast(Answer, self._call("GET", _path(session, "/last")))
+            return cast(Answer, self._call("GET", self._path(session, "/last")))
         except SessionNotFoundError:
             self.status(session)  # raises if it is the session that is missing, and not the answer
             return None
 
-    def statuses(self, cwd: str | None) -> list[Status]:
-        query = "" if cwd is None else "?" + urlencode({"cwd": os.fsencode(os.path.abspath(cwd))})
-        return list(self._call("GET", f"/sessions{query}"))
+    def report(self, session: str) -> dict[str, Any]:
+        return dict(self._call("GET", self._path(session, "/report")))
+
+    def statuses(self, cwd: str | None, runs: bool = False, since: float | None = None) -> list[Status]:
+        asked = {
+            "cwd": None if cwd is None else os.fsencode(os.path.abspath(cwd)),
+            "runs": "true" if runs else None,
+            "since": None if since is None else f"{since:.3f}",
+        }
+        query = urlencode({name: value for name, value in asked.items() if value})
+        return list(map(self._checked, self._call("GET", f"/sessions?{query}".removesuffix("?"))))
+
+    def _checked(self, status: Any) -> Status:
+        if "state" not in status:
+            raise PtyClaudeError(f"the daemon at {self._address} is of an earlier release; start it again")
+        return cast(Status, status)
 
     def close(self, session: str) -> Closed:
-        return cast(Closed, self._call("DELETE", _path(session)))
+        return cast(Closed, self._call("DELETE", self._path(session)))
 
     def remove(self, session: str) -> Removed:
-        return cast(Removed, self._call("DELETE", _path(session, "?remove=true")))
+        return cast(Removed, self._call("DELETE", self._path(session, "?remove=true")))
+
+    def _path(self, session: str, rest: str = "") -> str:
+        if not catalog.can_name_a_session(session):  # in a path it could name another route
+            session = self._run_named(session)
+        return f"/sessions/{quote(session, safe='')}{rest}"
+
+    def _run_named(self, name: str) -> str:
+        """The id of the running run with that name, which can be any text, or else of the latest that has ended."""
+        for since in (None, 0):
+            named = [
+                each["runId"] for each in self.statuses(None, True, since) if each["name"] == name and each["runId"]
+            ]
+            if len(named) > 1 and since is None:
+                raise UsageError(f"{name} is ambiguous: it fits the runs {', '.join(named)}")
+            if named:
+                return named[0]
+        raise SessionNotFoundError(f"session not found: {name}")
 
     def _call(self, method: str, path: str, body: Mapping[str, object] | None = None) -> Any:
         with self._open(method, path, body, "application/json", _SILENCE_S) as response:
@@ -132,12 +167,6 @@ class Remote:
                 raise PtyClaudeError(f"lost the daemon at {self._address}; its sessions live on") from None
             except (http.client.HTTPException, ValueError, KeyError, TypeError):
                 raise PtyClaudeError(f"{self._address} does not answer as `pty-claude serve` does") from None
-
-
-def _path(session: str, rest: str = "") -> str:
-    if not catalog.can_name_a_session(session):  # or it could name another route
-        raise SessionNotFoundError(f"session not found: {session}")
-    return f"/sessions/{quote(session, safe='')}{rest}"
 
 
 def _messages(response: http.client.HTTPResponse) -> Iterator[tuple[str, Any]]:

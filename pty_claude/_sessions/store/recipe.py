@@ -41,6 +41,12 @@ def with_settings(arguments: list[str], model: str | None, mode: str | None) -> 
     return [*(softened.get(word, word) for word in arguments if word not in added), *added]
 
 
+def variable_waits_for_reset(env: Mapping[str, str] = os.environ) -> bool:
+    if (value := env.get("PTY_CLAUDE_WAIT_FOR_RESET")) not in (None, "", "0", "1"):
+        raise UsageError(f"PTY_CLAUDE_WAIT_FOR_RESET must be 1 or 0, not {value!r}")
+    return value == "1"
+
+
 def idle_seconds(recipe: Json, env: Mapping[str, str] = os.environ) -> float:
     """0 means never."""
     chosen = recipe.get("idleTimeout")
