@@ -59,8 +59,9 @@ _MEANT_BEFORE_A_WORD = {
 # Words that are one slip away from a command, and more likely meant as they are.
 _NO_SLIPS = frozenset(
     "attack chose clone closed closer closet clove complexion deport heap held hell helm hemp kiln kilo kilt lags lash "
-    "lass least legs lest lift lint lisp lit logo logos loss lost lots lows lust resort retort sand sed seed sent "
-    "served servo shop slop spend states statue step stomp stoop stow swerve waist want wart watt witch writ".split()
+    "lass least legs lest lift lint lisp lit logo logos loss lost lots lows lust resort retort retro sand sed seed "
+    "sent served servo shop slop spend states statue step stomp stoop stow swerve waist want wart watt "
+    "witch writ".split()
 )
 _CLAUDES_BACKGROUND_COMMANDS = ("attach", "kill", "logs", "respawn", "rm", "stop")
 
@@ -98,8 +99,10 @@ def hint(operands: Sequence[str], is_first: bool) -> str | None:
     word, has_more = operands[0], len(operands) > 1
     if word == "help" and has_more:
         advice = f"there is no command {operands[1]!r}. `pty-claude help` lists them"
-    elif word == "version" and (has_more or is_first):
-        advice = "`pty-claude version` takes no arguments"
+    elif word in ("help", "version"):
+        advice = f"`pty-claude {word}` takes no flags" if not has_more else "`pty-claude version` takes no arguments"
+    elif word in _WITH_AN_ID and has_more and is_first:
+        advice = f"put the ID right after the command, as in `pty-claude {word} ID`"
     elif not is_first and _is_surely_a_command(word, has_more):
         advice = f"a command must come first, as in `pty-claude {word} …`"
     elif meant := _MEANT.get(word) or (has_more and _MEANT_BEFORE_A_WORD.get(word)) or _slipped_from(word):
@@ -126,7 +129,7 @@ def _is_surely_a_command(word: str, has_more: bool) -> bool:
 def _slipped_from(word: str) -> str | None:
     """The command that is one slip of the fingers away."""
     names = [*COMMANDS, "help", "version", *SHORTHANDS]
-    if word in _NO_SLIPS or word in names or not (word.isascii() and word.isalnum() and word.islower()):
+    if word in _NO_SLIPS or word in names or not (word.isascii() and word.isalpha() and word.islower()):
         return None
     # A short name has too many neighbours, and so has one of middling length once its first letter changes.
     near = (name for name in names if len(name) > 5 or (len(name) > 3 and name[0] == word[0] and name != "runs"))

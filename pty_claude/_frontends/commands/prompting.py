@@ -6,7 +6,7 @@ import contextlib
 import os
 import sys
 
-from pty_claude._errors import ClaudeTimeoutError, PtyClaudeError, UsageError
+from pty_claude._errors import ClaudeTimeoutError, ConflictError, PtyClaudeError, UsageError
 from pty_claude._frontends.commands import claude_flags, output, stdin, wording
 from pty_claude._sessions.client import actions, catalog
 from pty_claude._sessions.store import recipe, replies
@@ -61,6 +61,9 @@ def prompt(sessions: Sessions, options: Namespace, waits: bool) -> int:
         if options.continues:
             cwd = options.cwd or "."
             session_id = catalog.latest_id(sessions.statuses(cwd), cwd)
+            if _running_run(sessions, session_id):
+                busy = f"another process, a call of print mode, is working on session {session_id}"
+                raise ConflictError(f"{busy}; wait for it, or steer it with --session {session_id}")
         else:
             session_id = sessions.id_of(options.session)
             if run := _running_run(sessions, session_id):  # the variable is for one's own sessions and calls

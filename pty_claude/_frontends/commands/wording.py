@@ -61,7 +61,12 @@ def how_to_follow(status: Status, own: QueuedPrompt | None, daemon: str | None) 
 
 def not_at_work(status: Status, daemon: str | None) -> str:
     which = f"--connect {daemon} {id_of(status)}" if daemon else id_of(status)
-    return f"The prompt is neither running nor queued. `pty-claude watch {which} --pretty` shows whether it was sent."
+    news = (
+        "The prompt is not in the queue, but the daemon may still send it"
+        if daemon
+        else "The prompt is neither running nor queued"
+    )
+    return f"{news}. `pty-claude watch {which} --pretty` shows whether it was sent."
 
 
 def queued(prompts: list[QueuedPrompt]) -> str:

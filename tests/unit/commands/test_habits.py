@@ -104,6 +104,9 @@ def test_a_habit_gets_its_command(fate, line, command):
         ("standby status", "`pty-claude standby list`"),
         ("respawn --all", "`claude respawn`"),
         ("help me", "no command 'me'"),
+        ("help --verbose", "takes no flags"),
+        ("--model haiku help", "takes no flags"),
+        ("report --verbose a", "right after the command"),
         ("version 2", "takes no arguments"),
         ("--cwd x sessions", "must come first"),
         ("--json status a", "must come first"),
@@ -121,7 +124,7 @@ def test_a_near_miss_gets_a_hint_and_is_not_sent(fate, line, advice):
     "prompt",
     [
         *"hello hi go test lint review continue start run fix next yes patch fast clone spend states Status".split(),
-        *"wait retry queue report standby /help".split(),
+        *"wait retry queue report standby /help prompt1".split(),
         *("list the files", "help me", "stop it", "session list"),
     ],
 )
