@@ -19,7 +19,7 @@ ESCAPES = "\x1b]0;title\x07\x1b[2J\x9b31m\r"
 
 
 def names(rows):
-    return [row.split()[0] for row in rows[1:] if row.strip()]
+    return [row.split()[0] for row in rows[1:] if row[:1].strip()]  # a note is indented
 
 
 @pytest.mark.thorough
