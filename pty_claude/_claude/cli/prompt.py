@@ -129,6 +129,7 @@ class Prompt:
         named = re.match(r"/([\w:.-]+)(\s|$)", text)
         self.command = named[1] if named and not verbatim else None
         self.rewritten: list[str] = []  # what plugins of the user's have made of it
+        self.title: str | None = None  # the session's new name, which the hooks module sets as the prompt enters
         self.hides_keyword = False  # from the input box. The hooks module puts it back
 
     def with_text(self, text: str) -> Prompt:

@@ -78,8 +78,9 @@ def give_key(key: str | None) -> Json:
     return {"key": key}
 
 
-def about_prompt(restored: str | None, is_ours: bool) -> Json:
-    return {"isOurs": is_ours} if restored is None else {"isOurs": is_ours, "text": utf8(restored).decode()}
+def about_prompt(restored: str | None, is_ours: bool, title: str | None = None) -> Json:
+    answer: Json = {"isOurs": is_ours, "title": title} if title else {"isOurs": is_ours}
+    return answer if restored is None else {**answer, "text": utf8(restored).decode()}
 
 
 def ask_with(model: str | None, effort: str | None, rewords: bool, pauses_schedules: bool) -> Json:

@@ -57,7 +57,8 @@ class Hooks(Part):
                 await gate.evidence.await_module("SessionStart")
                 return {} if self._inbox.first_prompt.admit(text) else hook_answers.hold_prompt(to_module=True)
             case calls.PromptSubmitted(text):
-                return hook_answers.about_prompt(self._inbox.prompts.restored(text), is_ours=bool(self.turns.sent))
+                restored, sent = self._inbox.prompts.restored(text), self.turns.sent
+                return hook_answers.about_prompt(restored, is_ours=bool(sent), title=sent.title if sent else None)
             case calls.RequestStarting():
                 return await self._start_request(call)
             case calls.ToolsEnded():

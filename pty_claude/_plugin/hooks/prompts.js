@@ -11,6 +11,7 @@ const shortened = (text) => text.slice(0, LONGEST_PROMPT);
 // next row. Where a wrapper script has set it, it stays.
 const skipHistory = temporaryVariable("CLAUDE_CODE_SKIP_PROMPT_HISTORY", "1", { unlessSet: true });
 let isOursEntering = false; // a prompt that a person has typed belongs in the history
+let newTitle; // of the session, which only a prompt's hooks can set
 
 async function transcriptPath(claude) {
   try {
@@ -41,7 +42,8 @@ export async function submit(claude, e, next) {
   }
   if (e.command) return next(e);
   const typed = { text: shortened(e.text), transcript: await transcriptPath(claude) };
-  const { text = e.text, isOurs } = await ask(claude, "prompt", typed);
+  const { text = e.text, isOurs, title } = await ask(claude, "prompt", typed);
+  newTitle = title;
   const enter = () => next(text === e.text ? e : { ...e, text });
   const entered = await (isOurs ? outsideHistory(enter) : enter());
   // pty-claude finds its prompt in the transcript by the text, which another plugin may have changed.
@@ -61,7 +63,7 @@ export async function runUsersHooks(claude, e, next) {
   if (options.rewords) await ask(claude, "heard"); // this proves that the user's hooks pass through the module
   const result = await next(e);
   if (isOursEntering) await skipHistory.set(claude);
-  return result;
+  return isOursEntering && newTitle ? { ...result, sessionTitle: newTitle } : result;
 }
 
 export async function stopSkippingHistory(e, next) {
