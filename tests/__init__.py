@@ -1,3 +1,4 @@
-import pytest
+import sys
 
-pytest.register_assert_rewrite("tests.harness", "tests.oracle", "tests.standbys")
+if pytest := sys.modules.get("pytest"):  # `make demo` uses the harness where pytest is not installed
+    pytest.register_assert_rewrite("tests.harness", "tests.oracle", "tests.standbys")

@@ -11,9 +11,10 @@ from pty_claude._frontends.print_mode import printer
 from pty_claude._frontends.print_mode.events import Events
 from pty_claude._frontends.print_mode.interventions import folded
 from pty_claude._sessions.host.run_host import RunHost
-from pty_claude._sessions.host.run_person import Action, steering_in
+from pty_claude._sessions.host.run_person import Action
 from pty_claude._system.clock import awake
 from pty_claude._values import Facts, Turn
+from pty_claude._wire import messages
 
 
 class _Share(Enum):
@@ -50,7 +51,7 @@ class Reporter(Frontend):
     def on_event(self, event: Event) -> None:
         if isinstance(event, TurnStarted):
             self._share = self._share_of(event.turn)
-        elif self._share is not _Share.ALL and isinstance(event, PromptJoined) and not steering_in(event):
+        elif self._share is not _Share.ALL and isinstance(event, PromptJoined) and messages.sent_with(event.ticket):
             self._share = _Share.ALL  # the caller's next prompt has entered it
             self._on_callers_event(TurnStarted(self.session.state.turn or Turn(awake())))
         if self._share is _Share.ALL:

@@ -77,6 +77,8 @@ class Person:
             self._unsent.remove(steering)
         elif isinstance(event, TurnStarted) and event.turn.ticket is None and self.began(event.turn):
             self.tell("prompt", event.turn.prompt)
+        elif isinstance(event, PromptJoined) and event.ticket is None and self.has_ever_typed:
+            self.tell("prompt", None)
 
     def look(self) -> None:
         state = self._session.state

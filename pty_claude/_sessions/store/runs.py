@@ -13,6 +13,7 @@ import os
 import time
 
 from pty_claude._claude import files
+from pty_claude._codec import loads
 from pty_claude._errors import PtyClaudeError
 from pty_claude._sessions.store import registry
 from pty_claude._sessions.store.registry import NOTHING_PENDING, HostFolder, read_versioned, write_atomically
@@ -36,15 +37,24 @@ _DAY = len("2000-01-01")
 _WITHOUT_TRANSCRIPT_S = 30 * 86400  # as long as Claude Code keeps a transcript by default
 _UNRECORDED_S = 3600
 _CHECKED_BY_A_RUN = 8
-_TYPES = {"runId": str, "sessionId": str, "cwd": str, "startedAt": str, "updatedAt": str, "transcripts": list}
+_KEYS = frozenset(
+    "runId sessionId name cwd folder isKept transcripts startedAt updatedAt promptedAt endedAt durationMs exitCode "
+    "state cause resetsAt stopReason turns denials costUsd model permissionMode branch worktree".split()
+)
 
 
 def _read(path: str) -> RunRecord | None:
-    if not (record := read_versioned(path, FORMAT)):
-        return None
-    if not all(isinstance(record.get(key), kind) for key, kind in _TYPES.items()):
+    """A list reads thousands, so this takes the quickest way, and the usual one only to say what is wrong."""
+    try:
+        with open(path, "rb", buffering=0) as file:
+            record: RunRecord = loads(file.read())
+        if record["version"] == FORMAT and record.keys() >= _KEYS:
+            return record
+    except (OSError, ValueError, LookupError, TypeError):
+        pass
+    if read_versioned(path, FORMAT):
         raise PtyClaudeError(f"{path} is damaged")
-    return record  # type: ignore[return-value]
+    return None
 
 
 class RunFolder(HostFolder):

@@ -3,9 +3,11 @@
 import json
 import subprocess
 
+from pty_claude._testing.model import Reply
 from tests.harness import JSON, wait_until
 
 ENTER, ESC, DETACH = b"\r", b"\x1b", b"\x1d"
+REFUSED = Reply(status=400, when="FAIL", always=True)
 
 
 def call(box, name, *flags, prompt="go", output=JSON):
