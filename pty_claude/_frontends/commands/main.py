@@ -73,6 +73,8 @@ def _carry_out(verb: str, sessions: Sessions, options: Namespace) -> int:
     elif verb == "status":
         status = sessions.status(options.session)
         output.show(options, status, wording.status(status))
+        if status["options"] and not options.json:
+            output.note(wording.how_to_answer(status, options.connect))
     elif last := sessions.last(options.session):
         output.show(options, last, last["text"])
     else:

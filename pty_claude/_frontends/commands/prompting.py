@@ -61,12 +61,14 @@ def prompt(sessions: Sessions, options: Namespace, waits: bool) -> int:
         if options.continues:
             cwd = options.cwd or "."
             session_id = catalog.latest_id(sessions.statuses(cwd), cwd)
-            if _running_run(sessions, session_id):
+            if (borrower := _run_with_id(sessions, session_id)) and borrower["alive"]:
                 busy = f"another process, a call of print mode, is working on session {session_id}"
                 raise ConflictError(f"{busy}; wait for it, or steer it with --session {session_id}")
         else:
             session_id = sessions.id_of(options.session)
-            if run := _running_run(sessions, session_id):  # the variable is for one's own sessions and calls
+            if (run := _run_with_id(sessions, session_id)) and run[
+                "alive"
+            ]:  # the variable is for one's own sessions and calls
                 fields["waitForReset"] = options.wait_for_reset or None
         fields |= {"name": options.name, "model": options.model, "permissionMode": options.permission_mode}
     own_text = text if options.select is None else None
@@ -84,9 +86,9 @@ def prompt(sessions: Sessions, options: Namespace, waits: bool) -> int:
     return code
 
 
-def _running_run(sessions: Sessions, session_id: str) -> Status | None:
+def _run_with_id(sessions: Sessions, session_id: str) -> Status | None:
     with contextlib.suppress(PtyClaudeError):  # what is wrong with it shows when it is given its input
-        if (status := sessions.status(session_id))["kind"] == "run" and status["alive"]:
+        if (status := sessions.status(session_id))["kind"] == "run":
             return status
     return None
 

@@ -12,7 +12,7 @@ from pty_claude._system.terminal import printable
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from pty_claude._codec import Json
-    from pty_claude._sessions.store.shapes import Closed, QueuedPrompt, Reply, Status
+    from pty_claude._sessions.store.shapes import Closed, QueuedPrompt, Reply, Status, ToolCall
 
 _WIDTH = 100
 _UNITS = (("d", 86400, "h", 3600), ("h", 3600, "m", 60), ("m", 60, "s", 1))  # each with the next smaller one
@@ -29,7 +29,7 @@ def reply(found: Reply) -> str:
     return "\n\n".join(filter(None, (found["text"], dialog_text(found) if found["options"] else "")))
 
 
-def how_to_answer(pending: Reply, daemon: str | None) -> str:
+def how_to_answer(pending: Reply | Status, daemon: str | None) -> str:
     where = f" --connect {daemon}" if daemon else ""
     answer = f"--select N --request {pending['requestId']} [TEXT]"
     return f"Answer with: pty-claude prompt{where} --session {pending['sessionId']} {answer}"
@@ -110,6 +110,8 @@ def event(each: Json) -> str:
 
 def length(seconds: float, parts: int = 1) -> str:
     """A length of time in its largest unit, such as `3h`, or with two `parts` `3h05m`."""
+    if parts > 1 and 0 <= seconds < 10:
+        return f"{seconds:.1f}s"
     seconds = max(0, int(seconds))
     for unit, size, smaller_unit, smaller_size in _UNITS:
         if seconds >= size:
@@ -135,11 +137,16 @@ def note(status: Status) -> str:
     until, silence = status["resetsAt"], status["silentSeconds"] or 0
     facts = (
         until and f"until {moment(until)}",
-        status["currentTool"],
+        _asked_about(status["toolCall"]) if status["toolCall"] else status["currentTool"],
         silence >= _NOTABLE_SILENCE_S and f"silent for {length(silence)}",
         status["cause"],
     )
     return " · ".join(fact for fact in facts if isinstance(fact, str))
+
+
+def _asked_about(call: ToolCall) -> str:
+    given = (call["input"].get(key) for key in ("command", "file_path", "url"))
+    return next((f"{call['name']}: {_brief(each)}" for each in given if isinstance(each, str)), call["name"])
 
 
 def status(found: Status) -> str:

@@ -87,6 +87,7 @@ def test_a_run_is_answered_line_by_line_and_on_its_screen(box):
     box.script(touch("made"))
     running = call(box, "a", "--on-input", "wait")
     reaches(box, "a", "permission")
+    assert "Answer with: pty-claude prompt --session" in box.run("status", "a").stderr
     window = Window(box, "attach", "a", "--take")
     window.shows("Do you want to proceed?")
     window.process.write(b"\x1d")

@@ -57,6 +57,11 @@ def test_at_80_columns_what_is_wrong_stands_below_its_row():
     ]
 
 
+def test_a_request_is_noted_with_what_it_asks_for():
+    call = {"id": "1", "name": "Bash", "input": {"command": "rm -r\nbuild"}}
+    assert wording.note(run("a", "permission", currentTool="Bash", toolCall=call)) == "Bash: rm -r build"
+
+
 def test_a_wide_screen_has_one_line_for_each():
     head, *rows = drawn(BUSY, width=140)
     assert (head.split()[-1], len(rows), rows[0].endswith("Bash · silent for 4m")) == ("NOTE", 3, True)
