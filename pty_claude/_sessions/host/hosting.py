@@ -80,5 +80,6 @@ class Hosting:
             self._published = live
 
     async def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        with contextlib.suppress(ConnectionError), contextlib.closing(writer):
+        # A client that makes no sense is dropped. asyncio would complain of it on the stderr of a run's caller.
+        with contextlib.suppress(ConnectionError, ValueError, LookupError, TypeError), contextlib.closing(writer):
             await self._serve(Client(reader, writer))

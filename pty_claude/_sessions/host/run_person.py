@@ -11,13 +11,14 @@ from typing import Literal
 from pty_claude._claude.cli.prompt import Prompt
 from pty_claude._engine.session import Session
 from pty_claude._errors import ConflictError
-from pty_claude._events import Event, PromptJoined, TurnStarted
+from pty_claude._events import Event, Notice, PromptJoined, TurnStarted
 from pty_claude._system.clock import awake
 from pty_claude._values import Turn
 
 Action = Literal["prompt", "answer", "interrupt", "keyboard", "close"]
 
-ABSENCE_S = 300  # with no key while the run waits for them. Then the keyboard is handed back
+# After this long with no key and no progress the keyboard is handed back, since the run may be waiting for its holder.
+ABSENCE_S = 300
 _LAST_KEY_S = 1.5  # an Enter just before detaching begins a turn that we hear of a moment later
 
 
@@ -52,7 +53,7 @@ class Person:
         self._requests = 0  # that are being carried out
         self._hang_up: Callable[[], None] | None = None  # on whoever has the keyboard
         self._has_pressed = self._has_typed = False  # they. Keys for a dialog do not count as typing
-        self._typed_at = self._present_at = -math.inf
+        self._typed_at = self._active_at = -math.inf
         self.has_ever_typed = self._was_holding = False
 
     @property
@@ -73,6 +74,8 @@ class Person:
         return isinstance(turn.ticket, Steering) or (self.has_ever_typed and turn.ticket is None and not is_unprompted)
 
     def on_event(self, event: Event) -> None:
+        if not isinstance(event, Notice):
+            self._active_at = awake()
         if (steering := steering_in(event)) in self._unsent:
             self._unsent.remove(steering)
         elif isinstance(event, TurnStarted) and event.turn.ticket is None and self.began(event.turn):
@@ -84,10 +87,9 @@ class Person:
         state = self._session.state
         if not state.working:
             self._unsent.clear()  # the caller has cancelled all that waited
-        waits_for_them = (state.dialog and not self._run_waits_anyway) or (self._has_typed and not state.turn)
-        if not waits_for_them:
-            self._present_at = awake()
-        elif self._hang_up and awake() - self._present_at > ABSENCE_S:
+        if (state.dialog and self._run_waits_anyway) or state.limited_until:
+            self._active_at = awake()
+        elif self._hang_up and awake() - self._active_at > ABSENCE_S:
             self._hang_up()
         was_holding, self._was_holding = self._was_holding, self.holds_run
         if was_holding and not self._was_holding:
@@ -116,7 +118,7 @@ class Person:
     def at_keyboard(self, hang_up: Callable[[], None]) -> Iterator[None]:
         if self._hang_up:
             raise ConflictError("somebody else has the run's keyboard; attach without --take to look on")
-        self._hang_up, self._present_at = hang_up, awake()
+        self._hang_up, self._active_at = hang_up, awake()
         try:
             yield
         finally:
@@ -126,7 +128,7 @@ class Person:
     def note_key(self) -> None:
         if not self._has_pressed:
             self.tell("keyboard", None)
-        self._has_pressed, self._present_at = True, awake()
+        self._has_pressed, self._active_at = True, awake()
         if not self._session.state.dialog:
             self._has_typed = self.has_ever_typed = self._was_holding = True
             self._typed_at = awake()

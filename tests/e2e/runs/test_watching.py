@@ -140,6 +140,7 @@ def test_a_call_with_many_prompts_is_idle_between_them(box):
     assert (box.run("wait", "chat").stdout, box.run("last", "chat").stdout) == ("ONE\n", "ONE\n")
     turn(running, "FAIL")
     reaches(box, "chat", "failed", alive=True)
+    box.model.script.remove(REFUSED)
     running.send({**user("third"), "uuid": "00000003-0000-4000-8000-000000000000"})
     running.until("result")
     running.process.terminate()

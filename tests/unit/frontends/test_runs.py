@@ -55,7 +55,9 @@ def test_somebody_who_has_typed_is_waited_for_until_they_have_been_absent_for_to
     run = start_run()
     run.engine.begin_turn()
     connection = take(ask, stepper, types=True)
-    run.engine.pass_time(2 * ABSENCE_S)  # while the work goes on, nobody waits for them
+    for _ in range(2):
+        run.engine.pass_time(ABSENCE_S - 1)
+        run.engine.say("still at work")
     run.engine.end_turn("done")
     run.engine.pass_time(ABSENCE_S - 1)
     connection.sendall(KEY)
@@ -119,6 +121,12 @@ def test_a_client_of_another_release_is_refused(start_run, ask):
     run = start_run()
     assert "another release" in Exchange(ask("close", protocol=PROTOCOL + 1)).error
     assert run.code is None
+
+
+def test_a_viewer_that_makes_no_sense_is_dropped_without_a_word_to_the_caller(start_run, ask):
+    run = start_run()
+    viewer = ask("attach")
+    assert (viewer.recv(100), viewer.recv(100), run.code, run.stderr) == (b'{"accepted":{}}\n', b"", None, "")
 
 
 def test_a_call_that_never_had_a_prompt_leaves_no_record(start_live):
