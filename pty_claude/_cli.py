@@ -44,7 +44,7 @@ def _dispatch(argv: list[str], as_claude: bool) -> int:
 
         if command := habits.command_line(argv):
             if command[0] in habits.COMMANDS:
-                return _run_command(habits.COMMANDS[command[0]], command, typed=argv[0])
+                return _run_command(habits.COMMANDS[command[0]], command, typed=argv)
             argv = options = command  # --help or --version
         elif argv[0] == "help" and flags.SUBCOMMANDS.intersection(argv[1:2]):
             _hand_over([*argv[1:], "--help"], None)
@@ -78,7 +78,8 @@ def _dispatch(argv: list[str], as_claude: bool) -> int:
     return start.run(arguments)
 
 
-def _run_command(module: str, command: list[str], typed: str) -> int:
+def _run_command(module: str, command: list[str], typed: list[str]) -> int:
+    """`typed` is the command as the user has given it, maybe under another name."""
     import importlib
 
     from pty_claude._frontends.commands import habits
@@ -86,10 +87,11 @@ def _run_command(module: str, command: list[str], typed: str) -> int:
     gc.enable()
     main = importlib.import_module(f"pty_claude._frontends.{module}").main
     try:
-        return int(main(command, typed) if module == "commands.main" else main(command))
+        return int(main(command, typed[0]) if module == "commands.main" else main(command))
     except SystemExit as refusal:  # argparse's
-        if refusal.code and typed not in ("prompt", "send", "help"):
-            print(habits.aside(typed), file=sys.stderr)
+        has_flags = any(word.startswith("-") for word in typed)
+        if refusal.code and not has_flags and typed[0] not in ("prompt", "send", "help"):
+            print(habits.aside(typed[0]), file=sys.stderr)
         raise
 
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from pty_claude._claude.cli import flags
 from pty_claude._errors import PtyClaudeError
-from pty_claude._frontends.commands import habits, options
+from pty_claude._frontends.commands import habits, options, wording
 from pty_claude._sessions.client import catalog
 from pty_claude._sessions.client.local import Local
 from pty_claude._sessions.store import recipe
@@ -134,10 +134,11 @@ def _names(rest: list[str]) -> Offer:
     if not any(word.startswith("--connect") for word in rest):  # a key press must not wait for a network
         with contextlib.suppress(PtyClaudeError, OSError):
             found: dict[str, None] = {}
-            for status in sorted(Local().statuses(None, runs=True), key=lambda each: each["kind"] == "run"):
+            statuses = sorted(Local().statuses(None, runs=True), key=lambda each: each["kind"] == "run")
+            for status, its_id in zip(statuses, wording.ids(statuses), strict=True):
                 name = status["name"] or ""
                 is_usable = catalog.can_name_a_session(name) and name not in found
-                found[name if is_usable else status["runId"] or status["sessionId"]] = None
+                found[name if is_usable else its_id] = None
             return Offer(words=found)
     return Offer()
 

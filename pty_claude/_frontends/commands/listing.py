@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import signal
 import sys
 import time
@@ -64,6 +65,7 @@ def _lists(sessions: Sessions, options: Namespace, runs: bool) -> Iterator[list[
         return sessions.statuses(options.cwd, runs, time.time() - options.since if options.since else None)
 
     if not options.watch:
+        gc.disable()  # it would only walk a long list again and again
         yield look()
     while options.watch:
         began = time.process_time()

@@ -55,7 +55,7 @@ def keep_live(lists: Iterator[list[Status]], is_history: bool) -> None:
 def history_for_a_pipe(statuses: list[Status]) -> str:
     """With whole ids, names and paths, and exact costs."""
     columns: Columns = {
-        "ID": list(map(wording.id_of, statuses)),
+        "ID": wording.ids(statuses),
         "STATE": [each["state"] for each in statuses],
         "STARTED": [f"{each['createdAt'][:19]}Z" for each in statuses],
         **_figures(statuses, is_history=True),
@@ -99,7 +99,10 @@ def _lines(statuses: list[Status], is_history: bool, width: int, height: int | N
     if not statuses:
         return [("Nothing was active in that time." if is_history else "No sessions.", "")]
     shown = statuses[:height]
-    columns, notes = _columns(shown, is_history), [_plain(wording.note(each)) for each in shown]
+    columns, notes = (
+        _columns(shown, wording.ids(statuses)[:height], is_history),
+        [_plain(wording.note(each)) for each in shown],
+    )
     if width >= _WIDTH_FOR_NOTES:
         columns["NOTE"], notes = notes, [""] * len(shown)
     head, *rows = _rows(columns, _widths(columns, width))
@@ -115,8 +118,8 @@ def _lines(statuses: list[Status], is_history: bool, width: int, height: int | N
     return lines + ending
 
 
-def _columns(statuses: list[Status], is_history: bool) -> Columns:
-    ids, now = [wording.id_of(each)[:_SHORT_ID] for each in statuses], time.time()
+def _columns(statuses: list[Status], whole_ids: list[str], is_history: bool) -> Columns:
+    ids, now = [each[:_SHORT_ID] for each in whole_ids], time.time()
     names = [each["name"] for each in statuses if each["name"]]
     if len(set(names)) == len(names) and all(map(can_name_a_session, names)):
         columns = {"NAME": [each["name"] or short for each, short in zip(statuses, ids, strict=True)]}

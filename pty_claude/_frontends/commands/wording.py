@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import time
+from collections import Counter
 
 from pty_claude._errors import WordedError
 from pty_claude._sessions.store.replies import dialog_text
@@ -41,9 +42,10 @@ def how_to_go_on(paused: Reply, daemon: str | None) -> str:
     return f"pty-claude: the queue is paused, with {paused['queued']} unsent. {advice}"
 
 
-def id_of(status: Status) -> str:
-    """The id that means this one and no other. Runs can share their `sessionId`."""
-    return status["runId"] or status["sessionId"]
+def ids(statuses: list[Status]) -> list[str]:
+    """The `sessionId` of each, which a run's caller knows too, or a run's own id where several share that."""
+    uses = Counter(each["sessionId"] for each in statuses)
+    return [each["runId"] if each["runId"] and uses[each["sessionId"]] > 1 else each["sessionId"] for each in statuses]
 
 
 def how_to_follow(status: Status, own: QueuedPrompt | None, daemon: str | None) -> str | None:
@@ -51,7 +53,7 @@ def how_to_follow(status: Status, own: QueuedPrompt | None, daemon: str | None) 
     is_queue_going = status["queued"] and not status["queuePaused"]
     if not (status["alive"] and (status["turnInProgress"] or status["options"] or is_queue_going)):
         return None
-    which = f"--connect {daemon} {id_of(status)}" if daemon else id_of(status)
+    which = f"--connect {daemon} {status['sessionId']}" if daemon else status["sessionId"]
     stop = f"interrupt {which}"
     if own and own["state"] == "waiting":
         stop = f"queue {which} --drop {own['id']}"
@@ -60,7 +62,7 @@ def how_to_follow(status: Status, own: QueuedPrompt | None, daemon: str | None) 
 
 
 def not_at_work(status: Status, daemon: str | None) -> str:
-    which = f"--connect {daemon} {id_of(status)}" if daemon else id_of(status)
+    which = f"--connect {daemon} {status['sessionId']}" if daemon else status["sessionId"]
     news = (
         "The prompt is not in the queue, but the daemon may still send it"
         if daemon
@@ -168,6 +170,6 @@ def status(found: Status) -> str:
 
 def rows(statuses: list[Status]) -> str:
     return "\n".join(
-        f"{id_of(each)}  {each['state']:<10}  {each['updatedAt'][:19]}Z  {printable.line(each['cwd'])}"
-        for each in statuses
+        f"{shown_id}  {each['state']:<10}  {each['updatedAt'][:19]}Z  {printable.line(each['cwd'])}"
+        for each, shown_id in zip(statuses, ids(statuses), strict=True)
     )

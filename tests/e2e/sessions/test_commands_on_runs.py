@@ -25,7 +25,7 @@ def test_a_run_is_listed_only_for_those_who_ask_and_is_left_alone(box):
     assert window.finish() == 0
     assert re.search(r"night +\(run\) go +working", window.display.text)
     assert (box.run("sessions").stdout, box.json("sessions", "--json")) == ("", [])
-    assert box.run("sessions", "--runs").stdout.split()[:2] == [run["runId"], "working"]
+    assert box.run("sessions", "--runs").stdout.split()[:2] == [run["sessionId"], "working"]
     assert box.run("completion", "zsh", "--", "pty-claude", "status", "").stdout == "words\nnight\n"
     assert box.json("sessions", "close", "--all", "--json") == box.json("sessions", "close", "--cwd=.", "--json") == []
     assert "no session to continue" in box.run("prompt", "-c", "more").stderr
@@ -41,7 +41,7 @@ def test_a_run_is_listed_only_for_those_who_ask_and_is_left_alone(box):
     assert result_of(running)["result"] == "slow answer"
     assert box.run("sessions", "--runs").stdout == ""
     _, row, total = box.run("sessions", "--runs", "--since", "12h").stdout.splitlines()
-    assert re.fullmatch(rf"{run['runId']}  done +\S+Z +\d+\S+ +2 +(\$[\d.]+|-) +1  night  {box.project}", row)
+    assert re.fullmatch(rf"{run['sessionId']}  done +\S+Z +\d+\S+ +2 +(\$[\d.]+|-) +1  night  {box.project}", row)
     assert re.fullmatch(r"Total: 1 run, \S+, 2 turns, .*, 1 denial", total)
     since = datetime.now(UTC) - timedelta(hours=1)
     (found,) = pty_claude.list_sessions(runs=True, since=since, env=box.env)

@@ -74,7 +74,7 @@ def test_any_text_fits_and_stays_text(width, is_history):
     statuses = [run(odd, "failed", cause=odd, branch=odd, firstPrompt=odd, cwd=f"/{odd}")]
     rows = drawn(statuses, width, is_history)[:2]
     assert max(map(cell_len, rows)) <= width
-    assert rows[1].startswith("a0b1c2d3  ")
+    assert rows[1].startswith("5e551011  ")
     assert "\x1b" not in "".join(rows) + table.history_for_a_pipe(statuses) + wording.status(statuses[0])
 
 
@@ -103,7 +103,8 @@ def test_the_history_tells_runs_of_one_name_apart_and_counts_no_unknown_cost_as_
     assert table.history_for_a_pipe([]).splitlines()[-1] == "Total: nothing"
 
 
-def test_a_pipes_line_has_four_columns():
+def test_a_pipes_line_has_four_columns_and_a_runs_own_id_only_where_it_shares_its_session():
+    assert wording.rows(BUSY[:1]).startswith("5e551011-0  working")
     assert wording.rows(BUSY[:2]).splitlines() == [
         "a0b1c2d3-0  working     2027-01-15T07:51:00Z  /work/api",
         "5e551011-0  limited     2027-01-15T07:51:00Z  /work/api",
@@ -143,4 +144,4 @@ def test_after_ctrl_c_only_work_that_goes_on_is_said_to():
     assert wording.how_to_follow(session("a"), None, None) is None
     assert wording.how_to_follow(session("a", "failed", queued=2, queuePaused=True), None, None) is None
     assert wording.how_to_follow(session("a", "crashed", queued=2, alive=False), None, None) is None
-    assert "wait --connect h:1 a0b1c2d3-0" in wording.how_to_follow(run("a", turnInProgress=True), None, "h:1")
+    assert "wait --connect h:1 5e551011-0" in wording.how_to_follow(run("a", turnInProgress=True), None, "h:1")
