@@ -7,19 +7,34 @@ VERSION ?= 2.1.358
 WORKERS ?= 4
 # By default a worker is handed a long run of tests, which it may still be at when the others have finished.
 PYTEST := $(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal
+NEEDS_PYTHON = $(PYTHON) $(IS_NEW) || { echo "Python 3.11 or later is needed. Install it (on a Mac: brew install python), or name it: make PYTHON=/path/to/python" >&2; exit 1; }
+DEMO := .cache/demo
 
-.PHONY: demo test test-all test-fast test-mac test-release sweep lint format bench soak fixtures lock
+.PHONY: demo picture test test-all test-fast test-mac test-release sweep lint format bench soak fixtures lock
 
-# Python packages, and with them the Claude Code that everything below runs.
+# Python packages, and with them the Claude Code that the tests and tools run.
 .venv/ready: pyproject.toml requirements.lock
-	@$(PYTHON) $(IS_NEW) || { echo "Python 3.11 or later is needed. Install it (on a Mac: brew install python), or name it: make PYTHON=/path/to/python" >&2; exit 1; }
+	@$(NEEDS_PYTHON)
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --requirement requirements.lock
 	$(BIN)/python -m pip install --quiet --no-deps --editable .
 	touch $@
 
-demo: .venv/ready
-	@$(BIN)/python -m tests.tools.demo
+# Only pty-claude's own dependencies. The SDK is there for the Claude Code that it bundles, and is never imported.
+$(DEMO)/ready: pyproject.toml requirements.lock
+	@$(NEEDS_PYTHON)
+	@echo "Installing pty-claude and a Claude Code into $(DEMO)"
+	@$(PYTHON) -m venv $(DEMO)
+	@$(DEMO)/bin/python -m pip install --quiet --disable-pip-version-check --constraint requirements.lock --editable .
+	@$(DEMO)/bin/python -m pip install --quiet --disable-pip-version-check --constraint requirements.lock --no-deps claude-agent-sdk
+	@touch $@
+
+demo: $(DEMO)/ready
+	@$(DEMO)/bin/python -m tests.tools.demo
+
+# Draws the README's picture of the live list, from real runs.
+picture: .venv/ready
+	@$(BIN)/python -m tests.tools.picture
 
 # All but what is marked `thorough`, or left out of a `sample`: tests/conftest.py
 test: .venv/ready
