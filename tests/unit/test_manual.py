@@ -68,6 +68,13 @@ def test_a_page_that_leans_on_the_hooks_module_first_links_to_its_explanation():
     assert "hooks module" not in prose(README).partition("### The hooks module")[0]
 
 
+def test_the_picture_refers_to_nothing_outside_itself():
+    picture = page("docs/live-list.svg")
+    assert re.findall(r"\w+://[^\"]*|@import|@font-face|href|/tmp|/home|sandbox-", picture) == [
+        "http://www.w3.org/2000/svg"
+    ]
+
+
 def test_the_page_of_releases_is_that_of_the_table():
     assert abilities_table(FIRST) in page("docs/reference/releases.md")
     assert f"{OLDEST} to {NEWEST}" in page("README.md")
