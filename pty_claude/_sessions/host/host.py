@@ -43,6 +43,7 @@ class Host(Frontend):
 
     def __init__(self, entry: Entry, spawn: Spawn, lock: int) -> None:
         self._entry, self._spawn, self._recipe, self._lock = entry, spawn, entry.recipe(), os.fstat(lock)
+        self._name_in_claude = entry.name
         self._journal = journal.Journal.of(entry)
         self._journal.end_open_turn(outside.why_cut_short(entry))
         outside.hand_journal_to_host(entry)
@@ -197,6 +198,8 @@ class Host(Frontend):
 
     def next_prompt(self, waiting: list[Prompt]) -> Prompt:
         self._jobs.before_typing(waiting[0])
+        if (name := self._entry.name) != self._name_in_claude and not waiting[0].command:  # it runs no prompt hooks
+            waiting[0].title = self._name_in_claude = name
         return waiting.pop(0)
 
     async def decide(self, request: PermissionRequest) -> Decision | None:

@@ -102,3 +102,12 @@ def test_ctrl_c_does_not_say_so_of_a_prompt_that_was_not_sent(box):
     running.process.stderr.readline()  # the session's id
     said = interrupted(running)
     assert ("goes on" in said, "neither running nor queued" in said) == (False, True)
+
+
+@pytest.mark.thorough
+@pytest.mark.needs("hooks_module")
+def test_a_new_name_reaches_a_claude_code_that_runs(box):
+    session = box.json("prompt", "--json", AUTO, "go")["sessionId"]
+    for name in ("first", "second one"):
+        say(box, session, "--name", name, "again")
+        wait_until(lambda name=name: names_in_claudes_list(box) == [name], f"the name {name}")
