@@ -10,7 +10,7 @@ import pytest
 
 from pty_claude._errors import UsageError
 from pty_claude._sessions.client import catalog, local
-from pty_claude._sessions.store import runs
+from pty_claude._sessions.store import condition, runs
 from pty_claude._system.clock import timestamp
 
 STORED = json.loads((Path(__file__).parents[2] / "fixtures/runs-1/run.json").read_text())
@@ -83,3 +83,16 @@ def test_rm_forgets_a_finished_run_and_leaves_its_transcript(add):
     record = add(0, name="job")
     assert local.Local().remove("job")["removed"]
     assert (names(1), os.path.exists(record["transcripts"][0]["path"])) == ([], True)
+
+
+@pytest.mark.parametrize(
+    ("error", "cause"),
+    [
+        ("Claude Code shows a screen. Claude Code's screen:\n> the prompt", "Claude Code shows a screen."),
+        ("Error: Invalid configuration:\nIt is not JSON\nmore", "Error: Invalid configuration: It is not JSON"),
+        ("API Error: 400\n\nStart a new session.", "API Error: 400"),
+        ("", ""),
+    ],
+)
+def test_a_cause_is_one_line_and_never_has_the_screen(error, cause):
+    assert condition.brief(error) == cause

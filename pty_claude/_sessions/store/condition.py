@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from pty_claude._sessions.store.shapes import Condition, State, StateName
 
 _LONGEST_CAUSE = 300
+_BEFORE_A_SCREEN = " Claude Code's screen:"
 _LIMITS = {"max_turns": "It has reached --max-turns.", "max_budget": "It has reached --max-budget-usd."}
 
 
@@ -59,5 +60,6 @@ def of_failure(turn: Json | None, host: Mapping[str, Any]) -> Condition | None:
 
 
 def brief(error: str) -> str:
-    """An error's first line. Later ones can quote the screen, and with it the conversation."""
-    return error.strip().partition("\n")[0].removesuffix(" Claude Code's screen:")[:_LONGEST_CAUSE]
+    """An error's first line, and the next if that is only its heading. A screen that it quotes is left out."""
+    lines = error.partition(_BEFORE_A_SCREEN)[0].strip().splitlines() or [""]
+    return " ".join(lines[: 2 if lines[0].endswith(":") else 1])[:_LONGEST_CAUSE]

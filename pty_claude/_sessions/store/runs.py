@@ -38,8 +38,8 @@ _WITHOUT_TRANSCRIPT_S = 30 * 86400  # as long as Claude Code keeps a transcript 
 _UNRECORDED_S = 3600
 _CHECKED_BY_A_RUN = 8
 _KEYS = frozenset(
-    "runId sessionId name cwd folder isKept transcripts startedAt updatedAt promptedAt endedAt durationMs exitCode "
-    "state cause resetsAt stopReason turns denials costUsd model permissionMode branch worktree".split()
+    "ptyClaude runId sessionId name cwd folder isKept transcripts startedAt updatedAt promptedAt endedAt durationMs "
+    "exitCode state cause resetsAt stopReason turns denials costUsd model permissionMode branch worktree".split()
 )
 
 

@@ -47,7 +47,7 @@ def test_a_run_is_listed_followed_and_found_again_with_none_of_its_words_stored(
     assert box.run("last", result["session_id"]).stdout == "THE-ANSWER\n"
     called = ["tool_call", "tool_result"]
     assert kinds(box.run("watch", "night")) == ["user_message", *called, *called, "assistant_text", "turn_end"]
-    assert "THE-" not in stored(box)
+    assert "THE-" not in stored(box) + box.run("report", "night").stdout
 
     box.transcripts()[0].unlink()
     assert (box.json("sessions", "--runs", "--since", "1h", "--json"), stored(box)) == ([], "")
@@ -115,7 +115,7 @@ def test_a_run_that_is_cut_short_says_how(box, end, state, cause, code):
     waited = json.loads(box.run("wait", "job", "--json").stdout)
     assert waited["stopReason"] == ("cancelled" if state == "cancelled" else "error")
     report = json.loads(box.run("report", "job").stdout)
-    assert (report["version"], report["status"]["state"], bool(report["timeline"])) == (1, state, code is not None)
+    assert (report["version"], report["status"]["state"], bool(report["timeline"])) == (1, state, True)
     assert "THE-PROMPT" not in stored(box)
 
 
