@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import time
+
 from pty_claude._claude.records.runners import last_input_time
 from pty_claude._errors import UsageError
 from pty_claude._sessions.client import run_reading
@@ -14,6 +16,8 @@ if TYPE_CHECKING:
 
     from pty_claude._sessions.store.protocol import RunRecord
     from pty_claude._sessions.store.shapes import Status
+
+_STARTING_POLL_S = 0.1
 
 
 def _is_named(record: RunRecord, wanted: str) -> bool:
@@ -51,7 +55,18 @@ def finished(wanted: str, env: Mapping[str, str]) -> RunEntry | None:
 
 
 def find(wanted: str, env: Mapping[str, str]) -> RunEntry | None:
-    return (running(wanted, env) or running(wanted, env, by_prefix=True) or finished(wanted, env)) if wanted else None
+    """A run that is running or just starting, or else one that has ended."""
+    if not wanted:
+        return None
+    if found := running(wanted, env) or running(wanted, env, by_prefix=True):
+        return found
+    from pty_claude._sessions.client import starting_runs
+
+    deadline = time.monotonic() + starting_runs.LONGEST_START_S
+    while not found and time.monotonic() < deadline and starting_runs.has_one_named(wanted, env):
+        time.sleep(_STARTING_POLL_S)
+        found = running(wanted, env)
+    return found or running(wanted, env) or finished(wanted, env)
 
 
 def is_latest_of_its_conversation(run: RunEntry) -> bool:

@@ -84,6 +84,13 @@ def test_a_run_that_keeps_no_session_can_be_followed_and_leaves_no_record(box):
     assert [path for path in box.path("~/.pty-claude").rglob("*") if path.name != "running"] == []
 
 
+@pytest.mark.thorough
+def test_a_name_means_the_run_that_has_just_been_started_and_not_an_earlier_one(box):
+    box.script(Reply("FIRST"), Reply("SECOND", wait=1))
+    script = ["sh", "-c", '"$@" -p go --name job </dev/null >/dev/null & "$@" wait job', "sh", *box.command]
+    assert [box.execute(script).stdout for _ in range(2)] == ["FIRST\n", "SECOND\n"]
+
+
 def kill_claude(box, running):
     os.kill(box.claude_pid(), signal.SIGKILL)
 
