@@ -105,3 +105,13 @@ test("a switch of model gives Claude Code's refusal", async () => {
   claude.$.config.set = async ({ key, value }) => ({ deny: `no ${key} ${value}` });
   equal(await claude.order("begin switch", { model: "opus" }), "no model opus");
 });
+
+test("the main thread is paused after its tools only once that is ordered", async () => {
+  const claude = await started();
+  await claude.fire("classic.PostToolBatch");
+  await claude.order("pause after tools");
+  await claude.fire("classic.PostToolBatch", { agent_id: "a" });
+  equal(claude.bridge.said("paused").length, 0);
+  await claude.fire("classic.PostToolBatch");
+  equal(claude.bridge.said("paused").length, 1);
+});

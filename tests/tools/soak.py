@@ -1,5 +1,6 @@
 """make soak: many runs at once in one folder on busy cores, the same in containers that share a home, runs that get a
-signal at a seeded random moment, and random configurations beside the real `claude -p`.
+signal at a seeded random moment, and random configurations beside the real `claude -p`. Half of the runs have viewers
+that come and go, and each run's record is compared with its result.
 
 `make soak RUNS="50 10 20 20"` is a short one. With PTY_CLAUDE_STANDBY=1, every run may take a standby. Nothing is
 retried.
@@ -9,6 +10,7 @@ import contextlib
 import json
 import os
 import random
+import re
 import signal
 import subprocess
 import sys
@@ -21,16 +23,24 @@ import psutil
 from pty_claude._testing.model import USAGE, Reply, thought, use
 from tests import differential, machine, standbys
 from tests.harness import JSON, STREAM, Box, lines, wait_until
+from tests.tools import viewers
 
 AT_ONCE = 8
 SEED = 7
+WORDS = r"run number|answer \d|echo hi|touch denied|three things"
 SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL)
+
+
+RESULTS = {}  # by session id, until their records are checked
+AUDIENCES = {}  # by the number of a run that has viewers
 
 
 def respond(request):
     """Each run's number decides its answer and its usage, so that a mix-up cannot go unseen."""
     number = int(json.dumps(request.body["messages"]).partition("run number ")[2][:4])
     usage = {**USAGE, "input_tokens": 1000 + number}
+    if audience := AUDIENCES.get(number):
+        audience.arrive()
     if number % 3 and request.newest[0]["type"] != "tool_result":
         call = use("Bash", command="echo hi" if number % 3 == 1 else "touch denied")
         if number % 7 < 2:  # as a real model does it
@@ -70,10 +80,45 @@ def prices(box):
 
 def plain_run(box, number, price):
     report = box.root / f"report-{number}.json"
-    done = box.run(*arguments(number), *[f"--debug-report={report}"] * standbys.ARE_WANTED, timeout=180)
+    flags = [f"--debug-report={report}"] if standbys.ARE_WANTED else []
+    with audience_for(box, number) as audience:
+        done = box.run(*arguments(number), *flags, *audience.flags, timeout=180)
     if done.returncode or done.stderr:
-        return [f"exit {done.returncode}: {done.stderr}"]
-    return problems_of(lines(done.stdout)[-1], number, price)
+        return [f"exit {done.returncode}: {done.stderr}", *audience.problems]
+    result = lines(done.stdout)[-1]
+    RESULTS[result["session_id"]] = result
+    return [*problems_of(result, number, price), *audience.problems]
+
+
+@contextlib.contextmanager
+def audience_for(box, number):
+    chance = random.Random(SEED * 20_000 + number)
+    count = chance.randint(1, 3) if number % 2 == 0 else 0
+    AUDIENCES[number] = audience = viewers.Audience(box, chance, count, has_a_request=number % 3 == 2)
+    try:
+        yield audience
+    finally:
+        AUDIENCES.pop(number).disperse()
+
+
+def problems_of_records(box):
+    """Listing the runs also files away those that were killed."""
+    running = box.path("~/.pty-claude/running")
+    for folder in running.glob("*"):
+        if not (folder / "run.json").exists():
+            os.utime(folder, (0, 0))  # a run that was killed before it had a record passes for starting, for an hour
+    listed = box.json("sessions", "--runs", "--since", "1d", "--json")
+    statuses = {each["sessionId"]: each for each in listed}
+    problems = [f"left under running/: {folder.name}" for folder in running.glob("*")]
+    problems += [f"still listed as running: {each}" for each in listed if each["alive"]]
+    while RESULTS:
+        session_id, result = RESULTS.popitem()
+        wanted = {"state": "done", "exitCode": 0, "turns": result["num_turns"]}
+        wanted |= {"denials": len(result["permission_denials"]), "totalCostUsd": result["total_cost_usd"]}
+        if not wanted.items() <= statuses.get(session_id, {}).items():
+            problems.append(f"the record is not {wanted}: {statuses.get(session_id)}")
+    stored = (path for path in box.path("~/.pty-claude/runs").rglob("*") if path.is_file())
+    return problems + [f"{path} has the conversation" for path in stored if re.search(WORDS, path.read_text())]
 
 
 def take_reports(box):
@@ -176,9 +221,11 @@ def main(plain=500, signalled=100, contained=100, configurations=300):
             print(
                 f"{count} {what}, {AT_ONCE} at once, in {took:.0f} s: {failures - failed} failed, {more} extra requests"
             )
+            box.prefix = []
+            tell("records", problems_of_records(box))
             if standbys.ARE_WANTED:
                 print(f"standbys: {take_reports(box)}")
-        box.prefix = []
+        print(f"viewers: {dict(viewers.SEEN)}")
         began = time.monotonic()
         tell(1, plain_run(box, 1, price))
         span, outcomes = time.monotonic() - began, Counter()
@@ -190,6 +237,7 @@ def main(plain=500, signalled=100, contained=100, configurations=300):
         if standbys.ARE_WANTED:
             box.run("standby", "stop")
             wait_until(lambda: not box.processes(), "the standbys to end")
+        tell("records", problems_of_records(box))
         left = {
             "processes": box.processes(),
             "temporary files": box.our_temporary_files(),

@@ -52,7 +52,8 @@ GO_ON_AFTER_LIMIT = (
     "A usage limit held up your work, and it has now been reset. Carry on with the request from where you were, "
     "and do again whatever the limit made fail, with no apology or recap."
 )
-GOING_ON = (GO_ON, GO_ON_AFTER_LIMIT)
+GO_ON_AFTER_DENIAL = "Permission for that call was not granted, but you are not asked to stop. Go on without it."
+GOING_ON = (GO_ON, GO_ON_AFTER_LIMIT, GO_ON_AFTER_DENIAL)
 
 
 class Image:

@@ -88,6 +88,9 @@ class Aftercare:
             self._work["sessions"][session_id] = is_new
             self._save()
 
+    def is_to_be_deleted(self, session_id: str) -> bool:
+        return session_id in _to_be_deleted(self._work)
+
     def note_prompt(self, prompt: Prompt) -> None:
         """Call this before Claude Code gets the prompt."""
         marks, names = sorted(prompt.fingerprints), prompt.names
@@ -227,12 +230,17 @@ def _state_of(path: str) -> list[int] | None:
     return [found.st_ino, found.st_size, found.st_mtime_ns]
 
 
+def _to_be_deleted(work: Json) -> list[str]:
+    """The ids of those sessions."""
+    return [] if work["persists"] else [session_id for session_id, is_new in work["sessions"].items() if is_new]
+
+
 def _remove_prompts(work: Json) -> None:
     path = history.input_history(work["configDir"])
     if work["prompts"] and _state_of(path) not in (None, work.get("inputHistory")):
         from pty_claude._claude.records import input_history
 
-        input_history.remove_prompts(path, work["prompts"], work["sessions"], work["since"])
+        input_history.remove_prompts(path, work["prompts"], work["sessions"], work["since"], _to_be_deleted(work))
 
 
 def _amend_transcript(work: Json, session_id: str, hides: bool) -> None:

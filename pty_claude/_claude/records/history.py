@@ -96,6 +96,12 @@ def has_prompt(path: str) -> bool:
     return any(records_with(path, b'"type":"user"'))
 
 
+def has_conversation(path: str) -> bool:
+    """Whether it has a reply or a prompt, and not merely the command that began it."""
+    prompts = (record for record in records_with(path, b'"permissionMode"') if record.get("type") == "user")
+    return any(records_with(path, b'"type":"assistant"')) or any(prompts)
+
+
 def to_resume(arguments: Arguments, project: Project) -> str | None:
     """The transcript that the call continues. Interactive mode would open a picker, or miss what `-p` began."""
     if arguments.has("--continue"):

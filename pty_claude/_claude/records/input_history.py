@@ -11,8 +11,13 @@ from pty_claude._codec import Json
 from pty_claude._system.files.rewrite import rewrite
 
 
-def remove_prompts(path: str, prompts: Collection[str], sessions: Collection[str], since: float) -> None:
-    """Take out the entries of those sessions that have one of those fingerprints. A person's own entries stay."""
+def remove_prompts(
+    path: str, prompts: Collection[str], sessions: Collection[str], since: float, forgotten: Collection[str] = ()
+) -> None:
+    """Take out the entries of those sessions that have one of those fingerprints.
+
+    A person's own entries stay, but for those of the sessions that are to be `forgotten`.
+    """
     ids = [json.dumps(each).encode() for each in sessions]
 
     def our_entry(line: bytes) -> Json | None:
@@ -20,7 +25,8 @@ def remove_prompts(path: str, prompts: Collection[str], sessions: Collection[str
             return None
         entry = parse_object(line.decode(errors="replace"))
         is_new = isinstance(at := entry.get("timestamp"), int | float) and at >= since * 1000
-        return entry if is_new and fingerprint(str(entry.get("display"))) in prompts else None
+        is_ours = entry.get("sessionId") in forgotten or fingerprint(str(entry.get("display"))) in prompts
+        return entry if is_new and is_ours else None
 
     def is_shared(paste: bytes) -> bool:
         with contextlib.suppress(FileNotFoundError), open(path, "rb") as file:

@@ -20,14 +20,17 @@ class Past:
     ) -> None:
         """`may_exist` is also true where nothing is resumed, if a person could open an old conversation."""
         self.resumed, self.may_exist = resumed, may_exist
-        self._start, self._length, self._subagent_lengths = start, length, subagent_lengths
+        self._start, self._length, self._lengths = start, length, dict(subagent_lengths)  # by a file's name
         self._ids = history.row_ids(resumed, length) if resumed else frozenset()
 
     def length_of(self, transcript: str) -> int:
         """Where the news begins in that file, which may be a subagent's."""
-        if transcript == self.resumed:
-            return self._length
-        return self._subagent_lengths.get(os.path.basename(transcript), 0)
+        return self._lengths.get(os.path.basename(transcript), self._length if transcript == self.resumed else 0)
+
+    def note_opened(self, transcript: str) -> None:
+        """A person has opened that conversation, which may be younger than our Claude Code. All that it has is past."""
+        self._lengths |= {os.path.basename(transcript): os.path.getsize(transcript)}
+        self._lengths |= history.subagent_lengths(transcript)
 
     def has_row(self, row_id: str) -> bool:
         """Whether the resumed transcript had that row at the start."""

@@ -102,6 +102,10 @@ class ApiError(Reply):
     """An error in a reply's place."""
 
 
+class LimitReached(ApiError):
+    """A usage limit has refused the request."""
+
+
 class CutOff(ApiError):
     """The connection dropped after a finished block."""
 

@@ -128,6 +128,8 @@ def as_note(message: Message) -> Message:
 
 def _kind(record: Json, text: str, blocks: tuple[Block, ...]) -> type[rows.Row]:
     match record["type"]:
+        case "assistant" if record.get("isApiErrorMessage") and usage_limit(Message(True, blocks, record, True)):
+            return rows.LimitReached
         case "assistant" if record.get("isApiErrorMessage"):
             return rows.CutOff if record.get("truncatedAfterOutput") else rows.ApiError
         case "assistant":

@@ -46,6 +46,8 @@ _SPENDING = (
 )
 _SET_UPS = r"\A(Newer \S+ model available|Claude in Chrome|We recommend \w+ effort)"
 _CANNOT_CHECK = r"(?s)\AAuto mode can't check actions.*\n[Ee]nter to stay in auto mode"
+# Their No offers to "tell Claude what to do differently", by which it means in the next prompt.
+_WITHOUT_FIELD = r"(Fetch|Network request outside of sandbox)\b"
 _NEW_TERMS = "Anthropic's terms are changing. Run `claude` to review them."
 _UNCHECKED = "Auto mode's safety check does not get through your gateway, so calls that need it are not approved."
 
@@ -108,7 +110,7 @@ def read(text: str, options: Iterable[Option], selected: int = 0) -> Dialog:
         known for known in _TABLE if not known.option or any(re.match(known.option, each.label) for each in cast)
     )
     kind = next((known.kind for known in fitting if re.search(known.text, text)), DialogKind.QUESTION)
-    return Dialog(kind, text, tuple(replace(each, field=_field(kind, each.label)) for each in cast), selected)
+    return Dialog(kind, text, tuple(replace(each, field=_field(kind, text, each.label)) for each in cast), selected)
 
 
 def as_no_request(dialog: Dialog) -> Dialog:
@@ -120,7 +122,9 @@ def _role(label: str) -> Role:
     return next((role for pattern, role in _ROLES.items() if re.match(pattern, label)), Role.OTHER)
 
 
-def _field(kind: DialogKind, label: str) -> TextField:
+def _field(kind: DialogKind, text: str, label: str) -> TextField:
+    if kind is DialogKind.PERMISSION and re.match(_WITHOUT_FIELD, text):
+        return TextField.NONE
     if "Type something" in label:
         return TextField.REQUIRED
     if re.search(r"Type here|[Tt]ell Claude|keep planning", label):

@@ -58,3 +58,8 @@ def bound_to(bindings: list[object], *actions: str) -> bytes:
             if all(encoded):
                 return b"".join(filter(None, encoded))
     raise ClaudeError(f"keybindings.json leaves no key for {actions[0]}; bind one in the Chat context")
+
+
+def is_cancel(pressed: bytes) -> bool:
+    """Whether it is Esc or Ctrl+C, in any of the forms in which a terminal sends them."""
+    return pressed in (b"\x1b", ESCAPE, CTRL_C, b"\x1b[27;1u", b"\x1b[99;5u", b"\x1b[27;5;99~")

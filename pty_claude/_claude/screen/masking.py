@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from enum import Enum, auto
 
 from pty_claude._claude.records import rows, subagents, transcript
-from pty_claude._claude.screen.screen import is_rule
+from pty_claude._claude.screen.screen import end_of, is_rule
 
 LARGEST_CONVERSATION = 32 << 20  # bytes of transcripts. Past that, only the common words stay
 _WORD = r"[^\W_]+"
@@ -59,9 +59,12 @@ class Mask:
         if own is Own.EVERYTHING:
             return self.text(text)
         shown = text.split("\n")
-        end = max((n + 1 for n, row in enumerate(shown) if is_rule(row)), default=len(shown))
-        above = (re.sub(rf"[^\s{_FRAME}]", "x", row) for row in shown[:end])
-        return "\n".join([*above, *(self.text(row, own is Own.LAST_SECTION) for row in shown[end:])])
+        end = end_of(shown)
+        start = max((n + 1 for n, row in enumerate(shown[:end]) if is_rule(row)), default=end)
+        return "\n".join(
+            self.text(row, own is Own.LAST_SECTION) if start <= n < end else re.sub(rf"[^\s{_FRAME}]", "x", row)
+            for n, row in enumerate(shown)
+        )
 
 
 def said_in(paths: Iterable[str]) -> Iterator[str]:

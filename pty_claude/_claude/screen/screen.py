@@ -139,9 +139,15 @@ def _text_above(rows: Rows, end: int) -> str:
     return "\n".join(row.strip() for row in rows[top:end] if row.strip(" ╌"))
 
 
+def end_of(rows: Rows) -> int:
+    """How many rows there are before the rule with a session's name, which stays under a dialog or a panel."""
+    last = max((n for n, row in enumerate(rows) if row), default=0)
+    return last if rows and re.fullmatch(r"──+ .+ ─+", rows[last]) else len(rows)
+
+
 def last_section(rows: Rows) -> str:
     """What stands under the last rule."""
-    return _text_above(rows, len(rows))
+    return _text_above(rows, end_of(rows))
 
 
 def _notice(rows: Rows) -> Dialog | None:

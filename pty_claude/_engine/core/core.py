@@ -63,7 +63,8 @@ class Core:
         context = self.context
         match reading:
             case inputs.Screen():
-                context.screen, self._turns.is_shared = reading, reading.person.has_typed
+                context.screen = reading
+                self._turns.note_person(reading.person.has_typed, reading.person.cancelled_at)
             case Status():
                 context.status = reading
                 context.capabilities.saw_status(reading)
@@ -73,6 +74,8 @@ class Core:
                 if context.transcript.path not in (None, reading.path):
                     self.timeline.begin_transcript()
                     self.timeline.tell(self._turns.end_sleep(context.now))
+                    if context.screen.person.has_typed:
+                        context.spending.note_other_conversation()
                 context.transcript = reading
             case inputs.Recorded():
                 self.timeline.add(reading)
@@ -166,6 +169,8 @@ class Core:
         context, turns = self.context, self._turns
         self.timeline.tell(turns.end_if_quiet(context.now, self._module.runs))
         self.gate.watch()
+        if context.screen.person.has_typed:
+            self._read_mode_off_screen()
         # What a person has left on the screen costs a waiting prompt an error, and not the session.
         is_shared = context.screen.person.has_typed and context.is_ready
         self.inbox.watch(has_work=turns.running if is_shared else not (turns.last and self._at_rest))
@@ -179,11 +184,17 @@ class Core:
             self.inbox.dialogs.turn_ended(event.turn)
             if event.turn.command in commands.NEW_SESSION:
                 context.spending.may_start_over()
-        # Approving a plan changes the mode, and only the screen says so.
-        may_differ = (context.call.attended or context.call.live) and context.is_ready and not self.gate.holds
-        if may_differ and context.screen.mode and not isinstance(event, Delta):
-            context.learn(permission_mode=context.screen.mode)
+        call = context.call
+        may_be_answered = call.attended or call.live or call.waits_for_input or context.screen.person.has_typed
+        if may_be_answered and not isinstance(event, Delta):
+            self._read_mode_off_screen()
         context.outputs.append(Emit(event, self.state))
+
+    def _read_mode_off_screen(self) -> None:
+        """A person's key changes the mode, and so does an answer to a dialog. Only the screen says so."""
+        context = self.context
+        if context.is_ready and context.screen.mode and not self.gate.holds:
+            context.learn(permission_mode=context.screen.mode)
 
     # What the driver reads
 

@@ -12,7 +12,7 @@ class Spending:
     def __init__(self) -> None:
         self._cost: float | None = None
         self._cost_before: float | None = None  # a resumed session brings its cost along, and that is not ours
-        self._may_start_over = False
+        self._may_start_over = self._is_of_another = False
         self._forget_requests()
 
     def _forget_requests(self) -> None:
@@ -36,13 +36,17 @@ class Spending:
         """Claude Code's count may be lower at its next report, as after /clear. What was spent stays spent."""
         self._may_start_over = True
 
+    def note_other_conversation(self) -> None:
+        """A person has opened one, whose cost so far comes with the next report and is not ours."""
+        self._is_of_another = True
+
     def paid(self, cost: float | None) -> None:
         if cost is None:
             return
-        if self._may_start_over and self._cost and cost < self._cost:
+        if self._is_of_another or (self._may_start_over and self._cost and cost < self._cost):
             self._cost_before = cost - self.spent
             self._forget_requests()
-        self._cost, self._may_start_over = cost, False
+        self._cost, self._may_start_over, self._is_of_another = cost, False, False
         self._cost_before = cost if self._cost_before is None else self._cost_before
 
     def note(self, request: RequestEnded) -> None:

@@ -124,12 +124,15 @@ class Delay(Wait):
     TYPING_PAUSE = 0.7, "a person who has stopped typing is looking at the screen"
     PAUSE_BEFORE_ENTER = 2, "their Enter is meant for the dialog, which it would approve, and not for a draft"
     PAUSE_BEFORE_UNCOVERING = 1.5, "their draft may be put aside for a dialog"
+    CANCEL_BY_A_PERSON = 3, "a turn that ends now was not stopped by their last cancel key"
+    DIALOG_ANSWERED = 0.5, "a person has answered, and no further dialog takes that one's place"
     WINDOW_FRAME = 0.02, "a small window is painted again"
     # A usage limit that a turn sleeps through. These count by the wall clock.
     AFTER_RESET = 3, "the limit's menu has come and gone, and a clock that is a little ahead does no harm"
     LIMIT_RETRY = 30, "a limit that has outlasted its reset is asked again. Each further refusal doubles this"
     LONGEST_LIMIT_RETRY = 1800, "it is asked again however often it has refused"
     # Claude Code's own timers.
+    ROWS_AFTER_LEAVING = 0.5, "the conversation that a person has left is written to its end"
     TOOLS_HANDOVER = 0.05, "a server's tools, which are logged first, are ready for the next keys"
     DECISION_LINE = 0.05, "the line about a hook's decision has followed the line about its end"
     LONGEST_START = 30, "a longer start does not lengthen the waits that follow"

@@ -119,7 +119,9 @@ class Driver:
             self._look()
 
         self.look_soon()
-        return self._windows.add(show, press if with_keyboard else None)
+        attachment = self._windows.add(show, press if with_keyboard else None)
+        self._windows.look(self._needs_full_size())  # before its size can shrink a dialog that a hook is deciding
+        return attachment
 
     def report(self, with_conversation: bool) -> Json:
         report, module = self._program.report, self.core.context.module

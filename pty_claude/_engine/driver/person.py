@@ -26,7 +26,7 @@ class Person:
         self._held: deque[bytes] = deque()
         self._keyboard_is_ours = False
         self._typed_at = self._passed_on_at = self._focus_since = -math.inf
-        self._last_was_text = True
+        self._last_was_text, self._cancelled_at = True, 0.0
         self._focus: object = None  # what has the keys
         self._was_at_the_box = self._asked_for_screen = self._was_moved = self._has_seen_the_screen = False
 
@@ -53,6 +53,7 @@ class Person:
             draft_is_aside=self.draft.is_aside,
             held_keys=len(self._held),
             was_moved=self._was_moved,
+            cancelled_at=self._cancelled_at,
         )
 
     @property
@@ -101,6 +102,8 @@ class Person:
 
     def _pass_on(self, pressed: bytes) -> None:
         self._passed_on_at, self._last_was_text = awake(), keystrokes.is_text(pressed)
+        if keys.is_cancel(pressed) and self._program.keyboard.box_shown:
+            self._cancelled_at = self._passed_on_at
         self._program.keyboard.pass_on(pressed)
 
     # Key scripts

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import signal
 import time
+from collections import deque
 from collections.abc import Callable
 
 from pty_claude._claude.launch.launch import Launch
@@ -83,6 +84,8 @@ class Program:
         self.terminal = Terminal(launch.child, self._on_output)
         self.keyboard = Keyboard(launch, self.terminal, self._skips_bindings)
         self.status: Status | None = None
+        self._session_id: str | None = None  # as the status file last had it
+        self._entered: deque[tuple[str, float]] = deque()  # by a person, with when. They are not followed yet
         self._status_file = StatusFile(launch.records, launch.child.pid, launch.start, launch.session_id)
         task_files = TaskFiles(launch.config.env, lambda: self.status.session_id if self.status else None)
         reader = LogReader(
@@ -94,12 +97,12 @@ class Program:
         self._retirement: str | None = None
         self._substitution: str | None = None
         may_copy = bool(launch.resumed or call.attended)
-        past = Past(launch.start, launch.resumed, launch.resumed_length, launch.subagent_lengths, may_copy)
-        self._follower = Follower(launch.records, launch.config.cwd, past, self._claim)
+        self._past = Past(launch.start, launch.resumed, launch.resumed_length, launch.subagent_lengths, may_copy)
+        self._follower = Follower(launch.records, launch.config.cwd, self._past, self._claim)
 
     def _claim(self, path: str) -> None:
         self.report.transcripts.add(path)
-        if not self._launch.persists:  # a session that was resumed by its path goes on beside that file
+        if self._launch.aftercare.is_to_be_deleted(history.session_id_of(path)):  # it may lie beside a resumed file
             self._launch.folder.discard_too(path, os.path.dirname(history.subagents_folder(path)))
 
     def start_again(self, conversation: str | None) -> None:
@@ -136,9 +139,22 @@ class Program:
             self.status = Status(None, launch.session_id, None, None)
         if self.status and self.status.pid:
             launch.aftercare.note_process(self.status.pid)
-        if self.status and self.status.session_id:  # a person at the screen may have opened a conversation of their own
-            launch.aftercare.note_session(self.status.session_id, is_new=not self.keyboard.was_shared)
+        if self.status and self.status.session_id and self.status.session_id != self._session_id:
+            self._session_id = self.status.session_id
+            self._note_session(self._session_id)
         return self.status
+
+    def _note_session(self, session_id: str) -> None:
+        """A person may begin a conversation, or open one of their own. That one must never be deleted."""
+        launch, is_shared = self._launch, self.keyboard.was_shared
+        path = history.find(launch.records, session_id, launch.config.cwd) if is_shared else None
+        opened = path if path and history.has_conversation(path) else None
+        if opened:
+            self._past.note_opened(opened)
+        if is_shared:  # a command that was typed ahead runs before the answer is written
+            self._past.may_exist = True
+            self._entered.append((session_id, awake()))
+        launch.aftercare.note_session(session_id, is_new=not (is_shared if launch.persists else opened))
 
     def screen(self) -> inputs.Screen:
         keyboard, status, display = self.keyboard, self.status, self.terminal.display
@@ -160,7 +176,10 @@ class Program:
         return inputs.Logged(self._log.read())
 
     def read_rows(self, is_last_time: bool) -> list[inputs.Transcript | inputs.Recorded]:
-        read = self._follower.read(self.status.session_id if self.status else self._launch.session_id)
+        read, session_id = [], self.status.session_id if self.status else self._launch.session_id
+        while self._entered and (is_last_time or awake() - self._entered[0][1] > Delay.ROWS_AFTER_LEAVING.seconds):
+            read += self._follower.read(self._entered.popleft()[0])
+        read += self._follower.read(None if self._entered else session_id)
         if read and not (is_last_time or self.has_exited):  # ours records its cost when it exits
             read = [each for each in read if not isinstance(each.row, rows.CostRecorded)]
         for each in read:

@@ -248,12 +248,12 @@ def test_a_key_that_the_sandbox_hides_stays_hidden():
 
 
 TRY_TO_WRITE = """
-import glob, os, socket, sys
+import glob, os, pathlib, socket, sys
 def can_use(path):
     try:
         return not socket.socket(socket.AF_UNIX).connect(path)
     except OSError:
-        return not path.endswith('bridge') and os.access(path, os.W_OK)
+        return not pathlib.Path(path).is_socket() and os.access(path, os.W_OK)
 paths = [os.path.join(folder, name) for run in glob.glob(sys.argv[1] + '/pty-claude-*')
          for folder, _, names in os.walk(run) for name in ['.', *names]]
 print('FOUND', any(path.endswith('relay.py') for path in paths), [p for p in paths if can_use(p)])

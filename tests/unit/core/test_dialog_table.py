@@ -2,7 +2,7 @@
 
 import pytest
 
-from pty_claude._claude.screen import dialogs
+from pty_claude._claude.screen import dialogs, screen
 from pty_claude._claude.screen.dialogs import Remedy
 from pty_claude._dialog import DialogKind, Option
 from pty_claude._engine.core.inbox.dialog_policy import DialogPolicy, Verdict
@@ -72,3 +72,8 @@ def test_a_request_is_shown_once_its_hook_has_named_the_call_or_never_will(hooks
     )
     shown = (now for now in (0, 1, 4, 6) if policy.look(dialog, False, now, awaits_hook=awaits_hook) is Verdict.SHOW)
     assert next(shown) == shown_at
+
+
+def test_a_notice_is_known_above_the_rule_that_has_a_sessions_name():
+    rows = ["─" * 20, " MCP server “a” requests your input", " Esc to cancel", "─" * 14 + " job ─", ""]
+    assert screen.dialog(rows, 4).kind is DialogKind.SERVER_FORM

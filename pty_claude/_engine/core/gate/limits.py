@@ -45,8 +45,10 @@ class Limits(Part):
         return None
 
     def _begin_round(self) -> Stop | None:
-        number, most = self.turns.begin_round(), self.context.call.max_turns
-        if most and number > most:
+        return self._over_rounds(self.turns.begin_round())
+
+    def _over_rounds(self, number: int) -> Stop | None:
+        if (most := self.context.call.max_turns) and number > most:
             return Stop("max_turns", f"Reached maximum number of turns ({_plain(most)})", number)
         return None
 
@@ -64,6 +66,10 @@ class Limits(Part):
     def _halt(self, stop: Stop | None) -> Stop | None:
         """Ask for that stop, if any. Gives the one that now holds, which may be an earlier one."""
         return self.turns.request_stop(stop) if stop else self.turns.stop
+
+    def before_wordless_no(self) -> None:
+        """No hook will end this round, and we are not to ask the model to go on if it was the last."""
+        self._halt(self._over_rounds(self.turns.notes.rounds_begun + 1))
 
     # Signs that they no longer hold
 

@@ -27,15 +27,16 @@ class Permissions(Part):
         self.checked: list[PermissionRequest] = []  # told in advance by the module, with their ids and reasons
         self.were_changed = False  # by an answer, for this process alone
         self._deciding = 0
+        self._at_dialog: list[PermissionRequest] = []
         self.begin_process()
-        self.begin_turn()
 
     def begin_process(self) -> None:
         self._users_decisions = 0  # how many of those in the log have been matched with their requests
         self.auto_mode_failed = False  # its check cannot be made, so each call that needs it gets a dialog and no hook
 
     def begin_turn(self) -> None:
-        self._at_dialog: list[PermissionRequest] = []
+        """The request of an agent in the background outlasts a turn."""
+        self._at_dialog = [each for each in self._at_dialog if each.agent_id and self.turns.tasks.has_agents]
 
     def forget_hooks(self) -> None:
         """A hook that was cut short could not say that it had ended."""
@@ -111,10 +112,18 @@ class Permissions(Part):
             await within(Patience.CALLS_RECORD, lambda: calls.is_recorded(calls.id_for(request, cwd)))
         named = replace(request, call_id=calls.id_for(request, cwd))
         calls.note_asked(named)
-        if call.prompt_tool and call.prompt_tool != "stdio":
-            return await self._ask_prompt_tool(call.prompt_tool, named)
-        if (decision := await self.context.do(Errands.decide, named)) is None:
-            self._at_dialog.append(named)
+        if call.prompt_tool:
+            asking = (
+                self._ask_front_end(named)
+                if call.prompt_tool == "stdio"
+                else self._ask_prompt_tool(call.prompt_tool, named)
+            )
+            return await self._questions.unless_answered_at_screen(asking, lambda: calls.is_answered(named.call_id))
+        return await self._ask_front_end(named)
+
+    async def _ask_front_end(self, request: PermissionRequest) -> Decision | None:
+        if (decision := await self.context.do(Errands.decide, request)) is None:
+            self._at_dialog.append(request)
         return decision
 
     async def _ask_prompt_tool(self, name: str, request: PermissionRequest) -> Decision:

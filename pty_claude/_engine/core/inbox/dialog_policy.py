@@ -36,13 +36,14 @@ class DialogPolicy:
         awaits_hook: bool = False,
         prompt_waits: bool = False,
         is_for_a_person: bool = False,
+        was_left_to_person: bool = False,
     ) -> Verdict | Remedy:
         """`sight` is a dialog, the text of a screen that is unknown, or None if all is well.
 
         `excused` says that somebody is dealing with it: a hook, or keys of ours. `attached` says that a person is at
         the screen. `awaits_hook` says that a hook may yet tell which tool call the dialog is about, or answer it.
         With `prompt_waits`, what Esc dismisses is not left to the person. `is_for_a_person` says that somebody is
-        to answer this dialog, even if nobody attends the session.
+        to answer this dialog, even if nobody attends the session. `was_left_to_person` says that its hook has passed.
         """
         if sight != self._sight or excused:
             self._sight, self._since = sight, now
@@ -66,5 +67,5 @@ class DialogPolicy:
         if (self._attended or attached or is_for_a_person) and sight.options:
             return Verdict.WAIT if awaits_hook and hook_may_speak else Verdict.SHOW
         if remedy is Remedy.DENY:
-            return Verdict.WAIT if hook_may_speak else remedy
+            return Verdict.WAIT if hook_may_speak and not was_left_to_person else remedy
         return Verdict.FAIL if is_overdue else Verdict.WAIT

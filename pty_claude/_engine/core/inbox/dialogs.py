@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from pty_claude._claude.records.status import Activity
 from pty_claude._claude.screen import dialogs
 from pty_claude._claude.screen.dialogs import Remedy
-from pty_claude._dialog import Dialog, DialogKind, Role
+from pty_claude._dialog import Dialog, DialogKind, Role, TextField
 from pty_claude._engine.core.commands import Choose
 from pty_claude._engine.core.context import Context, Part, Phase
 from pty_claude._engine.core.gate.gate import Gate
@@ -29,7 +29,7 @@ class Dialogs(Part):
 
     def __init__(self, context: Context, gate: Gate, keyboard: Keyboard) -> None:
         super().__init__(context)
-        self._permissions, self._keyboard = gate.permissions, keyboard
+        self._permissions, self._limits, self._keyboard = gate.permissions, gate.limits, keyboard
         self._answers = 0  # that are under way
         self._menu_due_until = 0.0
         self._dismissals = 0
@@ -71,7 +71,14 @@ class Dialogs(Part):
         is_request = dialog is not None and (dialog.kind is DialogKind.PERMISSION or not awaits_hook)
         is_for_a_person = context.call.waits_for_input and is_about_a_call and is_request
         verdict = self._policy.look(
-            sight, is_excused, context.now, attached, awaits_hook, prompt_waits, is_for_a_person
+            sight,
+            is_excused,
+            context.now,
+            attached,
+            awaits_hook,
+            prompt_waits,
+            is_for_a_person,
+            bool(self._permissions.at_dialog),
         )
         if screen.will_resume_by_itself and activity.is_idle and not (attached or self._answers):
             context.start(self._cancel_resuming())
@@ -104,7 +111,7 @@ class Dialogs(Part):
         async with self._answering():
             if not dialog or self.context.dialog is not dialog:
                 raise ConflictError("that dialog has just been answered at the screen")
-            await self.context.do(Keys.choose, dialog, choice.option, choice.text, choice.text_is_optional)
+            await self._press(dialog, choice)
         self._permissions.note_answer_at_dialog(request)
         self._show(None)
 
@@ -138,14 +145,23 @@ class Dialogs(Part):
                 await context.do(Keys.acknowledge, dialog)
             case Remedy.DENY:
                 self._permissions.note_denial_at_dialog()
-                await self._press(dialog, Role.DENY, _NOBODY_TO_ASK)
+                await self._press(dialog, _choice(dialog, Role.DENY, _NOBODY_TO_ASK))
             case Remedy.CONTINUE:
                 context.warn(dialog.text)
-                await self._press(dialog, Role.CONTINUE, "")
+                await self._press(dialog, _choice(dialog, Role.CONTINUE, ""))
             case _:
                 raise ScreenError(_STUCK if remedy is Remedy.RESTART else _THEIRS_TO_ANSWER)
 
-    async def _press(self, dialog: Dialog, role: Role, text: str) -> None:
-        option = dialog.option(role)
-        assert option
-        await self.context.do(Keys.choose, dialog, option, text, True)
+    async def _press(self, dialog: Dialog, choice: Choose) -> None:
+        """A No with words lets the turn go on. Where the dialog takes none, it is for us to ask that of the model."""
+        option, text, is_optional = choice.option, choice.text, choice.text_is_optional
+        if option.role is Role.DENY and option.field is TextField.NONE and text and is_optional:
+            self.turns.note_wordless_no()
+            self._limits.before_wordless_no()
+        await self.context.do(Keys.choose, dialog, option, text, is_optional)
+
+
+def _choice(dialog: Dialog, role: Role, text: str) -> Choose:
+    option = dialog.option(role)
+    assert option
+    return Choose(option, text, text_is_optional=True)

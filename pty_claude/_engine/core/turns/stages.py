@@ -20,7 +20,7 @@ class Stage(Enum):
     AWAITING_REPLY = auto()  # it has the next word, or its tools run
     ANSWERED = auto()  # it has said what could be its last word
     STOPPING = auto()  # a hook has stopped it, or its reply was empty
-    CUT_OFF = auto()  # by a dropped connection, and we are to ask it to go on
+    CUT_OFF = auto()  # by a dropped connection or by our No at a dialog, and we are to ask it to go on
     LIMITED = auto()  # by a usage limit, and we are to ask it to go on after the reset
     HALTED = auto()  # by an error or an interrupt
     CLOSED = auto()  # Claude Code has recorded the end
@@ -41,6 +41,8 @@ _ANY = (*_UNASKED, *_ASKED, Stage.LIMITED)
 JUST_OPENED = (Stage.COMMAND, Stage.PROMPTED)
 # In these no tool call can ask for anything, so a dialog is no part of the turn and does not hold up its end.
 PAST_DIALOGS = (Stage.PRINTED, Stage.SKIPPED, Stage.LIMITED, Stage.HALTED)
+# From these, one of our requests to go on continues the turn. A transcript alone does not show that one will come.
+BROKEN_OFF = (Stage.CUT_OFF, Stage.LIMITED, Stage.HALTED, Stage.CLOSED)
 
 
 def _to(stage: Stage, *, start: tuple[Stage, ...]) -> dict[Stage, Stage]:
@@ -54,6 +56,7 @@ TRANSITIONS: dict[type[rows.Row], dict[Stage, Stage]] = {
     rows.ToolResults: _to(Stage.AWAITING_REPLY, start=_ANY),
     rows.Answer: _to(Stage.ANSWERED, start=_ANY),
     rows.ApiError: _to(Stage.HALTED, start=_ANY),
+    rows.LimitReached: _to(Stage.LIMITED, start=_ANY),
     rows.CutOff: _to(Stage.CUT_OFF, start=_ANY),
     # Before the first request, a note is the prompt that a command stands for.
     rows.Note: {Stage.COMMAND: Stage.PROMPTED} | _to(Stage.AWAITING_REPLY, start=_ASKED),

@@ -7,7 +7,7 @@ from typing import Any
 from pty_claude._claude import plugin
 from pty_claude._claude.capabilities import Capabilities
 from pty_claude._claude.cli.commands import NEW_SESSION
-from pty_claude._claude.cli.prompt import GO_ON, GO_ON_AFTER_LIMIT, GOING_ON, Prompt
+from pty_claude._claude.cli.prompt import GO_ON, GO_ON_AFTER_DENIAL, GO_ON_AFTER_LIMIT, GOING_ON, Prompt
 from pty_claude._claude.records import api_errors, rows, tools, transcript
 from pty_claude._claude.records.status import Activity
 from pty_claude._claude.records.subagents import Subagent
@@ -53,6 +53,7 @@ class _Notes:
         self.answer = Answer()
         self.recoveries = 0  # how often it has gone on in what Claude Code takes for a new turn
         self.drops = 0  # those of them that followed a dropped connection
+        self.has_declined = False  # we have said No at a dialog that takes no words, which Claude Code takes for a stop
         self.reset_wait = ResetWait()
         self.rounds_begun = 1  # by the hooks, which are ahead of the rows that `Turn.rounds` counts
         self.replies_with_calls: set[int] = set()  # by their numbers
@@ -65,7 +66,7 @@ class Turns:
         self._capabilities = capabilities
         self.calls, self.tasks, self.notes = ToolCalls(), BackgroundTasks(), _Notes()
         self.waits_for_reset = False  # of a usage limit, in the place of ending a turn with its error
-        self.is_shared = False  # a person at the screen has typed
+        self._is_shared, self._cancelled_at = False, 0.0
         # Our prompt. A task's turn can come before its own.
         self.sent: Prompt | None = None  # given to Claude Code, and not yet in the transcript
         self.returned: Prompt | None = None  # taken for a command that does not exist, and to be sent again as text
@@ -83,6 +84,7 @@ class Turns:
         self.recorded_cost: Cost | None = None
         self.lack_of_room: str | None = None  # in words for an error, if its disk was full when we last looked
         self._has_status = self._was_busy = False
+        self._was_cancelled = False  # it has gone idle at a person's cancel key
         self._changed_at = self._unix_time = 0.0
         self._cost_reports = 0  # of the module's, that no turn has used up
         self._row_ids: set[str] = set()
@@ -114,7 +116,9 @@ class Turns:
 
     @property
     def words_to_go_on(self) -> str:
-        return GO_ON if self.stage is Stage.CUT_OFF else GO_ON_AFTER_LIMIT
+        if self.stage is Stage.LIMITED:
+            return GO_ON_AFTER_LIMIT
+        return GO_ON_AFTER_DENIAL if self.notes.has_declined else GO_ON
 
     @property
     def limited_until(self) -> float | None:
@@ -148,9 +152,14 @@ class Turns:
 
     def note_activity(self, activity: Activity, has_status: bool, now: float) -> None:
         if activity is not self.activity:
+            is_their_doing = self._cancelled_at > max(0, now - Delay.CANCEL_BY_A_PERSON.seconds)
+            self._was_cancelled = is_their_doing and activity.is_idle and self.activity.is_occupied
             self.activity, self._changed_at = activity, now
         self._has_status = has_status
         self._was_busy |= activity is Activity.BUSY and self.running
+
+    def note_person(self, has_typed: bool, cancelled_at: float) -> None:
+        self._is_shared, self._cancelled_at = has_typed, cancelled_at
 
     def note_clock(self, unix_time: float, now: float) -> None:
         self._unix_time = unix_time
@@ -164,6 +173,7 @@ class Turns:
 
     def note_sent(self, prompt: Prompt, now: float) -> None:
         self.sent, self.returned, self._sent_at, self._changed_at = prompt, None, now, now
+        self._was_cancelled = False
         self._stray_request = None  # it is an earlier turn's, whatever its time says
 
     def take_back_prompt(self) -> None:
@@ -179,6 +189,9 @@ class Turns:
         if self.running:
             self.notes.stop = self.stop or stop
         return self.stop or stop
+
+    def note_wordless_no(self) -> None:
+        self.notes.has_declined = bool(self.current)
 
     def restart_round_count(self) -> None:
         """The module tells of the first request of a turn that the transcript has yet to open."""
@@ -211,9 +224,9 @@ class Turns:
             self._missing_rows.add(row.parent)
         self._changed_at = now
         events: list[Event] = []
-        if self.current and self._is_request_to_go_on(self.current, row):
+        if self.current and isinstance(row, rows.Prompted) and row.text in GOING_ON and self.stage in stages.BROKEN_OFF:
             self.sent = None
-            self._go_on(self.current)
+            self._go_on(self.current, after_a_drop=row.text == GO_ON)
             return [transcript.as_note(row.message)]
         if self.current and self.stage is Stage.LIMITED and isinstance(row, rows.OPENERS) and not _leaves_session(row):
             return self._join_sleeping_turn(self.current, row)
@@ -240,7 +253,7 @@ class Turns:
         return events
 
     def _note_joined(self, row: rows.Row) -> list[Event]:
-        is_theirs = self.is_shared and not (self.sent and self.sent.opens(row.text))
+        is_theirs = self._is_shared and not (self.sent and self.sent.opens(row.text))
         if is_theirs and not transcript.is_joined_unprompted(row):
             return [PromptJoined(None, transcript.prompt_id(row))]
         if is_theirs or not (ours := self.sent):
@@ -251,26 +264,36 @@ class Turns:
     def _move_by(self, row: rows.Row) -> list[Event]:
         stage = stages.TRANSITIONS.get(type(row), {}).get(self.stage)
         if self.current and stage and self._belongs(self.current, row):
-            gives_up = isinstance(row, rows.CutOff) and self.notes.drops >= _RECOVERIES
-            self.stage = Stage.HALTED if gives_up else stage
-            if self.waits_for_reset and not self.stop and (reset := reset_of(transcript.usage_limit(row.message))):
-                self.stage = Stage.LIMITED
-                self.notes.reset_wait.begin(reset, self._unix_time)
+            self.stage = self._unless_given_up(stage, row)
             return self._apply(self.current, row)
         return []
 
-    def _is_request_to_go_on(self, turn: Turn, row: rows.Row) -> bool:
-        """One who only reads a transcript does not know that a turn sleeps, and has it as halted."""
-        may_go_on = self.stage in (Stage.CUT_OFF, Stage.LIMITED) or (self.stage is Stage.HALTED and turn.usage_limit)
-        return bool(may_go_on) and isinstance(row, rows.Prompted) and row.text == self.words_to_go_on
+    def _unless_given_up(self, stage: Stage, row: rows.Row) -> Stage:
+        """The stage that the row leads to, where that also depends on whether we will ask the model to go on."""
+        notes = self.notes
+        if isinstance(row, rows.CutOff) and notes.drops >= _RECOVERIES:
+            return Stage.HALTED
+        if isinstance(row, rows.LimitReached):
+            if self.stop or not (self.waits_for_reset and (reset := reset_of(transcript.usage_limit(row.message)))):
+                return Stage.HALTED
+            notes.reset_wait.begin(reset, self._unix_time)
+        follows_denial = isinstance(notes.last_said, rows.ToolResults) and notes.last_said.denied
+        if isinstance(row, rows.Interrupted) and notes.has_declined and follows_denial and not self.stop:
+            self.begin_round()  # its request will be the first of a turn for the hooks, which count no such one
+            return Stage.CUT_OFF
+        notes.has_declined &= not isinstance(row, rows.CutOff)
+        return stage
 
-    def _go_on(self, turn: Turn) -> None:
+    def _go_on(self, turn: Turn, after_a_drop: bool = False) -> None:
         """Claude Code begins a new turn, and we do not. A request that a limit has refused was no round."""
-        if self.stage is Stage.CUT_OFF:
+        if after_a_drop:
             self.notes.drops += 1
             self._change(rounds=turn.rounds + 1)
-        else:
+        elif turn.usage_limit:
             self._change(text="", stop_reason=None, api_error_status=None, api_error_kind=None, usage_limit=None)
+        elif turn.stop:  # one who only reads the transcript has taken our No for an interrupt
+            self._change(stop=None, rounds=turn.rounds - 1)
+        self.notes.has_declined = False
         self.stage = Stage.AWAITING_REPLY
         self.notes.recoveries += 1
         self._cost_reports = max(0, self._cost_reports - 1)
@@ -309,6 +332,8 @@ class Turns:
     def _belongs(self, turn: Turn, row: rows.Row) -> bool:
         if isinstance(row, rows.ToolResults):
             return not self.calls.close_withheld(row)
+        if isinstance(row, rows.TurnClosed) and self.stage is Stage.CUT_OFF and self.notes.has_declined:
+            return False
         if isinstance(row, rows.TurnClosed) and stages.owes_reply(self.stage):
             return not self._missing_rows  # an empty reply leaves no row, and a late or lost one leaves a gap
         if isinstance(row, rows.Note) and row.time and self.notes.first_reply_time:
@@ -326,6 +351,7 @@ class Turns:
             self.notes.last_said = row
         match row:
             case rows.RequestSent():
+                self.notes.has_declined &= self.calls.any_open or self.stage is Stage.CUT_OFF  # else it stopped nothing
                 self._count_request()
                 self._change(times=_timed(turn, "request", row))
                 return self._note_request(turn)
@@ -343,6 +369,8 @@ class Turns:
                 self.notes.stop_is_blocked = isinstance(row, rows.StopBlocked)
                 self._change(rounds=turn.rounds + 1)
                 self._infer_request()
+                return [row.message]
+            case rows.Interrupted() if self.stage is Stage.CUT_OFF:
                 return [row.message]
             case rows.Interrupted():
                 self.tasks.set_wakeup(None)  # the cancel key ends it too
@@ -429,6 +457,9 @@ class Turns:
         return Stop("failed", ": ".join(filter(None, (Limit.REPLY_RECORD.meaning, self.lack_of_room))))
 
     def end_if_quiet(self, now: float, module_runs: bool) -> list[Event]:
+        is_taken_back = self._was_cancelled and (stages.owes_reply(self.stage) or not self.current)
+        if is_taken_back and self.quiet_for(now) >= Delay.UNRECORDED_STOP.seconds:
+            self.request_stop(INTERRUPTED)  # before the reply's first word, their key leaves no row
         if not self.current:
             return self._end_unrecorded(now)
         if self.limited_until:
@@ -500,7 +531,7 @@ class Turns:
         )
         stopped_by = None if notes.stop_if_blocked else notes.stopped_by  # that stop was our own hook's
         self.last = outcome.concluded(turn, notes.last_said, stopped_by, self.last_stop_reason)
-        self.current, self.stage, self.notes = None, Stage.CLOSED, _Notes()
+        self.current, self.stage, self.notes, self._was_cancelled = None, Stage.CLOSED, _Notes(), False
         if self.sent and self.sent.text in GOING_ON:
             self.sent = None
         if turn.requested and self._cost_reports:

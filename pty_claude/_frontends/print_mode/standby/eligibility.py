@@ -1,8 +1,9 @@
 """Whether a Claude Code may be started before its call, with nobody any the wiser. In doubt, it may not."""
 
 import os
+from collections.abc import Iterable
 
-from pty_claude._claude import plugin, surface
+from pty_claude._claude import hook_events, plugin, surface
 from pty_claude._claude.cli import flags
 from pty_claude._claude.cli.call import Call
 from pty_claude._claude.files import is_pipe
@@ -15,12 +16,6 @@ _WHY_COLD = {
     "start": "acts at the start",
     "process": "is about one process from its start",
 }
-# A hook at any other event can fire in a Claude Code that never gets a prompt.
-_EVENTS_OF_A_TURN = frozenset(
-    "Elicitation ElicitationResult MessageDisplay Notification PermissionDenied PermissionRequest PostCompact "
-    "PostToolBatch PostToolUse PostToolUseFailure PreCompact PreToolUse Stop StopFailure SubagentStart SubagentStop "
-    "TaskCompleted TaskCreated TeammateIdle UserPromptExpansion UserPromptSubmit WorktreeCreate WorktreeRemove".split()
-)
 
 
 def why_ineligible(call: Call) -> str | None:
@@ -31,9 +26,14 @@ def why_ineligible(call: Call) -> str | None:
             return f"{flag.name} {_WHY_COLD[flag.cold]}"
         if value and flag.fate != flags.OURS and _is_a_stream(value):
             return f"{flag.name} reads a pipe"
-    if event := min(call.hooks.keys() - _EVENTS_OF_A_TURN, default=None):
+    if event := min(_outside_turns(call.hooks), default=None):
         return f"the caller has a {event} hook"
     return None
+
+
+def _outside_turns(events: Iterable[str]) -> list[str]:
+    """Those at which a hook can fire in a Claude Code that never gets a prompt."""
+    return [event for event in events if not hook_events.has(event, "in-turn")]
 
 
 def _is_a_stream(path: str) -> bool:
@@ -47,12 +47,12 @@ def why_setup_is_ineligible(call: Call, config: Config) -> str | None:
         return "an in-process MCP server needs its caller from the start"
     if config.has_unread_settings:
         return "there are settings that pty-claude cannot read"
-    if event := min(config.hooked_events - _EVENTS_OF_A_TURN, default=None):
+    if event := min(_outside_turns(config.hooked_events), default=None):
         return f"a {event} hook could fire for no call"
     if key := min(filter(config.setting, surface.names("settings", "cold")), default=None):
         return f"the setting {key} acts at the start"
     for name, found in plugins.enabled(call.arguments, config).items():
-        if not found or found.runs_by_itself or found.hooked_events - _EVENTS_OF_A_TURN:
+        if not found or found.runs_by_itself or _outside_turns(found.hooked_events):
             return f"the plugin {name} could act for no call"
     if config.has_saved_schedule:
         return "a scheduled task could fall due"
