@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
+from pty_claude._codec import dumps
 from pty_claude._errors import PtyClaudeError
 from pty_claude._frontends.commands import output, wording
 from pty_claude._sessions.client.local import Local
@@ -85,7 +86,9 @@ def _list(sessions: Sessions, options: Namespace) -> None:
     before = None
     for statuses in lists:
         news = list(map(_without_clocks, statuses)) if options.watch else []
-        if news != before:
+        if options.json and is_history and not (options.watch or sys.stdout.isatty()):
+            sys.stdout.buffer.write(dumps(statuses) + b"\n")  # of thousands of runs, several times as fast
+        elif news != before:
             text = "" if options.json else _text(statuses, is_history)
             output.show(options, statuses, text + ("\n\n" if options.watch else ""))
         before = news

@@ -15,6 +15,7 @@ from pty_claude._claude.cli.installed import real_claude
 from pty_claude._claude.cli.prompt import Image, Prompt
 from pty_claude._errors import ClaudeError, PtyClaudeError, UsageError, WordedError
 from pty_claude._frontends.print_mode.signals import SIGNALS, Signalled, raise_on_signals
+from pty_claude._sessions.store.recipe import variable_waits_for_reset
 from pty_claude._system.files.bounded import check_size
 from pty_claude._system.files.lines import pieces
 
@@ -69,14 +70,11 @@ def run(arguments: Arguments) -> int:
 
 def _with_variables(arguments: Arguments) -> Arguments:
     """Add the flags that variables stand for. They are for callers that cannot be changed, and a flag beats them."""
-    on_input, for_reset = os.environ.get("PTY_CLAUDE_ON_INPUT"), os.environ.get("PTY_CLAUDE_WAIT_FOR_RESET")
-    if on_input not in (None, "", "wait", "deny"):
+    if (on_input := os.environ.get("PTY_CLAUDE_ON_INPUT")) not in (None, "", "wait", "deny"):
         raise UsageError(f"PTY_CLAUDE_ON_INPUT must be wait or deny, not {on_input!r}")
-    if for_reset not in (None, "", "0", "1"):
-        raise UsageError(f"PTY_CLAUDE_WAIT_FOR_RESET must be 1 or 0, not {for_reset!r}")
     if on_input == "wait" and not (arguments.has("--on-input") or arguments.last("--permission-prompts") == "none"):
         arguments = arguments.plus("--on-input", "wait")
-    return arguments.plus("--wait-for-reset") if for_reset == "1" else arguments
+    return arguments.plus("--wait-for-reset") if variable_waits_for_reset() else arguments
 
 
 def _enter_folder(folder: str | None) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import time
 
 from pty_claude._claude.records.runners import last_input_time
@@ -25,7 +26,7 @@ def _is_named(record: RunRecord, wanted: str) -> bool:
 
 
 def _has_prefix(record: RunRecord, wanted: str) -> bool:
-    return any(each.lower().startswith(wanted.lower()) for each in (record["sessionId"], record["runId"]))
+    return record["sessionId"].lower().startswith(wanted.lower()) or record["runId"].startswith(wanted.lower())
 
 
 def _ambiguous(wanted: str, records: list[RunRecord]) -> UsageError:
@@ -44,10 +45,11 @@ def running(wanted: str, env: Mapping[str, str], by_prefix: bool = False) -> Run
 def finished(wanted: str, env: Mapping[str, str]) -> RunEntry | None:
     """The latest run with that name or id. A start of an id must fit only one conversation."""
     fitting: dict[str, RunRecord] = {}
-    for record in runs.finished(env):
-        if _is_named(record, wanted):
-            return RunEntry(record, False, env)
-        if _has_prefix(record, wanted):
+    for _, records in itertools.groupby(runs.finished(env), runs.day_of):
+        found = [record for record in records if _is_named(record, wanted) or _has_prefix(record, wanted)]
+        for record in sorted(found, key=lambda record: record["updatedAt"], reverse=True):
+            if _is_named(record, wanted):
+                return RunEntry(record, False, env)
             fitting.setdefault(record["sessionId"], record)
     if len(fitting) > 1:
         raise _ambiguous(wanted, list(fitting.values()))

@@ -23,7 +23,7 @@ def state(record: RunRecord, host: LiveFile | None) -> State:
         "alive": host is not None,
         "runsElsewhere": False,
         "turnInProgress": live.get("turnInProgress", host is not None),
-        **replies.pending_input_of(live),
+        **(replies.pending_input_of(host) if host else NOTHING_PENDING),
         "queued": live.get("queued", 0),
         "queuePaused": False,
         "model": record["model"],

@@ -37,6 +37,7 @@ _DAY = len("2000-01-01")
 _WITHOUT_TRANSCRIPT_S = 30 * 86400  # as long as Claude Code keeps a transcript by default
 _UNRECORDED_S = 3600
 _CHECKED_BY_A_RUN = 8
+_USUAL_LENGTH = 4096
 _KEYS = frozenset(
     "ptyClaude runId sessionId name cwd folder isKept transcripts startedAt updatedAt promptedAt endedAt durationMs "
     "exitCode state cause resetsAt stopReason turns denials costUsd model permissionMode branch worktree".split()
@@ -44,17 +45,20 @@ _KEYS = frozenset(
 
 
 def _read(path: str) -> RunRecord | None:
-    """A list reads thousands, so this takes the quickest way, and the usual one only to say what is wrong."""
+    """A list reads thousands, so this takes the quickest way, and the usual one only for a long or a damaged one."""
     try:
-        with open(path, "rb", buffering=0) as file:
-            record: RunRecord = loads(file.read())
+        file = os.open(path, os.O_RDONLY)
+        try:
+            record: RunRecord = loads(os.read(file, _USUAL_LENGTH))
+        finally:
+            os.close(file)
         if record["version"] == FORMAT and record.keys() >= _KEYS:
             return record
     except (OSError, ValueError, LookupError, TypeError):
         pass
-    if read_versioned(path, FORMAT):
+    if (stored := read_versioned(path, FORMAT)) and not stored.keys() >= _KEYS:
         raise PtyClaudeError(f"{path} is damaged")
-    return None
+    return stored or None  # type: ignore[return-value]
 
 
 class RunFolder(HostFolder):
@@ -156,8 +160,12 @@ class RunEntry(RunFolder):
         _forget(path_of(self.record, self.env))
 
 
+def day_of(record: RunRecord) -> str:
+    return record["updatedAt"][:_DAY]
+
+
 def path_of(record: RunRecord, env: Mapping[str, str]) -> str:
-    return os.path.join(registry.root(env), "runs", record["updatedAt"][:_DAY], f"{record['runId']}.json")
+    return os.path.join(registry.root(env), "runs", day_of(record), f"{record['runId']}.json")
 
 
 def _forget(path: str) -> None:
@@ -185,14 +193,12 @@ def running(env: Mapping[str, str], on_damaged: Callable[[Exception], None] | No
 def finished(
     env: Mapping[str, str], since: float = 0, on_damaged: Callable[[Exception], None] | None = None
 ) -> Iterator[RunRecord]:
-    """The records of the runs that have ended since that Unix time, the newest first. Ask for `running` before."""
+    """The records of the runs that have ended since that Unix time, the newest day first. Ask for `running` before."""
     earliest = timestamp(max(since, 0))
     for day in _days(env):
-        if os.path.basename(day) < earliest[:_DAY]:
-            return
-        records = filter(None, (_unless_outdated(path, on_damaged) for path in files.entries(day)))
-        recent = (each for each in records if each["updatedAt"] >= earliest)
-        yield from sorted(recent, key=lambda each: each["updatedAt"], reverse=True)
+        for path in files.entries(day) if os.path.basename(day) >= earliest[:_DAY] else ():
+            if (record := _unless_outdated(path, on_damaged)) and record["updatedAt"] >= earliest:
+                yield record
 
 
 def _unless_outdated(path: str, on_damaged: Callable[[Exception], None] | None) -> RunRecord | None:
@@ -216,7 +222,7 @@ def _unless_outdated(path: str, on_damaged: Callable[[Exception], None] | None) 
 
 def transcript_of(record: RunRecord, part: TranscriptPart) -> str | None:
     """Where that transcript is now. Claude Code moves one when it leaves a worktree."""
-    if os.path.exists(path := part["path"]):
+    if os.access(path := part["path"], os.F_OK):
         return path
     if not record["worktree"]:
         return None
