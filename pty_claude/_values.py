@@ -87,6 +87,7 @@ class Facts:
     cwd: str | None = None
     branch: str | None = None  # of git, as its last row has it
     worktree: str | None = None  # the path of the one that Claude Code has entered
+    branch_left: str | None = None  # for that worktree
     version: str | None = None
     model: str | None = None
     permission_mode: str | None = None

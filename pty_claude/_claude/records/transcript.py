@@ -384,14 +384,18 @@ def learned(facts: Facts, row: rows.Row) -> Facts:
             if isinstance(row, rows.RequestSent) and model and (most := record["params"].get("max_tokens")):
                 news["model_limits"] = usage.with_limit(facts.model_limits, model, maxOutputTokens=most)
     changes: Json = {name: value for name, value in news.items() if value not in (None, getattr(facts, name))}
-    changes |= {name: value for name, value in _place_in_git(row).items() if value != getattr(facts, name)}
+    changes |= {name: value for name, value in _place_in_git(facts, row).items() if value != getattr(facts, name)}
     return replace(facts, **changes) if changes else facts
 
 
-def _place_in_git(row: rows.Row) -> Json:
+def _place_in_git(facts: Facts, row: rows.Row) -> Json:
     """What the row says of it. None is news too: the worktree was left, or no branch is checked out."""
     record = row.message.record
     if isinstance(row, rows.WorktreeNoted):
-        return {"worktree": as_object(record.get("worktreeSession")).get("worktreePath")}
+        entered = as_object(record.get("worktreeSession"))
+        place = {"worktree": entered.get("worktreePath"), "branch_left": entered.get("originalBranch")}
+        return place if place["worktree"] == facts.worktree else {**place, "branch": entered.get("worktreeBranch")}
     branch = record.get("gitBranch")
-    return {} if branch is None else {"branch": None if branch in ("HEAD", "") else branch}
+    if branch in (None, facts.branch_left):  # in a worktree, older releases go on naming the branch that was left
+        return {}
+    return {"branch": None if branch in ("HEAD", "") else branch}

@@ -265,10 +265,11 @@ class Core:
         """When the driver must look again, if nothing wakes it before."""
         context = self.context
         is_idle = context.is_ready and context.phase is Phase.RUNNING and self._turns.activity.is_idle
-        has_work = self._is_working and not self._turns.limited_until
         if self.gate.evidence.awaited_lines:
             tick = Delay.LOG_POLL
-        elif is_idle and not (has_work or context.screen.person.is_attached):
+        elif is_idle and self._turns.limited_until and not context.screen.person.is_attached:
+            tick = Delay.SLEEPING_TICK
+        elif is_idle and not (self._is_working or context.screen.person.is_attached):
             tick = Delay.RESTING_TICK
         else:
             tick = Delay.SLOW_TICK if self.ignores_painting else Delay.TICK

@@ -78,7 +78,7 @@ class Person(NamedTuple):
     draft_is_aside: bool = False
     held_keys: int = 0
     was_moved: bool = False  # we have taken from under them what they were typing in
-    cancelled_at: float = 0.0  # when they last pressed the cancel key at the input box
+    cancelled_at: float = 0.0  # when they last pressed the cancel key, other than at a dialog
 
 
 class Screen(NamedTuple):

@@ -143,5 +143,6 @@ class Delay(Wait):
     TICK = 0.05, "Claude Code works"
     SLOW_TICK = 0.2, "a request or a tool is taking its time"
     RESTING_TICK = 0.5, "nothing is going on"
+    SLEEPING_TICK = 2, "a turn waits for a usage limit's reset"
     FOLDER_CHECK = 0.1, "we look whether a cleaner has taken our files"
     ROOM_CHECK = 0.5, "we look at the disk again, which costs a write"

@@ -102,7 +102,7 @@ class Person:
 
     def _pass_on(self, pressed: bytes) -> None:
         self._passed_on_at, self._last_was_text = awake(), keystrokes.is_text(pressed)
-        if keys.is_cancel(pressed) and self._program.keyboard.box_shown:
+        if keys.is_cancel(pressed) and not self._program.keyboard.dialog:
             self._cancelled_at = self._passed_on_at
         self._program.keyboard.pass_on(pressed)
 

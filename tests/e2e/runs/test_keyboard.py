@@ -43,6 +43,7 @@ def denied(result):
 # Messages
 
 
+@pytest.mark.needs("hooks_module")
 @pytest.mark.sample("untouched-with_module")
 @pytest.mark.parametrize("way", [with_module, on_team, without_module])
 @pytest.mark.parametrize("past", ["untouched", "typed in"])
@@ -176,6 +177,17 @@ def test_a_no_that_takes_no_words_ends_a_round_like_any_other(box, rounds, subty
     result = result_of(running, code=int(subtype != "success"))
     assert (result["subtype"], denied(result), len(box.model.requests)) == (subtype, ["WebFetch"], rounds)
     assert result["num_turns"] == min(rounds + 1, 3)
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("where", ["beside another", "in a subagent"])
+def test_with_hooks_off_a_fetch_is_denied_and_the_turn_goes_on(box, where):
+    hooks_off(box)
+    fetch = use("WebFetch", url=box.model.url, prompt="read")
+    agent = use("Agent", description="help", prompt="fetch it", run_in_background=False)
+    box.script(*([Reply(fetch, fetch)] if where == "beside another" else [Reply(agent), Reply(fetch)]))
+    result = result_of(call(box, "job"))
+    assert (result["result"], set(denied(result))) == ("OK", {"WebFetch"})
 
 
 @pytest.mark.sample("with_module")

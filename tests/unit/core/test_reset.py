@@ -63,9 +63,9 @@ def test_it_goes_on_as_the_same_turn_just_after_the_reset_and_before_any_queued_
     rig = asleep()
     rig.submit("queued", may_join=True)
     assert (rig.core.state.limited_until, type(rig.events[-1]), rig.ended) == (RESET, LimitsChanged, [])
-    assert rig.core.deadline == rig.now + Delay.RESTING_TICK.seconds
+    assert rig.core.deadline == rig.now + Delay.SLEEPING_TICK.seconds
     wake(rig)
-    assert (HOUR + MARGIN_S <= rig.now <= HOUR + MARGIN_S + 1, rig.core.state.limited_until) == (True, None)
+    assert (HOUR + MARGIN_S <= rig.now <= HOUR + MARGIN_S + 2, rig.core.state.limited_until) == (True, None)
     answer(rig)
     rig.status("idle")
     (turn,) = rig.ended
@@ -84,9 +84,9 @@ def test_a_limit_that_stays_is_asked_ever_more_seldom():
     rig = asleep()
     wake(rig)
     pauses = [wake(refuse(rig)) - MARGIN_S for _ in range(8)]
-    assert pauses == pytest.approx([30, 60, 120, 240, 480, 960, 1800, 1800], abs=1.5)
+    assert pauses == pytest.approx([30, 60, 120, 240, 480, 960, 1800, 1800], abs=2)
     rig.record(reply(use("later")), result("later"), request())
-    assert wake(refuse(rig)) - MARGIN_S == pytest.approx(30, abs=1.5)
+    assert wake(refuse(rig)) - MARGIN_S == pytest.approx(30, abs=2)
 
 
 @pytest.mark.parametrize(("flags", "resets_at"), [((), RESET), ((WAIT,), None), ((WAIT,), "soon")])

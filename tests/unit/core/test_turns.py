@@ -2,12 +2,12 @@
 
 import pytest
 
-from pty_claude._claude.cli.prompt import GO_ON, Prompt
+from pty_claude._claude.cli.prompt import GO_ON, GO_ON_AFTER_DENIAL, Prompt
 from pty_claude._claude.records import transcript
 from pty_claude._claude.records.status import Activity
 from pty_claude._engine.core.turns.turns import Turns
 from pty_claude._engine.core.waits import Delay, Limit, Patience
-from pty_claude._values import INTERRUPTED, Stop
+from pty_claude._values import INTERRUPTED, Facts, Stop
 from tests.unit.core.rig import Rig
 from tests.unit.made_up import attachment, newest, note, prompt, record, reply, result, said, system, use
 
@@ -238,3 +238,25 @@ def test_a_wakeup_is_no_longer_due_when_the_clock_is_set_back():
     tasks.note_clock(WAKEUP + 1, 0)
     tasks.note_clock(WAKEUP - 3600, 1)
     assert tasks.awaits_wakeup(3600)
+
+
+def test_the_branch_and_the_worktree_are_those_last_recorded():
+    def worktree(entered):
+        return {"type": "worktree-state", "worktreeSession": entered}
+
+    def on(branch):
+        return said("words", gitBranch=branch)
+
+    entered = worktree({"worktreePath": "/w", "worktreeBranch": "new", "originalBranch": "trunk"})
+    facts, seen = Facts(), []
+    for each in (on("HEAD"), on("trunk"), entered, on("trunk"), on("other"), entered, worktree(None), on("trunk")):
+        facts = transcript.learned(facts, transcript.row_of(each))
+        seen.append((facts.branch, facts.worktree))
+    assert [branch for branch, _ in seen] == [None, "trunk", "new", "new", "other", "other", None, "trunk"]
+    assert [path for _, path in seen] == [None, None, *["/w"] * 4, None, None]
+
+
+def test_a_transcript_has_one_turn_across_a_no_that_took_no_words():
+    denied = [reply(use()), result(toolDenialKind="user-rejected"), said("[Request interrupted by user for tool use]")]
+    _, turn = end_of(fed(prompt(), *denied, prompt(GO_ON_AFTER_DENIAL), reply("done"), CLOSED))
+    assert (turn.text, turn.stop, turn.rounds, len(turn.denials)) == ("done", None, 2, 1)

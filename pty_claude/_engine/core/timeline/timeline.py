@@ -97,7 +97,8 @@ class Timeline(Part):
     def _suspects_the_disk(self) -> bool:
         turns, status, now = self.turns, self.context.status, self.context.now
         may_be_idle = not (status and status.activity and status.activity.is_occupied)
-        is_silent = turns.running and may_be_idle and turns.quiet_for(now) > Patience.ROW_OF_AN_IDLE_TURN.seconds
+        has_work = turns.running and not turns.limited_until
+        is_silent = has_work and may_be_idle and turns.quiet_for(now) > Patience.ROW_OF_AN_IDLE_TURN.seconds
         return is_silent or self.copies.is_overdue(now)
 
     # Events go out

@@ -277,7 +277,7 @@ class Turns:
             if self.stop or not (self.waits_for_reset and (reset := reset_of(transcript.usage_limit(row.message)))):
                 return Stage.HALTED
             notes.reset_wait.begin(reset, self._unix_time)
-        follows_denial = isinstance(notes.last_said, rows.ToolResults) and notes.last_said.denied
+        follows_denial = isinstance(notes.last_said, rows.ToolResults) and self.current and self.current.denials
         if isinstance(row, rows.Interrupted) and notes.has_declined and follows_denial and not self.stop:
             self.begin_round()  # its request will be the first of a turn for the hooks, which count no such one
             return Stage.CUT_OFF
