@@ -21,7 +21,7 @@ from pty_claude._sessions.host.run_person import Action, Person, steering_in
 from pty_claude._sessions.host.run_record import RecordKeeper
 from pty_claude._sessions.store import digest, journal, run_status, runs
 from pty_claude._sessions.store.registry import HostFolder
-from pty_claude._system.clock import timestamp
+from pty_claude._system.clock import awake, timestamp
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,6 +31,10 @@ if TYPE_CHECKING:
     from pty_claude._sessions.host.run_requests import RunRequests
     from pty_claude._sessions.store.protocol import HostState, LiveFile, RunRecord
     from pty_claude._sessions.store.shapes import Status
+
+# Clients wait for these keys, and for a prompt. Any other change may be late, which spares a short call most writes.
+_URGENT = ("turnInProgress", "agentsInProgress", "requestId", "limitedUntil", "queued", "isTaken")
+_ROUTINE_S = 0.5
 
 
 class HostedRun(Protocol):
@@ -62,6 +66,8 @@ class RunHost:
         self._live = LiveState(self._journal)
         self._lock: int | None = None
         self._saved: RunRecord | None = None
+        self._urgent: list[object] = []
+        self._next_routine_at = 0.0
         self._first_prompt: str | None = None
         self._requests: RunRequests | None = None
         self._following: asyncio.Task[None] | None = None
@@ -110,12 +116,14 @@ class RunHost:
         self._keeper.follow(self._session.state)
         if self._keeper.can_be_listed:
             state = self._state()
-            if self._lock is not None:
+            urgent = [self.record["promptedAt"], *map(state.get, _URGENT)]
+            if self._lock is not None and (urgent != self._urgent or awake() > self._next_routine_at):
+                self._urgent, self._next_routine_at = urgent, awake() + _ROUTINE_S
                 self._publish(state)
             self._notifier.look(state, self.status, ends_when_idle=False)
 
     def _publish(self, state: HostState) -> None:
-        with contextlib.suppress(OSError):  # a full disk. It is tried again at the next look
+        with contextlib.suppress(OSError):  # a full disk. It is tried again a moment later
             if state["requestId"] and not os.path.isdir(self._folder.folder):  # or nobody could ever answer
                 self._lock, self._saved = self._folder.claim(), None
             if self.record != self._saved:  # first, since it has the outcome of a turn that the state calls over
