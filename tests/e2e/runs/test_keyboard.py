@@ -72,7 +72,7 @@ def test_a_message_of_any_shape_reaches_the_next_request_or_else_the_next_turn(b
 # Its place in git
 
 
-@pytest.mark.sample("-w")
+@pytest.mark.thorough
 @pytest.mark.parametrize("how", ["-w", "a tool"])
 def test_the_branch_the_worktree_and_the_transcript_are_known(box, how):
     start = "git init -qb trunk; git -c user.name=a -c user.email=a@example.invalid commit -q --allow-empty -m a"
@@ -139,7 +139,7 @@ def test_a_request_waits_at_its_dialog_and_a_no_is_a_denial(box, kind, way):
     assert (results[-1]["result"], box.files()) == ("OK", [".mcp.json", "old.txt"])
 
 
-@pytest.mark.sample("left open-with_module")
+@pytest.mark.thorough
 @pytest.mark.parametrize("way", [with_module, hooks_off])
 @pytest.mark.parametrize("answer", ["left open", "no", "esc", "words"])
 def test_a_dialog_that_a_person_turns_down_or_leaves_is_a_denial(box, answer, way):
@@ -190,7 +190,7 @@ def test_with_hooks_off_a_fetch_is_denied_and_the_turn_goes_on(box, where):
     assert (result["result"], set(denied(result))) == ("OK", {"WebFetch"})
 
 
-@pytest.mark.sample("with_module")
+@pytest.mark.thorough
 @pytest.mark.parametrize("way", [with_module, on_team, without_module])
 def test_the_callers_request_is_withdrawn_when_a_person_answers_it_at_the_screen(box, way):
     way(box)
@@ -225,7 +225,7 @@ def test_a_clear_that_is_typed_ahead_does_not_lose_the_answer(box):
     assert result_of(running)["result"] == "slow answer"
 
 
-@pytest.mark.sample("first-with_module")
+@pytest.mark.thorough
 @pytest.mark.parametrize("way", [with_module, hooks_off])
 @pytest.mark.parametrize("which", ["first", "later"])
 def test_esc_before_the_first_word_is_an_interrupt(box, way, which):
@@ -260,7 +260,7 @@ def test_the_mode_that_they_choose_holds_and_is_told(box):
 
 
 @pytest.mark.parametrize("persists", [True, False])
-@pytest.mark.sample("False")
+@pytest.mark.thorough
 def test_their_prompts_stay_in_the_input_history_only_if_the_run_is_kept(box, persists):
     gate = held(box)
     running = call(box, "job", *([] if persists else ["--no-session-persistence"]), prompt="the callers words")

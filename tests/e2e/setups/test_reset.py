@@ -103,6 +103,7 @@ def test_the_timeout_still_holds(box):
     assert (done.returncode, json.loads(done.stdout)["errors"]) == (124, ["timed out after 6000 ms (--timeout)"])
 
 
+@pytest.mark.thorough
 def test_an_interrupt_ends_the_sleep(box):
     Account(box)
     box.script(usage_limit("five_hour"))
