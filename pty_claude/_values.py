@@ -158,6 +158,10 @@ class BackgroundTask:
     description: str
     limit_s: float | None = None  # that the call has set for a command
 
+    @property
+    def is_an_agent(self) -> bool:
+        return self.kind in ("subagent", "workflow")
+
 
 @dataclass(frozen=True)
 class PermissionRequest:

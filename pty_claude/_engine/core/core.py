@@ -242,8 +242,6 @@ class Core:
             turn=turns.current,
             last_turn=turns.last,
             working=self._is_working,
-            has_background_tasks=bool(turns.tasks),
-            has_background_agents=turns.tasks.has_agents,
             background=tuple(turns.tasks.running.values()),
             awaits_wakeup=turns.tasks.awaits_wakeup(context.now),
             at_rest=self._at_rest,

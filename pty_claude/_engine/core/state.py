@@ -28,11 +28,17 @@ class State(NamedTuple):
     turn: Turn | None = None
     last_turn: Turn | None = None
     working: bool = False  # a turn runs, or a prompt waits
-    has_background_tasks: bool = False
-    has_background_agents: bool = False
     background: tuple[BackgroundTask, ...] = ()
     awaits_wakeup: bool = False
     at_rest: bool = True  # no turn runs, and none will follow without a new prompt
     is_unused: bool = True  # not even another session has sent it a message
     may_restart: bool = True  # a new process on the same conversation would have all that this one has
     can_exit_before_transcript_flush: bool = False  # its one turn is surely over, and closing writes that out
+
+    @property
+    def has_background_tasks(self) -> bool:
+        return bool(self.background)
+
+    @property
+    def has_background_agents(self) -> bool:
+        return any(task.is_an_agent for task in self.background)

@@ -97,7 +97,7 @@ class Engine:
     def _change(self, **changes):
         state = self.state._replace(**changes)
         working = bool(state.turn or state.waiting or state.prompt_is_unrecorded)
-        is_due = state.has_background_tasks or state.has_background_agents or state.awaits_wakeup
+        is_due = state.background or state.awaits_wakeup
         self.state = state._replace(working=working, at_rest=not (working or is_due))
 
     def _emit(self, event, **changes):

@@ -11,7 +11,7 @@ from pty_claude._errors import ClaudeError
 from pty_claude._events import DialogChanged, Message
 from pty_claude._sessions.host.hosting import Client
 from pty_claude._sessions.store import prompt_queue
-from pty_claude._values import INTERRUPTED, Deny, PermissionRequest, Stop, ToolCall
+from pty_claude._values import INTERRUPTED, BackgroundTask, Deny, PermissionRequest, Stop, ToolCall
 
 YES, NO = Option(1, "Yes"), Option(2, "No")
 DIALOG = Dialog(DialogKind.PERMISSION, "Do you want to proceed?", (YES, NO))
@@ -235,7 +235,9 @@ def test_an_idle_host_closes_and_a_request_starts_the_count_anew(host):
 
 
 @pytest.mark.parametrize(
-    "state", [{"prompt_is_unrecorded": True}, {"has_background_tasks": True}, {"attached": True}], ids=str
+    "state",
+    [{"prompt_is_unrecorded": True}, {"background": [BackgroundTask("command", "Serve")]}, {"attached": True}],
+    ids=str,
 )
 def test_work_or_a_person_keeps_a_host_open(host, state):
     host.engine.set(**state)

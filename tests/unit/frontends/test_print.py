@@ -204,6 +204,8 @@ def test_init_waits_for_the_tools_and_precedes_the_turns_events(start_run, first
 
 # Background work
 
+AGENT, SERVER = BackgroundTask("subagent", "Look"), BackgroundTask("command", "Serve")
+
 
 def leave_behind(run, **work):
     run.engine.begin_turn()
@@ -214,58 +216,58 @@ def leave_behind(run, **work):
 
 def test_results_are_held_back_while_agents_run(start_run):
     run = start_run(*STREAM)
-    engine = leave_behind(run, has_background_tasks=True, has_background_agents=True)
+    engine = leave_behind(run, background=[AGENT, SERVER])
     engine.begin_turn(follows_task=True)
     engine.end_turn("One is done")
     engine.begin_turn(follows_task=True)
-    engine.set(has_background_tasks=False, has_background_agents=False)
+    engine.set(background=[])
     assert run.results == []
     engine.end_turn("Both are done")
     assert [each["result"] for each in run.results] == ["Started", "One is done", "Both are done"]
     assert [each["result_index"] for each in run.results] == [0, 1, 2]
 
 
-@pytest.mark.parametrize("work", ["has_background_tasks", "awaits_wakeup"])
+@pytest.mark.parametrize("work", ["background", "awaits_wakeup"])
 def test_other_work_holds_up_the_exit_and_not_the_result(start_run, work):
     run = start_run(*STREAM)
-    engine = leave_behind(run, **{work: True})
+    engine = leave_behind(run, **{work: [SERVER]})
     assert (run.code, run.kinds) == (None, ["init", "result"])
     engine.begin_turn(follows_task=True)
-    engine.set(**{work: False})
+    engine.set(**{work: []})
     engine.end_turn("Done")
     assert (run.code, run.kinds) == (0, ["init", "result", "init", "result"])
 
 
 def test_an_agent_that_is_stopped_lets_the_result_go(start_run):
     run = start_run(*STREAM)
-    engine = leave_behind(run, has_background_tasks=True, has_background_agents=True)
-    engine.emit(Notice("task_notification", {"status": "stopped"}), has_background_agents=False)
+    engine = leave_behind(run, background=[AGENT, SERVER])
+    engine.emit(Notice("task_notification", {"status": "stopped"}), background=[SERVER])
     assert (run.code, run.kinds) == (None, ["init", "task_notification", "result"])
 
 
 def test_a_background_agents_denials_join_the_result_that_is_held(start_run):
     run = start_run(*JSON)
-    engine = leave_behind(run, has_background_agents=True)
+    engine = leave_behind(run, background=[AGENT])
     engine.set(last_turn=dataclasses.replace(engine.state.last_turn, denials=(CALL,)))
     engine.say("I may not", parent="agent", background=True)
-    engine.set(has_background_agents=False)
+    engine.set(background=[])
     denial = {"tool_name": "Bash", "tool_use_id": "call", "tool_input": {"command": "make"}}
     assert run.results[0]["permission_denials"] == [denial]
 
 
 def test_text_has_every_turns_answer(start_run):
     run = start_run()
-    engine = leave_behind(run, has_background_tasks=True)
+    engine = leave_behind(run, background=[SERVER])
     engine.begin_turn(follows_task=True)
-    engine.set(has_background_tasks=False)
+    engine.set(background=[])
     engine.end_turn("Done")
     assert run.stdout == "Started\n\nDone\n"
 
 
-@pytest.mark.parametrize(("work", "code"), [("has_background_tasks", 0), ("awaits_wakeup", None)])
+@pytest.mark.parametrize(("work", "code"), [("background", 0), ("awaits_wakeup", None)])
 def test_a_task_gets_ten_minutes_and_a_wakeup_more(start_run, work, code):
     run = start_run()
-    engine = leave_behind(run, **{work: True})
+    engine = leave_behind(run, **{work: [SERVER]})
     engine.pass_time(599)
     assert run.code is None
     engine.pass_time(2)
@@ -273,7 +275,6 @@ def test_a_task_gets_ten_minutes_and_a_wakeup_more(start_run, work, code):
 
 
 CEILING = "CLAUDE_CODE_PRINT_BG_WAIT_CEILING_MS"
-AGENT, SERVER = BackgroundTask("subagent", "Look"), BackgroundTask("command", "Serve")
 
 
 @pytest.mark.parametrize(
@@ -290,7 +291,7 @@ AGENT, SERVER = BackgroundTask("subagent", "Look"), BackgroundTask("command", "S
 def test_how_long_tasks_are_waited_for(start_run, env, tasks, seconds):
     run = start_run()
     run.engine.env.update(env)
-    engine = leave_behind(run, has_background_tasks=True, background=tasks)
+    engine = leave_behind(run, background=tasks)
     engine.pass_time(seconds - 1)
     assert run.code is None
     engine.pass_time(2)
@@ -301,13 +302,13 @@ def test_how_long_tasks_are_waited_for(start_run, env, tasks, seconds):
 def test_a_ceiling_of_zero_is_none(start_run):
     run = start_run()
     run.engine.env[CEILING] = "0"
-    leave_behind(run, has_background_agents=True, background=[AGENT]).pass_time(86400)
+    leave_behind(run, background=[AGENT]).pass_time(86400)
     assert run.code is None
 
 
 def test_while_the_input_is_open_an_agent_holds_no_result_and_has_no_ceiling(live):
     live.say("go")
-    engine = leave_behind(live, has_background_agents=True, background=[AGENT])
+    engine = leave_behind(live, background=[AGENT])
     assert len(live.results) == 1
     engine.pass_time(3600)
     live.end_input()
@@ -320,7 +321,7 @@ def test_while_the_input_is_open_an_agent_holds_no_result_and_has_no_ceiling(liv
 def test_a_run_over_its_limit_waits_for_no_task(start_run):
     run = start_run()
     run.engine.begin_turn()
-    run.engine.set(has_background_tasks=True)
+    run.engine.set(background=[SERVER])
     run.engine.end_turn(**ENDINGS["max_turns"][0])
     assert run.code == 1
 

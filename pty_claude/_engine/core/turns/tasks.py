@@ -19,7 +19,7 @@ class BackgroundTasks:
 
     @property
     def has_agents(self) -> bool:
-        return any(task.kind in ("subagent", "workflow") for task in self.running.values())
+        return any(task.is_an_agent for task in self.running.values())
 
     def has_agent(self, agent_id: str) -> bool:
         return agent_id in self.running
