@@ -106,7 +106,7 @@ def problems_of_records(box):
     running = box.path("~/.pty-claude/running")
     for folder in running.glob("*"):
         if not (folder / "run.json").exists():
-            os.utime(folder, (0, 0))  # a run that was killed before it had a record passes for starting, for an hour
+            os.utime(folder, (0, 0))  # a run that was killed before it had a record passes for starting, for a minute
     listed = box.json("sessions", "--runs", "--since", "1d", "--json")
     statuses = {each["sessionId"]: each for each in listed}
     problems = [f"left under running/: {folder.name}" for folder in running.glob("*")]

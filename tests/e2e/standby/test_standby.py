@@ -30,7 +30,7 @@ def either(request, box):
 def test_none_is_left_unless_asked_for(box):
     box.run("-p", "go", REPORT)
     assert json.loads(box.path("../report.json").read_text())["standby"] is None
-    assert (box.processes(), box.path("~/.pty-claude").exists()) == ([], False)
+    assert (box.processes(), box.path("~/.pty-claude/standby").exists()) == ([], False)
 
 
 @pytest.mark.sample("with a new conversation")
