@@ -3,8 +3,10 @@
 The jobs have a model as slow as a real one. In the other parts it answers at once, which shows our own share.
 
 `PARTS=size` measures how time and memory grow with the work, and `PARTS=phases` where a plain call's time goes.
+`PARTS=beside_a_revision REVISION=…` compares us with an earlier commit of ours.
 """
 
+import compileall
 import contextlib
 import json
 import os
@@ -15,6 +17,7 @@ import sys
 import threading
 import time
 import uuid
+from functools import partial
 
 import psutil
 
@@ -56,7 +59,7 @@ def answered(done):
     assert done.stdout == "OK\n" or lines(done.stdout)[-1]["result"] == "OK", done
 
 
-def compare(name, theirs, ours, pause=0.0, rounds=ROUNDS, measure=timed):
+def compare(name, theirs, ours, pause=0.0, rounds=ROUNDS, measure=timed, other="claude -p"):
     """The first pair warms the caches and is left out."""
     pairs = []
     for _ in range(rounds + 1):
@@ -64,7 +67,7 @@ def compare(name, theirs, ours, pause=0.0, rounds=ROUNDS, measure=timed):
     real, shim = (statistics.median(column) for column in zip(*pairs[1:], strict=True))
     ratio = statistics.median(b / a for a, b in pairs[1:])
     print(
-        f"{name:<34}claude -p {real:.3f} s   pty-claude {shim:.3f} s   {ratio:5.2f}x   {shim - real:+.3f} s", flush=True
+        f"{name:<34}{other} {real:.3f} s   pty-claude {shim:.3f} s   {ratio:5.2f}x   {shim - real:+.3f} s", flush=True
     )
 
 
@@ -173,13 +176,60 @@ def many_sessions():
             for file in ("session.json", "events.jsonl"):
                 (copy / file).write_text((first / file).read_text().replace(first.name, name))
         print(f"{'2,000 sessions, the first time':<34}{children_cpu(lambda: box.run('sessions')):.2f} CPU s")
-        for name, work in (
-            ("in a pipe", lambda: box.run("sessions")),
-            ("as JSON", lambda: box.json("sessions", "--json")),
-            ("on a terminal", lambda: Window(box, "sessions").finish()),
+        list_in_each_way(box, "2,000 sessions")
+
+
+def list_in_each_way(box, what, *flags):
+    for name, work in (
+        ("in a pipe", lambda: box.run("sessions", *flags)),
+        ("as JSON", lambda: box.json("sessions", "--json", *flags)),
+        ("on a terminal", lambda: drained(Window(box, "sessions", *flags))),
+    ):
+        spent = statistics.median(children_cpu(work) for _ in range(5))
+        print(f"{f'{what}, {name}':<34}{spent:.2f} CPU s", flush=True)
+
+
+def drained(window):
+    """Read its output without painting it, which for thousands of rows would take us many seconds."""
+    with contextlib.suppress(EOFError):
+        while window.process.read(1 << 16):
+            pass
+    assert window.process.wait() == 0
+
+
+def many_runs():
+    with quick_box() as box:
+        answered(box.run("-p", "go", "--name", "job"))
+        (first,), (transcript,) = box.path("~/.pty-claude/runs").glob("*/*"), box.transcripts()
+        record = first.read_text()
+        for _ in range(9999):
+            run, session = str(uuid.uuid4()), str(uuid.uuid4())
+            transcript.with_stem(session).hardlink_to(transcript)
+            first.with_stem(run).write_text(record.replace(first.stem, run).replace(transcript.stem, session))
+        assert len(box.json("sessions", "--json", "--runs", "--since", "1d")) == 10_000
+        list_in_each_way(box, "10,000 runs", "--runs", "--since", "1d")
+
+
+def beside_a_revision():
+    """Both sides are copies, so that neither gains by where it lies."""
+    with quick_box() as box:
+        box.trust()
+        for revision, folder in ((os.environ["REVISION"], box.root / "then"), ("HEAD", box.root / "now")):
+            folder.mkdir()
+            source = subprocess.check_output(["git", "archive", revision, "pty_claude"], cwd=releases.ROOT)
+            subprocess.run(["tar", "-xf", "-", "-C", folder], input=source, check=True)
+            compileall.compile_dir(folder, quiet=1)
+
+        def call(folder, flags, steps):
+            box.script(*(lifelike(use("Bash", command="seq 500"), use("Bash", command="pwd")) for _ in range(steps)))
+            answered(box.execute(["env", f"PYTHONPATH={box.root / folder}", *box.command, "-p", "go", *flags]))
+
+        for name, flags, steps, rounds in (
+            ("One call, json", JSON, 0, 60),
+            ("A job with six commands, streamed", (*STREAM, DELTAS, "--allowedTools=Bash"), 3, 8),
         ):
-            spent = statistics.median(children_cpu(work) for _ in range(5))
-            print(f"{f'2,000 sessions, {name}':<34}{spent:.2f} CPU s", flush=True)
+            then, now = (partial(call, folder, flags, steps) for folder in ("then", "now"))
+            compare(name, then, now, rounds=rounds, other=os.environ["REVISION"])
 
 
 def replays():
@@ -315,6 +365,7 @@ if __name__ == "__main__":
         "waiting",
         "standing_by",
         "many_sessions",
+        "many_runs",
         "replays",
     ]:
         globals()[part]()

@@ -66,9 +66,8 @@ def prompt(sessions: Sessions, options: Namespace, waits: bool) -> int:
                 raise ConflictError(f"{busy}; wait for it, or steer it with --session {session_id}")
         else:
             session_id = sessions.id_of(options.session)
-            if (run := _run_with_id(sessions, session_id)) and run[
-                "alive"
-            ]:  # the variable is for one's own sessions and calls
+            run = _run_with_id(sessions, session_id)
+            if run and run["alive"]:  # the variable is for one's own sessions and calls
                 fields["waitForReset"] = options.wait_for_reset or None
         fields |= {"name": options.name, "model": options.model, "permissionMode": options.permission_mode}
     own_text = text if options.select is None else None
