@@ -63,7 +63,7 @@ class Run(Reporter):
         if not host:
             return
         if cause in _CANCELS:  # an SDK ends a call that is idle with a signal too
-            host.finish(code, None, was_cancelled=self._was_cut_short)
+            host.finish(code, None, was_cancelled=self._owed_a_result or cause is _CLOSED)
         else:
             stop = self.printer.stop_for(cause)
             host.finish(code, stop.message if stop else None, was_cancelled=False)
@@ -94,7 +94,7 @@ class Run(Reporter):
         cause = self._causes[0] if work.cancelled() else error if isinstance(error, Exception) else None
         if self._person_has_quit:
             cause = None
-        self._was_cut_short = session.state.working or not (self.call.live or session.state.last_turn)
+        self._owed_a_result = session.state.working or self.holds_result or not self.call.live
         self._close_status_line()
         if self.host:
             self.host.begin_closing()

@@ -19,6 +19,9 @@ if TYPE_CHECKING:
     from pty_claude._sessions.store.shapes import StateName
     from pty_claude._values import Turn
 
+_BY_A_SIGNAL = 128  # and above, as an exit code
+_NAMING_S = 2
+
 
 def _rounds(turn: Turn | None) -> int:
     """As the `num_turns` of its result."""
@@ -33,7 +36,7 @@ class RecordKeeper:
     def __init__(self, spawn: Spawn) -> None:
         self._spawn, self._began = spawn, time.monotonic()
         self._rounds = self._denials = self._denials_of_last = 0  # of the turns that have ended
-        self._unnamed_until = awake() + 2
+        self._unnamed_until = awake() + _NAMING_S
         run_id, now = str(uuid.uuid4()), timestamp(time.time())
         self.record: RunRecord = {
             "version": runs.FORMAT,
@@ -129,6 +132,8 @@ class RecordKeeper:
         elif failure:
             self._set_state("crashed" if self._spawn.unasked_exit else "failed", condition.brief(failure))
             record["stopReason"] = "error"
+        elif not record["state"] and 0 < code < _BY_A_SIGNAL:  # as when its output or its transcript was lost
+            self._set_state("failed", f"It has exited with code {code}, and has said why on stderr.")
         elif not record["state"]:
             self._set_state("done")
         record["endedAt"] = record["updatedAt"] = timestamp(time.time())

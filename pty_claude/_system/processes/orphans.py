@@ -80,6 +80,17 @@ def family(session: int | None, mark: str) -> set[psutil.Process]:
         sessions |= begun
 
 
+def young_strays() -> set[psutil.Process]:
+    """The members of each session that has lost its leader, and has only processes that are younger than we are."""
+    others, born = list(_others()), psutil.Process().create_time()
+    explained = {0, *(each.process.pid for each in others)}
+    for each in others:
+        with contextlib.suppress(*_OUT_OF_REACH):
+            if each.process.create_time() < born:
+                explained.add(each.session)
+    return {each.process for each in others if each.session not in explained}
+
+
 def kill_family(session: int | None, mark: str) -> None:
     """Kill that session, those whose leader has `mark` in its arguments, and all that have sprung from them."""
     stopped: set[psutil.Process] = set()

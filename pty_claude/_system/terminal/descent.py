@@ -29,9 +29,9 @@ def _is_a_child_of_ours(process: psutil.Process) -> bool:
     return process.ppid() == os.getpid() and os.getsid(process.pid) != os.getsid(0)
 
 
-def _marked_family() -> set[psutil.Process]:
-    """Where orphans cannot be adopted, their shell's mark gives them away."""
-    return set() if sys.platform == "linux" else orphans.family(None, MARK)
+def _possible_orphans() -> set[psutil.Process]:
+    """Where orphans cannot be adopted, their shell's mark gives them away. Once that shell has gone, nothing does."""
+    return set() if sys.platform == "linux" else orphans.family(None, MARK) | orphans.young_strays()
 
 
 def may_be_ours(pid: int) -> bool:
@@ -42,13 +42,13 @@ def may_be_ours(pid: int) -> bool:
         before, line = None, [process, *process.parents()]
         while line != before:  # a parent that exits meanwhile cuts the line short
             before, line = line, [process, *process.parents()]
-        return any(map(_is_a_child_of_ours, line)) or process in _marked_family()
+        return any(map(_is_a_child_of_ours, line)) or process in _possible_orphans()
     except (psutil.Error, OSError):  # it has left before we could look
         return True
 
 
 def _all_ours() -> set[psutil.Process]:
-    found = _marked_family()
+    found = _possible_orphans()
     for child in psutil.Process().children():
         with contextlib.suppress(psutil.Error, OSError):
             if _is_a_child_of_ours(child):

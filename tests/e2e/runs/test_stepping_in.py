@@ -94,7 +94,11 @@ def test_a_run_is_answered_over_http_but_not_by_its_own_commands(box):
 
 
 @pytest.mark.thorough
-def test_a_sessions_own_commands_cannot_answer_it_either(box):
+@pytest.mark.parametrize("system", ["linux", "mac"])
+def test_a_sessions_own_commands_cannot_answer_it_either(request, system):
+    if system == "mac":
+        request.getfixturevalue("mac")  # where we cannot adopt an orphan
+    box = request.getfixturevalue("box")
     own = f"until [ -e asked ]; do sleep 0.05; done; {shlex.join(box.command)} send --session s --select 1 2>said"
     box.write("own.sh", f"{own}; touch tried")
     box.script(Reply(use("Bash", command="sh own.sh </dev/null >/dev/null 2>&1 &")), touch("made"))

@@ -72,7 +72,8 @@ def test_the_whole_home_changes_as_under_print_mode(plan, flags):
     their_files, their_state, their_holders = changes(lambda box: box.oracle, plan, flags)
     files, state, our_holders = changes(lambda box: box.run, plan, flags)
     more_state = {key for key in state - their_state if not re.fullmatch("|".join(HARMLESS_STATE), key)}
-    assert (files - their_files - HARMLESS_FILES, more_state, our_holders) == (set(), set(), their_holders)
+    record = set() if flags else {".pty-claude/runs/*-*-*/*.json"}
+    assert (files - their_files - HARMLESS_FILES, more_state, our_holders) == (record, set(), their_holders)
 
 
 @pytest.mark.sample("lines-with_module", "typed-without_module")

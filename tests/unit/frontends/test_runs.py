@@ -1,6 +1,7 @@
 """A run's host on a fake engine: how long a person can keep a run waiting, and what its record then says."""
 
 import json
+import signal
 import socket
 from types import SimpleNamespace
 
@@ -9,7 +10,7 @@ import pytest
 from pty_claude._sessions.client import catalog, reading
 from pty_claude._sessions.host.run_person import ABSENCE_S
 from pty_claude._sessions.store.line import PROTOCOL
-from pty_claude._values import INTERRUPTED, Deny, PermissionRequest, ToolCall
+from pty_claude._values import INTERRUPTED, BackgroundTask, Deny, PermissionRequest, ToolCall
 from tests.unit.frontends.callers import STREAM, Exchange
 from tests.unit.frontends.fake import SESSION_ID, FakeSession
 
@@ -127,6 +128,22 @@ def test_a_viewer_that_makes_no_sense_is_dropped_without_a_word_to_the_caller(st
     run = start_run()
     viewer = ask("attach")
     assert (viewer.recv(100), viewer.recv(100), run.code, run.stderr) == (b'{"accepted":{}}\n', b"", None, "")
+
+
+def test_a_signal_cancels_a_run_whose_answer_still_waits_for_an_agent(start_run, stepper):
+    run = start_run()
+    run.engine.begin_turn()
+    run.engine.set(background=(BackgroundTask("subagent", "looks around"),))
+    run.engine.end_turn("started")
+    stepper.signal(signal.SIGTERM)
+    assert (run.stdout, status()["state"], status()["exitCode"]) == ("", "cancelled", 143)
+
+
+def test_a_run_that_exits_with_an_error_is_not_done(start_run):
+    run = start_run()
+    run.engine.begin_turn()
+    run.engine.end_turn("done", unchecked=("Bash",))
+    assert (run.code, status()["state"], "code 1" in status()["cause"]) == (1, "failed", True)
 
 
 def test_a_call_that_never_had_a_prompt_leaves_no_record(start_live):
