@@ -41,7 +41,8 @@ class Printer:
         self._results: list[Json] = []
         self._numbers = itertools.count()
         self.interventions = Interventions()
-        self.before_output: Callable[[], None] = lambda: None
+        self.before_stdout: Callable[[], None] = lambda: None
+        self.before_stderr: Callable[[], None] = lambda: None
 
     @property
     def _keeps_all(self) -> bool:
@@ -63,7 +64,7 @@ class Printer:
 
     def event(self, event: Json) -> None:
         if self.streams:
-            self.before_output()
+            self.before_stdout()
             self.write(dumps(event) + b"\n")
         elif self._keeps_all:
             self._kept.append(event)
@@ -74,7 +75,7 @@ class Printer:
         self._results = [*self._results, result] if self._call().output_format == "text" else [result]
         self.event(result)
         if turn.unchecked and not self._call().live:
-            self.before_output()
+            self.before_stderr()
             warn(f"Error: {print_output.unchecked(turn)}")
 
     def stop_for(self, cause: Cause) -> Stop | None:

@@ -41,7 +41,7 @@ class Reporter(Frontend):
         self.input_ended_at = None if self.call.live else awake()  # until then a message may come
 
     def warn(self, text: str) -> None:
-        self.printer.before_output()
+        self.printer.before_stderr()
         printer.warn(text)
 
     @property

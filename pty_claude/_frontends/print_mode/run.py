@@ -137,11 +137,12 @@ class Run(Reporter):
     async def _become_a_session(self) -> None:
         self.host = host = RunHost(self, self.spawn, self.session, self._notifier)
         await host.open()
-        if os.isatty(2) and os.environ.get("TERM", "dumb") != "dumb":
+        if os.isatty(2) and os.environ.get("TERM") != "dumb":
             from pty_claude._frontends.print_mode.status_line import StatusLine
 
             line = StatusLine(host.status)
-            self.printer.before_output, self._close_status_line = line.wipe, line.close
+            self.printer.before_stdout, self.printer.before_stderr = line.before_stdout, line.wipe
+            self._close_status_line = line.close
 
     async def work(self) -> None:
         def can_exit_early() -> bool:

@@ -36,9 +36,10 @@ def words(status: Status) -> str:
 
 def _terminal_is_ours() -> bool:
     """Not if we are a job in the background, if a pager or an editor has the screen, or if output is stopped."""
-    if os.tcgetpgrp(_STDERR) != os.getpgrp() or not termios.tcgetattr(_STDERR)[3] & termios.ICANON:
-        return False
-    return bool(select.select([], [_STDERR], [], 0)[1])
+    with contextlib.suppress(OSError):  # it is not our controlling terminal, so we are no job of its
+        if os.tcgetpgrp(_STDERR) != os.getpgrp():
+            return False
+    return bool(termios.tcgetattr(_STDERR)[3] & termios.ICANON and select.select([], [_STDERR], [], 0)[1])
 
 
 class StatusLine:
@@ -47,6 +48,7 @@ class StatusLine:
     def __init__(self, status: Callable[[], Status]) -> None:
         self._status = status
         self._is_shown = self._had_output = False
+        self._stdout_is_a_file = os.path.isfile("/dev/stdout")
         self._drawing = asyncio.create_task(self._keep_drawing())
 
     async def _keep_drawing(self) -> None:
@@ -64,8 +66,12 @@ class StatusLine:
                 os.write(_STDERR, data)
                 self._is_shown = is_shown
 
+    def before_stdout(self) -> None:
+        if not self._stdout_is_a_file:
+            self.wipe()
+
     def wipe(self) -> None:
-        """Call this before any other output."""
+        """Call this before any output that may reach the terminal."""
         self._had_output = True
         if self._is_shown:
             self._write(_WIPE, is_shown=False)

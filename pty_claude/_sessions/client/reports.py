@@ -21,20 +21,25 @@ _ONLY_A_HOST_KNOWS = ("platform", "flags", "hooks", "moduleLoss", "standby")
 
 def of(entry: Entry | RunEntry) -> Json:
     """From its host if that lives, or else the one that its host has left, or else from its transcript."""
-    if isinstance(entry, RunEntry):
-        reply = run_actions.ask(entry, {"do": "report"}) or {}
-        status = reading.status(entry)  # which finds the record of a run that has just ended
-        report = reply.get("report") or entry.stored_report()
-    else:
-        reply = connection.control(entry, {"do": "report"}, start=False, patience=connection.ASKING_S)
-        status = reading.status(entry)
-        report = reply.get("report") or files.read_object(entry.path(LAST_REPORT))
+    report = _from_its_host(entry)
+    status = reading.status(entry)  # which finds the record of a run that has just ended
+    if not report:
+        report = entry.stored_report() if isinstance(entry, RunEntry) else files.read_object(entry.path(LAST_REPORT))
     figures = {key: value for key, value in status.items() if key in _OF_THE_STATUS}
     return {**(report or _from_the_transcript(entry, status)), "status": figures}
 
 
+def _from_its_host(entry: Entry | RunEntry) -> Json | None:
+    try:
+        if isinstance(entry, RunEntry):
+            return (run_actions.ask(entry, {"do": "report"}) or {}).get("report")
+        return connection.control(entry, {"do": "report"}, start=False, patience=connection.ASKING_S).get("report")
+    except connection.UnreachableError:  # which may be the very fault to report
+        return None
+
+
 def _from_the_transcript(entry: Entry | RunEntry, status: Status) -> Json:
-    """For a host that was killed, or saw nothing wrong. It has the types of the last rows, and no screens."""
+    """For a host that is stuck, was killed, or saw nothing wrong. It has the types of the last rows, and no screens."""
     if isinstance(entry, RunEntry):
         paths = [runs.transcript_of(entry.record, each) for each in entry.record["transcripts"]]
     else:

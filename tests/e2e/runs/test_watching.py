@@ -2,7 +2,10 @@
 
 import json
 import os
+import select
 import signal
+import subprocess
+import termios
 import threading
 
 import pytest
@@ -11,7 +14,7 @@ from pty_claude._testing.account import Account, usage_limit
 from pty_claude._testing.model import Reply, use
 from tests.e2e.lasting import Window, begin, held, touch
 from tests.e2e.runs.calls import REFUSED, call, reaches, result_of, stored
-from tests.harness import LIVE, lines, turn, user, wait_until
+from tests.harness import LIVE, PATIENCE_S, STREAM, lines, turn, user, wait_until
 
 BLOCKED = Reply(use("Bash", command="until [ -e go-on ]; do sleep 0.05; done"))
 
@@ -205,3 +208,24 @@ def test_one_line_on_a_terminal_shows_the_work_and_leaves_no_trace(box):
     window.shows(lambda rows: rows[0].startswith("Answer: Bash · 0:") and "pty-claude attach" in rows[0])
     box.write("go-on", "")
     assert (window.finish(), window.display.text) == (0, "Answer: THE-ANSWER")
+
+
+@pytest.mark.thorough
+def test_the_line_stays_beside_a_stream_into_a_file_and_a_stopped_run_can_be_reported(box):
+    box.script(Reply("word " * 5000, piece=5, pace=0.05))
+    ours, theirs = os.openpty()
+    with open(box.root / "events", "w") as events, open(ours, "rb", buffering=0) as terminal:
+        flags = (*STREAM, "--include-partial-messages", "--name", "job")
+        running = box.start("-p", "go", *flags, stdin=subprocess.DEVNULL, stdout=events, stderr=theirs)
+        os.close(theirs)
+        wait_until(lambda: "text_delta" in (box.root / "events").read_text())
+        termios.tcflush(terminal, termios.TCIFLUSH)
+        shown = b""
+        while shown.count(b"pty-claude attach") < 2:
+            assert select.select([terminal], [], [], PATIENCE_S)[0], shown
+            shown += terminal.read(1000)
+        running.process.send_signal(signal.SIGSTOP)
+        report = box.json("report", "job")
+        assert (report["status"]["state"], report["timeline"][0]["source"]) == ("working", "transcript")
+        running.process.kill()
+        running.finish()
