@@ -228,4 +228,4 @@ def test_the_line_stays_beside_a_stream_into_a_file_and_a_stopped_run_can_be_rep
         report = box.json("report", "job")
         assert (report["status"]["state"], report["timeline"][0]["source"]) == ("working", "transcript")
         running.process.kill()
-        running.finish()
+        running.process.wait()
