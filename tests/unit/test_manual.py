@@ -104,9 +104,9 @@ def test_each_field_that_is_refused_is_listed():
     assert names <= set(re.findall(r"`(\w+)`", page("docs/reference/sdk.md")))
 
 
-def listed(heading):
+def listed(heading, name="compatibility"):
     """What stands in backticks in the first column of that section's table, or at the start of its other lines."""
-    section = page("docs/reference/compatibility.md").partition(f"# {heading}\n")[2].partition("\n#")[0]
+    section = page(f"docs/reference/{name}.md").partition(f"# {heading}\n")[2].partition("\n#")[0]
     cells = re.findall(r"^\|(.*?)\|", section, re.M) or re.findall(r"^`.*", section, re.M)
     return sorted(name for cell in cells for name in re.findall("`(.*?)`", cell))
 

@@ -9,7 +9,7 @@ from claude_agent_sdk import types
 
 from pty_claude._wire import fields
 from tests import releases
-from tests.unit.claude import test_flag_table
+from tests.unit import test_manual
 
 TYPES = {
     "SDKHookCallbackMatcher": fields.HOOK_MATCHER,
@@ -49,8 +49,8 @@ def test_each_field_of_a_request_is_listed(name):
 
 def test_the_page_has_each_option_and_method():
     query = re.search(r"(?s)declare interface Query .*?\n\}", typescript("sdk.d.ts"))[0]
-    assert test_flag_table.listed("SDK options") == sorted(declared("Options"))
-    assert test_flag_table.listed("SDK methods") == sorted(re.findall(r"(?m)^    (\w+)\(", query))
+    assert test_manual.listed("Options", "sdk") == sorted(declared("Options"))
+    assert test_manual.listed("Methods", "sdk") == sorted(re.findall(r"(?m)^    (\w+)\(", query))
 
 
 def test_each_field_of_a_message_is_listed():

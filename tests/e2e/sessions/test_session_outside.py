@@ -21,7 +21,10 @@ def in_mid_turn(box, runner="claude -p"):
     box.trust()
     box.script(Reply("Let me look.", use("Bash", command="echo hi")))
     gate = held(box, "the answer")
-    running = box.start("-p", "go", command=[box.claude] if runner == "claude -p" else None, stdin=subprocess.DEVNULL)
+    unlisted = ["env", f"PTY_CLAUDE_HOME={box.root}/other-registry", *box.command]  # or else it would be a run
+    running = box.start(
+        "-p", "go", command=[box.claude] if runner == "claude -p" else unlisted, stdin=subprocess.DEVNULL
+    )
     box.model.wait_for_requests(2)
     wait_until(lambda: any("tool_result" in path.read_text() for path in box.transcripts()))
     return running, box.transcripts()[0].stem, gate
