@@ -25,7 +25,7 @@ def clock(monkeypatch):
 
 def session(name, state="idle", **more):
     made = timestamp(NOW - 540)
-    usual = {"sessionId": "5e551011-0", "cwd": "/work/api", "createdAt": made, "updatedAt": made, "turns": 2}
+    usual = {"sessionId": "5e551011-0", "cwd": "/code/api", "createdAt": made, "updatedAt": made, "turns": 2}
     about = {"kind": "session", "name": name, "state": state, "alive": True, "totalCostUsd": 0.25, "queued": 0}
     return {**dict.fromkeys(Status.__annotations__), **NOTHING_PENDING, **usual, **about, **more}
 
@@ -40,7 +40,7 @@ def drawn(statuses, width=80, is_history=False, height=None):
 
 BUSY = [
     run("build", "working", firstPrompt="Fix the\nbuild", currentTool="Bash", silentSeconds=250, branch="main"),
-    session("docs", "limited", resetsAt=NOW + 7500, cause="You've hit your limit", worktree="/work/api/trees/docs"),
+    session("docs", "limited", resetsAt=NOW + 7500, cause="You've hit your limit", worktree="/code/api/trees/docs"),
     session(None, "failed", cause="API Error: 500 " + "x" * 200, totalCostUsd=None),
 ]
 
@@ -96,7 +96,7 @@ def test_the_history_tells_runs_of_one_name_apart_and_counts_no_unknown_cost_as_
     ]
     _, first, _, last = table.history_for_a_pipe(NIGHT).splitlines()
     assert (" ".join(first.split()), last) == (
-        "a0b1c2d3-0 done 2027-01-15T07:51:00Z 1m05s 2 $0.2500 3 nightly /work/api",
+        "a0b1c2d3-0 done 2027-01-15T07:51:00Z 1m05s 2 $0.2500 3 nightly /code/api",
         total,
     )
     assert table.total([session("a", totalCostUsd=None)]) == "Total: 1 session, 2 turns, cost unknown"
@@ -106,8 +106,8 @@ def test_the_history_tells_runs_of_one_name_apart_and_counts_no_unknown_cost_as_
 def test_a_pipes_line_has_four_columns_and_a_runs_own_id_only_where_it_shares_its_session():
     assert wording.rows(BUSY[:1]).startswith("5e551011-0  working")
     assert wording.rows(BUSY[:2]).splitlines() == [
-        "a0b1c2d3-0  working     2027-01-15T07:51:00Z  /work/api",
-        "5e551011-0  limited     2027-01-15T07:51:00Z  /work/api",
+        "a0b1c2d3-0  working     2027-01-15T07:51:00Z  /code/api",
+        "5e551011-0  limited     2027-01-15T07:51:00Z  /code/api",
     ]
 
 
