@@ -6,6 +6,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from datetime import datetime
 
+BEFORE_A_SCREEN = " Claude Code's screen:"  # in an error. What follows can show the conversation
 TIMED_OUT = 124  # our exit code then, as that of timeout(1)
 
 

@@ -10,7 +10,6 @@ import json
 import math
 import os
 import re
-import stat
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -22,12 +21,14 @@ from pty_claude._claude.records.status import Activity
 from pty_claude._claude.screen import masking, screen
 from pty_claude._claude.screen.masking import Own
 from pty_claude._codec import Json
+from pty_claude._errors import BEFORE_A_SCREEN
+from pty_claude._system.files import private
 from pty_claude._version import VERSION
 
 T = TypeVar("T")
 
 FORMAT = 1
-QUOTING = ". Claude Code's screen:\n"  # in an error, before that screen
+QUOTING = f".{BEFORE_A_SCREEN}\n"  # in an error, before that screen
 _MOST_SCREENS, _MOST_TELLING_SCREENS, _MOST_NOTES = 200, 20, 2000
 _LONGEST_SCREEN = 20_000  # characters, from its end. Only a person's large window shows more
 _SECRET_NAME = r"(?i)KEY|TOKEN|SECRET|PASSW|CREDENTIAL|AUTH|COOKIE|HEADERS"
@@ -62,7 +63,7 @@ class Report:
 
     def __init__(self, launch: Launch, began: float, path: str | None = None) -> None:
         """`path` is that of --debug-report."""
-        self._file = None if path is None else _created(path)
+        self._file = None if path is None else private.create(path)
         self.takes_every_screen = path is not None
         self._launch, self._began = launch, time.monotonic() - max(0, time.time() - began)
         self._timeline: _Ends[tuple[int, str, str]] = _Ends(None if path else _MOST_NOTES)
@@ -156,10 +157,3 @@ class Report:
 
 def _without_home(text: str) -> str:
     return text.replace(os.path.expanduser("~") + "/", "~/")
-
-
-def _created(path: str) -> int:
-    file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
-    if stat.S_ISREG(os.fstat(file).st_mode):
-        os.fchmod(file, 0o600)  # one that was there keeps its mode
-    return file

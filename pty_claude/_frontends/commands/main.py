@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 import signal
-import stat
 import sys
 
 from pty_claude._errors import TIMED_OUT, ClaudeTimeoutError, PtyClaudeError, SessionNotFoundError, UsageError
@@ -15,6 +14,7 @@ from pty_claude._sessions.client.actions import LONGEST_TEXT
 from pty_claude._sessions.client.local import Local
 from pty_claude._sessions.client.reading import NO_ANSWER
 from pty_claude._sessions.store.replies import dialog_text
+from pty_claude._system.files import private
 from pty_claude._system.files.bounded import check_size
 
 TYPE_CHECKING = False
@@ -87,9 +87,7 @@ def _report(sessions: Sessions, options: Namespace) -> None:
     if options.file in (None, "-"):
         print(text)
     else:
-        with open(os.open(options.file, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
-            if stat.S_ISREG(os.fstat(file.fileno()).st_mode):
-                os.fchmod(file.fileno(), 0o600)  # one that was there has kept its mode
+        with open(private.create(options.file), "w") as file:
             print(text, file=file)
         output.show(options, {"file": os.path.abspath(options.file)}, f"wrote {options.file}")
     output.note("The report's screens can show the conversation. Read it before you share it.")

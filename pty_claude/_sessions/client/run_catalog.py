@@ -79,8 +79,8 @@ def is_latest_of_its_conversation(run: RunEntry) -> bool:
 
 def statuses(env: Mapping[str, str], since: float | None, on_damaged: Callable[[Exception], None]) -> list[Status]:
     """Those of the running runs, and of those that have ended since that Unix time."""
-    found = {run.id: run_reading.status(run) for run in runs.running(env, on_damaged)}
-    if since is None:
-        return [status for status in found.values() if status["alive"]]
-    ended = {record["runId"]: run_status.status(record, None) for record in runs.finished(env, since, on_damaged)}
-    return list(({key: status for key, status in found.items() if status["alive"]} | ended).values())
+    seen = map(run_reading.status, runs.running(env, on_damaged))
+    found = {status["runId"]: status for status in seen if status["alive"]}
+    for record in () if since is None else runs.finished(env, since, on_damaged):
+        found[record["runId"]] = run_status.status(record, None)  # it may have ended since it was seen
+    return list(found.values())

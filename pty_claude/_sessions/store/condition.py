@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 
+from pty_claude._errors import BEFORE_A_SCREEN
 from pty_claude._sessions.store import replies
 
 TYPE_CHECKING = False
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
     from pty_claude._sessions.store.shapes import Condition, State, StateName
 
 _LONGEST_CAUSE = 300
-_BEFORE_A_SCREEN = " Claude Code's screen:"
 _LIMITS = {"max_turns": "It has reached --max-turns.", "max_budget": "It has reached --max-budget-usd."}
 
 
@@ -61,5 +61,5 @@ def of_failure(turn: Json | None, host: Mapping[str, Any]) -> Condition | None:
 
 def brief(error: str) -> str:
     """An error's first line, and the next if that is only its heading. A screen that it quotes is left out."""
-    lines = error.partition(_BEFORE_A_SCREEN)[0].strip().splitlines() or [""]
+    lines = error.partition(BEFORE_A_SCREEN)[0].strip().splitlines() or [""]
     return " ".join(lines[: 2 if lines[0].endswith(":") else 1])[:_LONGEST_CAUSE]
